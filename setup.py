@@ -1,0 +1,89 @@
+"""Builds the Cython extensions; everything else is in pyproject.toml.
+
+STRKERN_OPENMP=0 builds for one thread. STRKERN_SANITIZE=1 switches on bounds checks and
+AddressSanitizer.
+"""
+
+import os
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import CompileError, LinkError
+
+NATIVE = Path("strkern", "_native")
+SANITIZE = os.environ.get("STRKERN_SANITIZE") == "1"
+GENERATED = Path("build", "sanitize" if SANITIZE else "cython")
+# Cython's support code for memory views is compiled once, into this module.
+SUPPORT = "strkern._native._cyutility"
+OPENMP_PROBE = "#include <omp.h>\nint main() { return omp_get_max_threads() < 1; }\n"
+
+
+class BuildExtensions(build_ext):
+    def finalize_options(self):
+        super().finalize_options()
+        self.parallel = self.parallel or os.cpu_count()
+
+    def build_extensions(self):
+        msvc = self.compiler.compiler_type == "msvc"
+        # Setting CFLAGS drops Python's own flags, so optimisation is asked for here.
+        flags = ["/O2", "/std:c++17"] if msvc else ["-O3", "-g0", "-std=c++17", "-fno-math-errno"]
+        sanitizer = ["-fsanitize=address"] if SANITIZE else []
+        if SANITIZE:
+            flags += [*sanitizer, "-O1", "-g", "-D_GLIBCXX_ASSERTIONS"]
+        compile_openmp, link_openmp = self.openmp_flags(msvc)
+        for extension in self.extensions:
+            extension.extra_compile_args = flags + compile_openmp
+            extension.extra_link_args = sanitizer + link_openmp
+        super().build_extensions()
+
+    def openmp_flags(self, msvc):
+        if msvc:
+            flags = ["/openmp"], []
+        elif sys.platform == "darwin":
+            flags = ["-Xpreprocessor", "-fopenmp"], ["-lomp"]
+        else:
+            flags = ["-fopenmp"], ["-fopenmp"]
+        if os.environ.get("STRKERN_OPENMP") != "0" and self.links(OPENMP_PROBE, *flags):
+            return flags
+        warnings.warn("No OpenMP: strkern is being built for one thread.", stacklevel=1)
+        return [], []
+
+    def links(self, program, compile_flags, link_flags):
+        with tempfile.TemporaryDirectory() as folder:
+            source = Path(folder, "probe.cpp")
+            source.write_text(program)
+            try:
+                objects = self.compiler.compile([str(source)], folder, extra_postargs=compile_flags)
+                self.compiler.link_shared_lib(objects, "probe", folder, extra_postargs=link_flags)
+            except (CompileError, LinkError):
+                return False
+        return True
+
+
+def extension(name, source):
+    headers = sorted(map(str, NATIVE.glob("*.hpp")))
+    return Extension(name, [str(source)], [str(NATIVE)], depends=headers, language="c++")
+
+
+modules = [extension(f"strkern._native.{pyx.stem}", pyx) for pyx in sorted(NATIVE.glob("*.pyx"))]
+setup(
+    cmdclass={"build_ext": BuildExtensions},
+    ext_modules=cythonize(
+        [*modules, Extension(SUPPORT, [str(NATIVE / "_cyutility.cpp")])],
+        build_dir=str(GENERATED),
+        shared_utility_qualified_name=SUPPORT,
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": SANITIZE,
+            "initializedcheck": SANITIZE,
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+)

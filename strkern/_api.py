@@ -1,0 +1,34 @@
+"""Everything that ``from strkern import ...`` offers."""
+
+from ._kernels.algebra import (
+    ColumnKernel,
+    NormalizedKernel,
+    ProductKernel,
+    ScaledKernel,
+    SumKernel,
+)
+from ._kernels.base import Kernel
+from ._kernels.substrings import SpectrumKernel, SubstringKernel
+from ._kernels.trees import SubsetTreeKernel
+from ._learners.perceptron import KernelPerceptron
+from ._learners.svm import KernelSVC
+from ._learners.transformers import GramTransformer
+from ._machine import show_config
+from ._structures.tree import Tree
+
+__all__ = [
+    "ColumnKernel",
+    "GramTransformer",
+    "Kernel",
+    "KernelPerceptron",
+    "KernelSVC",
+    "NormalizedKernel",
+    "ProductKernel",
+    "ScaledKernel",
+    "SpectrumKernel",
+    "SubsetTreeKernel",
+    "SubstringKernel",
+    "SumKernel",
+    "Tree",
+    "show_config",
+]

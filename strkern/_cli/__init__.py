@@ -1,0 +1,42 @@
+"""The ``strkern`` command: `arguments` reads the command line, and `commands` does the work."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from .._text import printable
+from .arguments import build_parser
+
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def tell(message: object) -> None:
+    for line in f"strkern: {message}".split("\n"):
+        print(printable(line), file=sys.stderr, flush=True)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    try:
+        # Imported only now, so that --help does not wait for scikit-learn.
+        from . import commands
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+            getattr(commands, arguments.command)(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes stdout again as it exits, and would report the pipe then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except OSError as error:
+        tell(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        return 1
+    except (MemoryError, OverflowError, TypeError, ValueError) as error:
+        tell(f"error: {error}")
+        return 1
+    return 0

@@ -1,0 +1,81 @@
+"""Reads ``--kernel name:parameter=value,...``."""
+
+import inspect
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .. import _api
+from .._kernels.base import Kernel
+
+_CONSTANTS = {"true": True, "false": False, "none": None}
+
+
+def _can_be_typed(cls: Any) -> bool:
+    """Kernels that need another kernel or a function as a parameter cannot."""
+    if not (inspect.isclass(cls) and issubclass(cls, Kernel)) or cls is Kernel:
+        return False
+    parameters = inspect.signature(cls).parameters.values()
+    return all(p.default is not p.empty or p.name == "alphabet" for p in parameters)
+
+
+KERNELS = {
+    re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name.removesuffix("Kernel")).lower(): cls
+    for name in _api.__all__
+    if _can_be_typed(cls := getattr(_api, name))
+}
+
+
+@dataclass(frozen=True)
+class Spec:
+    text: str
+    kernel: Kernel
+    column: str | None
+
+    def on(self, columns: Sequence[str]) -> Kernel:
+        """The kernel on its column, or else on the only one, or on the one named for its kind."""
+        wanted = self.column or ("tree" if "tree" in type(self.kernel).__name__.lower() else "text")
+        for name in columns:
+            if name.casefold() == wanted.casefold() or (len(columns) == 1 and not self.column):
+                return self.kernel.on(name)
+        raise ValueError(
+            f"--kernel {self.text}: there is no column {wanted!r}. Give column= one of: "
+            f"{', '.join(columns)}"
+        )
+
+
+def parse_spec(text: str) -> Spec:
+    name, _, settings = text.partition(":")
+    if name not in KERNELS:
+        raise ValueError(f"--kernel {text}: unknown kernel. Choose from: {', '.join(KERNELS)}")
+    parameters = inspect.signature(KERNELS[name]).parameters
+    values: dict[str, Any] = {key: None for key, p in parameters.items() if p.default is p.empty}
+    column = None
+    for setting in filter(None, settings.split(",")):
+        key, equals, value = (part.strip() for part in setting.partition("="))
+        key = key.replace("-", "_")
+        if not equals or key not in (*parameters, "column"):
+            raise ValueError(
+                f"--kernel {text}: {setting!r} is not parameter=value. The parameters of {name} "
+                f"are: {', '.join([*parameters, 'column'])}"
+            )
+        if key == "column":
+            column = value
+        else:
+            values[key] = value if key == "alphabet" else _literal(value)
+    kernel = KERNELS[name](**values)
+    try:
+        kernel._check_parameters()
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"--kernel {text}: {error}") from None
+    return Spec(text, kernel, column)
+
+
+def _literal(text: str) -> object:
+    for convert in (int, float):
+        try:
+            return convert(text)
+        except ValueError:
+            pass
+    return _CONSTANTS.get(text.lower(), text)

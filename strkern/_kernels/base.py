@@ -1,0 +1,117 @@
+"""The contract that every kernel keeps."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+from sklearn.base import BaseEstimator
+
+from .._native.job import Job
+from .._progress import open_job
+from .._public import public
+from .._structures.samples import NO_SAMPLES, Corpus, Samples
+from .._typing import Floats
+from .matrix import Matrix, finite_diagonal
+from .output import prepare_output, write
+
+
+@public
+class Kernel(BaseEstimator):  # type: ignore[misc]
+    """A similarity between samples. Call it for a Gram matrix.
+
+    A kernel holds nothing but its parameters, which are checked at each call. Combine kernels with
+    ``+``, ``*`` and `on`. The class is for type checks, not for subclassing.
+    """
+
+    # Makes a NumPy scalar on the left of * defer to __rmul__.
+    __array_ufunc__ = None
+
+    def _check_parameters(self) -> None:
+        raise NotImplementedError("Kernel is abstract; use one of strkern's kernels")
+
+    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
+        raise NotImplementedError
+
+    def __call__(
+        self,
+        X: Any,
+        Y: Any = None,
+        *,
+        out: Floats | None = None,
+        dtype: DTypeLike | None = None,
+        n_threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Floats:
+        """The matrix of kernel values.
+
+        Parameters
+        ----------
+        X, Y : list, tuple, generator, Series, array, DataFrame or sparse matrix
+            Samples, by row. Without ``Y``, the result is exactly symmetric and costs half as much.
+        out : ndarray or memmap, optional
+            A writable, C-ordered array of the result's shape, to be filled.
+        dtype : float64 or float32, optional
+            By default that of ``out``, else float64. Sums always run in float64.
+        n_threads : int, optional
+            By default, or with -1, all that the process may use.
+        progress : bool, optional
+            By default a bar shows after two seconds, on a terminal or in a notebook.
+
+        Returns
+        -------
+        ndarray of shape (len(X), len(Y))
+        """
+        self._check_parameters()
+        rows = Samples.of(X)
+        columns = None if Y is None or Y is X else Samples.of(Y, "Y")
+        out = prepare_output((len(rows), len(rows if columns is None else columns)), out, dtype)
+        with open_job(n_threads, progress) as job:
+            write(self._matrix, rows, columns, out, job)
+        return out
+
+    def pair(self, x: Any, z: Any) -> float:
+        """The kernel value of two samples. For many pairs, one call for a matrix is far faster."""
+        self._check_parameters()
+        out = np.empty((1, 1))
+        with open_job() as job:
+            write(self._matrix, Samples([x], lambda _: "x"), Samples([z], lambda _: "z"), out, job)
+        return float(out[0, 0])
+
+    def diag(self, X: Any) -> Floats:
+        """k(x, x) for each sample, without the rest of the matrix."""
+        self._check_parameters()
+        with open_job() as job:
+            return finite_diagonal(self._matrix(Corpus(NO_SAMPLES, Samples.of(X)), job))
+
+    def on(self, column: Any) -> "Kernel":
+        """This kernel on one field of a DataFrame, of dicts or of tuples."""
+        from .algebra import ColumnKernel
+
+        return ColumnKernel(self, column)
+
+    def __add__(self, other: "Kernel") -> "Kernel":
+        from .algebra import SumKernel
+
+        return SumKernel(self, other) if isinstance(other, Kernel) else NotImplemented
+
+    def __radd__(self, other: int) -> "Kernel":
+        # sum() starts from zero.
+        return self if isinstance(other, int) and other == 0 else NotImplemented
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        from .algebra import ProductKernel, ScaledKernel
+
+        if isinstance(other, Kernel):
+            return ProductKernel(self, other)
+        return ScaledKernel(self, other) if isinstance(other, Real) else NotImplemented
+
+    __rmul__ = __mul__
+
+
+def check_kernel(name: str, kernel: object) -> None:
+    if not isinstance(kernel, Kernel):
+        raise TypeError(
+            f"{name} must be a strkern kernel, such as SubstringKernel(); got {kernel!r}"
+        )
+    kernel._check_parameters()

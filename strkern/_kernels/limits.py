@@ -1,0 +1,33 @@
+"""Refuses a pair whose dynamic program would run for hours."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._structures.samples import Corpus
+from .._typing import Floats
+
+MAX_CELLS = 1e12
+
+
+def check_table_sizes(
+    corpus: Corpus,
+    sizes: Floats,
+    with_self_values: bool,
+    cure: str,
+    count_cells: Callable[[int, int], float] | None = None,
+) -> None:
+    """A pair has the product of its `sizes` in cells, or fewer if `count_cells` says so."""
+    if sizes.max(initial=0) ** 2 <= MAX_CELLS:
+        return
+    for i in np.flatnonzero(sizes * sizes.max() > MAX_CELLS).tolist():
+        partners = [i] if with_self_values else []
+        if i >= corpus.first_row:
+            partners += np.flatnonzero(sizes[i] * sizes[: corpus.n_columns] > MAX_CELLS).tolist()
+        for j in partners:
+            cells = count_cells(i, j) if count_cells else sizes[i] * sizes[j]
+            if cells > MAX_CELLS:
+                raise ValueError(
+                    f"{corpus.name(i)} with {'itself' if i == j else corpus.name(j)} needs a table "
+                    f"of {cells:.2g} cells, over the limit of {MAX_CELLS:.0e}. {cure}"
+                )

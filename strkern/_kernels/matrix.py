@@ -1,0 +1,122 @@
+"""A kernel on a corpus, as a matrix whose rows are computed on request."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._native.gram import Engine, Scaling, SelfValues, fill_rows
+from .._native.job import Job
+from .._progress import spans, steps
+from .._structures.samples import Corpus
+from .._typing import Floats, Integers
+
+BAND_CELLS = 1 << 21
+
+
+class Matrix(ABC):
+    """Values beyond float64 come out as infinity or NaN, for the caller to refuse."""
+
+    corpus: Corpus
+    job: Job
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether its values are known to be finite, even in float32."""
+        return False
+
+    @abstractmethod
+    def diagonal(self) -> Floats:
+        """k(x, x) for every sample of the corpus."""
+
+    @abstractmethod
+    def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
+        """Set out[r, j] = k(rows[r], j). With `lower`, only j <= rows[r] need be right."""
+
+    def block(self, rows: Integers, width: int, lower: bool = False) -> Floats:
+        values = (np.zeros if lower else np.empty)((len(rows), width))
+        self.fill(rows, values, lower)
+        return values
+
+
+@dataclass(eq=False)
+class EngineMatrix(Matrix):
+    """Raw values from a native engine, normalised or else times Π base ** power over `factors`."""
+
+    corpus: Corpus
+    job: Job
+    make_engine: Callable[[], Engine]
+    find_self_values: Callable[[], SelfValues]
+    normalize: bool
+    factors: Sequence[tuple[float, int]] = ()
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.normalize
+
+    @cached_property
+    def self_values(self) -> SelfValues:
+        return self.find_self_values()
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        needed = self.normalize or self.corpus.rows is None
+        values = self.self_values if needed else SelfValues(np.empty(0))
+        return Scaling(values, self.normalize, self.factors)
+
+    def diagonal(self) -> Floats:
+        return self.self_values.signs() if self.normalize else self.self_values.scaled(self.factors)
+
+    def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
+        fill_rows(self.make_engine, self.scaling, rows, out, lower, self.job)
+
+
+def pairwise_self_values(make_engine: Callable[[], Engine], n: int, job: Job) -> SelfValues:
+    values = SelfValues(np.zeros(n))
+    values.compute(make_engine, np.arange(n), job)
+    return values
+
+
+class BandedMatrix(Matrix):
+    """Computed with NumPy in float64, a band of rows at a time to bound the temporary memory."""
+
+    @abstractmethod
+    def band(self, rows: Integers, width: int, lower: bool) -> Floats:
+        """The values of these rows with the first `width` columns, in an array of their own."""
+
+    def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
+        n_columns = out.shape[1]
+        bands = spans(len(rows), max(BAND_CELLS // max(n_columns, 1), 16 * self.job.n_threads))
+        widths = [min(int(rows[b].max()) + 1, n_columns) if lower else n_columns for b in bands]
+        with np.errstate(over="ignore", invalid="ignore"):
+            for band, width in steps(self.job, list(zip(bands, widths, strict=True)), widths):
+                out[band, :width] = self.band(rows[band], width, lower)
+
+
+def check_finite(values: Floats, name: Callable[..., str]) -> None:
+    """`name` says which kernel value stands at an index of `values`."""
+    for band in spans(len(values), max(1, BAND_CELLS * len(values) // max(values.size, 1))):
+        finite = np.isfinite(values[band])
+        if not finite.all():
+            first, *others = np.argwhere(~finite)[0].tolist()
+            raise OverflowError(
+                f"The kernel value of {name(band.start + first, *others)} is beyond "
+                f"{values.dtype}. Use normalize=True, or a smaller decay, weight or degree"
+            )
+
+
+def check_not_negative(self_values: Floats, corpus: Corpus) -> None:
+    if (self_values < 0).any():
+        raise ValueError(
+            f"{corpus.name(int(self_values.argmin()))} has a negative value with itself, so it "
+            "cannot be normalised. The function or similarity is not positive semi-definite"
+        )
+
+
+def finite_diagonal(matrix: Matrix) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = matrix.diagonal()
+    check_finite(values, lambda i: f"{matrix.corpus.name(i)} with itself")
+    return values

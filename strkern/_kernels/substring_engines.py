@@ -1,0 +1,164 @@
+"""Chooses and prepares the engine for a substring kernel.
+
+Costs are rough nanoseconds on one core. They need only be right within a factor of two, and
+``benchmarks/engines.py`` shows whether they are.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from .._machine import fits_in_memory, require_memory
+from .._native.gram import Engine, SelfValues
+from .._native.job import Job
+from .._native.repeats import Repeats
+from .._native.sequences import Sequences
+from .._native.shared_features import FeatureIndex, SharedFeatures
+from .._native.substring_automaton import StreamedSubstrings, detour_rate
+from .._native.substring_pairwise import PairwiseSubstrings
+from .._native.suffix_array import SuffixArray
+from .._parameters import COUNTINGS
+from .._structures.samples import Corpus
+from .._typing import Floats
+from .limits import check_table_sizes
+from .matrix import EngineMatrix, Matrix, pairwise_self_values
+
+ENGINES = ("pairwise", "automaton", "postings")
+
+_AUTOMATON_BYTES_A_SYMBOL = 200
+_SORTING_BYTES_A_SYMBOL = 50
+_BYTES_A_POSTING = 24
+# An automaton of more symbols than this no longer fits the cache.
+_CACHED_SYMBOLS = 100_000
+
+
+def weights_up_to(min_length: int, max_length: int, decay: float) -> Floats:
+    """At index n, Σ decay^(length - min_length) over the lengths from min_length to n."""
+    n_terms = np.maximum(np.arange(max_length + 1.0) - min_length + 1, 0)
+    if decay == 1:
+        return n_terms
+    weights: Floats = np.expm1(n_terms * np.log(decay)) / np.expm1(np.log(decay))
+    return weights
+
+
+@dataclass(eq=False)
+class SubstringProblem:
+    """One matrix to be computed. The lengths are clipped to what the samples can reach."""
+
+    corpus: Corpus
+    job: Job
+    sequences: Sequences
+    min_length: int
+    max_length: int
+    decay: float
+    counting: str
+    normalize: bool
+
+    @cached_property
+    def weights(self) -> Floats:
+        return weights_up_to(self.min_length, self.max_length, self.decay)
+
+    @cached_property
+    def lengths(self) -> Floats:
+        return self.sequences.lengths.astype(float)
+
+    @cached_property
+    def repeats(self) -> Repeats:
+        array = SuffixArray(self.sequences, self.max_length, self.job)
+        return Repeats(array, self.weights, self.min_length, self.corpus.n_columns, self.job)
+
+    @property
+    def needs_self_values(self) -> bool:
+        return self.normalize or self.corpus.rows is None or self.corpus.n_columns == 0
+
+    def over_pairs(self, of_rows: Floats, of_columns: Floats) -> float:
+        """Σ of_rows[i] · of_columns[j] over the pairs to be computed, self-values included."""
+        corpus = self.corpus
+        total = of_rows[corpus.first_row :].sum() * of_columns[: corpus.n_columns].sum()
+        own = (of_rows * of_columns).sum() * self.needs_self_values
+        return float(total + own if corpus.rows is not None else (total + 3 * own) / 2)
+
+    def pairwise_cost(self) -> float:
+        if self.counting != "count":
+            return np.inf
+        a_cell = 0.12 if self.decay == 1 else 0.9
+        return self.over_pairs(self.lengths, a_cell * self.lengths + 10)
+
+    def automaton_cost(self, detours: float) -> float:
+        """`detours` is the share of steps that leave the likeliest transition."""
+        lengths, corpus = self.lengths, self.corpus
+        slowdown = np.where(lengths > _CACHED_SYMBOLS, 2.5, 1)
+        builds = lengths * slowdown
+        n_built = builds[corpus.first_row :].sum() * (corpus.n_columns > 0)
+        n_built += builds.sum() * self.needs_self_values
+        a_step = {"count": 2.5, "presence": 5, "intersection": 10}[self.counting] + 25 * detours
+        cost = 60 * n_built + a_step * self.over_pairs(slowdown, lengths)
+        if self.counting == "intersection":
+            cost += 4 * self.over_pairs(builds, np.ones_like(lengths))
+        return float(cost)
+
+    def sorting_cost(self) -> float:
+        return 150_000 + (50 if self.max_length < 10 else 80) * len(self.sequences.symbols)
+
+    def postings_cost(self) -> float:
+        repeats = self.repeats
+        return 6 * repeats.n_merged + 12 * repeats.n_postings + 0.8 * repeats.n_additions
+
+
+def choose_engine(problem: SubstringProblem) -> str:
+    """The cheapest engine. Suffixes are sorted only if that costs less than the others in all."""
+    costs = {"pairwise": problem.pairwise_cost(), "automaton": problem.automaton_cost(detours=0.8)}
+    n_symbols = len(problem.sequences.symbols)
+    if min(costs.values()) > 1.3 * problem.sorting_cost() and fits_in_memory(
+        _SORTING_BYTES_A_SYMBOL * n_symbols
+    ):
+        if fits_in_memory(_BYTES_A_POSTING * problem.repeats.n_postings):
+            costs["postings"] = problem.postings_cost()
+        if costs.get("postings", np.inf) > problem.automaton_cost(detours=0):
+            costs["automaton"] = problem.automaton_cost(_sample_detours(problem))
+    return min(costs, key=costs.__getitem__)
+
+
+def _sample_detours(problem: SubstringProblem) -> float:
+    corpus, random = problem.corpus, np.random.default_rng(0)
+    n_pairs = min(32, 1 + len(corpus) // 8)
+    rows = random.integers(corpus.first_row, len(corpus), n_pairs)
+    columns = random.integers(max(corpus.n_columns, 1), size=n_pairs)
+    return detour_rate(problem.sequences, rows, columns, problem.job)
+
+
+def substring_matrix(problem: SubstringProblem, engine: str | None) -> Matrix:
+    corpus, job, sequences = problem.corpus, problem.job, problem.sequences
+    counting = COUNTINGS.index(problem.counting)
+    engine = engine or choose_engine(problem)
+    make_engine: Callable[[], Engine]
+    if engine == "postings":
+        postings, self_values = problem.repeats.postings(counting, job)
+        del problem.repeats  # frees the suffix array before the index is made
+        index = FeatureIndex(postings, len(corpus), corpus.n_columns, counting, job)
+        make_engine = partial(SharedFeatures, index)
+        find_self_values = partial(SelfValues, self_values)
+    else:
+        if engine == "pairwise":
+            check_table_sizes(
+                corpus, problem.lengths, problem.needs_self_values, 'Use algorithm="auto"'
+            )
+            make_engine = partial(
+                PairwiseSubstrings,
+                sequences,
+                problem.weights,
+                problem.min_length,
+                problem.decay < 1,
+            )
+        else:
+            require_memory(
+                _AUTOMATON_BYTES_A_SYMBOL * np.sort(problem.lengths)[-job.n_threads :].sum(),
+                "Indexing the longest samples",
+                "Use fewer threads, or split those samples.",
+            )
+            make_engine = partial(StreamedSubstrings, sequences, problem.weights, counting)
+        find_self_values = partial(pairwise_self_values, make_engine, len(corpus), job)
+    factors = [(problem.decay, problem.min_length)]
+    return EngineMatrix(corpus, job, make_engine, find_self_values, problem.normalize, factors)

@@ -1,0 +1,130 @@
+"""The support vector machine, on scikit-learn's libsvm."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context
+from sklearn.svm import SVC
+from sklearn.utils.class_weight import compute_class_weight
+
+from .._kernels.base import Kernel
+from .._machine import thread_count
+from .._parameters import check_real
+from .._progress import open_job, steps
+from .._public import public
+from .._typing import Floats, Integers
+from .base import DualClassifier, one_against_rest, warn_of_empty_samples
+
+
+@public
+class KernelSVC(DualClassifier):
+    """A one-vs-rest support vector machine: one Gram matrix, of which only the support is kept.
+
+    Parameters
+    ----------
+    kernel : Kernel, "precomputed" or None
+        None chooses by the kind of sample.
+    C : float
+        The price of a training error. Smaller values regularise more.
+    class_weight : dict, "balanced" or None
+        Multiplies ``C`` for the samples of each label.
+    n_threads, progress
+        As in a kernel's call. The threads also train the classes side by side.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    kernel_ : Kernel or "precomputed"
+        A copy of the kernel in use.
+    support_ : ndarray
+        The indices of the support samples in the training set.
+    support_samples_ : list, DataFrame, array or None
+        Those samples, or None if the kernel is "precomputed".
+    dual_coef_ : ndarray of shape (n_outputs, n_support)
+        Two classes have one output, which is positive for ``classes_[1]``.
+    intercept_ : ndarray of shape (n_outputs,)
+
+    Examples
+    --------
+    >>> from strkern import KernelSVC
+    >>> model = KernelSVC().fit(["win a prize", "see you at noon"], ["spam", "ham"])
+    >>> model.predict(["you win prizes"]).tolist()
+    ['spam']
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel | str | None = None,
+        *,
+        C: float = 10.0,
+        class_weight: dict[Any, float] | str | None = None,
+        n_threads: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.class_weight = class_weight
+        self.n_threads = n_threads
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from samples, or from ``kernel(train)`` if the kernel is "precomputed"."""
+        check_real("C", self.C)
+        kernel, samples, classes, targets = self._read_training_set(X, y)
+        weights = self._weights(classes, targets, sample_weight)
+        # libsvm drops samples of zero weight without renumbering a precomputed matrix.
+        kept = np.flatnonzero(weights)
+        if len(np.unique(targets[kept])) < 2:
+            raise ValueError(
+                "Samples with positive weights must have at least two classes; the other weights "
+                "are zero"
+            )
+        if kernel != "precomputed":
+            gram = self._gram(kernel, samples.take(kept))
+        else:
+            gram = samples.data if len(kept) == len(samples) else samples.data[np.ix_(kept, kept)]
+        warn_of_empty_samples(gram.diagonal())
+        _check_fits_libsvm(gram)
+        signs = one_against_rest(targets[kept], len(classes))
+        coef, intercept = np.zeros((len(signs), len(samples))), np.zeros(len(signs))
+        pool = ThreadPoolExecutor(thread_count(self.n_threads))
+        try:
+            fits = [pool.submit(self._fit_output, gram, row, weights[kept]) for row in signs]
+            with open_job(self.n_threads, self.progress) as job:
+                for output, fit in enumerate(steps(job, fits)):
+                    coef[output, kept], intercept[output] = fit.result()
+        finally:
+            # Not waiting lets Ctrl-C through, which libsvm itself would ignore.
+            pool.shutdown(wait=False, cancel_futures=True)
+        self._keep(kernel, samples, classes, coef, intercept)
+        return self
+
+    def _weights(self, classes: NDArray[Any], targets: Integers, sample_weight: Any) -> Floats:
+        weights = np.asarray(1.0 if sample_weight is None else sample_weight, float)
+        if weights.shape not in ((), targets.shape):
+            raise ValueError(f"sample_weight has the shape {weights.shape}; need {targets.shape}")
+        by_class = compute_class_weight(self.class_weight, classes=classes, y=classes[targets])
+        weights = weights * by_class[targets]
+        if not (np.isfinite(weights) & (weights >= 0)).all():
+            raise ValueError("sample_weight and class_weight must be finite and not negative")
+        return weights
+
+    def _fit_output(self, gram: Floats, signs: Floats, weights: Floats) -> tuple[Floats, float]:
+        coef = np.zeros(len(signs))
+        if signs.max() < 0:
+            return coef, -1.0  # every sample of this class has zero weight
+        with config_context(assume_finite=True):
+            svm = SVC(kernel="precomputed", C=self.C, random_state=0).fit(gram, signs, weights)
+        coef[svm.support_] = svm.dual_coef_[0]
+        return coef, float(svm.intercept_[0])
+
+
+def _check_fits_libsvm(gram: Floats) -> None:
+    largest = max(gram.max(), -gram.min())
+    if largest > np.finfo(np.float32).max:
+        raise OverflowError(
+            f"The kernel reaches {largest:.2g}, beyond the float32 in which libsvm keeps it. Use "
+            "normalize=True"
+        )

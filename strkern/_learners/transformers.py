@@ -1,0 +1,81 @@
+"""Kernel values as features."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._kernels.base import Kernel
+from .._public import public
+from .._structures.samples import Samples
+from .._typing import Floats
+from .base import KernelEstimator
+from .default_kernel import settle_kernel
+
+
+@public
+class GramTransformer(TransformerMixin, KernelEstimator):  # type: ignore[misc]
+    """Turns samples into ``kernel(X, training samples)``, for a "precomputed" estimator.
+
+    Parameters
+    ----------
+    kernel : Kernel or None
+        None chooses by the kind of sample.
+    n_threads, progress
+        As in a kernel's call.
+
+    Attributes
+    ----------
+    kernel_ : Kernel
+    samples_ : list, DataFrame or array
+        The training samples.
+
+    Examples
+    --------
+    >>> from sklearn.kernel_ridge import KernelRidge
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from strkern import GramTransformer
+    >>> model = make_pipeline(GramTransformer(), KernelRidge(kernel="precomputed"))
+    >>> model.fit(["superb", "dreadful"], [5, 1]).predict(["super"]).shape
+    (1,)
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel | None = None,
+        *,
+        n_threads: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.n_threads = n_threads
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check and keep the training samples."""
+        samples = self._training_samples(X)
+        kernel = settle_kernel(self.kernel, samples)
+        kernel.diag(samples.data)
+        self.kernel_, self.samples_ = kernel, samples.take(slice(None)).data
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """The matrix of X with the training samples."""
+        check_is_fitted(self)
+        return self._gram(self.kernel_, Samples.of(X), Samples.of(self.samples_, "samples_"))
+
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        """Fit, and return the symmetric training matrix for half the work."""
+        samples = self._training_samples(X)
+        kernel = settle_kernel(self.kernel, samples)
+        gram = self._gram(kernel, samples)
+        self.kernel_, self.samples_ = kernel, samples.take(slice(None)).data
+        return gram
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """One name for each training sample."""
+        check_is_fitted(self)
+        n_samples = len(Samples.of(self.samples_))
+        return np.array([f"gramtransformer{i}" for i in range(n_samples)], object)

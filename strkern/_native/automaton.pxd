@@ -1,0 +1,62 @@
+from libcpp.vector cimport vector
+
+from .common cimport NONE, PairTable, i32, i64
+from .job cimport Worker
+
+
+cdef enum:
+    ROOT = 0
+
+cdef struct State:
+    i32 symbol  # of its first transition, which is most states' only one
+    i32 target
+    i32 link
+    i32 length
+
+# The symbols of a state's further transitions, as a linked list.
+cdef struct Branch:
+    i32 symbol
+    i32 next
+
+# The longest suffix of the text read so far that the automaton knows.
+cdef struct Match:
+    i32 state
+    i32 length
+
+
+cdef class Automaton:
+    cdef vector[State] states
+    cdef vector[i32] first_branch
+    cdef vector[Branch] branches
+    cdef PairTable targets
+    cdef vector[i32] by_length  # the states, shortest first
+    cdef vector[i32] buckets
+
+    cdef int reset(self, i64 n_symbols) except -1 nogil
+    cdef i32 extend(self, i32 last, i32 symbol) except -1 nogil
+    cdef i32 split(self, i32 source, i32 symbol, i32 state) except -1 nogil
+    cdef i32 add_state(self, i32 link, i32 length) except -1 nogil
+    cdef int add_transition(self, i32 source, i32 symbol, i32 target) except -1 nogil
+    cdef int sort_states(self, Worker worker) except -1 nogil
+
+
+cdef inline i32 follow(Automaton automaton, i32 source, i32 symbol) noexcept nogil:
+    cdef const State* state = &automaton.states[source]
+    if state.symbol == symbol:
+        return state.target
+    if automaton.first_branch[source] == NONE:
+        return NONE
+    return automaton.targets.get(source, symbol)
+
+
+cdef inline Match advance(Automaton automaton, Match match, i32 symbol) noexcept nogil:
+    """Read one more symbol, in amortised constant time."""
+    cdef i32 target = follow(automaton, match.state, symbol)
+    while target == NONE:
+        if match.state == ROOT:
+            return match
+        match.state = automaton.states[match.state].link
+        match.length = automaton.states[match.state].length
+        target = follow(automaton, match.state, symbol)
+    match.state, match.length = target, match.length + 1
+    return match

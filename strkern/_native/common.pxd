@@ -1,0 +1,51 @@
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
+
+ctypedef int16_t i16
+ctypedef int32_t i32
+ctypedef int64_t i64
+ctypedef uint8_t u8
+ctypedef uint64_t u64
+
+cdef enum:
+    NONE = -1
+
+# In the order of strkern._kernels.parameters.COUNTINGS.
+cdef enum Counting:
+    COUNT
+    PRESENCE
+    INTERSECTION
+
+cdef extern from "platform.hpp" namespace "strkern" nogil:
+    int leading_zeros(u64)
+    int trailing_zeros(u64)
+    void prefetch(const void*)
+
+cdef extern from "wide.hpp" namespace "strkern" nogil:
+    cdef cppclass Wide:
+        double mantissa
+        Wide()
+        Wide(double)
+        Wide operator+(Wide)
+        Wide operator*(Wide)
+        double narrow()
+        Wide inverse_root()
+
+cdef extern from "pair_table.hpp" namespace "strkern" nogil:
+    cdef cppclass PairTable:
+        i32 size()
+        void reset(i64 expected) except +
+        i32 get(i32 a, i32 b)
+        void set(i32 a, i32 b, i32 value) except +
+        i32 intern(i32 a, i32 b) except +
+
+# Code over `number` runs in float64, and again in Wide for the rows that need it.
+ctypedef fused number:
+    double
+    Wide
+
+
+cdef inline double times(Counting counting, double a, double b) noexcept nogil:
+    """What a feature with the positive counts a and b adds to a kernel, before its weight."""
+    if counting == COUNT:
+        return a * b
+    return 1 if counting == PRESENCE else min(a, b)

@@ -1,0 +1,83 @@
+// The product of 4 rows and 16 columns over a run of features with one weight.
+// Counts are 16-bit and sums 32-bit, which is exact and takes a quarter of the instructions of
+// float64. Features lie in pairs, as the multiply-and-add instruction wants them.
+#pragma once
+#include <algorithm>
+#include <cstring>
+
+#include "platform.hpp"
+
+namespace strkern {
+
+struct DenseTile {
+  const int16_t* rows;     // [pair][4 rows][2]
+  const int16_t* columns;  // [pair][16 columns][2]
+  int64_t n_pairs;
+  double weight;
+  double* values;
+  int64_t stride;
+};
+
+template <bool minimum>
+inline void add_tile_portable(const DenseTile& tile) {
+  for (int r = 0; r < 4; ++r) {
+    int32_t sums[16] = {};
+    for (int64_t pair = 0; pair < tile.n_pairs; ++pair) {
+      const int16_t *row = tile.rows + 8 * pair + 2 * r, *columns = tile.columns + 32 * pair;
+      for (int c = 0; c < 16; ++c)
+        sums[c] += minimum ? std::min(row[0], columns[2 * c]) + std::min(row[1], columns[2 * c + 1])
+                           : row[0] * columns[2 * c] + row[1] * columns[2 * c + 1];
+    }
+    for (int c = 0; c < 16; ++c) tile.values[r * tile.stride + c] += tile.weight * sums[c];
+  }
+}
+
+#ifdef STRKERN_HAS_AVX2
+template <bool minimum>
+STRKERN_AVX2 STRKERN_INLINE __m256i add_pairs(__m256i sums, __m256i row, __m256i columns) {
+  sums = _mm256_add_epi32(
+      sums, minimum ? _mm256_madd_epi16(_mm256_min_epi16(row, columns), _mm256_set1_epi16(1))
+                    : _mm256_madd_epi16(row, columns));
+  asm("" : "+x"(sums));  // GCC otherwise copies each sum between two registers at every step
+  return sums;
+}
+
+STRKERN_AVX2 STRKERN_INLINE void add_weighted(double* values, __m256d weight, __m256i sums) {
+  const __m256d low = _mm256_cvtepi32_pd(_mm256_castsi256_si128(sums));
+  const __m256d high = _mm256_cvtepi32_pd(_mm256_extracti128_si256(sums, 1));
+  _mm256_storeu_pd(values, _mm256_fmadd_pd(weight, low, _mm256_loadu_pd(values)));
+  _mm256_storeu_pd(values + 4, _mm256_fmadd_pd(weight, high, _mm256_loadu_pd(values + 4)));
+}
+
+template <bool minimum>
+STRKERN_AVX2 inline void add_tile_avx2(const DenseTile& tile) {
+  __m256i left[4] = {}, right[4] = {};
+  for (int64_t pair = 0; pair < tile.n_pairs; ++pair) {
+    const auto* columns = reinterpret_cast<const __m256i*>(tile.columns + 32 * pair);
+    const __m256i first = _mm256_loadu_si256(columns), second = _mm256_loadu_si256(columns + 1);
+#pragma GCC unroll 4
+    for (int r = 0; r < 4; ++r) {
+      int32_t both;
+      std::memcpy(&both, tile.rows + 8 * pair + 2 * r, sizeof both);
+      const __m256i row = _mm256_set1_epi32(both);
+      left[r] = add_pairs<minimum>(left[r], row, first);
+      right[r] = add_pairs<minimum>(right[r], row, second);
+    }
+  }
+  const __m256d weight = _mm256_set1_pd(tile.weight);
+#pragma GCC unroll 4
+  for (int r = 0; r < 4; ++r) {
+    add_weighted(tile.values + r * tile.stride, weight, left[r]);
+    add_weighted(tile.values + r * tile.stride + 8, weight, right[r]);
+  }
+}
+#endif
+
+inline void add_tile(const DenseTile& tile, bool minimum, bool avx2) {
+#ifdef STRKERN_HAS_AVX2
+  if (avx2) return minimum ? add_tile_avx2<true>(tile) : add_tile_avx2<false>(tile);
+#endif
+  return minimum ? add_tile_portable<true>(tile) : add_tile_portable<false>(tile);
+}
+
+}  // namespace strkern

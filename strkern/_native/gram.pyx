@@ -1,0 +1,327 @@
+"""The Gram builder, which every engine runs under.
+
+Samples are numbered through one corpus, whose first samples are the columns. Threads take strips
+of rows; an engine adds up a strip's raw values, and they are scaled and stored while in cache. A
+row that leaves the safe range of float64 is computed again in Wide numbers.
+"""
+
+cimport cython
+from cython cimport floating
+from libc.math cimport fabs
+from libcpp.vector cimport vector
+
+import numpy as np
+
+from .job cimport Job
+
+# A product of two numbers within this bound is still a float64.
+cdef double SAFE = 1e150
+# Scaling rounds three times, and equal samples should give exactly 1.
+cdef double ALMOST_ONE = 1 - 1e-15
+cdef i64 ITEMS_A_THREAD = 4
+
+cdef enum:
+    TILE = 32
+
+
+cdef class Engine(Worker):
+    """Adds raw kernel values to zeroed rows. A subclass gives `add_row`, or `add_strip`."""
+
+    def __cinit__(self):
+        self.strip_height = 8
+
+    cdef int add_strip(self, const Strip* strip) except -1 nogil:
+        cdef i64 r
+        for r in range(strip.height):
+            self.add_row(
+                strip.rows[r], strip.start, row_stop(strip, r), strip.values + r * strip.stride
+            )
+        return 0
+
+    cdef int add_row(self, i64 i, i64 start, i64 stop, double* values) except -1 nogil:
+        """Add k(i, j) to values[j - start]."""
+        raise NotImplementedError
+
+    cdef int add_wide_row(self, i64 i, i64 start, i64 stop, Wide* values) except -1 nogil:
+        raise NotImplementedError
+
+
+cdef Wide product(factors) except *:
+    cdef Wide total = Wide(1), square
+    for base, power in factors:
+        square = Wide(<double>base)
+        while power:
+            if power & 1:
+                total = total * square
+            square = square * square
+            power >>= 1
+    return total
+
+
+@cython.final
+cdef class SelfValues:
+    """Raw k(x, x) for some samples, however large."""
+
+    cdef vector[Wide] values
+
+    def __init__(self, const double[::1] values):
+        cdef i64 i
+        for i in range(values.shape[0]):
+            self.values.push_back(Wide(values[i]))
+
+    def compute(self, make_engine, const i64[::1] samples, Job job):
+        """Set the values of `samples` with a pairwise engine."""
+        cdef i64 batch = max(1, min(64, len(samples) // (ITEMS_A_THREAD * job.n_threads)))
+        job.run(
+            lambda: SelfWorker(make_engine(), self, samples, batch),
+            (len(samples) + batch - 1) // batch,
+        )
+
+    def scaled(self, factors=()):
+        """The values times the product of base ** power over `factors`, as float64."""
+        cdef Wide factor = product(factors)
+        cdef size_t i
+        result = np.empty(self.values.size())
+        cdef double[::1] view = result
+        for i in range(self.values.size()):
+            view[i] = (self.values[i] * factor).narrow()
+        return result
+
+    def signs(self):
+        return np.sign([value.mantissa for value in self.values])
+
+
+cdef class EngineWorker(Worker):
+    cdef Engine engine
+
+    cdef int join(self, Job job, bint leads) except -1:
+        Worker.join(self, job, leads)
+        return self.engine.join(job, leads)
+
+
+@cython.final
+cdef class SelfWorker(EngineWorker):
+    cdef SelfValues result
+    cdef const i64[::1] samples
+    cdef i64 batch
+
+    def __init__(self, Engine engine, SelfValues result, samples, i64 batch):
+        self.engine, self.result, self.samples, self.batch = engine, result, samples, batch
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef i64 position, i
+        cdef double value
+        for position in range(
+            item * self.batch, min((item + 1) * self.batch, self.samples.shape[0])
+        ):
+            i, value = self.samples[position], 0
+            self.engine.add_row(i, i, i + 1, &value)
+            if self.engine.has_wide_rows and not 1 / SAFE < fabs(value) < SAFE:
+                self.result.values[i] = Wide(0)
+                self.engine.add_wide_row(i, i, i + 1, &self.result.values[i])
+            else:
+                self.result.values[i] = Wide(value)
+        return 0
+
+
+@cython.final
+cdef class Scaling:
+    """Turns raw values into results: divides by the norms, or else multiplies by `factors`."""
+
+    cdef SelfValues self_values
+    cdef bint normalize
+    cdef Wide factor
+    cdef vector[Wide] inverse_norms
+    cdef vector[double] narrow_inverse_norms
+
+    def __init__(self, SelfValues self_values, bint normalize, factors=()):
+        self.self_values, self.normalize, self.factor = self_values, normalize, product(factors)
+        if normalize:
+            for value in self_values.values:
+                self.inverse_norms.push_back(value.inverse_root())
+                self.narrow_inverse_norms.push_back(self.inverse_norms.back().narrow())
+
+    def apply(self, const i64[::1] rows, double[:, ::1] values):
+        """Scale, in place, the raw values of these rows with the first columns."""
+        cdef i64 r
+        for r in range(values.shape[0] if values.shape[1] else 0):
+            store_row(self, rows[r], 0, values.shape[1], &values[r, 0], &values[r, 0])
+
+    cdef bint is_safe(self, i64 i, const double* values, i64 width) noexcept nogil:
+        cdef Wide scale = self.inverse_norms[i] if self.normalize else self.factor
+        cdef double total = 0
+        cdef i64 j
+        if scale.mantissa != 0 and not 1 / SAFE < scale.narrow() * scale.narrow() < SAFE:
+            return False
+        # Four terms a step, since the compiler may not reorder a floating-point sum.
+        for j in range(0, width - 3, 4):
+            total += (
+                (fabs(values[j]) + fabs(values[j + 1])) + (fabs(values[j + 2]) + fabs(values[j + 3]))
+            )
+        for j in range(width - width % 4, width):
+            total += fabs(values[j])
+        return total < SAFE
+
+
+cdef inline double clipped(double value) noexcept nogil:
+    value = 1 if value > ALMOST_ONE else value
+    return -1 if value < -1 else value
+
+
+cdef void store_row(
+    Scaling scaling, i64 i, i64 start, i64 stop, const double* values, floating* out
+) noexcept nogil:
+    cdef const double* inverse_norms = scaling.narrow_inverse_norms.data()
+    cdef double factor = scaling.factor.narrow(), own
+    cdef i64 j
+    if scaling.normalize:
+        own = inverse_norms[i]
+        for j in range(start, stop):
+            out[j] = <floating>clipped(values[j - start] * (own * inverse_norms[j]))
+    else:
+        for j in range(start, stop):
+            out[j] = <floating>(values[j - start] * factor)
+    store_diagonal(scaling, i, start, stop, out)
+
+
+cdef void store_wide_row(
+    Scaling scaling, i64 i, i64 start, i64 stop, const Wide* values, floating* out
+) noexcept nogil:
+    cdef Wide scale
+    cdef i64 j
+    for j in range(start, stop):
+        if scaling.normalize:
+            scale = scaling.inverse_norms[i] * scaling.inverse_norms[j]
+            out[j] = <floating>clipped((scale * values[j - start]).narrow())
+        else:
+            out[j] = <floating>(scaling.factor * values[j - start]).narrow()
+    store_diagonal(scaling, i, start, stop, out)
+
+
+cdef void store_diagonal(Scaling scaling, i64 i, i64 start, i64 stop, floating* out) noexcept nogil:
+    """Engines may leave the diagonal incomplete: an index holds only what samples share."""
+    if not start <= i < stop:
+        return
+    if scaling.normalize:
+        out[i] = scaling.self_values.values[i].mantissa > 0
+    else:
+        out[i] = <floating>(scaling.self_values.values[i] * scaling.factor).narrow()
+
+
+@cython.final
+cdef class StripWorker(EngineWorker):
+    cdef Scaling scaling
+    cdef const i64[::1] rows
+    cdef double[:, :] out64
+    cdef float[:, :] out32
+    cdef bint single, lower
+    cdef i64 height, width, n_columns
+    cdef vector[double] values
+    cdef vector[Wide] wide_values
+
+    def __init__(self, Engine engine, Scaling scaling, rows, out, bint lower, height, width):
+        self.engine, self.scaling, self.rows, self.lower = engine, scaling, rows, lower
+        self.height, self.width, self.n_columns = height, width, out.shape[1]
+        self.single = out.dtype == np.float32
+        if self.single:
+            self.out32 = out
+        else:
+            self.out64 = out
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef i64 across = (self.n_columns + self.width - 1) // self.width
+        cdef i64 down = (self.rows.shape[0] + self.height - 1) // self.height
+        cdef i64 index = item // across, first, r, last_row = 0
+        cdef Strip strip
+        # Long and short strips of a triangle alternate, so that progress is even.
+        first = self.height * (index // 2 if index % 2 else down - 1 - index // 2)
+        strip.rows, strip.height = &self.rows[first], min(self.height, self.rows.shape[0] - first)
+        strip.start, strip.lower = item % across * self.width, self.lower
+        strip.stop = min(strip.start + self.width, self.n_columns)
+        if self.lower:
+            for r in range(strip.height):
+                last_row = max(last_row, strip.rows[r])
+            strip.stop = min(strip.stop, last_row + 1)
+        if strip.stop <= strip.start:
+            return 0
+        # Whole tiles, so that vector loops need no remainder; an odd number, to spread the rows
+        # over the cache's sets.
+        strip.stride = ((strip.stop - strip.start + TILE - 1) // TILE | 1) * TILE
+        self.values.assign(<size_t>((strip.height + 3) // 4 * 4 * strip.stride), 0.0)
+        strip.values = self.values.data()
+        self.engine.add_strip(&strip)
+        for r in range(strip.height):
+            if self.single:
+                store(self, &strip, r, &self.out32[first + r, 0])
+            else:
+                store(self, &strip, r, &self.out64[first + r, 0])
+        return 0
+
+
+cdef int store(StripWorker worker, const Strip* strip, i64 r, floating* out) except -1 nogil:
+    cdef i64 i = strip.rows[r], start = strip.start, stop = row_stop(strip, r)
+    cdef const double* values = strip.values + r * strip.stride
+    if not worker.engine.has_wide_rows or worker.scaling.is_safe(i, values, stop - start):
+        store_row(worker.scaling, i, start, stop, values, out)
+    else:
+        worker.wide_values.assign(<size_t>(stop - start), Wide(0))
+        worker.engine.add_wide_row(i, start, stop, worker.wide_values.data())
+        store_wide_row(worker.scaling, i, start, stop, worker.wide_values.data(), out)
+    return 0
+
+
+def fill_rows(make_engine, Scaling scaling, rows, out, bint lower, Job job):
+    """Set out[r, j] = k(rows[r], j); with `lower`, only for j <= rows[r]. Rows are contiguous."""
+    cdef Engine engine = make_engine()
+    cdef i64 n_rows = out.shape[0], n_columns = out.shape[1], width = n_columns, height, down
+    cdef i64 wanted = ITEMS_A_THREAD * job.n_threads
+    if n_rows == 0 or n_columns == 0:
+        return
+    height = max(1, min(engine.strip_height, n_rows // wanted))
+    if height > 4:
+        height -= height % 4
+    down = (n_rows + height - 1) // height
+    if engine.pairwise and down < wanted and job.n_threads > 1:
+        width = (n_columns + job.n_threads - 1) // job.n_threads
+    job.run(
+        lambda: StripWorker(make_engine(), scaling, rows, out, lower, height, width),
+        down * ((n_columns + width - 1) // width),
+        True,
+    )
+
+
+cdef void mirror_band(floating[:, :] matrix, i64 first) noexcept nogil:
+    cdef i64 last = min(first + TILE, matrix.shape[0]), tile = first, i, j
+    cdef i64 stride = matrix.strides[0] // sizeof(floating)
+    cdef floating* values = &matrix[0, 0]
+    while tile < matrix.shape[0]:
+        for i in range(first, last):
+            for j in range(max(tile, i + 1), min(tile + TILE, matrix.shape[0])):
+                values[i * stride + j] = values[j * stride + i]
+        tile += TILE
+
+
+@cython.final
+cdef class MirrorWorker(Worker):
+    cdef double[:, :] matrix64
+    cdef float[:, :] matrix32
+    cdef bint single
+
+    def __init__(self, matrix):
+        self.single = matrix.dtype == np.float32
+        if self.single:
+            self.matrix32 = matrix
+        else:
+            self.matrix64 = matrix
+
+    cdef int run(self, i64 item) except -1 nogil:
+        if self.single:
+            mirror_band(self.matrix32, item * TILE)
+        else:
+            mirror_band(self.matrix64, item * TILE)
+        return 0
+
+
+def mirror(matrix, Job job):
+    """Copy the lower triangle of a square matrix, whose rows are contiguous, to the upper."""
+    job.run(lambda: MirrorWorker(matrix), (len(matrix) + TILE - 1) // TILE)

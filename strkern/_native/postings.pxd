@@ -1,0 +1,37 @@
+from .common cimport i32, i64
+
+
+cdef struct Posting:
+    i32 sample
+    i32 count
+
+cdef struct Feature:
+    i64 start  # its postings end where the next feature's start
+    double weight
+
+# The rows are the columns if `square`, and otherwise the samples after them.
+cdef struct Shape:
+    i64 n_samples
+    i64 n_columns
+    bint square
+
+
+cdef class Postings:
+    cdef readonly object feature_array, posting_array
+    cdef Feature[::1] features
+    cdef Posting[::1] postings
+    cdef readonly i64 n_features
+
+
+cdef inline Shape shape_of(i64 n_samples, i64 n_columns) noexcept nogil:
+    return Shape(n_samples=n_samples, n_columns=n_columns, square=n_samples == n_columns)
+
+
+cdef inline double n_pairs(Shape shape, double in_columns, double in_all) noexcept nogil:
+    """The cells off the diagonal that a feature adds to, from the samples that have it."""
+    return in_all * (in_all - 1) / 2 if shape.square else in_columns * (in_all - in_columns)
+
+
+cdef inline double dense_cost(Shape shape) noexcept nogil:
+    """Of one feature in the dense product, counted in additions from a posting list."""
+    return n_pairs(shape, shape.n_columns, shape.n_samples) / 64 + shape.n_samples / 4.0

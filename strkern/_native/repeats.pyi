@@ -1,0 +1,14 @@
+from .._typing import Floats
+from .job import Job
+from .postings import Postings
+from .suffix_array import SuffixArray
+
+class Repeats:
+    n_features: int
+    n_postings: int
+    n_merged: float
+    n_additions: float
+    def __init__(
+        self, array: SuffixArray, weight_up_to: Floats, min_length: int, n_columns: int, job: Job
+    ) -> None: ...
+    def postings(self, counting: int, job: Job) -> tuple[Postings, Floats]: ...

@@ -1,0 +1,11 @@
+from .gram import Engine
+from .job import Job
+from .postings import Postings
+
+class FeatureIndex:
+    def __init__(
+        self, lists: Postings, n_samples: int, n_columns: int, counting: int, job: Job
+    ) -> None: ...
+
+class SharedFeatures(Engine):
+    def __init__(self, index: FeatureIndex) -> None: ...

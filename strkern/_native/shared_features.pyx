@@ -1,0 +1,264 @@
+"""K = Φ W Φᵀ from posting lists, in time proportional to what the samples share.
+
+A rare feature adds its list to the row of each sample that has it. That costs the square of the
+list's length, so frequent features go through a dense integer product instead, in runs that have
+one weight and cannot overflow.
+"""
+
+cimport cython
+from libc.stdint cimport INT16_MAX, INT32_MAX
+from libcpp.vector cimport vector
+
+import numpy as np
+
+from .common cimport INTERSECTION, i16, i32, i64, prefetch
+from .gram cimport Engine, Strip
+from .job cimport Job, Worker, tick
+from .postings cimport Feature, Posting, Postings, Shape, dense_cost, n_pairs, shape_of
+
+
+cdef extern from "dense_product.hpp" namespace "strkern" nogil:
+    cdef cppclass DenseTile:
+        const i16* rows
+        const i16* columns
+        i64 n_pairs
+        double weight
+        double* values
+        i64 stride
+
+    void add_tile(const DenseTile& tile, bint minimum, bint avx2)
+
+cdef enum:
+    TILE_ROWS = 4
+    TILE_COLUMNS = 16
+    BLOCK_PAIRS = 256  # keeps a tile's columns in the first-level cache
+    FEATURES_AN_ITEM = 256
+
+# One of a row's rare features.
+cdef struct Entry:
+    i32 feature
+    i32 count
+
+# Pairs of frequent features with one weight.
+cdef struct Run:
+    i64 start
+    i64 stop
+    double weight
+
+ENTRY = np.dtype([("feature", np.int32), ("count", np.int32)])
+
+
+@cython.final
+cdef class FeatureIndex:
+    cdef Postings lists
+    cdef Shape shape
+    cdef bint minimum
+    cdef i16[::1] peaks  # the largest count of a frequent feature, and zero for a rare one
+    cdef i64[::1] entry_starts
+    cdef Entry[::1] entries
+    cdef i16[:, :, :, ::1] panel  # [tile of samples, pair of features, sample, feature]
+    cdef vector[i64] slots  # the feature at each place in the panel, or -1
+    cdef vector[Run] runs
+
+    def __init__(self, Postings lists, i64 n_samples, i64 n_columns, int counting, Job job):
+        self.lists, self.shape = lists, shape_of(n_samples, n_columns)
+        self.minimum = counting == INTERSECTION
+        self.peaks = peaks = np.zeros(lists.n_features, np.int16)
+        self.transpose(job)
+        frequent = np.flatnonzero(peaks)
+        self.lay_out(frequent[np.argsort(lists.feature_array["weight"][frequent], kind="stable")])
+        self.panel = np.zeros(
+            (n_samples // TILE_COLUMNS + 1, self.slots.size() // 2, TILE_COLUMNS, 2), np.int16
+        )
+        job.run(
+            lambda: PanelWorker(self),
+            (self.slots.size() + FEATURES_AN_ITEM - 1) // FEATURES_AN_ITEM,
+        )
+
+    cdef int transpose(self, Job job) except -1:
+        """List each row's rare features, by a counting sort with a range of features a thread."""
+        starts = self.lists.feature_array["start"]
+        n_parts = job.n_threads if len(self.lists.posting_array) > 100_000 else 1
+        bounds = np.searchsorted(starts, np.linspace(0, starts[len(starts) - 1], n_parts + 1))
+        cursors = np.zeros((n_parts, self.shape.n_samples), np.int64)
+        job.run(lambda: Transposer(self, bounds, cursors, False), n_parts)
+        self.entry_starts = entry_starts = np.append(0, cursors.sum(axis=0).cumsum())
+        cursors[:] = entry_starts[:self.shape.n_samples] + cursors.cumsum(axis=0) - cursors
+        self.entries = np.empty(entry_starts[self.shape.n_samples] + 1, ENTRY)
+        job.run(lambda: Transposer(self, bounds, cursors, True), n_parts)
+        return 0
+
+    cdef int lay_out(self, const i64[::1] frequent) except -1:
+        cdef i64 position, feature, peak, room = 0
+        cdef double weight
+        for position in range(frequent.shape[0]):
+            feature = frequent[position]
+            weight, peak = self.lists.features[feature].weight, self.peaks[feature]
+            if (
+                room < peak * peak
+                or weight != self.runs.back().weight
+                or self.slots.size() % (2 * BLOCK_PAIRS) == 0
+            ):
+                self.slots.resize(self.slots.size() + self.slots.size() % 2, -1)
+                self.runs.push_back(Run(start=self.slots.size() // 2, stop=0, weight=weight))
+                room = INT32_MAX
+            room -= peak * peak
+            self.slots.push_back(feature)
+            self.runs[self.runs.size() - 1].stop = (self.slots.size() + 1) // 2
+        self.slots.resize(self.slots.size() + self.slots.size() % 2, -1)
+        return 0
+
+
+@cython.final
+cdef class Transposer(Worker):
+    """Counts the rows' entries and finds the frequent features, or else places the entries."""
+
+    cdef FeatureIndex index
+    cdef const i64[::1] bounds
+    cdef i64[:, ::1] cursors
+    cdef bint place
+
+    def __init__(self, index, bounds, cursors, place):
+        self.index, self.bounds, self.cursors, self.place = index, bounds, cursors, place
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef const Feature* features = &self.index.lists.features[0]
+        cdef const Posting* postings = &self.index.lists.postings[0]
+        cdef Entry* entries = &self.index.entries[0] if self.place else NULL
+        cdef i64* cursors = &self.cursors[item, 0]
+        cdef Shape shape = self.index.shape
+        cdef double threshold = dense_cost(shape)
+        cdef i64 feature, start, stop, first_row, p
+        for feature in range(self.bounds[item], self.bounds[item + 1]):
+            start = first_row = features[feature].start
+            stop = features[feature + 1].start
+            while not shape.square and first_row < stop and (
+                postings[first_row].sample < shape.n_columns
+            ):
+                first_row += 1
+            if not self.place and n_pairs(shape, first_row - start, stop - start) > threshold:
+                self.index.peaks[feature] = peak_of(postings + start, stop - start)
+            if self.index.peaks[feature]:
+                continue
+            for p in range(first_row, stop):
+                if entries:
+                    entries[cursors[postings[p].sample]] = Entry(feature, postings[p].count)
+                cursors[postings[p].sample] += 1
+            tick(self, stop - start)
+        return 0
+
+
+cdef inline i16 peak_of(const Posting* postings, i64 size) noexcept nogil:
+    """The largest count, or zero if the dense product cannot hold it."""
+    cdef i32 peak = 0
+    cdef i64 p
+    for p in range(size):
+        peak = max(peak, postings[p].count)
+    return peak if peak <= INT16_MAX else 0
+
+
+@cython.final
+cdef class PanelWorker(Worker):
+    cdef FeatureIndex index
+
+    def __init__(self, index):
+        self.index = index
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef const Feature* features = &self.index.lists.features[0]
+        cdef i64 first = item * FEATURES_AN_ITEM, slot, feature, p
+        cdef Posting posting
+        for slot in range(first, min(first + FEATURES_AN_ITEM, <i64>self.index.slots.size())):
+            feature = self.index.slots[slot]
+            if feature < 0:
+                continue
+            for p in range(features[feature].start, features[feature + 1].start):
+                posting = self.index.lists.postings[p]
+                self.index.panel[
+                    posting.sample // TILE_COLUMNS, slot // 2,
+                    posting.sample % TILE_COLUMNS, slot % 2,
+                ] = posting.count
+        return 0
+
+
+@cython.final
+cdef class SharedFeatures(Engine):
+    cdef FeatureIndex index
+    cdef vector[i16] packed_rows  # [tile of rows, pair in the block, row, feature]
+
+    def __init__(self, FeatureIndex index):
+        self.index, self.strip_height = index, 64
+
+    cdef int add_strip(self, const Strip* strip) except -1 nogil:
+        cdef size_t first = 0, last = 0
+        while first < self.index.runs.size():
+            while last < self.index.runs.size() and (
+                self.index.runs[last].start // BLOCK_PAIRS
+                == self.index.runs[first].start // BLOCK_PAIRS
+            ):
+                last += 1
+            self.add_block(strip, &self.index.runs[first], last - first)
+            first = last
+        return Engine.add_strip(self, strip)
+
+    cdef int add_block(self, const Strip* strip, const Run* runs, i64 n_runs) except -1 nogil:
+        cdef i64 first = runs[0].start, size = runs[n_runs - 1].stop - first
+        cdef i64 across, down, run, pair
+        cdef DenseTile tile
+        self.pack_rows(strip, first, size)
+        tile.stride = strip.stride
+        for across in range((strip.stop + TILE_COLUMNS - 1) // TILE_COLUMNS):
+            for down in range((strip.height + TILE_ROWS - 1) // TILE_ROWS):
+                tile.values = strip.values + down * TILE_ROWS * strip.stride + across * TILE_COLUMNS
+                for run in range(n_runs):
+                    pair = runs[run].start
+                    tile.rows = &self.packed_rows[2 * TILE_ROWS * (down * size + pair - first)]
+                    tile.columns = &self.index.panel[across, pair, 0, 0]
+                    tile.n_pairs, tile.weight = runs[run].stop - runs[run].start, runs[run].weight
+                    add_tile(tile, self.index.minimum, self.job.avx2)
+            tick(self, size * strip.height)
+        return 0
+
+    cdef int pack_rows(self, const Strip* strip, i64 first, i64 size) except -1 nogil:
+        cdef const i16* source
+        cdef i16* target
+        cdef i64 r, i, pair
+        self.packed_rows.resize(2 * size * (strip.height + TILE_ROWS))
+        for r in range(strip.height):
+            i = strip.rows[r]
+            source = &self.index.panel[i // TILE_COLUMNS, first, i % TILE_COLUMNS, 0]
+            target = &self.packed_rows[2 * ((r - r % TILE_ROWS) * size + r % TILE_ROWS)]
+            for pair in range(size):
+                target[2 * TILE_ROWS * pair] = source[2 * TILE_COLUMNS * pair]
+                target[2 * TILE_ROWS * pair + 1] = source[2 * TILE_COLUMNS * pair + 1]
+        return 0
+
+    cdef int add_row(self, i64 i, i64 start, i64 stop, double* values) except -1 nogil:
+        """Add the rare features. Their lists lie far apart, so they are fetched ahead."""
+        cdef const Feature* features = &self.index.lists.features[0]
+        cdef const Posting* postings = &self.index.lists.postings[0]
+        cdef const Entry* entries = &self.index.entries[0]
+        cdef i64 last = self.index.entry_starts[i + 1] - 1, e
+        cdef const Feature* feature
+        cdef const Posting* posting
+        cdef const Posting* end
+        cdef double weight
+        cdef i32 count
+        for e in range(self.index.entry_starts[i], last + 1):
+            prefetch(features + entries[min(e + 16, last)].feature)
+            posting = postings + features[entries[min(e + 8, last)].feature].start
+            prefetch(posting)
+            prefetch(posting + 8)
+            feature, count = features + entries[e].feature, entries[e].count
+            posting, end, weight = postings + feature.start, postings + feature[1].start, feature.weight
+            tick(self, end - posting)
+            if self.index.minimum:
+                while posting < end and posting.sample < stop:
+                    values[posting.sample] += weight * min(count, posting.count)
+                    posting += 1
+            else:
+                weight *= count
+                while posting < end and posting.sample < stop:
+                    values[posting.sample] += weight * posting.count
+                    posting += 1
+        return 0

@@ -1,0 +1,214 @@
+"""Substring kernels in O(|x| + |z|) a pair (after Vishwanathan and Smola 2002).
+
+Build the suffix automaton of x and read z through it. At each position of z, the substrings that
+end there and occur in x are the suffixes of the current match: part of one state, and the whole of
+each state above it by links. However much the samples share, memory is linear in x.
+"""
+
+cimport cython
+from libcpp.vector cimport vector
+
+import numpy as np
+
+from .automaton cimport ROOT, Automaton, Match, advance
+from .common cimport COUNT, NONE, PRESENCE, Counting, i32, i64, times
+from .gram cimport Engine
+from .job cimport Job, Worker, tick
+from .sequences cimport Sequences, length_of, symbols_of
+
+cdef enum:
+    BLOCK = 4096
+
+# A match of some length in a state is worth base + count · weight_up_to[length].
+cdef struct Worth:
+    double base
+    double count
+
+
+@cython.final
+cdef class StreamedSubstrings(Engine):
+    cdef Sequences sequences
+    cdef const double[::1] weight_up_to
+    cdef Counting counting
+    cdef Automaton automaton
+    cdef vector[Worth] worth
+    cdef vector[i32] counts, longest, hits, below, last_of_length, previous_of_length
+    cdef vector[Match] matches
+
+    def __init__(self, Sequences sequences, weight_up_to, int counting):
+        self.sequences, self.weight_up_to = sequences, weight_up_to
+        self.counting, self.automaton = <Counting>counting, Automaton()
+        self.pairwise = True
+
+    cdef int add_row(self, i64 i, i64 start, i64 stop, double* values) except -1 nogil:
+        cdef const i32* z
+        cdef i64 j, length
+        self.index(symbols_of(self.sequences, i), length_of(self.sequences, i))
+        for j in range(start, stop):
+            z, length = symbols_of(self.sequences, j), length_of(self.sequences, j)
+            if j == i:
+                values[j - start] += self.self_value()
+            elif self.counting == COUNT:
+                values[j - start] += self.count(z, length)
+            elif self.counting == PRESENCE:
+                values[j - start] += self.presence(z, length)
+            else:
+                values[j - start] += self.intersection(z, length)
+        return 0
+
+    cdef inline double weight(self, i32 length) noexcept nogil:
+        return self.weight_up_to[min(length, self.weight_up_to.shape[0] - 1)]
+
+    cdef inline double weight_in(self, i32 state, i32 length) noexcept nogil:
+        """Of the state's substrings up to this length."""
+        cdef i32 link = self.automaton.states[state].link
+        return self.weight(length) - self.weight(self.automaton.states[link].length)
+
+    cdef int index(self, const i32* x, i64 length) except -1 nogil:
+        cdef i32 state = ROOT, link
+        cdef i64 position, rank
+        self.automaton.reset(length)
+        self.counts.assign(<size_t>(2 * length + 1), 0)
+        for position in range(length):
+            state = self.automaton.extend(state, x[position])
+            self.counts[state] = 1
+            tick(self, 20)
+        self.automaton.sort_states(self)
+        for rank in range(self.automaton.states.size() - 1, 0, -1):
+            state = self.automaton.by_length[rank]
+            self.counts[self.automaton.states[state].link] += self.counts[state]
+            tick(self, 2)
+        if self.counting != COUNT:
+            return 0
+        self.worth.assign(self.automaton.states.size(), Worth(base=0, count=0))
+        for rank in range(1, <i64>self.automaton.states.size()):
+            state = self.automaton.by_length[rank]
+            link = self.automaton.states[state].link
+            self.worth[state].count = self.counts[state]
+            self.worth[state].base = self.worth[link].base + (
+                self.worth[link].count - self.counts[state]
+            ) * self.weight(self.automaton.states[link].length)
+            tick(self, 2)
+        return 0
+
+    cdef double self_value(self) except -1 nogil:
+        cdef double total = 0
+        cdef i32 state
+        for state in range(1, <i32>self.automaton.states.size()):
+            total += self.weight_in(state, self.automaton.states[state].length) * times(
+                self.counting, self.counts[state], self.counts[state]
+            )
+            tick(self, 1)
+        return total
+
+    cdef double count(self, const i32* z, i64 length) except -1 nogil:
+        cdef const double* weight_up_to = &self.weight_up_to[0]
+        cdef const Worth* worth = self.worth.data()
+        cdef i32 longest = self.weight_up_to.shape[0] - 1
+        cdef Match match = Match(state=ROOT, length=0)
+        cdef double total = 0
+        cdef i64 block, position
+        for block in range(length // BLOCK + 1):
+            for position in range(block * BLOCK, min((block + 1) * BLOCK, length)):
+                match = advance(self.automaton, match, z[position])
+                total += (
+                    worth[match.state].base
+                    + worth[match.state].count * weight_up_to[min(match.length, longest)]
+                )
+            tick(self, min(BLOCK, length))
+        return total
+
+    cdef double presence(self, const i32* z, i64 length) except -1 nogil:
+        """Credit each substring when it is first met. `longest` is zero between calls."""
+        cdef Match match = Match(state=ROOT, length=0), climb
+        cdef double total = 0
+        cdef i64 position
+        cdef i32 seen
+        self.longest.resize(self.automaton.states.size())
+        self.hits.clear()
+        for position in range(length):
+            match = climb = advance(self.automaton, match, z[position])
+            while self.longest[climb.state] < climb.length:
+                seen, self.longest[climb.state] = self.longest[climb.state], climb.length
+                if seen:
+                    total += self.weight(climb.length) - self.weight(seen)
+                    break
+                self.hits.push_back(climb.state)
+                total += self.weight_in(climb.state, climb.length)
+                climb.state = self.automaton.states[climb.state].link
+                climb.length = self.automaton.states[climb.state].length
+            tick(self, 2)
+        for seen in self.hits:
+            self.longest[seen] = 0
+        return total
+
+    cdef double intersection(self, const i32* z, i64 length) except -1 nogil:
+        """Matches below a state cover all of it; those in it use up what is left, longest first."""
+        cdef i64 n_states = self.automaton.states.size(), position, rank
+        cdef Match match = Match(state=ROOT, length=0)
+        cdef double total = 0
+        cdef i32 state, index
+        self.hits.assign(<size_t>n_states, 0)
+        self.below.assign(<size_t>n_states, 0)
+        self.last_of_length.assign(<size_t>min(length, n_states) + 1, <i32>NONE)
+        self.previous_of_length.resize(length)
+        self.matches.resize(length)
+        for position in range(length):
+            match = self.matches[position] = advance(self.automaton, match, z[position])
+            self.hits[match.state] += 1
+            self.previous_of_length[position] = self.last_of_length[match.length]
+            self.last_of_length[match.length] = position
+            tick(self, 2)
+        for rank in range(n_states - 1, 0, -1):
+            state = self.automaton.by_length[rank]
+            self.below[self.automaton.states[state].link] += self.below[state] + self.hits[state]
+            if self.below[state]:
+                total += min(self.below[state], self.counts[state]) * self.weight_in(
+                    state, self.automaton.states[state].length
+                )
+            tick(self, 1)
+        for rank in range(self.last_of_length.size() - 1, 0, -1):
+            index = self.last_of_length[rank]
+            while index != NONE:
+                state = self.matches[index].state
+                if self.below[state] < self.counts[state]:
+                    self.below[state] += 1
+                    total += self.weight_in(state, rank)
+                index = self.previous_of_length[index]
+                tick(self, 1)
+        return total
+
+
+@cython.final
+cdef class DetourCounter(Worker):
+    cdef Sequences sequences
+    cdef const i64[::1] rows, columns
+    cdef i64[::1] detours
+    cdef Automaton automaton
+
+    def __init__(self, sequences, rows, columns, detours):
+        self.sequences, self.rows, self.columns, self.detours = sequences, rows, columns, detours
+        self.automaton = Automaton()
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef const i32* x = symbols_of(self.sequences, self.rows[item])
+        cdef const i32* z = symbols_of(self.sequences, self.columns[item])
+        cdef Match match = Match(state=ROOT, length=0)
+        cdef i32 state = ROOT
+        cdef i64 position
+        self.automaton.reset(0)
+        for position in range(length_of(self.sequences, self.rows[item])):
+            state = self.automaton.extend(state, x[position])
+            tick(self, 20)
+        for position in range(length_of(self.sequences, self.columns[item])):
+            self.detours[item] += self.automaton.states[match.state].symbol != z[position]
+            match = advance(self.automaton, match, z[position])
+            tick(self, 5)
+        return 0
+
+
+def detour_rate(Sequences sequences, rows, columns, Job job):
+    """The share of these pairs' steps that miss a state's first transition, and so are slow."""
+    detours = np.zeros(len(rows), np.int64)
+    job.run(lambda: DetourCounter(sequences, rows, columns, detours), len(rows))
+    return detours.sum() / max(1, sequences.lengths[columns].sum())

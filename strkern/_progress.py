@@ -1,0 +1,71 @@
+"""A job's progress bar, and its division into steps."""
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from . import _machine
+from ._native.job import Job
+from ._parameters import check_flag
+
+Item = TypeVar("Item")
+
+_QUIET_SECONDS = 2.0
+
+
+class _Bar:
+    """Made on first need, since most jobs are over before tqdm would be imported."""
+
+    def __init__(self, delay: float) -> None:
+        self.due = time.monotonic() + delay
+        self.bar: Any = None
+
+    def show(self, done: float) -> None:
+        if self.bar is None and time.monotonic() >= self.due:
+            from tqdm.auto import tqdm
+
+            layout = "strkern {percentage:3.0f}%|{bar}| {remaining} left"
+            self.bar = tqdm(total=1.0, initial=done, bar_format=layout, leave=False, miniters=0)
+        if self.bar is not None:
+            self.bar.update(max(0.0, min(done, 1.0) - self.bar.n))
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+@contextmanager
+def open_job(n_threads: int | None = None, progress: bool | None = None) -> Iterator[Job]:
+    threads = _machine.thread_count(n_threads)
+    if not (_is_watched() if progress is None else check_flag("progress", progress)):
+        yield Job(threads, _machine.USE_AVX2)
+        return
+    bar = _Bar(0 if progress else _QUIET_SECONDS)
+    try:
+        bar.show(0)
+        yield Job(threads, _machine.USE_AVX2, bar.show)
+    finally:
+        bar.close()
+
+
+def steps(job: Job, items: Sequence[Item], sizes: Sequence[float] | None = None) -> Iterator[Item]:
+    """Yield the items, each as a part of the job's current step."""
+    done, share = job.done, job.share
+    sizes = [1] * len(items) if sizes is None else sizes
+    total = sum(sizes) or 1
+    for item, size in zip(items, sizes, strict=True):
+        job.share = share * size / total
+        job.check_in()
+        yield item
+        job.done += job.share
+    job.done, job.share = done, share
+
+
+def spans(length: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]

@@ -1,0 +1,181 @@
+"""The containers that samples come in, read by row, with a name for each sample in errors."""
+
+import reprlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._typing import Integers
+from .tree import Tree, is_nltk_tree
+
+
+def is_frame(data: object) -> bool:
+    return hasattr(data, "columns") and hasattr(data, "iloc")
+
+
+def describe(value: object) -> str:
+    if value is None or isinstance(value, float) or type(value).__name__ in ("NAType", "NaTType"):
+        return str(value)
+    return f"{reprlib.repr(value)} ({type(value).__name__})"
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """One argument's samples: a list, a DataFrame, an array of rows or a CSR matrix."""
+
+    data: Any
+    name: Callable[[int], str]
+
+    @classmethod
+    def of(cls, X: Any, argument: str = "X") -> "Samples":
+        if isinstance(X, Samples):
+            return X
+        return cls(X if type(X) is list else _as_rows(X, argument), lambda i: f"{argument}[{i}]")
+
+    def __len__(self) -> int:
+        return len(self.data) if isinstance(self.data, list) else int(self.data.shape[0])
+
+    def take(self, indices: Integers | slice) -> "Samples":
+        chosen = np.arange(*indices.indices(len(self))) if isinstance(indices, slice) else indices
+        if isinstance(self.data, list):
+            data = [self.data[i] for i in chosen.tolist()]
+        else:
+            data = self.data.iloc[chosen] if is_frame(self.data) else self.data[chosen]
+        return Samples(data, lambda i: self.name(int(chosen[i])))
+
+    def objects(self) -> list[Any]:
+        """The samples, for a kernel that reads one sequence, tree or graph from each."""
+        data = self.data
+        if isinstance(data, list):
+            return data
+        if is_frame(data):
+            raise TypeError(
+                f"The samples are a table with the columns {reprlib.repr(list(data.columns))}. "
+                "Choose one with kernel.on(column)"
+            )
+        if sparse.issparse(data):
+            raise TypeError("The samples are a sparse matrix, which only a vector kernel reads")
+        if data.ndim == 2 and data.shape[1] == 1 and data.dtype.kind in "OSUT":
+            raise TypeError(
+                "The samples are a 2-D array with one column, where each row would be one token. "
+                "Choose the column with kernel.on(column), here .on(0), or pass a 1-D array"
+            )
+        return list(data)
+
+    def column(self, column: Any) -> "Samples":
+        """One field of each sample, or a list of fields as one vector."""
+        if isinstance(column, list):
+            fields = [self.column(name).data for name in column]
+            values: list[Any] = [list(row) for row in zip(*fields, strict=True)]
+        elif is_frame(self.data):
+            values = _frame_column(self.data, column)
+        else:
+            rows = self.data
+            if sparse.issparse(rows):
+                raise TypeError("A sparse matrix has no fields; slice its columns instead")
+            values = [self._field(row, column, i) for i, row in enumerate(rows)]
+        return Samples(values, lambda i: f"{self.name(i)}[{column!r}]")
+
+    def _field(self, row: Any, column: Any, index: int) -> Any:
+        if hasattr(row, "_asdict") and isinstance(column, str):
+            row = row._asdict()
+        if isinstance(row, dict | Mapping):
+            if column in row:
+                return row[column]
+            fields = f"its fields are {list(row)}"
+        elif isinstance(row, tuple | list | np.ndarray) and not is_nltk_tree(row):
+            if isinstance(column, Integral) and -len(row) <= int(column) < len(row):
+                return row[int(column)]
+            fields = f"it has {len(row)}, numbered from 0"
+        else:
+            raise TypeError(
+                f"{self.name(index)} is {describe(row)}; .on({column!r}) needs the rows of a "
+                "DataFrame, dicts or tuples"
+            )
+        raise ValueError(f"{self.name(index)} has no field {column!r}; {fields}")
+
+
+def _frame_column(frame: Any, column: Any) -> list[Any]:
+    names = list(frame.columns)
+    if names.count(column) > 1:
+        raise ValueError(f"The table has several columns named {column!r}; rename all but one")
+    if column in names:
+        column = names.index(column)
+    elif not (isinstance(column, Integral) and -len(names) <= int(column) < len(names)):
+        raise ValueError(f"The table has no column {column!r}; its columns are {names}")
+    values: list[Any] = frame.iloc[:, column].tolist()
+    return values
+
+
+def _as_rows(X: Any, argument: str) -> Any:
+    if is_frame(X):
+        return X
+    if sparse.issparse(X):
+        return X.tocsr()
+    lone = str | bytes | bytearray | Mapping | Tree
+    if isinstance(X, lone) or is_nltk_tree(X) or hasattr(X, "edges"):
+        raise TypeError(
+            f"{argument} is one {type(X).__name__}; expected a list of samples. Pass [{argument}], "
+            "or use kernel.pair(x, z)"
+        )
+    if isinstance(X, Set):
+        raise TypeError(f"{argument} is a set, whose samples have no order; pass a list")
+    if hasattr(X, "columns"):
+        raise TypeError(f"{argument} is a table of an unknown kind; pass a pandas DataFrame")
+    if hasattr(X, "__array__") and np.ndim(X := np.asarray(X)) > 0:
+        if X.dtype.names:
+            return [dict(zip(X.dtype.names, row, strict=True)) for row in X.tolist()]
+        return X.tolist() if X.ndim == 1 else X
+    if not isinstance(X, Iterable) or isinstance(X, np.ndarray):
+        raise TypeError(f"{argument} is {describe(X)}; expected a list of samples")
+    return list(X)
+
+
+NO_SAMPLES = Samples.of([])
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """The samples of one matrix, numbered columns first. Without `rows`, it is symmetric."""
+
+    columns: Samples
+    rows: Samples | None = None
+
+    @property
+    def parts(self) -> tuple[Samples, ...]:
+        return (self.columns,) if self.rows is None else (self.columns, self.rows)
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.columns)
+
+    @property
+    def first_row(self) -> int:
+        return 0 if self.rows is None else self.n_columns
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    def __iter__(self) -> Iterator[Any]:
+        for part in self.parts:
+            yield from part.objects()
+
+    def name(self, index: int) -> str:
+        if self.rows is None or index < self.n_columns:
+            return self.columns.name(index)
+        return self.rows.name(index - self.n_columns)
+
+    def map(self, change: Callable[[Samples], Samples]) -> "Corpus":
+        return Corpus(*map(change, self.parts))
+
+    def refuse(self, index: int, sample: object, expected: str) -> TypeError:
+        """The error for a sample of the wrong type."""
+        if isinstance(sample, Mapping):
+            cure = "Choose a field with kernel.on(column)"
+        else:
+            cure = "Drop or fill missing values, and convert any others"
+        return TypeError(f"{self.name(index)} is {describe(sample)}; expected {expected}. {cure}")

@@ -1,0 +1,172 @@
+"""The immutable tree."""
+
+from array import array
+from collections.abc import Iterable
+from typing import Any
+
+from .._native.trees import MAX_NODES, parse
+from .._public import public
+
+_ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(" \t\n\r\f\v", "_"))
+
+
+@public
+class Tree:
+    """An immutable, hashable, ordered tree with a string at each node, of any depth.
+
+    Parameters
+    ----------
+    label : str
+        Any string, brackets and spaces included.
+    children : iterable of Tree or str
+        A string becomes a leaf.
+
+    Examples
+    --------
+    >>> from strkern import Tree
+    >>> tree = Tree("NP", [Tree("D", ["a"]), Tree("N", ["cat"])])
+    >>> tree == Tree.parse("(NP (D a) (N cat))")
+    True
+    >>> tree.leaves()
+    ['a', 'cat']
+    """
+
+    # A tree is the `_size` nodes from `_start` of flat preorder arrays, which its subtrees share.
+    # One built from children is flattened on first use, or building a chain would be quadratic.
+    __slots__ = ("_arrays", "_children", "_hash", "_label", "_size", "_start")
+    _arrays: tuple[list[str], "array[int]"] | None
+    _children: tuple["Tree", ...] | None
+    _hash: int | None
+
+    def __init__(self, label: str, children: Iterable["Tree | str"] = ()) -> None:
+        if not isinstance(label, str):
+            raise TypeError(f"A tree's label must be a str; got {label!r}")
+        if isinstance(children, str | Tree):
+            raise TypeError(f"The children of {label!r} must be a list; put the one child in a list")
+        below = tuple(child if isinstance(child, Tree) else Tree(child) for child in children)
+        self._label, self._children = str.__str__(label), below
+        self._size = 1 + sum(child._size for child in below)
+        self._arrays, self._start, self._hash = None, 0, None
+
+    @classmethod
+    def parse(cls, text: str) -> "Tree":
+        """Read one tree in brackets, such as ``(NP (D a) (N cat))``.
+
+        Only ASCII whitespace separates, and an unlabelled bracket around the tree is dropped.
+        """
+        if not isinstance(text, str):
+            raise TypeError(f"Tree.parse needs a str; got {type(text).__name__}")
+        try:
+            labels, sizes = parse(str.__str__(text))
+        except ValueError as error:
+            raise ValueError(f"Not a tree in brackets: {error}") from None
+        return cls.__new__(cls)._view((labels, array("i", sizes)), 0)
+
+    @property
+    def label(self) -> str:
+        return self._label
+
+    @property
+    def children(self) -> tuple["Tree", ...]:
+        if self._children is None:
+            assert self._arrays is not None
+            children, node = [], self._start + 1
+            while node < self._start + self._size:
+                children.append(Tree.__new__(Tree)._view(self._arrays, node))
+                node += children[-1]._size
+            self._children = tuple(children)
+        return self._children
+
+    def leaves(self) -> list[str]:
+        """The labels of the leaves, from left to right."""
+        return [label for label, size in zip(*self._flat(), strict=True) if size == 1]
+
+    def _view(self, arrays: tuple[list[str], "array[int]"], start: int) -> "Tree":
+        self._arrays, self._start, self._children, self._hash = arrays, start, None, None
+        self._label, self._size = arrays[0][start], arrays[1][start]
+        return self
+
+    def _flat(self) -> tuple[list[str], "array[int]"]:
+        """The labels in preorder, and the sizes of their subtrees. They must not be changed."""
+        if self._arrays is None:
+            self._arrays = self._flatten()
+        labels, sizes = self._arrays
+        if self._size == len(labels):
+            return labels, sizes
+        stop = self._start + self._size
+        return labels[self._start : stop], sizes[self._start : stop]
+
+    def _flatten(self) -> tuple[list[str], "array[int]"]:
+        if self._size > MAX_NODES:
+            raise ValueError(f"the tree has more than the limit of {MAX_NODES:,} nodes")
+        labels: list[str] = []
+        sizes, pending = array("i"), [self]
+        while pending:
+            node = pending.pop()
+            if node._arrays is None:
+                labels.append(node._label)
+                sizes.append(node._size)
+                pending += reversed(node.children)
+            else:
+                below = node._flat()
+                labels += below[0]
+                sizes += below[1]
+        return labels, sizes
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Tree):
+            return NotImplemented
+        return self._size == other._size and self._flat() == other._flat()
+
+    def __hash__(self) -> int:
+        if self._hash is None:
+            labels, sizes = self._flat()
+            self._hash = hash((*labels, sizes.tobytes()))
+        return self._hash
+
+    def __getstate__(self) -> tuple[list[str], list[int]]:
+        labels, sizes = self._flat()
+        return list(labels), sizes.tolist()
+
+    def __setstate__(self, state: tuple[list[str], list[int]]) -> None:
+        self._view((state[0], array("i", state[1])), 0)
+
+    def __str__(self) -> str:
+        """Brackets for people and other tools. Brackets and spaces in labels are replaced."""
+        pieces, ends = [], []
+        for node, (label, size) in enumerate(zip(*self._flat(), strict=True)):
+            if size > 1 or node == 0:
+                ends.append(node + size)
+            opening = "(" if node == 0 else " (" if size > 1 else " "
+            pieces.append(opening + (label.translate(_ESCAPES) or "_"))
+            while ends and ends[-1] == node + 1:
+                ends.pop()
+                pieces.append(")")
+        return "".join(pieces)
+
+    def __repr__(self) -> str:
+        return f"<Tree {self}>"
+
+
+def is_nltk_tree(sample: object) -> bool:
+    return isinstance(sample, list) and callable(getattr(sample, "label", None))
+
+
+def from_nltk(root: Any) -> Tree:
+    """Convert children first, and a node that is shared only once."""
+    if root.label() == "" and len(root) == 1 and is_nltk_tree(root[0]):
+        root = root[0]
+    converted: dict[int, Tree] = {}
+    opened, pending = set(), [root]
+    while pending:
+        node = pending[-1]
+        waiting = [c for c in node if is_nltk_tree(c) and id(c) not in converted]
+        if not waiting:
+            children = [converted.get(id(child), child) for child in pending.pop()]
+            converted[id(node)] = Tree(node.label(), children)
+        elif id(node) in opened:
+            raise ValueError("the tree contains itself")
+        else:
+            opened.add(id(node))
+            pending += waiting
+    return converted[id(root)]

@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from strkern import _machine
+
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.register_profile("long", settings.get_profile("quick"), max_examples=1000)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    if "STRKERN_DATA" not in os.environ:
+        pytest.skip("set STRKERN_DATA to the folder of public data sets")
+    return Path(os.environ["STRKERN_DATA"])
+
+
+@pytest.fixture(params=["native", "portable"])
+def simd(request, monkeypatch):
+    if request.param == "portable":
+        monkeypatch.setattr(_machine, "USE_AVX2", False)

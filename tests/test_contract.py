@@ -1,0 +1,120 @@
+"""What holds for every kernel."""
+
+import inspect
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from catalogue import CASES
+from sklearn.base import clone
+from sklearn.svm import SVC
+
+import strkern
+from strkern._kernels import matrix
+
+
+@pytest.fixture(params=CASES)
+def case(request):
+    kernel, X = CASES[request.param]
+    return kernel, X, kernel(X)
+
+
+def assert_close(actual, expected, tolerance=1e-11):
+    assert actual.shape == expected.shape
+    np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
+
+
+def test_the_catalogue_has_every_kernel():
+    classes = {cls for name in strkern.__all__ if inspect.isclass(cls := getattr(strkern, name))}
+    kernels = {cls for cls in classes if issubclass(cls, strkern.Kernel)} - {strkern.Kernel}
+    assert kernels == {type(kernel) for kernel, _ in CASES.values()}
+
+
+def test_symmetric_and_positive_semi_definite(case):
+    kernel, X, gram = case
+    assert gram.flags.c_contiguous
+    assert (gram == gram.T).all()
+    assert (gram == kernel(X, X)).all()
+    eigenvalues = np.linalg.eigvalsh(gram)
+    assert eigenvalues[0] >= -1e-10 * eigenvalues[-1] < 0
+
+
+def test_normalised_values(case):
+    kernel, _, gram = case
+    if not getattr(kernel, "normalize", isinstance(kernel, strkern.NormalizedKernel)):
+        return
+    assert set(gram.diagonal()) <= {0, 1}
+    assert np.abs(gram).max() == 1
+    assert not gram[gram.diagonal() == 0].any()
+
+
+def test_a_value_depends_on_its_two_samples_alone(case):
+    kernel, X, gram = case
+    assert_close(kernel(X[:5], X[2:]), gram[:5, 2:])
+    assert_close(kernel(X, X[3:5]), gram[:, 3:5])
+    assert_close(kernel(X[4:5], X), gram[4:5])
+    assert_close(kernel(X[::-1]), gram[::-1, ::-1])
+    assert_close(kernel.diag(X), gram.diagonal())
+    assert kernel.pair(X[1], X[2]) == pytest.approx(gram[1, 2])
+
+
+def test_threads_and_bands_change_nothing(case, monkeypatch):
+    kernel, X, gram = case
+    monkeypatch.setattr(matrix, "BAND_CELLS", 1)
+    for n_threads in (1, 3, -1):
+        assert_close(kernel(X, n_threads=n_threads), gram)
+
+
+def test_containers(case):
+    kernel, X, gram = case
+    for container in (tuple(X), iter(X), pd.Series(X, index=range(len(X), 0, -1))):
+        assert_close(kernel(container), gram)
+
+
+def test_no_samples(case):
+    kernel, X, _ = case
+    assert kernel([]).shape == (0, 0)
+    assert kernel([], X).shape == (0, len(X))
+    assert kernel(X, []).shape == (len(X), 0)
+    assert kernel.diag([]).shape == (0,)
+
+
+def test_out_and_dtype(case, tmp_path):
+    kernel, X, gram = case
+    out = np.full_like(gram, np.nan)
+    assert kernel(X, out=out) is out
+    assert_close(out, gram)
+    mapped = np.lib.format.open_memmap(tmp_path / "gram.npy", "w+", np.float32, gram.shape)
+    assert_close(kernel(X, out=mapped), gram, 1e-6)
+    assert kernel(X, X[:3], dtype=np.float32).dtype == np.float32
+
+
+def test_an_estimator_without_state(case):
+    kernel, X, gram = case
+    assert vars(kernel).keys() == kernel.get_params(deep=False).keys()
+    assert_close(clone(kernel)(X), gram)
+    assert_close(pickle.loads(pickle.dumps(kernel))(X), gram)
+    assert b"strkern._" not in pickle.dumps(kernel)
+
+
+def test_as_the_kernel_of_an_svc(case):
+    kernel, X, gram = case
+    y = np.arange(len(X)) % 2
+    expected = SVC(kernel="precomputed").fit(gram, y).decision_function(gram[:5])
+    assert_close(SVC(kernel=kernel).fit(X, y).decision_function(X[:5]), expected, 1e-6)
+
+
+def test_a_missing_sample_is_named(case):
+    kernel, X, _ = case
+    with pytest.raises((TypeError, ValueError), match=r"X\[2\]"):
+        kernel([*X[:2], None])
+    with pytest.raises((TypeError, ValueError), match=r"Y\[1\]"):
+        kernel(X, [X[0], None])
+
+
+def test_parameters_are_checked_at_the_call(case):
+    kernel, X, _ = case
+    for name in kernel.get_params(deep=False).keys() - {"column", "node_label", "edge_label"}:
+        with pytest.raises((TypeError, ValueError), match=name):
+            clone(kernel).set_params(**{name: -1})(X)

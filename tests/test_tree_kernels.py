@@ -34,7 +34,12 @@ def test_engines_agree_on_many_trees():
 
 def test_every_form_of_a_tree_is_the_same_tree():
     text = "(S (N dogs) (V bark))"
-    forms = [text, Tree.parse(text), nltk.Tree.fromstring(f"({text})"), "( (S\t(N  (dogs))(V bark)))"]
+    forms = [
+        text,
+        Tree.parse(text),
+        nltk.Tree.fromstring(f"({text})"),
+        "( (S\t(N  (dogs))(V bark)))",
+    ]
     assert (SubsetTreeKernel(decay=1, normalize=False)(forms) == 6).all()
 
 

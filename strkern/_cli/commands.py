@@ -40,7 +40,9 @@ def evaluate(arguments: Namespace) -> None:
         gram = kernel(train.samples(columns), n_threads=arguments.threads)
         labels, guesses = np.array(train.labels), np.array(train.labels)
         for known, unknown in folds:
-            model = _learner(arguments, "precomputed").fit(gram[np.ix_(known, known)], labels[known])
+            model = _learner(arguments, "precomputed").fit(
+                gram[np.ix_(known, known)], labels[known]
+            )
             guesses[unknown] = model.predict(gram[np.ix_(unknown, known)])
         truth, predicted = train.labels, guesses.tolist()
         method = f"{len(folds)}-fold cross-validation on {len(truth):,} samples"

@@ -131,7 +131,10 @@ class KernelPerceptron(DualClassifier):
                 coef, scores = weights.for_prediction(average)
             if not np.isfinite(scores).all():
                 raise OverflowError("The perceptron's scores pass float64. Use normalize=True")
-            n_iter, separated = n_iter + 1, bool((weights.signs * scores)[:, active].min(initial=1) > 0)
+            n_iter, separated = (
+                n_iter + 1,
+                bool((weights.signs * scores)[:, active].min(initial=1) > 0),
+            )
         self._keep(kernel, samples, classes, coef, np.zeros(len(coef)))
         self.n_iter_ = n_iter
         return self

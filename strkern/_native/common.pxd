@@ -1,3 +1,4 @@
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 
 ctypedef int16_t i16
@@ -49,3 +50,11 @@ cdef inline double times(Counting counting, double a, double b) noexcept nogil:
     if counting == COUNT:
         return a * b
     return 1 if counting == PRESENCE else min(a, b)
+
+
+cdef inline to_array(const void* data, i64 length, dtype):
+    """A NumPy copy of a vector's contents."""
+    import numpy
+
+    n_bytes = length * numpy.dtype(dtype).itemsize
+    return numpy.frombuffer(PyByteArray_FromStringAndSize(<char*>data, n_bytes), dtype)

@@ -35,10 +35,11 @@ inline void add_tile_portable(const DenseTile& tile) {
 #ifdef STRKERN_HAS_AVX2
 template <bool minimum>
 STRKERN_AVX2 STRKERN_INLINE __m256i add_pairs(__m256i sums, __m256i row, __m256i columns) {
-  sums = _mm256_add_epi32(
-      sums, minimum ? _mm256_madd_epi16(_mm256_min_epi16(row, columns), _mm256_set1_epi16(1))
-                    : _mm256_madd_epi16(row, columns));
-  asm("" : "+x"(sums));  // GCC otherwise copies each sum between two registers at every step
+  const __m256i terms = minimum
+                            ? _mm256_madd_epi16(_mm256_min_epi16(row, columns), _mm256_set1_epi16(1))
+                            : _mm256_madd_epi16(row, columns);
+  // With the intrinsic, GCC copies each sum between two registers at every step.
+  asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(terms));
   return sums;
 }
 
@@ -54,6 +55,7 @@ STRKERN_AVX2 inline void add_tile_avx2(const DenseTile& tile) {
   __m256i left[4] = {}, right[4] = {};
   for (int64_t pair = 0; pair < tile.n_pairs; ++pair) {
     const auto* columns = reinterpret_cast<const __m256i*>(tile.columns + 32 * pair);
+    prefetch(columns + 32);
     const __m256i first = _mm256_loadu_si256(columns), second = _mm256_loadu_si256(columns + 1);
 #pragma GCC unroll 4
     for (int r = 0; r < 4; ++r) {

@@ -37,12 +37,12 @@ cdef int sort_by_key(
 cdef class Forest:
     cdef int build(self, Trees trees, i64 start, i64 stop, Worker worker) except -1 nogil:
         """Index trees[start:stop], in place of whatever was here."""
-        cdef i64 expected = min(trees.labels.starts[stop] - trees.labels.starts[start], 1 << 15)
+        cdef i64 expected = min(trees.labels.starts[stop] - trees.labels.starts[start], 1 << 17)
         cdef FlatTree tree
         cdef i32 index, node
-        self.productions.reset(expected)
-        self.subtree_ids.reset(2 * expected)
-        self.link_keys.reset(expected)
+        self.productions.reset(min(expected, 256))
+        self.subtree_ids.reset(expected)
+        self.link_keys.reset(min(expected, 256))
         self.groups.clear()
         self.subtrees.clear()
         self.unsorted_occurrences.clear()

@@ -12,6 +12,7 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
+from .common cimport prefetch
 from .job cimport Job
 
 # A product of two numbers within this bound is still a float64.
@@ -22,6 +23,7 @@ cdef i64 ITEMS_A_THREAD = 4
 
 cdef enum:
     TILE = 32
+    MIRROR_BAND = 32
 
 
 cdef class Engine(Worker):
@@ -291,14 +293,23 @@ def fill_rows(make_engine, Scaling scaling, rows, out, bint lower, Job job):
 
 
 cdef void mirror_band(floating[:, :] matrix, i64 first) noexcept nogil:
-    cdef i64 last = min(first + TILE, matrix.shape[0]), tile = first, i, j
-    cdef i64 stride = matrix.strides[0] // sizeof(floating)
+    """Eight rows are read at a time, so that each write fills a cache line."""
+    cdef i64 size = matrix.shape[0], stride = matrix.strides[0] // sizeof(floating)
+    cdef i64 last = min(first + MIRROR_BAND, size), start = first, i, j
     cdef floating* values = &matrix[0, 0]
-    while tile < matrix.shape[0]:
-        for i in range(first, last):
-            for j in range(max(tile, i + 1), min(tile + TILE, matrix.shape[0])):
-                values[i * stride + j] = values[j * stride + i]
-        tile += TILE
+    while start < size:
+        for j in range(start + 16, min(start + 24, size)):
+            for i in range(MIRROR_BAND // 8 + 1):
+                prefetch(values + j * stride + first + 8 * i)
+        if last <= start <= size - 8:
+            for i in range(first, last):
+                for j in range(8):
+                    values[i * stride + start + j] = values[(start + j) * stride + i]
+        else:
+            for i in range(first, last):
+                for j in range(max(start, i + 1), min(start + 8, size)):
+                    values[i * stride + j] = values[j * stride + i]
+        start += 8
 
 
 @cython.final
@@ -316,12 +327,12 @@ cdef class MirrorWorker(Worker):
 
     cdef int run(self, i64 item) except -1 nogil:
         if self.single:
-            mirror_band(self.matrix32, item * TILE)
+            mirror_band(self.matrix32, item * MIRROR_BAND)
         else:
-            mirror_band(self.matrix64, item * TILE)
+            mirror_band(self.matrix64, item * MIRROR_BAND)
         return 0
 
 
 def mirror(matrix, Job job):
     """Copy the lower triangle of a square matrix, whose rows are contiguous, to the upper."""
-    job.run(lambda: MirrorWorker(matrix), (len(matrix) + TILE - 1) // TILE)
+    job.run(lambda: MirrorWorker(matrix), (len(matrix) + MIRROR_BAND - 1) // MIRROR_BAND)

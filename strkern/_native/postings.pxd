@@ -34,4 +34,4 @@ cdef inline double n_pairs(Shape shape, double in_columns, double in_all) noexce
 
 cdef inline double dense_cost(Shape shape) noexcept nogil:
     """Of one feature in the dense product, counted in additions from a posting list."""
-    return n_pairs(shape, shape.n_columns, shape.n_samples) / 64 + shape.n_samples / 4.0
+    return n_pairs(shape, shape.n_columns, shape.n_samples) / 100 + shape.n_samples / 4.0

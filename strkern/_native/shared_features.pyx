@@ -12,7 +12,7 @@ from libcpp.vector cimport vector
 import numpy as np
 
 from .common cimport INTERSECTION, i16, i32, i64, prefetch
-from .gram cimport Engine, Strip
+from .gram cimport Engine, Strip, row_stop
 from .job cimport Job, Worker, tick
 from .postings cimport Feature, Posting, Postings, Shape, dense_cost, n_pairs, shape_of
 
@@ -33,6 +33,8 @@ cdef enum:
     TILE_COLUMNS = 16
     BLOCK_PAIRS = 256  # keeps a tile's columns in the first-level cache
     FEATURES_AN_ITEM = 256
+    POSTINGS_A_BATCH = 1 << 18
+    POSTINGS_A_COLUMN = 128  # each batch brings the rows into cache again, which must pay
 
 # One of a row's rare features.
 cdef struct Entry:
@@ -185,9 +187,13 @@ cdef class PanelWorker(Worker):
 cdef class SharedFeatures(Engine):
     cdef FeatureIndex index
     cdef vector[i16] packed_rows  # [tile of rows, pair in the block, row, feature]
+    cdef vector[i64] cursors
 
     def __init__(self, FeatureIndex index):
-        self.index, self.strip_height = index, 64
+        self.index = index
+        # Each strip reads the whole index, so a large index wants tall strips.
+        size = index.lists.postings.shape[0] + index.panel.size // 4
+        self.strip_height = min(max(32, size // (32 * index.shape.n_columns + 1)), 256)
 
     cdef int add_strip(self, const Strip* strip) except -1 nogil:
         cdef size_t first = 0, last = 0
@@ -199,7 +205,7 @@ cdef class SharedFeatures(Engine):
                 last += 1
             self.add_block(strip, &self.index.runs[first], last - first)
             first = last
-        return Engine.add_strip(self, strip)
+        return self.add_rare(strip)
 
     cdef int add_block(self, const Strip* strip, const Run* runs, i64 n_runs) except -1 nogil:
         cdef i64 first = runs[0].start, size = runs[n_runs - 1].stop - first
@@ -233,32 +239,64 @@ cdef class SharedFeatures(Engine):
                 target[2 * TILE_ROWS * pair + 1] = source[2 * TILE_COLUMNS * pair + 1]
         return 0
 
-    cdef int add_row(self, i64 i, i64 start, i64 stop, double* values) except -1 nogil:
-        """Add the rare features. Their lists lie far apart, so they are fetched ahead."""
+    cdef int add_rare(self, const Strip* strip) except -1 nogil:
+        """The rows take turns on a batch of lists, so that it comes from memory only once."""
+        cdef i64 n_features = self.index.lists.n_features, batch, r, i
+        cdef i64 n_batches = 1 + self.index.lists.postings.shape[0] // max(
+            POSTINGS_A_BATCH, POSTINGS_A_COLUMN * self.index.shape.n_columns
+        )
+        self.cursors.clear()
+        for r in range(strip.height):
+            self.cursors.push_back(self.index.entry_starts[strip.rows[r]])
+        for batch in range(n_batches):
+            for r in range(strip.height):
+                i = strip.rows[r]
+                self.cursors[r] = self.add_lists(
+                    self.cursors[r], self.index.entry_starts[i + 1],
+                    n_features * (batch + 1) // n_batches,
+                    row_stop(strip, r), strip.values + r * strip.stride,
+                )
+        return 0
+
+    cdef i64 add_lists(
+        self, i64 e, i64 end_of_row, i64 end_of_batch, i64 stop, double* values
+    ) except -1 nogil:
+        """Add the lists of entries e, e + 1, ..., and return the first entry that is left."""
         cdef const Feature* features = &self.index.lists.features[0]
         cdef const Posting* postings = &self.index.lists.postings[0]
         cdef const Entry* entries = &self.index.entries[0]
-        cdef i64 last = self.index.entry_starts[i + 1] - 1, e
         cdef const Feature* feature
         cdef const Posting* posting
         cdef const Posting* end
-        cdef double weight
+        cdef i64 first = e, lane
+        cdef double needed = <double>stop / self.index.shape.n_samples, weight
         cdef i32 count
-        for e in range(self.index.entry_starts[i], last + 1):
-            prefetch(features + entries[min(e + 16, last)].feature)
-            posting = postings + features[entries[min(e + 8, last)].feature].start
-            prefetch(posting)
-            prefetch(posting + 8)
+        while e < end_of_row and entries[e].feature < end_of_batch:
+            # The lists lie far apart, so each is fetched a few turns ahead.
+            prefetch(features + entries[min(e + 16, end_of_row - 1)].feature)
+            feature = features + entries[min(e + 4, end_of_row - 1)].feature
+            posting = postings + feature.start
+            end = posting + min(<i64>((feature[1].start - feature.start) * needed) + 1, 256)
+            while posting < end:
+                for lane in range(4):
+                    prefetch(posting + 8 * lane)
+                posting += 32
             feature, count = features + entries[e].feature, entries[e].count
-            posting, end, weight = postings + feature.start, postings + feature[1].start, feature.weight
-            tick(self, end - posting)
+            posting, end = postings + feature.start, postings + feature[1].start
+            weight = feature.weight
             if self.index.minimum:
                 while posting < end and posting.sample < stop:
                     values[posting.sample] += weight * min(count, posting.count)
                     posting += 1
             else:
                 weight *= count
+                while posting + 3 < end and posting[3].sample < stop:
+                    for lane in range(4):
+                        values[posting[lane].sample] += weight * posting[lane].count
+                    posting += 4
                 while posting < end and posting.sample < stop:
                     values[posting.sample] += weight * posting.count
                     posting += 1
-        return 0
+            e += 1
+        tick(self, 20 * (e - first))
+        return e

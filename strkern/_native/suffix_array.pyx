@@ -10,6 +10,7 @@ Equal suffixes stay in corpus order, as if each sample had a terminator of its o
 
 cimport cython
 from libc.string cimport memcpy, memset
+from libcpp cimport bool
 from libcpp.vector cimport vector
 
 import numpy as np
@@ -68,6 +69,10 @@ cdef inline u64 key_at(SuffixArray array, i64 position) noexcept nogil:
     key &= array.high_bits | array.low_bits
     cdef u64 ends = empty_fields(array, key)
     return key & ~(~<u64>0 >> leading_zeros(ends)) if ends else key
+
+
+cdef inline void prefetch_key(SuffixArray array, i64 position) noexcept nogil:
+    prefetch(&array.packed[0] + (position * array.bits >> 6))
 
 
 cdef inline u64 empty_fields(SuffixArray array, u64 key) noexcept nogil:
@@ -227,10 +232,8 @@ cdef class BucketSorter(Sorter):
                 while last < stop and common[last] == TIED:
                     last += 1
                 if last - first > 1:
-                    while ahead < min(last + 16, stop):
-                        prefetch(&self.array.packed[
-                            <i64>(self.array.suffixes[ahead].position + depth) * self.array.bits >> 6
-                        ])
+                    while ahead < min(first + 32, stop):
+                        prefetch_key(self.array, self.array.suffixes[ahead].position + depth)
                         ahead += 1
                     ties |= self.sort_by_key(first, last, depth)
                 first = last
@@ -246,6 +249,8 @@ cdef class BucketSorter(Sorter):
         cdef bint ties = False, tied
         cdef int length
         for i in range(size):
+            if i + 16 < size:
+                prefetch_key(self.array, suffixes[i + 16].position + depth)
             records[i].key = key_at(self.array, suffixes[i].position + depth)
             records[i].suffix = suffixes[i]
         self.sort(records, size)
@@ -265,6 +270,7 @@ cdef class RepeatSorter(Sorter):
     """Finishes the groups of suffixes that still tie after `key_depth` symbols."""
 
     cdef i32[::1] ranks  # by position; a tied group shares the rank of its first suffix
+    cdef vector[bool] tied  # by position, at `key_depth`
     cdef vector[Span] groups, next_groups
 
     def __init__(self, SuffixArray array):
@@ -272,8 +278,12 @@ cdef class RepeatSorter(Sorter):
         self.ranks = np.empty(array.size + array.sequences.n_samples, np.int32)
 
     cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 depth = self.array.key_depth
+        cdef i64 depth = self.array.key_depth, rank
         self.rank_all()
+        self.tied.resize(self.ranks.shape[0])
+        for group in self.groups:
+            for rank in range(group.start, group.stop):
+                self.tied[self.array.suffixes[rank].position] = True
         while not self.groups.empty():
             self.next_groups.clear()
             for group in self.groups:
@@ -288,6 +298,7 @@ cdef class RepeatSorter(Sorter):
         for sample in range(n_samples):
             self.ranks[self.array.sequences.starts[sample + 1] + sample] = sample - n_samples
         for rank in range(self.array.size):
+            prefetch(&self.ranks[self.array.suffixes[min(rank + 32, self.array.size - 1)].position])
             self.ranks[self.array.suffixes[rank].position] = first
             if self.array.common[rank + 1] != TIED:
                 if rank > first:
@@ -324,7 +335,7 @@ cdef class RepeatSorter(Sorter):
         cdef i32 position, rank, other, length = 0, step
         for position in range(self.ranks.shape[0]):
             rank = self.ranks[position]
-            if rank < 0 or self.array.common[rank] != TIED:
+            if not self.tied[position] or self.array.common[rank] != TIED:
                 length = 0
                 continue
             other, length = self.array.suffixes[rank - 1].position, max(length - 1, 0)

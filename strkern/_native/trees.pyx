@@ -6,7 +6,7 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from .common cimport NONE
+from .common cimport NONE, PairTable, to_array
 
 MAX_NODES = 10**8
 
@@ -48,47 +48,88 @@ cdef i64 count_labels(str text) except -1:
     return count
 
 
-def parse(str text):
-    """The labels of one bracketed tree in preorder, and the sizes of their subtrees as int32 bytes."""
-    cdef list labels = []
-    cdef vector[i32] sizes, open_nodes
-    cdef vector[i64] openings
-    cdef i64 position = skip_spaces(text, 0), start, stop, wrapper = NONE
-    if position == len(text):
-        raise ValueError(f"it is blank up to character {position}")
-    if text[position] != "(":
-        raise ValueError(f'expected "(" at character {position}')
-    if len(text) > MAX_NODES and count_labels(text) > MAX_NODES:
-        raise ValueError(f"the tree has more than the limit of {MAX_NODES:,} nodes")
-    start = skip_spaces(text, position + 1)
-    if start < len(text) and text[start] == "(":
-        wrapper, position = position, start
-    while True:
+@cython.final
+cdef class TreeEncoder:
+    """Collects trees. After an error it is of no more use."""
+
+    cdef dict numbers
+    cdef vector[i32] labels, sizes
+    cdef vector[i64] offsets
+    # A trie of the labels parsed so far, so that only a new one costs a Python string.
+    cdef PairTable spellings
+    cdef vector[i32] number_of_spelling
+
+    def __init__(self):
+        self.numbers = {}
+        self.offsets.push_back(0)
+
+    cdef i32 number_of(self, label) except -1:
+        return self.numbers.setdefault(label, len(self.numbers))
+
+    cdef i32 label_at(self, str text, i64 start, i64 stop) except -1:
+        cdef i32 spelling = NONE
+        cdef i64 position
+        for position in range(start, stop):
+            spelling = self.spellings.intern(spelling, <i32>text[position])
+        if <i32>self.number_of_spelling.size() <= spelling:
+            self.number_of_spelling.resize(2 * spelling + 1, <i32>NONE)
+        if self.number_of_spelling[spelling] == NONE:
+            self.number_of_spelling[spelling] = self.number_of(text[start:stop])
+        return self.number_of_spelling[spelling]
+
+    def add_nodes(self, list labels, const i32[::1] sizes):
+        cdef i64 node
+        for node in range(len(labels)):
+            self.labels.push_back(self.number_of(labels[node]))
+            self.sizes.push_back(sizes[node])
+        self.offsets.push_back(self.sizes.size())
+
+    def add_brackets(self, str text):
+        cdef vector[i32] open_nodes
+        cdef vector[i64] openings
+        cdef i64 position = skip_spaces(text, 0), start, stop, wrapper = NONE
         if position == len(text):
-            raise ValueError(f'the "(" at character {openings.back()} is never closed')
-        if text[position] == ")":
-            sizes[open_nodes.back()] = sizes.size() - open_nodes.back()
-            open_nodes.pop_back()
-            openings.pop_back()
-            stop = position + 1
-        else:
-            start = position
-            if text[position] == "(":
-                open_nodes.push_back(sizes.size())
-                openings.push_back(position)
-                start = skip_spaces(text, position + 1)
-            stop = skip_label(text, start)
-            if stop == start:
-                raise ValueError(f'the "(" at character {position} has no label')
-            labels.append(text[start:stop])
-            sizes.push_back(1)
-            if sizes.size() % 65536 == 0:
-                PyErr_CheckSignals()
-        position = skip_spaces(text, stop)
-        if open_nodes.empty():
-            break
-    check_end(text, position, wrapper)
-    return labels, (<char*>sizes.data())[:sizes.size() * sizeof(i32)]
+            raise ValueError(f"it is blank up to character {position}")
+        if text[position] != "(":
+            raise ValueError(f'expected "(" at character {position}')
+        if len(text) > MAX_NODES and count_labels(text) > MAX_NODES:
+            raise ValueError(f"the tree has more than the limit of {MAX_NODES:,} nodes")
+        start = skip_spaces(text, position + 1)
+        if start < len(text) and text[start] == "(":
+            wrapper, position = position, start
+        while True:
+            if position == len(text):
+                raise ValueError(f'the "(" at character {openings.back()} is never closed')
+            if text[position] == ")":
+                self.sizes[open_nodes.back()] = self.sizes.size() - open_nodes.back()
+                open_nodes.pop_back()
+                openings.pop_back()
+                stop = position + 1
+            else:
+                start = position
+                if text[position] == "(":
+                    open_nodes.push_back(self.sizes.size())
+                    openings.push_back(position)
+                    start = skip_spaces(text, position + 1)
+                stop = skip_label(text, start)
+                if stop == start:
+                    raise ValueError(f'the "(" at character {position} has no label')
+                self.labels.push_back(self.label_at(text, start, stop))
+                self.sizes.push_back(1)
+                if self.sizes.size() % 65536 == 0:
+                    PyErr_CheckSignals()
+            position = skip_spaces(text, stop)
+            if open_nodes.empty():
+                break
+        self.offsets.push_back(self.sizes.size())
+        check_end(text, position, wrapper)
+
+    def finish(self):
+        cdef i64 n_nodes = self.sizes.size()
+        labels = to_array(self.labels.data(), n_nodes, np.int32)
+        offsets = to_array(self.offsets.data(), self.offsets.size(), np.int64)
+        sizes = to_array(self.sizes.data(), n_nodes, np.int32)
+        return Trees(Sequences(labels, offsets, list(self.numbers)), sizes)
 
 
 cdef int check_end(str text, i64 position, i64 wrapper) except -1:

@@ -8,7 +8,7 @@ import numpy as np
 from .._machine import require_memory
 from .._native import sequences
 from .._native.sequences import Sequences
-from .._native.trees import Trees, parse
+from .._native.trees import TreeEncoder, Trees
 from .._parameters import check_choice, check_flag
 from .samples import Corpus, describe
 from .tree import Tree, from_nltk, is_nltk_tree
@@ -109,24 +109,20 @@ def encode_sequences(corpus: Corpus, analyzer: Analyzer, lowercase: bool) -> Seq
     return encode_tokens(corpus, tokenize(corpus, analyzer, lowercase))
 
 
-def flatten_tree(corpus: Corpus, index: int, sample: object) -> tuple[list[str], Any]:
-    """The labels in preorder, and a buffer of their subtrees' sizes."""
-    try:
-        if isinstance(sample, str):
-            return parse(str.__str__(sample))
-        if is_nltk_tree(sample):
-            sample = from_nltk(sample)
-        if isinstance(sample, Tree):
-            return sample._flat()
-    except (TypeError, ValueError) as error:
-        raise type(error)(
-            f"{corpus.name(index)} is not a usable tree: {error}. A tree is written like "
-            '"(NP (D a) (N cat))"'
-        ) from None
-    raise corpus.refuse(index, sample, "a tree: a string in brackets, a Tree or an nltk.Tree")
-
-
 def encode_trees(corpus: Corpus) -> Trees:
-    flat = [flatten_tree(corpus, index, sample) for index, sample in enumerate(corpus)]
-    sizes = np.frombuffer(b"".join(sizes for _, sizes in flat), np.int32)
-    return Trees(encode_tokens(corpus, [labels for labels, _ in flat]), sizes)
+    encoder = TreeEncoder()
+    for index, sample in enumerate(corpus):
+        if not (isinstance(sample, str | Tree) or is_nltk_tree(sample)):
+            raise corpus.refuse(index, sample, "a string in brackets, a Tree or an nltk.Tree")
+        try:
+            if isinstance(sample, str):
+                encoder.add_brackets(str.__str__(sample))
+            else:
+                tree = sample if isinstance(sample, Tree) else from_nltk(sample)
+                encoder.add_nodes(*tree._flat())
+        except (TypeError, ValueError) as error:
+            raise type(error)(
+                f"{corpus.name(index)} is not a usable tree: {error}. A tree is written like "
+                '"(NP (D a) (N cat))"'
+            ) from None
+    return encoder.finish()

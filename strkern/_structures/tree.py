@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterable
 from typing import Any
 
-from .._native.trees import MAX_NODES, parse
+from .._native.trees import MAX_NODES, TreeEncoder
 from .._public import public
 
 _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(" \t\n\r\f\v", "_"))
@@ -42,7 +42,9 @@ class Tree:
         if not isinstance(label, str):
             raise TypeError(f"A tree's label must be a str; got {label!r}")
         if isinstance(children, str | Tree):
-            raise TypeError(f"The children of {label!r} must be a list; put the one child in a list")
+            raise TypeError(
+                f"The children of {label!r} must be a list; put the one child in a list"
+            )
         below = tuple(child if isinstance(child, Tree) else Tree(child) for child in children)
         self._label, self._children = str.__str__(label), below
         self._size = 1 + sum(child._size for child in below)
@@ -56,11 +58,14 @@ class Tree:
         """
         if not isinstance(text, str):
             raise TypeError(f"Tree.parse needs a str; got {type(text).__name__}")
+        encoder = TreeEncoder()
         try:
-            labels, sizes = parse(str.__str__(text))
+            encoder.add_brackets(str.__str__(text))
         except ValueError as error:
             raise ValueError(f"Not a tree in brackets: {error}") from None
-        return cls.__new__(cls)._view((labels, array("i", sizes)), 0)
+        flat = encoder.finish()
+        labels = list(map(flat.labels.vocabulary.__getitem__, flat.labels.symbols.tolist()))
+        return cls.__new__(cls)._view((labels, array("i", flat.sizes.tobytes())), 0)
 
     @property
     def label(self) -> str:

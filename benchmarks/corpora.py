@@ -1,0 +1,110 @@
+"""Corpora of any size: generated, from Python's own library, or public data in STRKERN_DATA."""
+
+import ast
+import os
+import random
+import sysconfig
+from itertools import accumulate
+from pathlib import Path
+
+from strkern import Tree
+
+DATA = Path(os.environ["STRKERN_DATA"]) if "STRKERN_DATA" in os.environ else None
+RESIDUES = "ACDEFGHIKLMNPQRSTVWY"
+
+
+def zipf(n):
+    return list(accumulate(1 / rank for rank in range(1, n + 1)))
+
+
+def prose(n, n_words=15):
+    """Texts whose letters and words both follow Zipf's law."""
+    rng, letters = random.Random(0), "etaoinshrdlucmfwypvbgkqjxz"
+    words = [
+        "".join(rng.choices(letters, cum_weights=zipf(26), k=rng.randint(2, 8)))
+        for _ in range(20_000)
+    ]
+    weights = zipf(len(words))
+    sizes = [rng.randint(n_words // 2, 3 * n_words // 2) for _ in range(n)]
+    return [" ".join(rng.choices(words, cum_weights=weights, k=size)) for size in sizes]
+
+
+def documents(n):
+    return prose(n, n_words=400)
+
+
+def sequences(n, length, alphabet):
+    rng = random.Random(0)
+    return ["".join(rng.choices(alphabet, k=length)) for _ in range(n)]
+
+
+def variants(n, length=800):
+    """Copies of one protein, with three substitutions each."""
+    rng, [original] = random.Random(1), sequences(1, length, RESIDUES)
+    changes = [{rng.randrange(length): rng.choice(RESIDUES) for _ in range(3)} for _ in range(n)]
+    return ["".join(change.get(i, r) for i, r in enumerate(original)) for change in changes]
+
+
+def windows(n, length=1000, step=1):
+    [text] = sequences(1, n * step + length, RESIDUES)
+    return [text[i * step : i * step + length] for i in range(n)]
+
+
+def modules():
+    """The source of the modules of Python's standard library that have 2 to 40 kB."""
+    root = Path(sysconfig.get_path("stdlib"))
+    paths = [
+        path
+        for path in sorted(root.rglob("*.py"))
+        if not {"site-packages", "data", "encodings"} & set(path.parts)
+        and 2_000 < path.stat().st_size < 40_000
+    ]
+    random.Random(0).shuffle(paths)
+    return (path.read_text("utf-8", "replace") for path in paths)
+
+
+def source_code(n):
+    return [source for source, _ in zip(modules(), range(n), strict=False)]
+
+
+def syntax_trees(n):
+    def convert(node):
+        words = [value for _, value in ast.iter_fields(node) if isinstance(value, str)]
+        return Tree(type(node).__name__, [*words, *map(convert, ast.iter_child_nodes(node))])
+
+    return [str(convert(ast.parse(source))) for source in source_code(n)]
+
+
+def parse_trees(n):
+    """Sentences of a random grammar with Zipfian rules and words."""
+    rng, phrases, tags = random.Random(0), ["NP", "VP", "PP", "S", "AP"], ["D", "N", "V", "P", "A"]
+    rules = {
+        p: [rng.choices(phrases + tags, k=rng.randint(2, 3)) for _ in range(30)] for p in phrases
+    }
+    rule_weights, word_weights = zipf(30), zipf(2000)
+
+    def grow(label, depth):
+        if label in tags or depth == 0:
+            return f"({label} {label}{rng.choices(range(2000), cum_weights=word_weights)[0]})"
+        [rule] = rng.choices(rules[label], cum_weights=rule_weights)
+        return f"({label} {' '.join(grow(child, depth - 1) for child in rule)})"
+
+    return [f"(ROOT {grow('S', 5)})" for _ in range(n)]
+
+
+def column(name, index, skip=0):
+    """One column of a public tab-separated file."""
+    lines = (DATA / name).read_text("utf-8").rstrip("\n").split("\n")
+    return [line.split("\t")[index] for line in lines[skip:]]
+
+
+def messages(n=None):
+    return column("sms/messages.tsv", 1)[:n]
+
+
+def reviews(n=None):
+    return column("reviews/reviews.tsv", 1)[:n]
+
+
+def questions(n=None):
+    return column("trec/train.tsv", 3, skip=1)[:n]

@@ -1,0 +1,97 @@
+"""Every engine against the others and against scikit-learn, as one Markdown table.
+
+    python benchmarks/engines.py [--usual] [part of a case's name]...
+
+Each case runs at a usual size and at ten times that (--usual leaves that out). A method that would
+take long is timed on a part of the samples, scaled by the square of the size, and marked "~".
+"""
+
+import sys
+from contextlib import nullcontext
+from functools import partial
+from typing import Any, NamedTuple
+from unittest import mock
+
+import corpora
+from measure import best_time, in_fresh_process, peak_megabytes, print_header, print_row
+from sklearn.feature_extraction.text import CountVectorizer
+
+import strkern as sk
+from strkern._kernels import substring_engines, trees
+
+PATIENCE = 4.0
+# Their cost grows with the square of the corpus, so a part predicts the whole.
+QUADRATIC = {"pairwise", "automaton", "CountVectorizer"}
+
+
+class Case(NamedTuple):
+    kernel: Any
+    family: Any
+    corpus: Any
+    size: int
+
+
+ALL, NGRAMS = sk.SubstringKernel(), sk.SubstringKernel(max_length=5)
+CASES = {
+    "substrings, short prose": Case(ALL, substring_engines, corpora.prose, 1000),
+    "substrings, documents": Case(ALL, substring_engines, corpora.documents, 200),
+    "substrings, source code": Case(ALL, substring_engines, corpora.source_code, 50),
+    "substrings, near-duplicates": Case(ALL, substring_engines, corpora.variants, 100),
+    "1-5-grams, short prose": Case(NGRAMS, substring_engines, corpora.prose, 1000),
+    "subset trees, sentences": Case(sk.SubsetTreeKernel(), trees, corpora.parse_trees, 1000),
+    "subset trees, syntax trees": Case(sk.SubsetTreeKernel(), trees, corpora.syntax_trees, 40),
+}
+if corpora.DATA:
+    CASES |= {
+        "1-5-grams, SMS": Case(NGRAMS, substring_engines, corpora.messages, 557),
+        "substrings, reviews": Case(ALL, substring_engines, corpora.reviews, 200),
+        "subset trees, TREC": Case(sk.SubsetTreeKernel(), trees, corpora.questions, 545),
+    }
+
+
+def count_vectorizer(texts, n_threads):
+    counts = CountVectorizer(analyzer="char", ngram_range=(1, 5), lowercase=False).fit_transform(
+        texts
+    )
+    return (counts @ counts.T).toarray()
+
+
+def run(name, method, samples):
+    """Seconds on one thread and on two, peak megabytes, and whether they are from a part."""
+    case = CASES[name]
+    compute = count_vectorizer if method == "CountVectorizer" else case.kernel
+    forced = mock.patch.object(case.family, "choose_engine", return_value=method)
+    with forced if method in case.family.ENGINES else nullcontext():
+        step = 32 if method in QUADRATIC and len(samples) >= 200 else 4 * (method in QUADRATIC) or 1
+        while (
+            step > 1
+            and best_time(partial(compute, samples[::step], n_threads=1), 0.01) < PATIENCE / 8
+        ):
+            step //= 2
+        part = samples[::step]
+        scale = (sum(map(len, samples)) / sum(map(len, part))) ** 2
+        seconds = [scale * best_time(partial(compute, part, n_threads=n)) for n in (1, 2)]
+    return *seconds, peak_megabytes(), step > 1
+
+
+def main(arguments):
+    wanted = [word for word in arguments if word != "--usual"] or [""]
+    print_header("case", "samples", "method", "1 thread, s", "2 threads, s", "÷ auto", "peak MB")
+    for name, case in CASES.items():
+        if not any(word in name for word in wanted):
+            continue
+        methods = ["auto", *case.family.ENGINES, *["CountVectorizer"] * (case.kernel is NGRAMS)]
+        for size in [case.size] if "--usual" in arguments else [case.size, 10 * case.size]:
+            samples = case.corpus(size)
+            for method in methods:
+                one, two, peak, scaled = in_fresh_process(run, name, method, samples)
+                if method == "auto":
+                    auto = two
+                mark = "~" * scaled
+                times = f"{mark}{one:.3g}", f"{mark}{two:.3g}", f"{mark}{two / auto:.1f}"
+                heading = (name, len(samples)) if method == "auto" else ("", "")
+                print_row(*heading, method, *times, "" if scaled else f"{peak:.0f}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -3,6 +3,8 @@ VENV := .venv
 BIN := $(VENV)/bin
 NATIVE := $(wildcard $(addprefix strkern/_native/*.,pyx pxd hpp))
 
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
 .PHONY: demo test lint sanitize benchmark clean
 
 demo: $(VENV)/built

@@ -3,11 +3,13 @@
 import time
 from argparse import Namespace
 from collections import Counter
+from functools import reduce
 from importlib.resources import files
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
+from .._kernels.algebra import SumKernel
 from .._kernels.base import Kernel
 from .._learners.default_kernel import table_kernel
 from .._learners.perceptron import KernelPerceptron
@@ -54,7 +56,7 @@ def evaluate(arguments: Namespace) -> None:
 def _choose_kernel(arguments: Namespace, table: Table) -> tuple[Kernel, list[str]]:
     names = list(table.columns)
     kernels = [parse_spec(spec).on(names) for spec in arguments.kernel or ()]
-    kernel = sum(kernels[1:], kernels[0]) if kernels else table_kernel(names)
+    kernel = reduce(SumKernel, kernels) if kernels else table_kernel(names)
     used = {value for key, value in kernel.get_params().items() if key.endswith("column")}
     columns = [name for name in names if name in used]
     tell(f"kernel {_describe(kernel)}")

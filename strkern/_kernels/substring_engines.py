@@ -32,15 +32,15 @@ _SORTING_BYTES_A_SYMBOL = 50
 _BYTES_A_POSTING = 24
 # An automaton of more symbols than this no longer fits the cache.
 _CACHED_SYMBOLS = 100_000
+_CACHED_POSTINGS = 25_000_000
 
 
 def weights_up_to(min_length: int, max_length: int, decay: float) -> Floats:
     """At index n, Σ decay^(length - min_length) over the lengths from min_length to n."""
     n_terms = np.maximum(np.arange(max_length + 1.0) - min_length + 1, 0)
     if decay == 1:
-        return n_terms
-    weights: Floats = np.expm1(n_terms * np.log(decay)) / np.expm1(np.log(decay))
-    return weights
+        return np.asarray(n_terms)
+    return np.asarray(np.expm1(n_terms * np.log(decay)) / np.expm1(np.log(decay)))
 
 
 @dataclass(eq=False)
@@ -74,17 +74,17 @@ class SubstringProblem:
         return self.normalize or self.corpus.rows is None or self.corpus.n_columns == 0
 
     def over_pairs(self, of_rows: Floats, of_columns: Floats) -> float:
-        """Σ of_rows[i] · of_columns[j] over the pairs to be computed, self-values included."""
+        """Σ of_rows[i] · of_columns[j] over the pairs of different samples to be computed."""
         corpus = self.corpus
         total = of_rows[corpus.first_row :].sum() * of_columns[: corpus.n_columns].sum()
-        own = (of_rows * of_columns).sum() * self.needs_self_values
-        return float(total + own if corpus.rows is not None else (total + 3 * own) / 2)
+        return float((total - (of_rows * of_columns).sum()) / 2 if corpus.rows is None else total)
 
     def pairwise_cost(self) -> float:
         if self.counting != "count":
             return np.inf
-        a_cell = 0.12 if self.decay == 1 else 0.9
-        return self.over_pairs(self.lengths, a_cell * self.lengths + 10)
+        a_row = (0.2 if self.decay == 1 else 0.9) * self.lengths + 10
+        own = (self.lengths * a_row).sum() * (self.needs_self_values + (self.corpus.rows is None))
+        return self.over_pairs(self.lengths, a_row) + float(own)
 
     def automaton_cost(self, detours: float) -> float:
         """`detours` is the share of steps that leave the likeliest transition."""
@@ -93,18 +93,23 @@ class SubstringProblem:
         builds = lengths * slowdown
         n_built = builds[corpus.first_row :].sum() * (corpus.n_columns > 0)
         n_built += builds.sum() * self.needs_self_values
-        a_step = {"count": 2.5, "presence": 5, "intersection": 10}[self.counting] + 25 * detours
+        a_step = {"count": 2.5, "presence": 5, "intersection": 10}[self.counting] + 15 * detours
         cost = 60 * n_built + a_step * self.over_pairs(slowdown, lengths)
         if self.counting == "intersection":
             cost += 4 * self.over_pairs(builds, np.ones_like(lengths))
         return float(cost)
 
     def sorting_cost(self) -> float:
-        return 150_000 + (50 if self.max_length < 10 else 80) * len(self.sequences.symbols)
+        """The least that the posting lists can cost, known before the suffixes are sorted."""
+        n_symbols = len(self.sequences.symbols)
+        a_symbol = (80 if self.max_length < 10 else 130) * (2.5 if n_symbols > 2e6 else 1)
+        return 300_000 + a_symbol * n_symbols
 
     def postings_cost(self) -> float:
         repeats = self.repeats
-        return 6 * repeats.n_merged + 12 * repeats.n_postings + 0.8 * repeats.n_additions
+        # Very many lists are slow to read, and take memory that the automaton would not.
+        uncached = max(0, repeats.n_postings - _CACHED_POSTINGS)
+        return 6 * repeats.n_merged + 12 * repeats.n_postings + 250 * uncached + repeats.n_additions
 
 
 def choose_engine(problem: SubstringProblem) -> str:

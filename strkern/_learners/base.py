@@ -99,9 +99,8 @@ class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each sample."""
         scores = self.decision_function(X)
-        return self.classes_[
-            (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
-        ]
+        best: Integers = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        return self.classes_[best]
 
     def _score_precomputed(self, gram: Floats) -> Floats:
         if gram.shape[1] != self.n_features_in_:

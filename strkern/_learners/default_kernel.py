@@ -1,9 +1,11 @@
 """What ``kernel=None`` means for the samples at hand."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 
 from sklearn.base import clone
 
+from .._kernels.algebra import SumKernel
 from .._kernels.base import Kernel, check_kernel
 from .._kernels.substrings import SubstringKernel
 from .._kernels.trees import SubsetTreeKernel
@@ -54,10 +56,10 @@ def table_kernel(columns: Sequence[object]) -> Kernel:
     kernels = [kernel.on(name) for name, kernel in defaults.items() if name in columns]
     if not kernels:
         raise ValueError(
-            f"The default kernel reads the columns 'text' and 'tree', and this table has {columns}. "
+            f"The default kernel reads the columns 'text' and 'tree', and the table has {columns}. "
             "Pass a kernel, such as kernel=SubstringKernel().on(column)"
         )
-    return sum(kernels[1:], kernels[0])
+    return reduce(SumKernel, kernels)
 
 
 def _parses_as_tree(sample: object) -> bool:

@@ -102,7 +102,7 @@ class KernelSVC(DualClassifier):
         return self
 
     def _weights(self, classes: NDArray[Any], targets: Integers, sample_weight: Any) -> Floats:
-        weights = np.asarray(1.0 if sample_weight is None else sample_weight, float)
+        weights: Floats = np.asarray(1.0 if sample_weight is None else sample_weight, float)
         if weights.shape not in ((), targets.shape):
             raise ValueError(f"sample_weight has the shape {weights.shape}; need {targets.shape}")
         by_class = compute_class_weight(self.class_weight, classes=classes, y=classes[targets])

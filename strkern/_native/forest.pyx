@@ -17,7 +17,8 @@ ctypedef fused record:
 
 
 cdef int sort_by_key(
-    vector[record]& unsorted, vector[i32]& keys, i64 n_keys, vector[record]& out, vector[i32]& starts
+    vector[record]& unsorted, vector[i32]& keys, i64 n_keys,
+    vector[record]& out, vector[i32]& starts,
 ) except -1 nogil:
     """A stable counting sort, after which key k has the records from starts[k] to starts[k + 1]."""
     cdef size_t i

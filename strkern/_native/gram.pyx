@@ -158,7 +158,7 @@ cdef class Scaling:
         # Four terms a step, since the compiler may not reorder a floating-point sum.
         for j in range(0, width - 3, 4):
             total += (
-                (fabs(values[j]) + fabs(values[j + 1])) + (fabs(values[j + 2]) + fabs(values[j + 3]))
+                fabs(values[j]) + fabs(values[j + 1]) + fabs(values[j + 2]) + fabs(values[j + 3])
             )
         for j in range(width - width % 4, width):
             total += fabs(values[j])

@@ -49,7 +49,9 @@ cdef class SuffixArray:
         for field in range(self.key_length):
             self.high_bits |= <u64>1 << (63 - field * self.bits)
         self.low_bits = self.high_bits - (self.high_bits >> (self.bits - 1))
-        self.bucket_bits = min(14, self.key_length * self.bits, max(1, int(self.size).bit_length() - 6))
+        self.bucket_bits = min(
+            14, self.key_length * self.bits, max(1, int(self.size).bit_length() - 6)
+        )
         self.packed = np.zeros((self.size + sequences.n_samples) * self.bits // 64 + 3, np.uint64)
         self.bucket_starts = np.zeros((1 << self.bucket_bits) + 2, np.int64)
         self.suffixes = np.empty(self.size, SUFFIX)

@@ -144,5 +144,5 @@ cdef int check_end(str text, i64 position, i64 wrapper) except -1:
             )
         position = skip_spaces(text, position + 1)
     if position < len(text):
-        raise ValueError(f"the tree is over, but {text[position]!r} follows at character {position}")
+        raise ValueError(f"the tree ends, but {text[position]!r} follows at character {position}")
     return 0

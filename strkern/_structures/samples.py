@@ -115,8 +115,8 @@ def _as_rows(X: Any, argument: str) -> Any:
     if is_frame(X):
         return X
     if sparse.issparse(X):
-        return X.tocsr()
-    lone = str | bytes | bytearray | Mapping | Tree
+        return sparse.csr_array(X)
+    lone = (str, bytes, bytearray, Mapping, Tree)
     if isinstance(X, lone) or is_nltk_tree(X) or hasattr(X, "edges"):
         raise TypeError(
             f"{argument} is one {type(X).__name__}; expected a list of samples. Pass [{argument}], "

@@ -37,6 +37,7 @@ class Tree:
     _arrays: tuple[list[str], "array[int]"] | None
     _children: tuple["Tree", ...] | None
     _hash: int | None
+    _size: int
 
     def __init__(self, label: str, children: Iterable["Tree | str"] = ()) -> None:
         if not isinstance(label, str):

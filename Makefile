@@ -27,7 +27,7 @@ benchmark: $(VENV)/built $(VENV)/extra-test
 sanitize: $(VENV)/built $(VENV)/extra-test
 	rm -rf build/checked && mkdir -p build/checked
 	cp -r strkern tests docs examples setup.py pyproject.toml README.md build/checked
-	$(BIN)/pip install --quiet setuptools Cython
+	$(BIN)/pip install --quiet 'setuptools>=77' 'Cython>=3.1'
 	cd build/checked && STRKERN_SANITIZE=1 ../../$(BIN)/python setup.py --quiet build_ext --inplace
 	cd build/checked && ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH=$$PWD \
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \

@@ -17,11 +17,11 @@ from measure import best_time, in_fresh_process, peak_megabytes, print_header, p
 from sklearn.feature_extraction.text import CountVectorizer
 
 import strkern as sk
-from strkern._kernels import substring_engines, trees
+from strkern._kernels import kmer_engines, subsequences, substring_engines, trees
 
-PATIENCE = 4.0
+PATIENCE = 2.0
 # Their cost grows with the square of the corpus, so a part predicts the whole.
-QUADRATIC = {"pairwise", "automaton", "CountVectorizer"}
+QUADRATIC = {"pairwise", "automaton", "tables", "windows", "CountVectorizer"}
 
 
 class Case(NamedTuple):
@@ -29,9 +29,14 @@ class Case(NamedTuple):
     family: Any
     corpus: Any
     size: int
+    engines: tuple[str, ...] = ()  # those that can run it, if not all
 
 
 ALL, NGRAMS = sk.SubstringKernel(), sk.SubstringKernel(max_length=5)
+WORDS = sk.SubsequenceKernel(analyzer="word")
+DNA = partial(corpora.sequences, length=100, alphabet="ACGT")
+PROTEINS = partial(corpora.sequences, length=200, alphabet=corpora.RESIDUES)
+GENERAL = ("windows", "masks")
 CASES = {
     "substrings, short prose": Case(ALL, substring_engines, corpora.prose, 1000),
     "substrings, documents": Case(ALL, substring_engines, corpora.documents, 200),
@@ -40,6 +45,17 @@ CASES = {
     "1-5-grams, short prose": Case(NGRAMS, substring_engines, corpora.prose, 1000),
     "subset trees, sentences": Case(sk.SubsetTreeKernel(), trees, corpora.parse_trees, 1000),
     "subset trees, syntax trees": Case(sk.SubsetTreeKernel(), trees, corpora.syntax_trees, 40),
+    "subsequences, short prose": Case(sk.SubsequenceKernel(), subsequences, corpora.prose, 200),
+    "subsequences, documents": Case(sk.SubsequenceKernel(), subsequences, corpora.documents, 20),
+    "subsequences, words": Case(WORDS, subsequences, corpora.prose, 300, ("tables",)),
+    "gapped k-mers, DNA": Case(sk.GappedKmerKernel(), kmer_engines, DNA, 300, GENERAL),
+    "gapped k-mers, proteins": Case(
+        sk.GappedKmerKernel(8, 4), kmer_engines, PROTEINS, 300, GENERAL
+    ),
+    "mismatches, DNA": Case(sk.MismatchKernel(alphabet="dna"), kmer_engines, DNA, 300),
+    "mismatches, proteins": Case(
+        sk.MismatchKernel(alphabet="protein"), kmer_engines, PROTEINS, 300, GENERAL
+    ),
 }
 if corpora.DATA:
     CASES |= {
@@ -80,7 +96,11 @@ def main(arguments):
     for name, case in CASES.items():
         if not any(word in name for word in wanted):
             continue
-        methods = ["auto", *case.family.ENGINES, *["CountVectorizer"] * (case.kernel is NGRAMS)]
+        methods = [
+            "auto",
+            *(case.engines or case.family.ENGINES),
+            *["CountVectorizer"] * (case.kernel is NGRAMS),
+        ]
         for size in [case.size] if "--usual" in arguments else [case.size, 10 * case.size]:
             samples = case.corpus(size)
             for method in methods:

@@ -23,6 +23,10 @@ CASES = {
     ),
     "the same, 10 symbols apart": (sk.SubstringKernel(), partial(corpora.windows, 1000, step=10)),
     "two runs of four million letters": (sk.SubstringKernel(), lambda: ["a" * 4_000_000] * 2),
+    "two texts of 20,000 symbols": (
+        sk.SubsequenceKernel(max_length=5),
+        lambda: [text[:20_000] for text in corpora.prose(2, 10_000)],
+    ),
     "a chain 15,000 deep": (sk.SubsetTreeKernel(), partial(chain, 15_000)),
     "a comb 15,000 deep": (sk.SubsetTreeKernel(), partial(comb, 15_000)),
 }

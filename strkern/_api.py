@@ -8,6 +8,8 @@ from ._kernels.algebra import (
     SumKernel,
 )
 from ._kernels.base import Kernel
+from ._kernels.kmers import GappedKmerKernel, MismatchKernel, WeightedDegreeKernel
+from ._kernels.subsequences import SubsequenceKernel
 from ._kernels.substrings import SpectrumKernel, SubstringKernel
 from ._kernels.trees import SubsetTreeKernel
 from ._learners.perceptron import KernelPerceptron
@@ -18,17 +20,21 @@ from ._structures.tree import Tree
 
 __all__ = [
     "ColumnKernel",
+    "GappedKmerKernel",
     "GramTransformer",
     "Kernel",
     "KernelPerceptron",
     "KernelSVC",
+    "MismatchKernel",
     "NormalizedKernel",
     "ProductKernel",
     "ScaledKernel",
     "SpectrumKernel",
+    "SubsequenceKernel",
     "SubsetTreeKernel",
     "SubstringKernel",
     "SumKernel",
     "Tree",
+    "WeightedDegreeKernel",
     "show_config",
 ]

@@ -5,6 +5,7 @@ from support import random_texts, random_trees
 import strkern as sk
 
 TEXTS = ["", *random_texts(22, 20)]
+DNA = ["", *random_texts(22, 30, "ACGTACGTN")]
 TREES = ["(leaf)", *random_trees(22)]
 ROWS = [{"text": text, "tree": tree} for text, tree in zip(TEXTS, TREES, strict=True)]
 
@@ -13,6 +14,10 @@ CASES = {
     "substring-raw": (sk.SubstringKernel(counting="intersection", normalize=False), TEXTS),
     "substring-presence": (sk.SubstringKernel(max_length=3, counting="presence"), TEXTS),
     "spectrum": (sk.SpectrumKernel(2), TEXTS),
+    "subsequence": (sk.SubsequenceKernel(), TEXTS),
+    "mismatch": (sk.MismatchKernel(3, alphabet="dna"), DNA),
+    "gapped-kmer": (sk.GappedKmerKernel(5, 2, alphabet="dna", reverse_complement=True), DNA),
+    "weighted-degree": (sk.WeightedDegreeKernel(), DNA),
     "subset-tree": (sk.SubsetTreeKernel(), TREES),
     "subset-tree-raw": (sk.SubsetTreeKernel(normalize=False), TREES),
     "column": (sk.SubstringKernel().on("text"), ROWS),

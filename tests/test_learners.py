@@ -72,7 +72,7 @@ def test_zero_weights_equal_dropping_the_samples():
 
 
 def test_class_weights_refer_to_the_labels():
-    by_class = KernelSVC(KERNEL, C=0.1, class_weight={"z": 5}).fit(TEXTS, y)
+    by_class = KernelSVC(KERNEL, C=0.1, class_weight={"2": 5}).fit(TEXTS, ["0", "1", "2"] * 30)
     by_sample = KernelSVC(KERNEL, C=0.1).fit(TEXTS, y, sample_weight=np.where(y == "z", 5, 1))
     np.testing.assert_allclose(by_class.dual_coef_, by_sample.dual_coef_)
 
@@ -149,6 +149,8 @@ def test_gram_transformer():
         (pd.DataFrame({"body": ["a", "b"]}), [0, 1], r"\.on\(column\)"),
         ([None, "b"], [0, 1], r"X\[0\] is None"),
         (["a", "b"], ["x", None], r"y\[1\] is None"),
+        (["a", "b"], ("x", float("nan")), r"y\[1\] is nan"),
+        (["a", "b"], pd.Series(["x", None], dtype="string"), r"y\[1\] is <NA>"),
         (["a", "b"], [0, 0], "one class"),
         (["a", "b"], [0, 1, 1], "2 samples and y has 3"),
         ([], [], "0 samples"),

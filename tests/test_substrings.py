@@ -88,6 +88,11 @@ def test_weights_that_underflow(engine):
         np.testing.assert_allclose(SubstringKernel(**options)(X), expected)
 
 
+def test_raw_values_whose_weight_alone_underflows():
+    kernel, x = SubstringKernel(min_length=324, decay=0.1, normalize=False), "a" * 10**5
+    assert kernel.pair(x, x) == pytest.approx((10**5 - 323) ** 2 / 0.9 * 1e-162 * 1e-162, 1e-5, 0)
+
+
 def test_a_table_past_the_limit_is_refused():
     with pytest.raises(ValueError, match=r"X\[1\] with itself needs a table.*auto"):
         SubstringKernel(algorithm="pairwise")(["a", "a" * 1_100_000])

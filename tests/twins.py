@@ -3,15 +3,28 @@
 import re
 from collections import Counter
 from fractions import Fraction
+from itertools import combinations, product
+from math import prod
 
 import numpy as np
 
 COMBINE = {"count": lambda a, b: a * b, "presence": lambda a, b: 1, "intersection": min}
 
 
+def _remembering(pair):
+    known = {}
+
+    def remembered(x, z):
+        if (id(x), id(z)) not in known:
+            known[id(x), id(z)] = pair(x, z)
+        return known[id(x), id(z)]
+
+    return remembered
+
+
 def gram(pair, X, Y=None, normalize=False):
     """The matrix of a twin. Fractions keep it right beyond the range of float64."""
-    Y = X if Y is None else Y
+    Y, pair = X if Y is None else Y, _remembering(pair)
 
     def value(x, z):
         raw = Fraction(pair(x, z))
@@ -34,6 +47,63 @@ def substring(x, z, min_length=1, max_length=None, decay=1, counting="count"):
     for s in in_x.keys() & in_z.keys():
         by_length[len(s)] += COMBINE[counting](in_x[s], in_z[s])
     return sum(Fraction(decay) ** length * total for length, total in by_length.items())
+
+
+def subsequence(x, z, min_length=1, max_length=3, decay=0.5, similarity=None):
+    def spelled(text, n):
+        weights = Counter()
+        for places in combinations(range(len(text)), n):
+            weights[tuple(text[i] for i in places)] += Fraction(decay) ** (
+                places[-1] - places[0] + 1
+            )
+        return weights
+
+    total = 0
+    for n in range(min_length, max_length + 1):
+        in_x, in_z = spelled(x, n), spelled(z, n)
+        if similarity is None:
+            total += sum(weight * in_z[s] for s, weight in in_x.items())
+        else:
+            total += sum(
+                in_x[s] * in_z[t] * prod(map(similarity, s, t)) for s in in_x for t in in_z
+            )
+    return total
+
+
+def windows(x, n):
+    """N stands for an ambiguity code."""
+    return [x[i : i + n] for i in range(len(x) - n + 1) if "N" not in x[i : i + n]]
+
+
+def mismatch(x, z, k, mismatches, alphabet):
+    def near(kmer, text):
+        distances = (sum(a != b for a, b in zip(kmer, w, strict=True)) for w in windows(text, k))
+        return sum(distance <= mismatches for distance in distances)
+
+    return sum(near(kmer, x) * near(kmer, z) for kmer in product(alphabet, repeat=k))
+
+
+def gapped_kmer(x, z, length, gaps, reverse_complement=False):
+    def features(text):
+        strands = [text, text[::-1].translate(str.maketrans("ACGT", "TGCA"))]
+        return Counter(
+            (kept, *(window[i] for i in kept))
+            for strand in strands[: 1 + reverse_complement]
+            for window in windows(strand, length)
+            for kept in combinations(range(length), length - gaps)
+        )
+
+    in_z = features(z)
+    return sum(count * in_z[feature] for feature, count in features(x).items())
+
+
+def weighted_degree(x, z, degree):
+    return sum(
+        Fraction(2 * (degree - d + 1), degree * (degree + 1))
+        for d in range(1, degree + 1)
+        for i in range(min(len(x), len(z)) - d + 1)
+        if x[i : i + d] == z[i : i + d] and "N" not in x[i : i + d]
+    )
 
 
 def nested(text):

@@ -74,6 +74,8 @@ def _describe(kernel: Kernel) -> str:
 
 def _learner(arguments: Namespace, kernel: Kernel | str) -> KernelPerceptron | KernelSVC:
     if arguments.learner == "perceptron":
+        if arguments.C is not None:
+            raise ValueError("--C belongs to the SVM; drop it or --learner perceptron")
         return KernelPerceptron(kernel, n_threads=arguments.threads)
     model = KernelSVC(kernel, n_threads=arguments.threads)
     return model if arguments.C is None else model.set_params(C=arguments.C)

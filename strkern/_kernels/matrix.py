@@ -3,17 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import TypeAlias
 
 import numpy as np
 
+from .._native.collect import Collection, Collector
 from .._native.gram import Engine, Scaling, SelfValues, fill_rows
 from .._native.job import Job
+from .._native.postings import Postings
+from .._native.shared_features import FeatureIndex, SharedFeatures
+from .._parameters import COUNTINGS
 from .._progress import spans, steps
 from .._structures.samples import Corpus
 from .._typing import Floats, Integers
 
 BAND_CELLS = 1 << 21
+# The product of base ** power over the pairs, which need not be within float64.
+Factors: TypeAlias = Sequence[tuple[float, int]]
 
 
 class Matrix(ABC):
@@ -43,14 +50,14 @@ class Matrix(ABC):
 
 @dataclass(eq=False)
 class EngineMatrix(Matrix):
-    """Raw values from a native engine, normalised or else times Π base ** power over `factors`."""
+    """Raw values from a native engine, normalised or else multiplied by `factors`."""
 
     corpus: Corpus
     job: Job
     make_engine: Callable[[], Engine]
     find_self_values: Callable[[], SelfValues]
     normalize: bool
-    factors: Sequence[tuple[float, int]] = ()
+    factors: Factors = ()
 
     @property
     def is_bounded(self) -> bool:
@@ -73,10 +80,64 @@ class EngineMatrix(Matrix):
         fill_rows(self.make_engine, self.scaling, rows, out, lower, self.job)
 
 
-def pairwise_self_values(make_engine: Callable[[], Engine], n: int, job: Job) -> SelfValues:
-    values = SelfValues(np.zeros(n))
-    values.compute(make_engine, np.arange(n), job)
-    return values
+def pairwise_matrix(
+    corpus: Corpus,
+    job: Job,
+    make_engine: Callable[[], Engine],
+    normalize: bool,
+    factors: Factors = (),
+) -> EngineMatrix:
+    """For an engine that takes any two samples, and so gives the self-values too."""
+
+    def find_self_values() -> SelfValues:
+        values = SelfValues(np.zeros(len(corpus)))
+        values.compute(make_engine, np.arange(len(corpus)), job)
+        return values
+
+    return EngineMatrix(corpus, job, make_engine, find_self_values, normalize, factors)
+
+
+def postings_matrix(
+    corpus: Corpus,
+    job: Job,
+    lists: tuple[Postings, Floats],
+    normalize: bool,
+    factors: Factors = (),
+    counting: str = "count",
+) -> EngineMatrix:
+    """For explicit features: their posting lists, and the samples' self-values."""
+    postings, self_values = lists
+    index = FeatureIndex(postings, len(corpus), corpus.n_columns, COUNTINGS.index(counting), job)
+    make_engine, find_self_values = partial(SharedFeatures, index), partial(SelfValues, self_values)
+    return EngineMatrix(corpus, job, make_engine, find_self_values, normalize, factors)
+
+
+def collected_matrix(
+    corpus: Corpus,
+    job: Job,
+    make_collector: Callable[[], Collector],
+    n_parts: int,
+    normalize: bool,
+    factors: Factors = (),
+    counting: str = "count",
+) -> EngineMatrix:
+    collection = Collection(len(corpus), corpus.n_columns, COUNTINGS.index(counting))
+    lists = collection.gather(make_collector, n_parts, job)
+    return postings_matrix(corpus, job, lists, normalize, factors, counting)
+
+
+@dataclass(eq=False)
+class ZeroMatrix(Matrix):
+    """For when no sample is long enough to have a feature."""
+
+    corpus: Corpus
+    job: Job
+
+    def diagonal(self) -> Floats:
+        return np.zeros(len(self.corpus))
+
+    def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
+        out[...] = 0
 
 
 class BandedMatrix(Matrix):

@@ -11,11 +11,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from .._machine import fits_in_memory, require_memory
-from .._native.gram import Engine, SelfValues
+from .._native.gram import Engine
 from .._native.job import Job
 from .._native.repeats import Repeats
 from .._native.sequences import Sequences
-from .._native.shared_features import FeatureIndex, SharedFeatures
 from .._native.substring_automaton import StreamedSubstrings, detour_rate
 from .._native.substring_pairwise import PairwiseSubstrings
 from .._native.suffix_array import SuffixArray
@@ -23,7 +22,7 @@ from .._parameters import COUNTINGS
 from .._structures.samples import Corpus
 from .._typing import Floats
 from .limits import check_table_sizes
-from .matrix import EngineMatrix, Matrix, pairwise_self_values
+from .matrix import Matrix, pairwise_matrix, postings_matrix
 
 ENGINES = ("pairwise", "automaton", "postings")
 
@@ -136,34 +135,25 @@ def _sample_detours(problem: SubstringProblem) -> float:
 
 def substring_matrix(problem: SubstringProblem, engine: str | None) -> Matrix:
     corpus, job, sequences = problem.corpus, problem.job, problem.sequences
-    counting = COUNTINGS.index(problem.counting)
+    counting, factors = COUNTINGS.index(problem.counting), [(problem.decay, problem.min_length)]
     engine = engine or choose_engine(problem)
-    make_engine: Callable[[], Engine]
     if engine == "postings":
-        postings, self_values = problem.repeats.postings(counting, job)
+        lists = problem.repeats.postings(counting, job)
         del problem.repeats  # frees the suffix array before the index is made
-        index = FeatureIndex(postings, len(corpus), corpus.n_columns, counting, job)
-        make_engine = partial(SharedFeatures, index)
-        find_self_values = partial(SelfValues, self_values)
+        return postings_matrix(corpus, job, lists, problem.normalize, factors, problem.counting)
+    make_engine: Callable[[], Engine]
+    if engine == "pairwise":
+        check_table_sizes(
+            corpus, problem.lengths, problem.needs_self_values, 'Use algorithm="auto"'
+        )
+        make_engine = partial(
+            PairwiseSubstrings, sequences, problem.weights, problem.min_length, problem.decay < 1
+        )
     else:
-        if engine == "pairwise":
-            check_table_sizes(
-                corpus, problem.lengths, problem.needs_self_values, 'Use algorithm="auto"'
-            )
-            make_engine = partial(
-                PairwiseSubstrings,
-                sequences,
-                problem.weights,
-                problem.min_length,
-                problem.decay < 1,
-            )
-        else:
-            require_memory(
-                _AUTOMATON_BYTES_A_SYMBOL * np.sort(problem.lengths)[-job.n_threads :].sum(),
-                "Indexing the longest samples",
-                "Use fewer threads, or split those samples.",
-            )
-            make_engine = partial(StreamedSubstrings, sequences, problem.weights, counting)
-        find_self_values = partial(pairwise_self_values, make_engine, len(corpus), job)
-    factors = [(problem.decay, problem.min_length)]
-    return EngineMatrix(corpus, job, make_engine, find_self_values, problem.normalize, factors)
+        require_memory(
+            _AUTOMATON_BYTES_A_SYMBOL * np.sort(problem.lengths)[-job.n_threads :].sum(),
+            "Indexing the longest samples",
+            "Use fewer threads, or split those samples.",
+        )
+        make_engine = partial(StreamedSubstrings, sequences, problem.weights, counting)
+    return pairwise_matrix(corpus, job, make_engine, problem.normalize, factors)

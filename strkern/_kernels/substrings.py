@@ -111,8 +111,8 @@ class SpectrumKernel(Kernel):
     Examples
     --------
     >>> from strkern import SpectrumKernel
-    >>> SpectrumKernel(2).pair("cat", "car")
-    0.5
+    >>> SpectrumKernel(2, normalize=False).pair("banana", "ananas")
+    8.0
     """
 
     def __init__(

@@ -1,11 +1,9 @@
 """Kernels over tree fragments."""
 
-from collections.abc import Callable
 from functools import partial
 
 from .._machine import require_memory
 from .._native.forest import count_cells, merge
-from .._native.gram import Engine
 from .._native.job import Job
 from .._native.tree_sweep import PairwiseTrees, SharedSubtrees
 from .._parameters import check_choice, check_flag, check_real
@@ -14,7 +12,7 @@ from .._structures.encoding import encode_trees
 from .._structures.samples import Corpus
 from .base import Kernel
 from .limits import check_table_sizes
-from .matrix import EngineMatrix, Matrix, pairwise_self_values
+from .matrix import Matrix, pairwise_matrix
 
 ENGINES = ("pairwise", "forest")
 
@@ -76,10 +74,8 @@ class SubsetTreeKernel(Kernel):
             lambda i, j: count_cells(trees, i, j, job),
         )
         pairwise = partial(PairwiseTrees, trees, decay)
-        make_engine: Callable[[], Engine] = pairwise
+        matrix = pairwise_matrix(corpus, job, pairwise, self.normalize, [(decay, 1)])
         if self.algorithm == "auto" and choose_engine(corpus) == "forest":
-            make_engine = partial(SharedSubtrees, trees, merge(trees, corpus.n_columns, job), decay)
-        find_self_values = partial(pairwise_self_values, pairwise, len(corpus), job)
-        return EngineMatrix(
-            corpus, job, make_engine, find_self_values, bool(self.normalize), [(decay, 1)]
-        )
+            forest = merge(trees, corpus.n_columns, job)
+            matrix.make_engine = partial(SharedSubtrees, trees, forest, decay)
+        return matrix

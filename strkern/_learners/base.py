@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 from .._kernels.base import Kernel
 from .._kernels.output import prepare_output, write
 from .._progress import open_job, spans, steps
-from .._structures.samples import Samples, describe
+from .._structures.samples import Samples, is_missing
 from .._typing import Floats, Integers
 from .default_kernel import settle_kernel
 
@@ -151,9 +151,9 @@ def _check_precomputed(X: Any) -> Floats:
 def _encode_labels(y: Any, n_samples: int) -> tuple[NDArray[Any], Integers]:
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
-    for index, label in enumerate(y if isinstance(y, list) or hasattr(y, "iloc") else ()):
-        if label is None or (isinstance(label, float) and np.isnan(label)):
-            raise ValueError(f"y[{index}] is {describe(label)}. Drop samples that have no label")
+    for index, label in enumerate(np.asarray(y, object).ravel()):
+        if is_missing(label):
+            raise ValueError(f"y[{index}] is {label}: missing or NaN. Drop samples with no label")
     labels = column_or_1d(y, warn=True)
     if len(labels) != n_samples:
         raise ValueError(f"X has {n_samples} samples and y has {len(labels)} labels")

@@ -1,16 +1,16 @@
 """The support vector machine, on scikit-learn's libsvm."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
+from functools import partial
+from multiprocessing.pool import ThreadPool
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.svm import SVC
-from sklearn.utils.class_weight import compute_class_weight
 
 from .._kernels.base import Kernel
-from .._machine import thread_count
 from .._parameters import check_real
 from .._progress import open_job, steps
 from .._public import public
@@ -89,15 +89,11 @@ class KernelSVC(DualClassifier):
         _check_fits_libsvm(gram)
         signs = one_against_rest(targets[kept], len(classes))
         coef, intercept = np.zeros((len(signs), len(samples))), np.zeros(len(signs))
-        pool = ThreadPoolExecutor(thread_count(self.n_threads))
-        try:
-            fits = [pool.submit(self._fit_output, gram, row, weights[kept]) for row in signs]
-            with open_job(self.n_threads, self.progress) as job:
-                for output, fit in enumerate(steps(job, fits)):
-                    coef[output, kept], intercept[output] = fit.result()
-        finally:
-            # Not waiting lets Ctrl-C through, which libsvm itself would ignore.
-            pool.shutdown(wait=False, cancel_futures=True)
+        # libsvm ignores Ctrl-C, so it runs on daemon threads, which nothing waits for afterwards.
+        with open_job(self.n_threads, self.progress) as job, ThreadPool(job.n_threads) as pool:
+            fits = pool.imap(partial(self._fit_output, gram, weights[kept]), signs)
+            for output in steps(job, range(len(signs))):
+                coef[output, kept], intercept[output] = next(fits)
         self._keep(kernel, samples, classes, coef, intercept)
         return self
 
@@ -105,13 +101,23 @@ class KernelSVC(DualClassifier):
         weights: Floats = np.asarray(1.0 if sample_weight is None else sample_weight, float)
         if weights.shape not in ((), targets.shape):
             raise ValueError(f"sample_weight has the shape {weights.shape}; need {targets.shape}")
-        by_class = compute_class_weight(self.class_weight, classes=classes, y=classes[targets])
-        weights = weights * by_class[targets]
+        weights = weights * self._class_weights(classes.tolist(), targets)[targets]
         if not (np.isfinite(weights) & (weights >= 0)).all():
             raise ValueError("sample_weight and class_weight must be finite and not negative")
         return weights
 
-    def _fit_output(self, gram: Floats, signs: Floats, weights: Floats) -> tuple[Floats, float]:
+    def _class_weights(self, labels: list[Any], targets: Integers) -> Floats:
+        if self.class_weight == "balanced":
+            return len(targets) / len(labels) / np.bincount(targets)
+        weights = {} if self.class_weight is None else self.class_weight
+        if not isinstance(weights, Mapping):
+            raise ValueError(f'class_weight must be a dict, "balanced" or None; got {weights!r}')
+        # A fold may lack a class, so a stray key is a mistake only if some class has no weight.
+        if weights.keys() - set(labels) and set(labels) - weights.keys():
+            raise ValueError(f"class_weight names {list(weights)}, but the classes are {labels}")
+        return np.array([weights.get(label, 1) for label in labels], float)
+
+    def _fit_output(self, gram: Floats, weights: Floats, signs: Floats) -> tuple[Floats, float]:
         coef = np.zeros(len(signs))
         if signs.max() < 0:
             return coef, -1.0  # every sample of this class has zero weight

@@ -45,6 +45,14 @@ ctypedef fused number:
     Wide
 
 
+cdef inline number lift(double value, number* kind) noexcept nogil:
+    """The value as the type that `kind` points to."""
+    if number is double:
+        return value
+    else:
+        return Wide(value)
+
+
 cdef inline double times(Counting counting, double a, double b) noexcept nogil:
     """What a feature with the positive counts a and b adds to a kernel, before its weight."""
     if counting == COUNT:

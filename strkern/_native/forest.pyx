@@ -57,6 +57,7 @@ cdef class Forest:
             for node in range(tree.sizes[0] - 1, -1, -1):
                 self.add_node(tree, node, index)
                 tick(worker, 20)
+        worker.check_in()
         return self.sort()
 
     cdef int add_node(self, FlatTree tree, i32 node, i32 index) except -1 nogil:
@@ -177,4 +178,6 @@ def count_cells(Trees trees, i64 i, i64 j, Job job):
         group = forest.group_of(tree, node)
         if group != NONE:
             cells += forest.groups[group].n_members
+        if node % 4096 == 0:
+            job.check_in()
     return cells

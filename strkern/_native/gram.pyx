@@ -7,6 +7,7 @@ row that leaves the safe range of float64 is computed again in Wide numbers.
 
 cimport cython
 from cython cimport floating
+from libc.float cimport DBL_MAX, DBL_MIN
 from libc.math cimport fabs
 from libcpp.vector cimport vector
 
@@ -180,9 +181,12 @@ cdef void store_row(
         own = inverse_norms[i]
         for j in range(start, stop):
             out[j] = <floating>clipped(values[j - start] * (own * inverse_norms[j]))
-    else:
+    elif DBL_MIN < factor < DBL_MAX:
         for j in range(start, stop):
             out[j] = <floating>(values[j - start] * factor)
+    else:
+        for j in range(start, stop):
+            out[j] = <floating>(scaling.factor * Wide(values[j - start])).narrow()
     store_diagonal(scaling, i, start, stop, out)
 
 

@@ -32,6 +32,13 @@ cdef inline double n_pairs(Shape shape, double in_columns, double in_all) noexce
     return in_all * (in_all - 1) / 2 if shape.square else in_columns * (in_all - in_columns)
 
 
+cdef inline bint is_shared(Shape shape, const Posting* postings, i64 size) noexcept nogil:
+    """Whether a list adds to any cell off the diagonal."""
+    return size > 1 and (
+        shape.square or postings[0].sample < shape.n_columns <= postings[size - 1].sample
+    )
+
+
 cdef inline double dense_cost(Shape shape) noexcept nogil:
     """Of one feature in the dense product, counted in additions from a posting list."""
     return n_pairs(shape, shape.n_columns, shape.n_samples) / 100 + shape.n_samples / 4.0

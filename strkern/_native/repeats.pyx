@@ -14,7 +14,7 @@ import numpy as np
 
 from .common cimport NONE, PRESENCE, Counting, i32, i64, times, trailing_zeros, u64
 from .job cimport Job, Worker, tick
-from .postings cimport Feature, Posting, Postings, Shape, dense_cost, n_pairs, shape_of
+from .postings cimport Feature, Posting, Postings, Shape, dense_cost, is_shared, n_pairs, shape_of
 from .suffix_array cimport Suffix, SuffixArray, suffix_length
 
 cdef enum:
@@ -210,7 +210,6 @@ cdef class Merger(Walker):
     cdef inline int close(self, Node node, double weight) except -1 nogil:
         cdef Posting* postings = &self.pending[node.first_posting]
         cdef i64 size = self.n_pending - node.first_posting, i
-        cdef Shape shape = self.repeats.shape
         cdef Posting* out
         tick(self, size)
         if size <= 6 + <i64>self.words_in_use.size() // 4:
@@ -224,9 +223,7 @@ cdef class Merger(Walker):
             self.self_values[postings[i].sample] += weight * times(
                 self.counting, postings[i].count, postings[i].count
             )
-        if weight > 0 and size > 1 and (
-            shape.square or postings[0].sample < shape.n_columns <= postings[size - 1].sample
-        ):
+        if weight > 0 and is_shared(self.repeats.shape, postings, size):
             self.result.features[self.n_features] = Feature(start=self.n_postings, weight=weight)
             out = &self.result.postings[self.n_postings]
             for i in range(size):

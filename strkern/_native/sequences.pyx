@@ -81,6 +81,7 @@ def encode(list samples):
         if not isinstance(sample, str):
             for position in range(starts[i], starts[i + 1]):
                 out[position] = encoder.token_number(sample[position - starts[i]])
+                PyErr_CheckSignals()
         elif sample:
             encoder.encode_text(str(sample), &out[starts[i]])
     return Sequences(symbols, offsets, list(encoder.numbers))
@@ -106,4 +107,5 @@ def words(str text):
         if not character.isspace():
             tokens.append(text[start:stop])
         start = stop
+        PyErr_CheckSignals()
     return tokens

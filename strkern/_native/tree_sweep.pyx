@@ -13,7 +13,7 @@ cimport cython
 from libcpp.algorithm cimport lower_bound
 from libcpp.vector cimport vector
 
-from .common cimport NONE, Wide, i32, i64, number
+from .common cimport NONE, Wide, i32, i64, lift, number
 from .forest cimport Forest, Group, Link, Occurrence
 from .gram cimport Engine
 from .job cimport tick
@@ -78,13 +78,6 @@ cdef int add_pairs(TreeSweep self, i64 i, i64 start, i64 stop, number* values) e
     for j in range(start, stop):
         add_tree(self, j, i, i + 1, values + (j - start))
     return 0
-
-
-cdef inline number lift(double value, number* kind) noexcept nogil:
-    if number is double:
-        return value
-    else:
-        return Wide(value)
 
 
 cdef int add_tree(TreeSweep self, i64 i, i64 start, i64 stop, number* values) except -1 nogil:

@@ -82,6 +82,7 @@ cdef class TreeEncoder:
         for node in range(len(labels)):
             self.labels.push_back(self.number_of(labels[node]))
             self.sizes.push_back(sizes[node])
+            PyErr_CheckSignals()
         self.offsets.push_back(self.sizes.size())
 
     def add_brackets(self, str text):

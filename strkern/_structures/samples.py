@@ -17,8 +17,14 @@ def is_frame(data: object) -> bool:
     return hasattr(data, "columns") and hasattr(data, "iloc")
 
 
+def is_missing(value: object) -> bool:
+    if isinstance(value, float | np.floating):
+        return bool(np.isnan(value))
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
 def describe(value: object) -> str:
-    if value is None or isinstance(value, float) or type(value).__name__ in ("NAType", "NaTType"):
+    if is_missing(value):
         return str(value)
     return f"{reprlib.repr(value)} ({type(value).__name__})"
 

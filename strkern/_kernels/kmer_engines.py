@@ -1,0 +1,177 @@
+"""Chooses and prepares the engine for a kernel that weighs windows by their Hamming distance.
+
+Costs are rough nanoseconds on one core, as for substrings.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import combinations
+
+import numpy as np
+
+from .._machine import fits_in_memory, require_memory
+from .._native.collect import Collector
+from .._native.job import Job
+from .._native.kmers import MaskedWindows, Neighbourhoods
+from .._native.sequences import Sequences
+from .._native.windows import LANES, WindowScores, bytes_a_cell
+from .._structures.alphabet import symbol_counts
+from .._structures.samples import Corpus
+from .._typing import Floats, Integers
+from .limits import MAX_CELLS, check_table_sizes
+from .matrix import Factors, Matrix, collected_matrix, pairwise_matrix
+
+ENGINES = ("windows", "masks", "neighbourhoods")
+
+_BYTES_A_POSTING = 32
+_MAX_MASKS = 10**6
+_MAX_NEIGHBOURS = 10**7
+_EXACT_BITS = 200
+
+
+@dataclass(eq=False)
+class HammingProblem:
+    """Windows at distance d are worth weights[d], or nothing beyond the list."""
+
+    corpus: Corpus
+    job: Job
+    sequences: Sequences
+    window: int
+    weights: list[int]
+    normalize: bool
+    mismatches: int | None = None  # set if the kernel has the mismatch kernel's features
+
+    @cached_property
+    def shift(self) -> int:
+        """Engines get the weights over 2^shift, since they can pass float64."""
+        return max(0, self.weights[0].bit_length() - _EXACT_BITS)
+
+    @cached_property
+    def n_windows(self) -> float:
+        return float(np.maximum(self.sequences.lengths - self.window + 1, 0).sum())
+
+    @cached_property
+    def mask_weights(self) -> dict[int, int]:
+        """By the number of hidden positions: weights[d] = Σ mask_weights[h] · C(w - d, h - d)."""
+        found: dict[int, int] = {}
+        for d in reversed(range(len(self.weights))):
+            given = sum(a * math.comb(self.window - d, h - d) for h, a in found.items())
+            if self.weights[d] != given:
+                found[d] = self.weights[d] - given
+        return found
+
+    @property
+    def n_pairs(self) -> float:
+        n_columns, n_rows = self.corpus.n_columns, len(self.corpus) - self.corpus.first_row
+        return n_columns * n_rows / (2 if self.corpus.rows is None else 1)
+
+    def windows_cost(self) -> float:
+        lengths, corpus = self.sequences.lengths.astype(float), self.corpus
+        if lengths.max(initial=0) ** 2 > MAX_CELLS:
+            return np.inf
+        padded = np.sort(lengths[: corpus.n_columns])[::-LANES].sum()
+        steps = lengths[corpus.first_row :].sum() * padded / (2 if corpus.rows is None else 1)
+        width = bytes_a_cell(len(self.sequences.vocabulary), self.window)
+        return float((steps + lengths @ lengths) * width * (2 + 0.3 * len(self.weights)))
+
+    def _lists_cost(self, n_sightings: float, n_features: float, a_sighting: float) -> float:
+        """For features that are about equally frequent; infinite if they do not fit."""
+        n_cells = max(n_features * len(self.corpus), 1)
+        density = -math.expm1(-n_sightings / n_cells)
+        additions = n_features * self.n_pairs * min(density**2, 0.03)
+        return a_sighting * n_sightings + 25 * density * n_cells + additions
+
+    def _mask_shapes(self) -> list[tuple[int, float]]:
+        """How many masks there are of each size, and how many features each has in effect."""
+        counts = symbol_counts(self.sequences).astype(float)
+        variety = math.log(max(counts.sum() ** 2, 1) / max(counts @ counts, 1))
+        return [
+            (math.comb(self.window, hidden), math.exp(min((self.window - hidden) * variety, 100)))
+            for hidden in self.mask_weights
+        ]
+
+    def masks_bytes(self) -> float:
+        lists = sum(n * min(self.n_windows, k * len(self.corpus)) for n, k in self._mask_shapes())
+        return _BYTES_A_POSTING * (lists + 2 * self.job.n_threads * self.n_windows)
+
+    def masks_cost(self) -> float:
+        if math.comb(self.window, min(len(self.weights) - 1, self.window // 2)) > _MAX_MASKS:
+            return np.inf
+        a_window = 35 * (1 + self.window // 16)
+        return 2e5 + math.fsum(
+            n * (2000 + self._lists_cost(self.n_windows, n_features, a_window))
+            for n, n_features in self._mask_shapes()
+        )
+
+    def neighbourhoods_cost(self) -> float:
+        size = len(self.sequences.vocabulary)
+        if self.mismatches is None or self.window * math.log(size + 1) > 30:
+            return np.inf
+        n_kmers, n_near = int(size**self.window), self.weights[0]
+        n_sightings = self.n_windows * n_near
+        if n_kmers * n_near > _MAX_NEIGHBOURS or not fits_in_memory(_BYTES_A_POSTING * n_sightings):
+            return np.inf
+        return 4e5 + 30.0 * n_kmers * n_near + self._lists_cost(n_sightings, n_kmers, 8)
+
+
+def choose_engine(problem: HammingProblem) -> str:
+    costs = {
+        "windows": problem.windows_cost(),
+        "masks": problem.masks_cost(),
+        "neighbourhoods": problem.neighbourhoods_cost(),
+    }
+    return min(costs, key=costs.__getitem__)
+
+
+def hamming_matrix(problem: HammingProblem) -> Matrix:
+    corpus, job, sequences, window = problem.corpus, problem.job, problem.sequences, problem.window
+    engine, unit, factors = choose_engine(problem), 2**problem.shift, [(2.0, problem.shift)]
+    if engine == "windows":
+        lengths = sequences.lengths.astype(float)
+        needs_self_values = problem.normalize or corpus.n_columns == 0
+        check_table_sizes(corpus, lengths, needs_self_values, "Allow fewer gaps or mismatches")
+        by_score = np.zeros(window + 2)
+        by_score[::-1][: len(problem.weights)] = [weight / unit for weight in problem.weights]
+        return scored_matrix(corpus, job, sequences, window, by_score, problem.normalize, factors)
+    make_collector: Callable[[], Collector]
+    if engine == "masks":
+        require_memory(problem.masks_bytes(), "Indexing the windows", "Use fewer samples a call.")
+        hidden = [h for size in problem.mask_weights for h in combinations(range(window), size)]
+        kept = np.ones((len(hidden), window), np.uint8)
+        for row, positions in zip(kept, hidden, strict=True):
+            row[list(positions)] = 0
+        weights = np.array([problem.mask_weights[len(h)] / unit for h in hidden])
+        make_collector, n_parts = partial(MaskedWindows, sequences, kept, weights), len(hidden)
+    else:
+        assert problem.mismatches is not None
+        table = _neighbours(len(sequences.vocabulary), window, problem.mismatches)
+        make_collector, n_parts = partial(Neighbourhoods, sequences, window, table), 2
+    return collected_matrix(corpus, job, make_collector, n_parts, problem.normalize, factors)
+
+
+def scored_matrix(
+    corpus: Corpus,
+    job: Job,
+    sequences: Sequences,
+    window: int,
+    by_score: Floats,
+    normalize: bool,
+    factors: Factors = (),
+    aligned: bool = False,
+) -> Matrix:
+    a_position = 5 * LANES * bytes_a_cell(len(sequences.vocabulary), window)
+    longest = int(sequences.lengths.max(initial=0))
+    require_memory(a_position * longest * job.n_threads, "The longest sample", "Split it.")
+    make_engine = partial(WindowScores, sequences, window, by_score, aligned)
+    return pairwise_matrix(corpus, job, make_engine, normalize, factors)
+
+
+def _neighbours(size: int, k: int, mismatches: int) -> Integers:
+    """For each k-mer as a number in base `size`, those within the distance."""
+    places = size ** np.arange(k)
+    digits = np.arange(size**k)[:, None] // places % size
+    changes = digits[np.count_nonzero(digits, axis=1) <= mismatches]
+    table = sum((digits[:, [p]] + changes[:, p]) % size * places[p] for p in range(k))
+    return np.asarray(table, np.int32)

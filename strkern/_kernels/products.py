@@ -1,0 +1,45 @@
+"""Dense products through BLAS, under a job's thread limit and open to Ctrl-C."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from .._native.job import Job
+from .._progress import spans
+from .._typing import Floats
+
+_SMALL_PRODUCT = 1e6
+_MULTIPLICATIONS_A_CALL = 4e9
+# The limit is process-wide, and two that overlapped would leave it stuck.
+_limit_lock = threading.Lock()
+
+
+@functools.cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextlib.contextmanager
+def _at_most(n_threads: int) -> Iterator[None]:
+    if all(library["num_threads"] <= n_threads for library in _blas().info()):
+        yield
+    else:
+        with _limit_lock, _blas().limit(limits=n_threads):
+            yield
+
+
+def dot_rows(rows: Floats, columns: Floats, job: Job) -> Floats:
+    """``rows @ columns.T``."""
+    if rows.size * len(columns) < _SMALL_PRODUCT:
+        return rows @ columns.T
+    product = np.empty((len(rows), len(columns)))
+    for band in spans(len(rows), int(_MULTIPLICATIONS_A_CALL // columns.size) + 1):
+        job.check_in()
+        with _at_most(job.n_threads):
+            np.matmul(rows[band], columns.T, out=product[band])
+    return product

@@ -1,0 +1,162 @@
+"""The kernel over subsequences with gaps."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .._machine import require_memory
+from .._native.gram import Scaling, SelfValues
+from .._native.job import Job
+from .._native.sequences import Sequences
+from .._native.subsequences import SubsequenceTables, subsequence_features
+from .._parameters import check_flag, check_lengths, check_real
+from .._progress import spans, steps
+from .._public import public
+from .._structures.encoding import Analyzer, check_analysis, encode_sequences
+from .._structures.samples import Corpus
+from .._typing import Floats, Integers
+from .base import Kernel
+from .limits import check_table_sizes
+from .matrix import BAND_CELLS, Matrix, ZeroMatrix, pairwise_matrix
+from .products import dot_rows
+
+ENGINES = ("tables", "features")
+
+_MAX_PANEL_WIDTH = 1 << 17
+_PANEL_CELLS = 1 << 23
+
+
+def choose_engine(corpus: Corpus, sequences: Sequences, n_levels: int) -> str:
+    """Tables cost the square of the text; features are linear in it, but there are σ^levels."""
+    lengths, size = sequences.lengths.astype(float), len(sequences.vocabulary)
+    too_many = (n_levels - 1) * math.log(size + 1) > math.log(_MAX_PANEL_WIDTH)
+    if too_many or 2 * n_levels * math.log10(lengths.max()) > 150:
+        return "tables"
+    share, n_rows = 0.5 if corpus.rows is None else 1, len(corpus) - corpus.first_row
+    cells = share * lengths[corpus.first_row :].sum() * lengths[: corpus.n_columns].sum()
+    tables = 0.15 * n_levels * (cells + 4 * lengths @ lengths)
+    n_features = float(size**n_levels)
+    writing = 2 * lengths.sum() * (n_features / size + 5 * size) + 10 * n_features * len(corpus)
+    # Each panel hands the cores from OpenMP to BLAS and back, and both spin a while.
+    features = 3e6 * size + writing + 0.1 * n_rows * corpus.n_columns * n_features
+    return "features" if features < tables else "tables"
+
+
+@dataclass(eq=False)
+class ExplicitMatrix(Matrix):
+    """Dot products of explicit features, in one panel for each first symbol."""
+
+    corpus: Corpus
+    job: Job
+    sequences: Sequences
+    min_length: int
+    max_length: int
+    decay: float
+    normalize: bool
+
+    def __post_init__(self) -> None:
+        size = len(self.sequences.vocabulary)
+        self.first_symbols = range(size)
+        self.block_size = _PANEL_CELLS // (2 * size ** (self.max_length - 1)) + 1
+        raw = np.zeros(len(self.corpus))
+        for block in spans(len(raw), self.block_size):
+            for symbol in self.first_symbols:
+                panel = self._panel(np.arange(len(raw))[block], symbol)
+                raw[block] += np.einsum("ij,ij->i", panel, panel)
+        self.self_values, self.factors = SelfValues(raw), [(self.decay, 2 * self.min_length)]
+
+    def _panel(self, samples: Integers, symbol: int) -> Floats:
+        return subsequence_features(
+            self.sequences, samples, symbol, self.min_length, self.max_length, self.decay, self.job
+        )
+
+    def diagonal(self) -> Floats:
+        return self.self_values.signs() if self.normalize else self.self_values.scaled(self.factors)
+
+    def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
+        scaling = Scaling(self.self_values, self.normalize, self.factors)
+        height = min(self.block_size, 8 * BAND_CELLS // out.shape[1] + 1)
+        for band in steps(self.job, spans(len(rows), height)):
+            width = min(int(rows[band].max()) + 1, out.shape[1]) if lower else out.shape[1]
+            values = np.zeros((len(rows[band]), width))
+            for symbol in steps(self.job, self.first_symbols):
+                of_rows = self._panel(rows[band], symbol)
+                for block in spans(width, self.block_size):
+                    of_columns = self._panel(np.arange(width)[block], symbol)
+                    values[:, block] += dot_rows(of_rows, of_columns, self.job)
+            scaling.apply(rows[band], values)
+            with np.errstate(over="ignore"):
+                out[band, :width] = values
+
+
+@public
+class SubsequenceKernel(Kernel):
+    """Σ over pairs of equal subsequences of decay^(span in x + span in z) (Lodhi et al. 2002).
+
+    A subsequence may skip symbols; its span is last - first + 1. A pair costs
+    O(max_length · len(x) · len(z)), unless explicit features are cheaper.
+
+    Parameters
+    ----------
+    min_length, max_length : int, and int or None
+        The numbers of symbols in the subsequences that count. None is no limit.
+    decay : float in (0, 1]
+        Smaller values punish gaps and length more.
+    analyzer, lowercase
+        As for `SubstringKernel`.
+    normalize : bool
+        Divide by sqrt(k(x, x) · k(z, z)). The result is right even where raw values overflow.
+
+    Examples
+    --------
+    >>> from strkern import SubsequenceKernel
+    >>> SubsequenceKernel(min_length=2, max_length=2, normalize=False).pair("cat", "car")
+    0.0625
+    """
+
+    def __init__(
+        self,
+        *,
+        min_length: int = 1,
+        max_length: int | None = 3,
+        decay: float = 0.5,
+        analyzer: Analyzer = "char",
+        lowercase: bool = False,
+        normalize: bool = True,
+    ) -> None:
+        self.min_length = min_length
+        self.max_length = max_length
+        self.decay = decay
+        self.analyzer = analyzer
+        self.lowercase = lowercase
+        self.normalize = normalize
+
+    def _check_parameters(self) -> None:
+        check_lengths(self.min_length, self.max_length)
+        check_real("decay", self.decay, at_most=1)
+        check_analysis(self.analyzer, self.lowercase)
+        check_flag("normalize", self.normalize)
+
+    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
+        sequences = encode_sequences(corpus, self.analyzer, self.lowercase)
+        longest, decay = int(sequences.lengths.max(initial=0)), float(self.decay)
+        shortest, n_levels = int(self.min_length), min(int(self.max_length or longest), longest)
+        if n_levels < shortest:
+            return ZeroMatrix(corpus, job)
+        if choose_engine(corpus, sequences, n_levels) == "features":
+            return ExplicitMatrix(corpus, job, sequences, shortest, n_levels, decay, self.normalize)
+        lengths = sequences.lengths.astype(float)
+        check_table_sizes(
+            corpus,
+            lengths * np.sqrt(np.minimum(lengths, n_levels)),
+            self.normalize or corpus.n_columns == 0,
+            "Lower max_length, or split the texts",
+            lambda i, j: lengths[i] * lengths[j] * min(lengths[i], lengths[j], n_levels),
+        )
+        require_memory(
+            32 * longest * (n_levels + 1) * job.n_threads, "A table", "Lower max_length."
+        )
+        make_engine = partial(SubsequenceTables, sequences, shortest, n_levels, decay, None, job)
+        return pairwise_matrix(corpus, job, make_engine, self.normalize, [(decay, 2 * shortest)])

@@ -1,0 +1,107 @@
+"""k-mer kernels as explicit features. A symbol of -1 is a gap, which no window spans."""
+
+cimport cython
+from libcpp.vector cimport vector
+
+from .collect cimport Collector, Sighting
+from .common cimport PairTable, i32, i64, u8, u64
+from .job cimport tick
+from .sequences cimport Sequences, length_of, symbols_of
+
+
+@cython.final
+cdef class MaskedWindows(Collector):
+    """A part keeps some positions of each window, and a feature is what those positions read.
+
+    Windows at Hamming distance d agree under every mask that hides their d differences, so sums of
+    such parts give any weights by distance (Kuksa et al. 2008), without listing all k-mers.
+    """
+
+    cdef Sequences sequences
+    cdef const u8[:, ::1] kept
+    cdef const double[::1] weights
+    cdef i64 window, bits, a_word
+    cdef vector[u64] masks, history
+    cdef PairTable readings
+
+    def __init__(self, Sequences sequences, kept, weights):
+        self.sequences, self.kept, self.weights = sequences, kept, weights
+        self.window = kept.shape[1]
+        self.bits = max(1, (len(sequences.vocabulary) - 1).bit_length())
+        self.a_word = 64 // self.bits
+
+    cdef double weight(self, i64 part, i32 key) noexcept nogil:
+        return self.weights[part]
+
+    cdef i64 sight(self, i64 part) except -1 nogil:
+        cdef i64 back, position, since_gap
+        cdef const i32* x
+        cdef u64 recent = 0
+        cdef i32 sample
+        self.masks.assign(<size_t>((self.window - 1) // self.a_word + 1), 0)
+        for back in range(self.window):
+            if self.kept[part, back]:
+                self.masks[back // self.a_word] |= (
+                    ((<u64>1 << self.bits) - 1) << (back % self.a_word * self.bits)
+                )
+        self.readings.reset(self.readings.size())
+        for sample in range(self.sequences.n_samples):
+            x, since_gap = symbols_of(self.sequences, sample), 0
+            self.history.resize(length_of(self.sequences, sample))
+            for position in range(length_of(self.sequences, sample)):
+                since_gap = since_gap + 1 if x[position] >= 0 else 0
+                recent = self.history[position] = recent << self.bits | <u64>max(x[position], 0)
+                if since_gap >= self.window:
+                    self.sightings.push_back(Sighting(key=self.read(position), sample=sample))
+                tick(self, 4)
+        return self.readings.size()
+
+    cdef inline i32 read(self, i64 position) except -1 nogil:
+        """Number the masked window that ends here, one 64-bit word of it at a time."""
+        cdef u64 word = self.history[position] & self.masks[0]
+        cdef i32 key = self.readings.intern(<i32>(word >> 32), <i32>word)
+        cdef size_t index
+        for index in range(1, self.masks.size()):
+            word = self.history[position - index * self.a_word] & self.masks[index]
+            key = self.readings.intern(self.readings.intern(key, <i32>(word >> 32)), <i32>word)
+        return key
+
+
+@cython.final
+cdef class Neighbourhoods(Collector):
+    """The mismatch kernel's own features, for when all k-mers of the alphabet are few.
+
+    `neighbours` lists, for each k-mer read as a number in base σ, those that it counts toward.
+    The parts split the features evenly.
+    """
+
+    cdef Sequences sequences
+    cdef const i32[:, ::1] neighbours
+    cdef i64 window, base
+
+    def __init__(self, Sequences sequences, i64 window, neighbours):
+        self.sequences, self.window, self.neighbours = sequences, window, neighbours
+        self.base = len(sequences.vocabulary)
+
+    cdef i64 sight(self, i64 part) except -1 nogil:
+        cdef i64 n_kmers = self.neighbours.shape[0], position, since_gap, kmer, index, size = 0
+        cdef i32 low = n_kmers * part // self.n_parts, high = n_kmers * (part + 1) // self.n_parts
+        cdef i64 n_near = self.neighbours.shape[1]
+        cdef const i32* near
+        cdef const i32* x
+        cdef Sighting* out
+        cdef i32 sample
+        for sample in range(self.sequences.n_samples):
+            x, since_gap, kmer = symbols_of(self.sequences, sample), 0, 0
+            self.sightings.resize(size + n_near * length_of(self.sequences, sample))
+            out = self.sightings.data()
+            for position in range(length_of(self.sequences, sample)):
+                since_gap = since_gap + 1 if x[position] >= 0 else 0
+                kmer = (kmer * self.base + max(x[position], 0)) % n_kmers
+                near = &self.neighbours[kmer, 0]
+                for index in range(n_near if since_gap >= self.window else 0):
+                    out[size] = Sighting(key=near[index] - low, sample=sample)
+                    size += (low <= near[index]) & (near[index] < high)
+                tick(self, n_near)
+        self.sightings.resize(size)
+        return high - low

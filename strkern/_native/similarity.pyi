@@ -1,0 +1,4 @@
+from .._typing import Floats, Integers
+
+class Similarities:
+    def __init__(self, symbols: Integers, values: Floats) -> None: ...

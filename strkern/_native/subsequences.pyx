@@ -1,0 +1,184 @@
+"""Gap-weighted subsequences (Lodhi et al. 2002), in O(levels·|x|·|z|) time and linear memory.
+
+Let ending[l](i, j) sum λ^(symbols skipped) over the common subsequences of l + 1 symbols that end
+at x[i] and z[j]. It is match(i, j) times the sum of ending[l - 1] over all cells above and to the
+left, each decayed by its distance. That sum separates: `above` carries it down each column, and
+`before` along the row. The λ² that every symbol costs is applied at the end, by level.
+"""
+
+cimport cython
+from libcpp.algorithm cimport fill
+from libcpp.vector cimport vector
+
+import numpy as np
+
+from .common cimport NONE, Wide, i32, i64, lift, number
+from .job cimport Job, Worker, tick
+from .lanes cimport LaneEngine, aligned_zeros
+from .sequences cimport Sequences, length_of, symbols_of
+from .similarity cimport Similarities, similarities_to
+
+
+cdef extern from "subsequence_rows.hpp" namespace "strkern" nogil:
+    cdef cppclass SubsequenceRows:
+        const double* z
+        void* above
+        void* totals
+        void* carried
+        const i32* x
+        i64 n_rows, length, n_levels
+        double decay
+        bint graded
+
+    int subsequence_lanes(bint avx2)
+    void subsequence_rows(const SubsequenceRows& row, bint avx2)
+    void wide_subsequence_rows(const SubsequenceRows& row)
+
+cdef enum:
+    CELLS_A_CALL = 1 << 14
+
+
+@cython.final
+cdef class SubsequenceTables(LaneEngine):
+    """Values are divided by λ^(2·min_length). With `similarities`, matches have degrees."""
+
+    cdef i64 min_length, max_length, length
+    cdef double decay
+    cdef Similarities similarities
+    cdef double* z
+    cdef size_t n_cells
+    cdef vector[char] interleaved, above, totals, carried
+    cdef vector[double] grades
+
+    def __init__(
+        self, Sequences sequences, min_length, max_length, decay, Similarities similarities, Job job
+    ):
+        super().__init__(sequences, subsequence_lanes(job.avx2))
+        self.min_length, self.max_length, self.decay = min_length, max_length, decay
+        self.similarities, self.has_wide_rows = similarities, True
+
+    cdef int load(self, const i64* columns, i64 n_columns, i64 length) except -1 nogil:
+        return self.interleave(columns, n_columns, length, self.n_lanes)
+
+    cdef int interleave(self, const i64* columns, i64 n, i64 length, i64 n_lanes) except -1 nogil:
+        cdef i64 lane, position
+        cdef const i32* symbols
+        self.length, self.n_cells = length, length * n_lanes
+        self.z = <double*>aligned_zeros(self.interleaved, self.n_cells * sizeof(double))
+        fill(self.z, self.z + self.n_cells, <double>NONE)
+        for lane in range(n):
+            symbols = symbols_of(self.sequences, columns[lane])
+            for position in range(length_of(self.sequences, columns[lane])):
+                self.z[position * n_lanes + lane] = symbols[position]
+        return 0
+
+    cdef int compare(self, i64 i, double* totals) except -1 nogil:
+        return fill_tables(self, i, self.n_lanes, totals)
+
+    cdef int add_wide_row(self, i64 i, i64 start, i64 stop, Wide* values) except -1 nogil:
+        cdef i64 j
+        for j in range(start, stop):
+            self.interleave(&j, 1, length_of(self.sequences, j), 1)
+            fill_tables(self, i, 1, values + (j - start))
+        return 0
+
+    cdef const double* grade(self, i32 symbol) except NULL nogil:
+        cdef const double* similarity = similarities_to(self.similarities, symbol)
+        cdef size_t cell
+        self.grades.resize(self.n_cells)
+        for cell in range(self.n_cells):
+            self.grades[cell] = similarity[<i32>self.z[cell]] if self.z[cell] >= 0 else 0
+        return self.grades.data()
+
+
+cdef int fill_tables(SubsequenceTables self, i64 i, i64 n_lanes, number* values) except -1 nogil:
+    cdef const i32* x = symbols_of(self.sequences, i)
+    cdef i64 length = length_of(self.sequences, i)
+    cdef i64 n_levels = min(self.max_length, self.length, length)
+    cdef size_t a_level = n_lanes * sizeof(number)
+    cdef number decay = lift(self.decay, values), total
+    cdef i64 position = 0, lane, level
+    cdef SubsequenceRows row
+    if n_levels < self.min_length:
+        return 0
+    row.above = aligned_zeros(self.above, self.length * (n_levels - 1) * a_level)
+    row.totals = aligned_zeros(self.totals, n_levels * a_level)
+    row.carried = aligned_zeros(self.carried, n_levels * a_level)
+    row.z, row.length, row.n_levels, row.decay = self.z, self.length, n_levels, self.decay
+    row.graded = self.similarities is not None
+    while position < length:
+        row.x = x + position
+        row.n_rows = 1 if row.graded else min(length - position, 1 + CELLS_A_CALL // self.length)
+        if row.graded:
+            row.z = self.grade(x[position])
+        if number is double:
+            subsequence_rows(row, self.job.avx2)
+        else:
+            wide_subsequence_rows(row)
+        position += row.n_rows
+        tick(self, row.n_rows * self.length * n_levels)
+    for lane in range(n_lanes):
+        total = lift(0, values)
+        for level in range(n_levels - 1, self.min_length - 2, -1):
+            total = total * decay * decay + (<number*>row.totals)[level * n_lanes + lane]
+        values[lane] = values[lane] + total
+    return 0
+
+
+@cython.final
+cdef class FeatureWriter(Worker):
+    """Writes out the weights of all subsequences that begin with one symbol.
+
+    Those of l + 1 symbols have σ^l places, with the last symbol as the highest digit. `open` holds
+    the same weights for the prefixes still to be extended, decayed by the distance since their end.
+    """
+
+    cdef Sequences sequences
+    cdef const i64[::1] samples, level_starts
+    cdef double[:, ::1] features
+    cdef double decay
+    cdef i32 first_symbol
+    cdef vector[double] open
+
+    def __init__(self, sequences, samples, level_starts, features, decay, first_symbol):
+        self.sequences, self.samples, self.level_starts = sequences, samples, level_starts
+        self.features, self.decay, self.first_symbol = features, decay, first_symbol
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef const i32* x = symbols_of(self.sequences, self.samples[item])
+        cdef const i64* starts = &self.level_starts[0]
+        cdef i64 last = self.level_starts.shape[0] - 2, position, level, size, place, target
+        cdef double* features = &self.features[item, 0]
+        cdef double decay = self.decay
+        cdef double* prefixes
+        self.open.assign(<size_t>starts[last] + 1, 0.0)
+        for position in range(length_of(self.sequences, self.samples[item])):
+            for level in range(last - 1, -1, -1):
+                prefixes, size = &self.open[starts[level]], starts[level + 1] - starts[level]
+                target = starts[level + 1] + x[position] * size
+                if level + 1 < last:
+                    for place in range(size):
+                        self.open[target + place] += prefixes[place]
+                for place in range(size):
+                    features[target + place] += prefixes[place]
+                    prefixes[place] *= decay
+            if x[position] == self.first_symbol:
+                features[0] += 1
+                self.open[0] += 1
+            tick(self, starts[last] + 1)
+        return 0
+
+
+def subsequence_features(
+    Sequences sequences, samples, i32 first_symbol, min_length, max_length, decay, Job job
+):
+    """A row for each sample, whose dot products are this symbol's part of `SubsequenceTables`."""
+    starts = np.cumsum([0, *(len(sequences.vocabulary) ** level for level in range(max_length))])
+    features = np.zeros((len(samples), starts[max_length]))
+    job.run(
+        lambda: FeatureWriter(sequences, samples, starts, features, decay, first_symbol),
+        len(samples),
+    )
+    for level in range(min_length, max_length):
+        features[:, starts[level]:starts[level + 1]] *= decay ** (level + 1 - min_length)
+    return features[:, starts[min_length - 1]:]

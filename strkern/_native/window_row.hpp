@@ -1,0 +1,103 @@
+// Scores of one window of x with every window of 32 columns, and their tally. See windows.pyx.
+// A Cell is a byte where symbols and scores fit one, and 32 bits otherwise.
+#pragma once
+#include <algorithm>
+
+#include "platform.hpp"
+
+namespace strkern {
+
+constexpr int WINDOW_LANES = 32;
+
+template <class Cell>
+struct WindowRow {
+  const Cell* z;      // [position][lane], readable from -window on
+  const Cell* whole;  // all ones where the window that ends here has no gap
+  const Cell* above;  // the last row's scores, readable from -1 on
+  Cell* row;
+  Cell* scores;       // `row`, with zero for windows that are not whole
+  int64_t length, window;
+  Cell entering, leaving;
+  const double* weights;  // by score
+  int64_t lowest;         // the first score that has a weight
+  double* totals;         // by lane; null if x's window is not whole
+};
+
+// Few scores have a weight, and one comparison counts a score in all lanes.
+template <class Cell>
+STRKERN_INLINE void tally(const WindowRow<Cell>& job, int64_t first, Cell top) {
+  const Cell* scores = job.scores;
+  if (top - job.lowest > 24) {
+    for (int64_t cell = first * WINDOW_LANES; cell < job.length * WINDOW_LANES; ++cell)
+      job.totals[cell % WINDOW_LANES] += job.weights[scores[cell]];
+    return;
+  }
+  for (int64_t level = job.lowest; level <= top; ++level)
+    for (int64_t start = first; start < job.length; start += 255) {
+      Cell counts[WINDOW_LANES] = {};
+      const Cell score = Cell(level);
+      const Cell* end = scores + std::min(job.length, start + 255) * WINDOW_LANES;
+#pragma GCC unroll 4
+      for (const Cell* cells = scores + start * WINDOW_LANES; cells < end; cells += WINDOW_LANES)
+#pragma GCC unroll 1  // unrolled, the lanes are no longer seen as one vector
+        for (int lane = 0; lane < WINDOW_LANES; ++lane) counts[lane] += cells[lane] == score;
+      const double weight = job.weights[level];
+      for (int lane = 0; lane < WINDOW_LANES; ++lane) job.totals[lane] += weight * counts[lane];
+    }
+}
+
+template <class Cell>
+STRKERN_INLINE Cell slide(const Cell* __restrict z, const Cell* __restrict z_before,
+                          const Cell* __restrict whole, const Cell* __restrict diagonal,
+                          Cell* __restrict row, Cell* __restrict scores, int64_t n_cells,
+                          Cell entering, Cell leaving) {
+  Cell top = 0;
+  for (int64_t cell = 0; cell < n_cells; ++cell) {
+    const Cell score = diagonal[cell] + (z[cell] == entering) - (z_before[cell] == leaving);
+    const Cell counted = score & whole[cell];
+    row[cell] = score, scores[cell] = counted;
+    top = std::max(top, counted);
+  }
+  return top;
+}
+
+template <class Cell>
+STRKERN_INLINE void hamming_loop(const WindowRow<Cell>& job) {
+  const Cell top = slide(job.z, job.z - job.window * WINDOW_LANES, job.whole,
+                         job.above - WINDOW_LANES, job.row, job.scores, job.length * WINDOW_LANES,
+                         job.entering, job.leaving);
+  if (job.totals) tally(job, job.window - 1, top);
+}
+
+// The score is the length of the common run that ends at each position, up to `window`.
+// `above` holds x, a symbol a position.
+template <class Cell>
+STRKERN_INLINE void aligned_loop(const WindowRow<Cell>& job) {
+  Cell runs[WINDOW_LANES] = {}, tops[WINDOW_LANES] = {};
+  const Cell longest = Cell(job.window);
+  const Cell* __restrict z = job.z;
+  Cell* __restrict scores = job.scores;
+  for (int64_t j = 0, length = job.length; j < length; ++j, z += WINDOW_LANES, scores += WINDOW_LANES) {
+    const Cell symbol = job.above[j];
+#pragma GCC unroll 1
+    for (int lane = 0; lane < WINDOW_LANES; ++lane) {
+      const Cell longer = std::min(Cell(runs[lane] + 1), longest);
+      scores[lane] = runs[lane] = z[lane] == symbol ? longer : Cell(0);
+      tops[lane] = std::max(tops[lane], runs[lane]);
+    }
+  }
+  tally(job, 0, *std::max_element(tops, tops + WINDOW_LANES));
+}
+
+template <class Cell>
+STRKERN_AVX2 void window_row_avx2(const WindowRow<Cell>& job, bool aligned) {
+  aligned ? aligned_loop(job) : hamming_loop(job);
+}
+
+template <class Cell>
+void window_row(const WindowRow<Cell>& job, bool aligned, bool avx2) {
+  if (avx2) return window_row_avx2(job, aligned);
+  aligned ? aligned_loop(job) : hamming_loop(job);
+}
+
+}  // namespace strkern

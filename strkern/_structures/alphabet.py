@@ -1,0 +1,64 @@
+"""Sequences over a fixed alphabet. An ambiguity code becomes a gap, which no window spans."""
+
+import numpy as np
+
+from .._native.sequences import Sequences
+from .._typing import Integers
+from .encoding import encode_sequences
+from .samples import Corpus
+
+GAP = -1
+_FOREIGN = -2
+# Symbols, then ambiguity codes. A base's complement stands as far from the other end.
+_NAMED = {
+    "dna": ("ACGT", "NRYSWKMBDHV"),
+    "rna": ("ACGU", "NRYSWKMBDHV"),
+    "protein": ("ACDEFGHIKLMNPQRSTVWY", "XBZJUO*"),
+}
+
+
+def check_alphabet(alphabet: object, required: bool = False) -> None:
+    if (required or alphabet is not None) and not (isinstance(alphabet, str) and alphabet):
+        raise ValueError(
+            f'alphabet must be "dna", "rna", "protein" or a string of symbols; got {alphabet!r}'
+        )
+
+
+def encode_over(corpus: Corpus, alphabet: str | None) -> Sequences:
+    sequences = encode_sequences(corpus, "char", lowercase=False)
+    if alphabet is None:
+        return sequences
+    symbols, ambiguous = _NAMED.get(alphabet, ("".join(dict.fromkeys(alphabet)), ""))
+    codes = {symbol: code for code, symbol in enumerate(symbols)} | dict.fromkeys(ambiguous, GAP)
+    if alphabet in _NAMED:
+        codes |= {symbol.lower(): code for symbol, code in codes.items()}
+    # The tokens of a bytes sample are numbers.
+    tokens = [chr(t) if type(t) is int and 32 <= t < 127 else t for t in sequences.vocabulary]
+    encoded = np.array([codes.get(token, _FOREIGN) for token in tokens], np.int32)[
+        sequences.symbols
+    ]
+    if encoded.min(initial=0) == _FOREIGN:
+        place = int(encoded.argmin())
+        sample = int(np.searchsorted(sequences.offsets, place, "right")) - 1
+        raise ValueError(
+            f"{corpus.name(sample)} has {tokens[sequences.symbols[place]]!r} at position "
+            f"{place - sequences.offsets[sample]}, which is not in alphabet={alphabet!r} "
+            f'({symbols}). Clean the sample, or choose another alphabet: "dna", "rna", "protein" '
+            "or a string of all the symbols"
+        )
+    return Sequences(encoded, sequences.offsets, list(symbols))
+
+
+def with_opposite_strands(sequences: Sequences) -> Sequences:
+    """Each sample, then a gap, then its reverse complement."""
+    offsets = 2 * sequences.offsets + np.arange(sequences.n_samples + 1)
+    owners = np.repeat(np.arange(sequences.n_samples), sequences.lengths)
+    positions = np.arange(len(owners)) - sequences.offsets[owners]
+    symbols, forward = np.full(offsets[-1], GAP, np.int32), sequences.symbols
+    symbols[offsets[owners] + positions] = forward
+    symbols[offsets[owners + 1] - 1 - positions] = np.where(forward == GAP, GAP, 3 - forward)
+    return Sequences(symbols, offsets, sequences.vocabulary)
+
+
+def symbol_counts(sequences: Sequences) -> Integers:
+    return np.bincount(sequences.symbols + 1, minlength=len(sequences.vocabulary) + 1)[1:]

@@ -17,7 +17,7 @@ from measure import best_time, in_fresh_process, peak_megabytes, print_header, p
 from sklearn.feature_extraction.text import CountVectorizer
 
 import strkern as sk
-from strkern._kernels import kmer_engines, subsequences, substring_engines, trees
+from strkern._kernels import kmer_engines, subsequences, substring_engines, tree_engines
 
 PATIENCE = 2.0
 # Their cost grows with the square of the corpus, so a part predicts the whole.
@@ -43,8 +43,13 @@ CASES = {
     "substrings, source code": Case(ALL, substring_engines, corpora.source_code, 50),
     "substrings, near-duplicates": Case(ALL, substring_engines, corpora.variants, 100),
     "1-5-grams, short prose": Case(NGRAMS, substring_engines, corpora.prose, 1000),
-    "subset trees, sentences": Case(sk.SubsetTreeKernel(), trees, corpora.parse_trees, 1000),
-    "subset trees, syntax trees": Case(sk.SubsetTreeKernel(), trees, corpora.syntax_trees, 40),
+    "subset trees, sentences": Case(sk.SubsetTreeKernel(), tree_engines, corpora.parse_trees, 1000),
+    "subset trees, syntax trees": Case(
+        sk.SubsetTreeKernel(), tree_engines, corpora.syntax_trees, 40
+    ),
+    "partial trees, sentences": Case(
+        sk.PartialTreeKernel(), tree_engines, corpora.parse_trees, 500
+    ),
     "subsequences, short prose": Case(sk.SubsequenceKernel(), subsequences, corpora.prose, 200),
     "subsequences, documents": Case(sk.SubsequenceKernel(), subsequences, corpora.documents, 20),
     "subsequences, words": Case(WORDS, subsequences, corpora.prose, 300, ("tables",)),
@@ -61,7 +66,7 @@ if corpora.DATA:
     CASES |= {
         "1-5-grams, SMS": Case(NGRAMS, substring_engines, corpora.messages, 557),
         "substrings, reviews": Case(ALL, substring_engines, corpora.reviews, 200),
-        "subset trees, TREC": Case(sk.SubsetTreeKernel(), trees, corpora.questions, 545),
+        "subset trees, TREC": Case(sk.SubsetTreeKernel(), tree_engines, corpora.questions, 545),
     }
 
 

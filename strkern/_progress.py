@@ -67,5 +67,15 @@ def steps(job: Job, items: Sequence[Item], sizes: Sequence[float] | None = None)
     job.done, job.share = done, share
 
 
+@contextmanager
+def muted(job: Job) -> Iterator[None]:
+    """For side work that is no part of the current step."""
+    share, job.share = job.share, 0
+    try:
+        yield
+    finally:
+        job.share = share
+
+
 def spans(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]

@@ -1,5 +1,6 @@
 """Generated samples, and the check that holds a kernel to its twin."""
 
+import math
 import random
 from contextlib import contextmanager
 from unittest import mock
@@ -7,6 +8,11 @@ from unittest import mock
 import numpy as np
 import twins
 from hypothesis import strategies as st
+
+from strkern import VectorSimilarity
+
+ANGLES = {"a": 0.0, "b": 0.9, "A": 1.4}
+LETTERS = VectorSimilarity({k: [math.cos(a), math.sin(a)] for k, a in ANGLES.items()})
 
 decays = st.sampled_from([1.0, 0.5, 0.4, 0.999999, 1e-3])
 texts = st.one_of(
@@ -52,6 +58,13 @@ def forced(family, engine):
     """Make a family of kernels use one engine, however small the job."""
     with mock.patch.object(family, "choose_engine", return_value=engine):
         yield
+
+
+def cosine(a, b):
+    """A plain similarity function, which the lexicon `LETTERS` equals."""
+    if a in ANGLES and b in ANGLES:
+        return math.cos(ANGLES[a] - ANGLES[b])
+    return float(a == b)
 
 
 def assert_matches(kernel, pair, X, Y):

@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from catalogue import CASES
+from all_kernels import CASES
 from sklearn.base import clone
 from sklearn.svm import SVC
 

@@ -88,6 +88,16 @@ def test_short_and_long_samples(engine):
 def test_weights_beyond_float64():
     value = GappedKmerKernel(1200, 600).pair("A" * 1200, "A" * 1199 + "C")
     assert value == pytest.approx(comb(1199, 600) / comb(1200, 600))
+    assert GappedKmerKernel(1400, 700, normalize=False).pair("A" * 1400, "AC" * 700) == 1
+
+
+@pytest.mark.parametrize(
+    ("kernel", "message"),
+    [(MismatchKernel(alphabet="DNA"), "write 'dna'"), (GappedKmerKernel(9000, 5000), "limit")],
+)
+def test_likely_mistakes(kernel, message):
+    with pytest.raises(ValueError, match=message):
+        kernel(["ACGT"])
 
 
 def test_a_large_alphabet_is_not_enumerated():

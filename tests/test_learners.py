@@ -10,12 +10,15 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import random_texts, random_trees
 
 from strkern import (
     GramTransformer,
     KernelPerceptron,
     KernelSVC,
+    LinearKernel,
+    RBFKernel,
     SpectrumKernel,
     SubsetTreeKernel,
     SubstringKernel,
@@ -162,3 +165,39 @@ def test_bad_training_sets(Classifier, X, labels, message):
         model.fit(X, labels)
     with pytest.raises(NotFittedError):
         model.predict(X)
+
+
+def test_the_dual_perceptron_makes_the_primal_updates():
+    rng = np.random.default_rng(0)
+    X, signs = rng.normal(size=(60, 4)), rng.choice([-1, 1], 60)
+    weights, updates = np.zeros(4), np.zeros(60)
+    for n_passes in range(1, 6):
+        for i in range(60):
+            if signs[i] * (weights @ X[i]) <= 0:
+                weights += signs[i] * X[i]
+                updates[i] += signs[i]
+        model = KernelPerceptron(max_iter=n_passes, average=False, shuffle=False).fit(X, signs)
+        assert model.dual_coef_[0].tolist() == updates[updates != 0].tolist()
+        np.testing.assert_allclose(model.decision_function(X), X @ weights)
+
+
+def svc_fails(estimator):
+    reason = "libsvm's weights do not act exactly as repeated samples do"
+    names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    return dict.fromkeys(names, reason) if isinstance(estimator, KernelSVC) else {}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@parametrize_with_checks(
+    [
+        KernelSVC(LinearKernel()),
+        KernelSVC("precomputed"),
+        KernelPerceptron(),
+        KernelPerceptron(RBFKernel()),
+        KernelPerceptron(LinearKernel()),
+        GramTransformer(LinearKernel()),
+    ],
+    expected_failed_checks=svc_fails,
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)

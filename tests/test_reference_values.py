@@ -8,7 +8,7 @@ import pytest
 import strkern
 
 LINES = Path(__file__).with_name("reference_values.jsonl").read_text("utf-8").splitlines()
-CALLS = [call for call in map(json.loads, LINES) if call["kernel"] in strkern.__all__]
+CALLS = list(map(json.loads, LINES))
 
 
 @pytest.mark.parametrize("call", CALLS, ids=lambda call: call["kernel"])

@@ -6,7 +6,7 @@ import pytest
 import twins
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_matches, corpora, decays, forced, random_texts
+from support import LETTERS, assert_matches, corpora, cosine, decays, forced, random_texts
 
 from strkern import SubsequenceKernel
 from strkern._kernels import subsequences
@@ -20,6 +20,13 @@ def test_every_engine_equals_the_twin(engine, simd, X, Y, shortest, extra, decay
     options = {"min_length": shortest, "max_length": shortest + extra, "decay": decay}
     with forced(subsequences, engine):
         assert_matches(SubsequenceKernel(**options), partial(twins.subsequence, **options), X, Y)
+
+
+@pytest.mark.parametrize("similarity", [LETTERS, cosine])
+@given(corpora(short_texts), corpora(short_texts))
+def test_similar_tokens_equal_the_twin(similarity, X, Y):
+    twin = partial(twins.subsequence, similarity=cosine)
+    assert_matches(SubsequenceKernel(similarity=similarity), twin, X, Y)
 
 
 def test_engines_agree_on_long_texts_in_small_panels(monkeypatch):

@@ -71,3 +71,30 @@ def test_a_cycle_is_refused():
     tree.append(tree)
     with pytest.raises(ValueError, match="contains itself"):
         SubsetTreeKernel()([tree])
+
+
+@pytest.mark.parametrize(
+    ("style", "expected"),
+    [
+        ("grct", "(rel:root (rel:nsubj (tag:NNS dogs)) (tag:VBP bark) (rel:punct (tag:. !)))"),
+        ("lct", "(bark (dogs tag:NNS rel:nsubj) (! tag:. rel:punct) tag:VBP rel:root)"),
+        ("loct", "(bark dogs !)"),
+    ],
+)
+def test_dependency_styles(style, expected):
+    spacy = pytest.importorskip("spacy")
+    words, relations, tags = ["dogs", "bark", "!"], ["nsubj", "root", "punct"], ["NNS", "VBP", "."]
+    assert str(Tree.from_dependencies(words, [2, 0, 2], relations, tags, style=style)) == expected
+    doc = spacy.tokens.Doc(
+        spacy.Vocab(), words * 2, heads=[1, 1, 1, 4, 4, 4], deps=relations * 2, tags=tags * 2
+    )
+    assert str(Tree.from_spacy(list(doc.sents)[1], style=style)) == expected
+    assert str(Tree.from_spacy(doc, style=style)) == f"(ROOT {expected} {expected})"
+
+
+@pytest.mark.parametrize(
+    ("heads", "message"), [([2, 1], "cycle"), ([0, 3], r"heads\[1\]"), ([0], "lengths")]
+)
+def test_bad_dependencies(heads, message):
+    with pytest.raises(ValueError, match=message):
+        Tree.from_dependencies(["a", "b"], heads, ["x", "y"])

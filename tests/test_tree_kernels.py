@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 import twins
 from hypothesis import given
-from support import assert_matches, corpora, decays, forced, random_trees, trees
+from hypothesis import strategies as st
+from support import LETTERS, assert_matches, corpora, cosine, decays, forced, random_trees, trees
 
-from strkern import SubsetTreeKernel, Tree
-from strkern._kernels import limits
-from strkern._kernels import trees as tree_kernels
+from strkern import PartialTreeKernel, SubsetTreeKernel, SubtreeKernel, Tree
+from strkern._kernels import graded, limits, tree_engines
 
 
-@pytest.fixture(params=tree_kernels.ENGINES)
+@pytest.fixture(params=tree_engines.ENGINES)
 def engine(request):
-    with forced(tree_kernels, request.param):
+    with forced(tree_engines, request.param):
         yield
 
 
@@ -25,6 +25,41 @@ def wide_tree(n):
 @given(corpora(trees), corpora(trees), decays)
 def test_subset_trees_equal_the_twin(engine, X, Y, decay):
     assert_matches(SubsetTreeKernel(decay=decay), partial(twins.subset_tree, decay=decay), X, Y)
+
+
+@given(corpora(trees), corpora(trees), decays)
+def test_subtrees_equal_the_twin(X, Y, decay):
+    assert_matches(SubtreeKernel(decay=decay), partial(twins.subtree, decay=decay), X, Y)
+
+
+@given(corpora(trees), corpora(trees), decays, decays, st.sampled_from([1, 0.25, 3]))
+def test_partial_trees_equal_the_twin(engine, X, Y, decay, depth_decay, leaf_weight):
+    options = {"decay": decay, "depth_decay": depth_decay, "leaf_weight": leaf_weight}
+    assert_matches(PartialTreeKernel(**options), partial(twins.partial_tree, **options), X, Y)
+
+
+def test_partial_trees_with_many_repeated_children(engine):
+    X = ["(A a b a (A a a) b a)", "(A b (A a b a) a a c a b)", "(A a)", "(A c c (A a) c a)"]
+    assert_matches(PartialTreeKernel(), twins.partial_tree, X, X[::-1])
+
+
+@pytest.mark.parametrize("similarity", [LETTERS, cosine])
+@pytest.mark.parametrize("smooth", ["leaves", "all"])
+@given(corpora(trees), corpora(trees))
+def test_smoothed_trees_equal_the_twin(monkeypatch, similarity, smooth, X, Y):
+    monkeypatch.setattr(graded, "_BLOCK_CELLS", 10)
+    kernel = PartialTreeKernel(similarity=similarity, smooth=smooth, leaf_weight=2)
+    twin = partial(twins.partial_tree, similarity=cosine, smooth=smooth, leaf_weight=2)
+    assert_matches(kernel, twin, X, Y)
+
+
+def test_no_cap_on_children(engine):
+    def root(n):
+        return Tree("S", map(str, range(n)))
+
+    kernel = PartialTreeKernel(decay=1, depth_decay=1, normalize=False)
+    assert kernel.pair(root(40), root(40)) == 2**40 + 40
+    assert kernel.set_params(normalize=True).pair(root(1200), root(1198)) == pytest.approx(0.5)
 
 
 def test_engines_agree_on_many_trees():

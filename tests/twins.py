@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from fractions import Fraction
+from functools import cache
 from itertools import combinations, product
 from math import prod
 
@@ -143,3 +144,57 @@ def subset_tree(x, z, decay=0.4):
         return value
 
     return over_nodes(delta, x, z)
+
+
+def subtree(x, z, decay=0.4):
+    def delta(u, v):
+        return Fraction(decay) ** sum(bool(node[1]) for node in nodes(u)) if u == v and u[1] else 0
+
+    return over_nodes(delta, x, z)
+
+
+def partial_tree(x, z, decay=0.4, depth_decay=0.4, leaf_weight=1, similarity=None, smooth="leaves"):
+    def match(u, v):
+        if similarity and (smooth == "all" or not (u[1] or v[1])):
+            return similarity(u[0], v[0])
+        return u[0] == v[0] and not (similarity and not (u[1] and v[1]))
+
+    @cache
+    def delta(u, v):
+        if not match(u, v):
+            return 0
+        total = decay**2 * leaf_weight ** (((not u[1]) + (not v[1])) / 2)
+        for n in range(1, min(len(u[1]), len(v[1])) + 1):
+            for a, b in product(
+                combinations(range(len(u[1])), n), combinations(range(len(v[1])), n)
+            ):
+                skipped = a[-1] - a[0] + b[-1] - b[0] + 2 - 2 * n
+                pairs = zip(a, b, strict=True)
+                total += decay**skipped * prod(delta(u[1][i], v[1][j]) for i, j in pairs)
+        return match(u, v) * depth_decay * total
+
+    return over_nodes(delta, x, z)
+
+
+def weisfeiler_lehman(x, z, n_iter):
+    def features(graph):
+        edges = zip(graph.edges, graph.edge_labels or [None] * len(graph.edges), strict=True)
+        arcs = {(*ends, label) for edge, label in edges for ends in (edge, edge[::-1])}
+        labels, counts = list(graph.labels), Counter()
+        for step in range(n_iter + 1):
+            counts.update((step, label) for label in labels)
+            labels = [
+                (label, frozenset(Counter((e, labels[b]) for a, b, e in arcs if a == v).items()))
+                for v, label in enumerate(labels)
+            ]
+        return counts
+
+    in_z = features(z)
+    return sum(count * in_z[feature] for feature, count in features(x).items())
+
+
+def bag(x, z, counting="count", similarity=None):
+    x, z = +Counter(x), +Counter(z)
+    if similarity:
+        return sum(x[a] * similarity(a, b) * z[b] for a in x for b in z)
+    return sum(COMBINE[counting](Fraction(x[a]), Fraction(z[a])) for a in x.keys() & z.keys())

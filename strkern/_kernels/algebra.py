@@ -72,6 +72,10 @@ class _BinaryKernel(Kernel):
         self.left = left
         self.right = right
 
+    @property
+    def _reads_vectors(self) -> bool:
+        return self.left._reads_vectors and self.right._reads_vectors
+
     def _check_parameters(self) -> None:
         check_kernel("left", self.left)
         check_kernel("right", self.right)
@@ -102,6 +106,10 @@ class ScaledKernel(Kernel):
     def __init__(self, base: Kernel, weight: float) -> None:
         self.base = base
         self.weight = weight
+
+    @property
+    def _reads_vectors(self) -> bool:
+        return self.base._reads_vectors
 
     def _check_parameters(self) -> None:
         check_kernel("base", self.base)
@@ -147,6 +155,10 @@ class NormalizedKernel(Kernel):
 
     def __init__(self, base: Kernel) -> None:
         self.base = base
+
+    @property
+    def _reads_vectors(self) -> bool:
+        return self.base._reads_vectors
 
     def _check_parameters(self) -> None:
         check_kernel("base", self.base)

@@ -27,6 +27,11 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
     # Makes a NumPy scalar on the left of * defer to __rmul__.
     __array_ufunc__ = None
 
+    @property
+    def _reads_vectors(self) -> bool:
+        """Whether whole samples are vectors, whose width an estimator can then check."""
+        return False
+
     def _check_parameters(self) -> None:
         raise NotImplementedError("Kernel is abstract; use one of strkern's kernels")
 

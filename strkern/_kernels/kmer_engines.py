@@ -28,7 +28,7 @@ ENGINES = ("windows", "masks", "neighbourhoods")
 _BYTES_A_POSTING = 32
 _MAX_MASKS = 10**6
 _MAX_NEIGHBOURS = 10**7
-_EXACT_BITS = 200
+_EXACT_BITS = 850
 
 
 @dataclass(eq=False)
@@ -62,11 +62,6 @@ class HammingProblem:
                 found[d] = self.weights[d] - given
         return found
 
-    @property
-    def n_pairs(self) -> float:
-        n_columns, n_rows = self.corpus.n_columns, len(self.corpus) - self.corpus.first_row
-        return n_columns * n_rows / (2 if self.corpus.rows is None else 1)
-
     def windows_cost(self) -> float:
         lengths, corpus = self.sequences.lengths.astype(float), self.corpus
         if lengths.max(initial=0) ** 2 > MAX_CELLS:
@@ -80,7 +75,7 @@ class HammingProblem:
         """For features that are about equally frequent; infinite if they do not fit."""
         n_cells = max(n_features * len(self.corpus), 1)
         density = -math.expm1(-n_sightings / n_cells)
-        additions = n_features * self.n_pairs * min(density**2, 0.03)
+        additions = n_features * self.corpus.n_pairs * min(density**2, 0.03)
         return a_sighting * n_sightings + 25 * density * n_cells + additions
 
     def _mask_shapes(self) -> list[tuple[int, float]]:
@@ -122,6 +117,8 @@ def choose_engine(problem: HammingProblem) -> str:
         "masks": problem.masks_cost(),
         "neighbourhoods": problem.neighbourhoods_cost(),
     }
+    if costs["masks"] < costs["windows"] < np.inf and not fits_in_memory(problem.masks_bytes()):
+        del costs["masks"]
     return min(costs, key=costs.__getitem__)
 
 

@@ -33,9 +33,12 @@ def shared_neighbours(k: int, mismatches: int, size: int, distance: int) -> int:
     )
 
 
-def _check_below(name: str, value: int, bound_name: str, bound: int) -> None:
+def _check_below(name: str, value: int, bound_name: str, bound: int, limit: int) -> None:
+    """Past `limit`, the exact weights alone would take minutes."""
     if check_whole(bound_name, bound, 1) <= check_whole(name, value, 0):
         raise ValueError(f"{name} must be below {bound_name}={bound}; got {value}")
+    if value > limit:
+        raise ValueError(f"{name}={value} is over the limit of {limit}")
 
 
 @public
@@ -72,7 +75,7 @@ class MismatchKernel(Kernel):
         self.normalize = normalize
 
     def _check_parameters(self) -> None:
-        _check_below("mismatches", self.mismatches, "k", self.k)
+        _check_below("mismatches", self.mismatches, "k", self.k, limit=100)
         check_alphabet(self.alphabet, required=True)
         check_flag("normalize", self.normalize)
 
@@ -129,7 +132,7 @@ class GappedKmerKernel(Kernel):
         self.normalize = normalize
 
     def _check_parameters(self) -> None:
-        _check_below("gaps", self.gaps, "length", self.length)
+        _check_below("gaps", self.gaps, "length", self.length, limit=1000)
         check_alphabet(self.alphabet)
         check_flag("normalize", self.normalize)
         both_strands = check_flag("reverse_complement", self.reverse_complement)

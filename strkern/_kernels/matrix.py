@@ -49,15 +49,16 @@ class Matrix(ABC):
 
 
 @dataclass(eq=False)
-class EngineMatrix(Matrix):
-    """Raw values from a native engine, normalised or else multiplied by `factors`."""
+class ScaledMatrix(Matrix):
+    """Raw values that are normalised, or else multiplied by `factors`."""
 
     corpus: Corpus
     job: Job
-    make_engine: Callable[[], Engine]
-    find_self_values: Callable[[], SelfValues]
     normalize: bool
-    factors: Factors = ()
+    factors: Factors
+
+    @abstractmethod
+    def find_self_values(self) -> SelfValues: ...
 
     @property
     def is_bounded(self) -> bool:
@@ -75,6 +76,15 @@ class EngineMatrix(Matrix):
 
     def diagonal(self) -> Floats:
         return self.self_values.signs() if self.normalize else self.self_values.scaled(self.factors)
+
+
+@dataclass(eq=False)
+class EngineMatrix(ScaledMatrix):
+    make_engine: Callable[[], Engine]
+    make_self_values: Callable[[], SelfValues]
+
+    def find_self_values(self) -> SelfValues:
+        return self.make_self_values()
 
     def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
         fill_rows(self.make_engine, self.scaling, rows, out, lower, self.job)
@@ -94,7 +104,7 @@ def pairwise_matrix(
         values.compute(make_engine, np.arange(len(corpus)), job)
         return values
 
-    return EngineMatrix(corpus, job, make_engine, find_self_values, normalize, factors)
+    return EngineMatrix(corpus, job, normalize, factors, make_engine, find_self_values)
 
 
 def postings_matrix(
@@ -109,7 +119,7 @@ def postings_matrix(
     postings, self_values = lists
     index = FeatureIndex(postings, len(corpus), corpus.n_columns, COUNTINGS.index(counting), job)
     make_engine, find_self_values = partial(SharedFeatures, index), partial(SelfValues, self_values)
-    return EngineMatrix(corpus, job, make_engine, find_self_values, normalize, factors)
+    return EngineMatrix(corpus, job, normalize, factors, make_engine, find_self_values)
 
 
 def collected_matrix(

@@ -6,21 +6,24 @@ from functools import partial
 
 import numpy as np
 
+from .._lexicon.base import Similarity, SimilarityTable, check_similarity
 from .._machine import require_memory
-from .._native.gram import Scaling, SelfValues
+from .._native.gram import SelfValues
 from .._native.job import Job
 from .._native.sequences import Sequences
 from .._native.subsequences import SubsequenceTables, subsequence_features
 from .._parameters import check_flag, check_lengths, check_real
+from .._products import dot_rows
 from .._progress import spans, steps
 from .._public import public
 from .._structures.encoding import Analyzer, check_analysis, encode_sequences
 from .._structures.samples import Corpus
 from .._typing import Floats, Integers
 from .base import Kernel
+from .graded import GradedMatrix
 from .limits import check_table_sizes
-from .matrix import BAND_CELLS, Matrix, ZeroMatrix, pairwise_matrix
-from .products import dot_rows
+from .matrix import BAND_CELLS, Matrix, ScaledMatrix, ZeroMatrix, pairwise_matrix
+from .vectors import squared_norms
 
 ENGINES = ("tables", "features")
 
@@ -45,38 +48,32 @@ def choose_engine(corpus: Corpus, sequences: Sequences, n_levels: int) -> str:
 
 
 @dataclass(eq=False)
-class ExplicitMatrix(Matrix):
+class ExplicitMatrix(ScaledMatrix):
     """Dot products of explicit features, in one panel for each first symbol."""
 
-    corpus: Corpus
-    job: Job
     sequences: Sequences
     min_length: int
     max_length: int
     decay: float
-    normalize: bool
 
     def __post_init__(self) -> None:
         size = len(self.sequences.vocabulary)
         self.first_symbols = range(size)
         self.block_size = _PANEL_CELLS // (2 * size ** (self.max_length - 1)) + 1
-        raw = np.zeros(len(self.corpus))
-        for block in spans(len(raw), self.block_size):
-            for symbol in self.first_symbols:
-                panel = self._panel(np.arange(len(raw))[block], symbol)
-                raw[block] += np.einsum("ij,ij->i", panel, panel)
-        self.self_values, self.factors = SelfValues(raw), [(self.decay, 2 * self.min_length)]
 
     def _panel(self, samples: Integers, symbol: int) -> Floats:
         return subsequence_features(
             self.sequences, samples, symbol, self.min_length, self.max_length, self.decay, self.job
         )
 
-    def diagonal(self) -> Floats:
-        return self.self_values.signs() if self.normalize else self.self_values.scaled(self.factors)
+    def find_self_values(self) -> SelfValues:
+        raw = np.zeros(len(self.corpus))
+        for block in spans(len(raw), self.block_size):
+            for symbol in self.first_symbols:
+                raw[block] += squared_norms(self._panel(np.arange(len(raw))[block], symbol))
+        return SelfValues(raw)
 
     def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
-        scaling = Scaling(self.self_values, self.normalize, self.factors)
         height = min(self.block_size, 8 * BAND_CELLS // out.shape[1] + 1)
         for band in steps(self.job, spans(len(rows), height)):
             width = min(int(rows[band].max()) + 1, out.shape[1]) if lower else out.shape[1]
@@ -86,7 +83,7 @@ class ExplicitMatrix(Matrix):
                 for block in spans(width, self.block_size):
                     of_columns = self._panel(np.arange(width)[block], symbol)
                     values[:, block] += dot_rows(of_rows, of_columns, self.job)
-            scaling.apply(rows[band], values)
+            self.scaling.apply(rows[band], values)
             with np.errstate(over="ignore"):
                 out[band, :width] = values
 
@@ -104,6 +101,8 @@ class SubsequenceKernel(Kernel):
         The numbers of symbols in the subsequences that count. None is no limit.
     decay : float in (0, 1]
         Smaller values punish gaps and length more.
+    similarity : callable, optional
+        Lets different tokens match by degrees.
     analyzer, lowercase
         As for `SubstringKernel`.
     normalize : bool
@@ -122,6 +121,7 @@ class SubsequenceKernel(Kernel):
         min_length: int = 1,
         max_length: int | None = 3,
         decay: float = 0.5,
+        similarity: Similarity | None = None,
         analyzer: Analyzer = "char",
         lowercase: bool = False,
         normalize: bool = True,
@@ -129,6 +129,7 @@ class SubsequenceKernel(Kernel):
         self.min_length = min_length
         self.max_length = max_length
         self.decay = decay
+        self.similarity = similarity
         self.analyzer = analyzer
         self.lowercase = lowercase
         self.normalize = normalize
@@ -136,6 +137,7 @@ class SubsequenceKernel(Kernel):
     def _check_parameters(self) -> None:
         check_lengths(self.min_length, self.max_length)
         check_real("decay", self.decay, at_most=1)
+        check_similarity(self.similarity)
         check_analysis(self.analyzer, self.lowercase)
         check_flag("normalize", self.normalize)
 
@@ -145,8 +147,9 @@ class SubsequenceKernel(Kernel):
         shortest, n_levels = int(self.min_length), min(int(self.max_length or longest), longest)
         if n_levels < shortest:
             return ZeroMatrix(corpus, job)
-        if choose_engine(corpus, sequences, n_levels) == "features":
-            return ExplicitMatrix(corpus, job, sequences, shortest, n_levels, decay, self.normalize)
+        scaled = corpus, job, self.normalize, [(decay, 2 * shortest)]
+        if self.similarity is None and choose_engine(corpus, sequences, n_levels) == "features":
+            return ExplicitMatrix(*scaled, sequences, shortest, n_levels, decay)
         lengths = sequences.lengths.astype(float)
         check_table_sizes(
             corpus,
@@ -158,5 +161,8 @@ class SubsequenceKernel(Kernel):
         require_memory(
             32 * longest * (n_levels + 1) * job.n_threads, "A table", "Lower max_length."
         )
-        make_engine = partial(SubsequenceTables, sequences, shortest, n_levels, decay, None, job)
-        return pairwise_matrix(corpus, job, make_engine, self.normalize, [(decay, 2 * shortest)])
+        make_engine = partial(SubsequenceTables, job, sequences, shortest, n_levels, decay)
+        if self.similarity is None:
+            return pairwise_matrix(corpus, job, make_engine, *scaled[2:])
+        table = SimilarityTable(self.similarity, sequences.vocabulary, job)
+        return GradedMatrix(*scaled, sequences, table, make_engine, make_engine)

@@ -1,28 +1,19 @@
 """Kernels over tree fragments."""
 
-from functools import partial
+import numpy as np
 
-from .._machine import require_memory
-from .._native.forest import count_cells, merge
+from .._lexicon.base import Similarity, check_similarity
 from .._native.job import Job
-from .._native.tree_sweep import PairwiseTrees, SharedSubtrees
+from .._native.numbering import Numbering
+from .._native.trees import Trees
 from .._parameters import check_choice, check_flag, check_real
 from .._public import public
 from .._structures.encoding import encode_trees
 from .._structures.samples import Corpus
 from .base import Kernel
-from .limits import check_table_sizes
-from .matrix import Matrix, pairwise_matrix
-
-ENGINES = ("pairwise", "forest")
-
-_BYTES_A_NODE = 200
-# Merging a tree into the forest costs about as much as sweeping it this many times.
-_SWEEPS_A_MERGE = 3
-
-
-def choose_engine(corpus: Corpus) -> str:
-    return "forest" if len(corpus) - corpus.first_row > _SWEEPS_A_MERGE else "pairwise"
+from .counted import Occurrences, check_room
+from .matrix import Matrix
+from .tree_engines import TreeProblem, smoothed_matrix, tree_matrix, with_leaves_first
 
 
 @public
@@ -61,21 +52,121 @@ class SubsetTreeKernel(Kernel):
         check_flag("normalize", self.normalize)
         check_choice("algorithm", self.algorithm, ("auto", "pairwise"))
 
+    def _problem(self, corpus: Corpus, job: Job) -> TreeProblem:
+        return TreeProblem(corpus, job, encode_trees(corpus), self.normalize, float(self.decay))
+
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        trees, decay = encode_trees(corpus), float(self.decay)
-        require_memory(
-            _BYTES_A_NODE * len(trees.sizes), "Indexing the trees", "Compute the matrix in blocks."
-        )
-        check_table_sizes(
-            corpus,
-            trees.labels.lengths.astype(float),
-            self.normalize or corpus.n_columns == 0,
-            "Split the trees",
-            lambda i, j: count_cells(trees, i, j, job),
-        )
-        pairwise = partial(PairwiseTrees, trees, decay)
-        matrix = pairwise_matrix(corpus, job, pairwise, self.normalize, [(decay, 1)])
-        if self.algorithm == "auto" and choose_engine(corpus) == "forest":
-            forest = merge(trees, corpus.n_columns, job)
-            matrix.make_engine = partial(SharedSubtrees, trees, forest, decay)
-        return matrix
+        engine = None if self.algorithm == "auto" else self.algorithm
+        return tree_matrix(self._problem(corpus, job), engine)
+
+
+@public
+class SubtreeKernel(Kernel):
+    """Σ over pairs of equal complete subtrees of decay^(inner nodes); leaves do not count.
+
+    It is the strictest tree kernel (Vishwanathan and Smola 2002), and near linear in the corpus.
+
+    Parameters
+    ----------
+    decay : float in (0, 1]
+        Below 1, large subtrees weigh less.
+    normalize : bool
+        Divide by sqrt(k(x, x) · k(z, z)).
+
+    Examples
+    --------
+    >>> from strkern import SubtreeKernel
+    >>> SubtreeKernel(decay=1, normalize=False).pair("(S (N dogs) (V bark))", "(NP (N dogs))")
+    1.0
+    """
+
+    def __init__(self, *, decay: float = 0.4, normalize: bool = True) -> None:
+        self.decay = decay
+        self.normalize = normalize
+
+    def _check_parameters(self) -> None:
+        check_real("decay", self.decay, at_most=1)
+        check_flag("normalize", self.normalize)
+
+    def _occurrences(self, trees: Trees, numbering: Numbering, job: Job) -> Occurrences:
+        """The weights lack one factor of decay, so that the largest cannot underflow."""
+        check_room(len(trees.sizes))
+        numbers = numbering.subtrees(trees, job)
+        numbers[trees.sizes == 1] = -1
+        nodes, inner_before = np.flatnonzero(numbers >= 0), np.append(0, np.cumsum(trees.sizes > 1))
+        n_inner = inner_before[nodes + trees.sizes[nodes]] - inner_before[nodes]
+        weights = np.zeros(len(numbering))
+        weights[numbers[nodes]] = float(self.decay) ** (n_inner - 1)
+        return Occurrences(numbers, trees.labels.offsets, weights)
+
+    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
+        occurrences = self._occurrences(encode_trees(corpus), Numbering(), job)
+        return occurrences.matrix(corpus, job, self.normalize, [(float(self.decay), 1)])
+
+
+@public
+class PartialTreeKernel(Kernel):
+    """Σ over shared fragments that may keep any subsequence of a node's children (Moschitti 2006).
+
+    With λ for decay and μ for depth_decay, nodes with one label have Δ = μλ² if either is a leaf,
+    and otherwise μ (λ² + Σ over pairs of equally long child subsequences of λ^(children skipped
+    inside them) · Π Δ). A node may have any number of children.
+
+    Parameters
+    ----------
+    decay, depth_decay : float in (0, 1]
+    leaf_weight : float above 0
+        Δ is multiplied by its square root for each of the two nodes that is a leaf.
+    similarity : callable, optional
+        Multiplies Δ in place of the exact match of labels (Croce et al. 2011).
+    smooth : {"leaves", "all"}
+        Which labels go through the similarity. With "leaves", a leaf matches no inner node.
+    normalize : bool
+        Divide by sqrt(k(x, x) · k(z, z)). The result is right even where raw values overflow.
+
+    Examples
+    --------
+    >>> from strkern import PartialTreeKernel
+    >>> tree = "(VP (V brought) (NP (D a) (N cat)))"
+    >>> PartialTreeKernel(decay=1, depth_decay=1, normalize=False).pair(tree, tree)
+    48.0
+    """
+
+    def __init__(
+        self,
+        *,
+        decay: float = 0.4,
+        depth_decay: float = 0.4,
+        leaf_weight: float = 1.0,
+        similarity: Similarity | None = None,
+        smooth: str = "leaves",
+        normalize: bool = True,
+    ) -> None:
+        self.decay = decay
+        self.depth_decay = depth_decay
+        self.leaf_weight = leaf_weight
+        self.similarity = similarity
+        self.smooth = smooth
+        self.normalize = normalize
+
+    def _check_parameters(self) -> None:
+        check_real("decay", self.decay, at_most=1)
+        check_real("depth_decay", self.depth_decay, at_most=1)
+        check_real("leaf_weight", self.leaf_weight)
+        check_similarity(self.similarity)
+        check_choice("smooth", self.smooth, ("leaves", "all"))
+        check_flag("normalize", self.normalize)
+
+    def _problem(self, corpus: Corpus, job: Job) -> TreeProblem:
+        trees, n_graded = encode_trees(corpus), 0
+        if self.similarity is not None and self.smooth == "leaves":
+            trees, n_graded = with_leaves_first(trees)
+        elif self.similarity is not None:
+            n_graded = len(trees.labels.vocabulary)
+        weights = float(self.decay), float(self.depth_decay), float(self.leaf_weight)
+        return TreeProblem(corpus, job, trees, self.normalize, *weights, n_graded)
+
+    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
+        if self.similarity is None:
+            return tree_matrix(self._problem(corpus, job))
+        return smoothed_matrix(self._problem(corpus, job), self.similarity)

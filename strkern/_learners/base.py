@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from .._kernels.base import Kernel
 from .._kernels.output import prepare_output, write
 from .._progress import open_job, spans, steps
-from .._structures.samples import Samples, is_missing
+from .._structures.samples import Samples, is_frame, is_missing
+from .._structures.vectors import vectors_of
 from .._typing import Floats, Integers
 from .default_kernel import settle_kernel
 
@@ -22,19 +23,43 @@ _BLOCK_CELLS = 1 << 24
 
 class KernelEstimator(BaseEstimator):  # type: ignore[misc]
     kernel: Any
+    kernel_: Any
     n_threads: int | None
     progress: bool | None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string = True
+        only_numbers = self.kernel == "precomputed" or getattr(self.kernel, "_reads_vectors", False)
+        tags.input_tags.string = not only_numbers
+        tags.input_tags.sparse = self.kernel != "precomputed"
         return tags
 
-    def _training_samples(self, X: Any) -> Samples:
+    def _training_samples(self, X: Any) -> tuple[Kernel, Samples]:
         samples = Samples.of(X)
         if len(samples) == 0:
             raise ValueError("X has 0 samples; fit needs at least 1")
-        return samples
+        kernel = settle_kernel(self.kernel, samples)
+        for name in {"n_features_in_", "feature_names_in_"} & vars(self).keys():
+            delattr(self, name)
+        return kernel, self._checked(kernel, samples, reset=True)
+
+    def _new_samples(self, X: Any) -> Samples:
+        check_is_fitted(self)
+        return self._checked(self.kernel_, Samples.of(X), reset=False)
+
+    def _checked(self, kernel: Kernel, samples: Samples, reset: bool) -> Samples:
+        """Vectors get scikit-learn's usual checks of their width and their columns' names."""
+        if not kernel._reads_vectors or len(samples) == 0:
+            return samples
+        if is_frame(samples.data):
+            validate_data(self, samples.data, reset=reset, skip_check_array=True)
+        vectors = check_array(vectors_of(samples), accept_sparse=True, ensure_all_finite=False)
+        if not is_frame(samples.data):
+            validate_data(self, vectors, reset=reset, skip_check_array=True)
+        return Samples(vectors, samples.name)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "kernel_")
 
     def _gram(self, kernel: Kernel, rows: Samples, columns: Samples | None = None) -> Floats:
         out = prepare_output((len(rows), len(rows if columns is None else columns)), None, None)
@@ -45,7 +70,6 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
 
 class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
     classes_: NDArray[Any]
-    kernel_: Any
     support_: Integers
     support_samples_: Any
     dual_coef_: Floats
@@ -66,8 +90,7 @@ class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
                     f"the shape {samples.data.shape}"
                 )
         else:
-            samples = self._training_samples(X)
-            kernel = settle_kernel(self.kernel, samples)
+            kernel, samples = self._training_samples(X)
         classes, targets = _encode_labels(y, len(samples))
         return kernel, samples, classes, targets
 
@@ -92,7 +115,7 @@ class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         if self.kernel_ == "precomputed":
             scores = self._score_precomputed(_check_precomputed(X))
         else:
-            scores = self._score_samples(Samples.of(X))
+            scores = self._score_samples(self._new_samples(X))
         scores += self.intercept_
         return scores[:, 0] if len(self.intercept_) == 1 else scores
 
@@ -157,6 +180,8 @@ def _encode_labels(y: Any, n_samples: int) -> tuple[NDArray[Any], Integers]:
     labels = column_or_1d(y, warn=True)
     if len(labels) != n_samples:
         raise ValueError(f"X has {n_samples} samples and y has {len(labels)} labels")
+    if labels.dtype.kind == "f":
+        assert_all_finite(labels, input_name="y")
     check_classification_targets(labels)
     classes, targets = np.unique(labels, return_inverse=True)
     if len(classes) < 2:

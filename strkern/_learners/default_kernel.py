@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from .._kernels.algebra import SumKernel
 from .._kernels.base import Kernel, check_kernel
 from .._kernels.substrings import SubstringKernel
 from .._kernels.trees import SubsetTreeKernel
+from .._kernels.vectors import LinearKernel
 from .._structures.samples import Samples, describe, is_frame
 from .._structures.tree import Tree, is_nltk_tree
 
@@ -27,6 +30,8 @@ def _text_kernel() -> Kernel:
 
 
 def _default_kernel(samples: Samples) -> Kernel:
+    if _is_numeric(samples.data):
+        return LinearKernel()
     if is_frame(samples.data):
         return table_kernel(list(samples.data.columns))
     objects = samples.objects()
@@ -45,10 +50,27 @@ def _default_kernel(samples: Samples) -> Kernel:
             return _text_kernel()
     if isinstance(objects[0], Mapping):
         return table_kernel(list(objects[0]))
-    raise TypeError(
-        f"There is no default kernel for samples like {describe(objects[0])}. Pass one, such as "
-        "kernel=SubstringKernel() for lists of tokens, or kernel=SubstringKernel().on(0) for tuples"
+    raise ValueError(
+        f"There is no default kernel for samples like {describe(objects[0])}. Pass one: "
+        "kernel=SubstringKernel() for lists of tokens, BagKernel() for sets, LinearKernel() for "
+        "vectors, WeisfeilerLehmanKernel() for graphs, or any kernel .on(0) for tuples"
     )
+
+
+def _is_numeric(data: Any) -> bool:
+    """Lists of whole numbers are not taken for vectors, since they may be tokens."""
+    if is_frame(data):
+        is_table = "text" in data.columns or "tree" in data.columns
+        return not is_table and all(dtype.kind in "biuf" for dtype in data.dtypes)
+    if isinstance(data, list):
+        return all(map(_has_floats, data))
+    if data.dtype.kind == "O":
+        return not any(isinstance(cell, str | bytes) for cell in data.flat) and _has_floats(data[0])
+    return data.dtype.kind in "biufc"
+
+
+def _has_floats(row: Any) -> bool:
+    return isinstance(row, list | tuple | np.ndarray) and any(isinstance(v, float) for v in row)
 
 
 def table_kernel(columns: Sequence[object]) -> Kernel:
@@ -57,7 +79,7 @@ def table_kernel(columns: Sequence[object]) -> Kernel:
     if not kernels:
         raise ValueError(
             f"The default kernel reads the columns 'text' and 'tree', and the table has {columns}. "
-            "Pass a kernel, such as kernel=SubstringKernel().on(column)"
+            "Pass a kernel, such as kernel=SubstringKernel().on(column), or BagKernel() for counts"
         )
     return reduce(SumKernel, kernels)
 

@@ -12,7 +12,6 @@ from .._public import public
 from .._structures.samples import Samples
 from .._typing import Floats
 from .base import KernelEstimator
-from .default_kernel import settle_kernel
 
 
 @public
@@ -55,21 +54,19 @@ class GramTransformer(TransformerMixin, KernelEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check and keep the training samples."""
-        samples = self._training_samples(X)
-        kernel = settle_kernel(self.kernel, samples)
+        kernel, samples = self._training_samples(X)
         kernel.diag(samples.data)
         self.kernel_, self.samples_ = kernel, samples.take(slice(None)).data
         return self
 
     def transform(self, X: Any) -> Floats:
         """The matrix of X with the training samples."""
-        check_is_fitted(self)
-        return self._gram(self.kernel_, Samples.of(X), Samples.of(self.samples_, "samples_"))
+        samples = self._new_samples(X)
+        return self._gram(self.kernel_, samples, Samples.of(self.samples_, "samples_"))
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """Fit, and return the symmetric training matrix for half the work."""
-        samples = self._training_samples(X)
-        kernel = settle_kernel(self.kernel, samples)
+        kernel, samples = self._training_samples(X)
         gram = self._gram(kernel, samples)
         self.kernel_, self.samples_ = kernel, samples.take(slice(None)).data
         return gram

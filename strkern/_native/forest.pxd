@@ -5,18 +5,26 @@ from .job cimport Worker
 from .trees cimport FlatTree, Trees
 
 
-# The distinct subtrees that have one production. Its members are ranked by first use.
+# The distinct subtrees that can match one node. Its members are ranked by first use.
 cdef struct Group:
-    i32 first_member
     i32 n_members
-    i32 first_occurrence
-    i32 n_occurrences
     i32 first_slot  # numbers the group's child positions through the whole forest
+    i32 n_cells  # its members' children, laid end to end
+
+cdef struct Member:
+    i32 first_tree
+    i32 label
+    bint is_leaf
 
 # Member `parent` of one group has member `child` of another as a child.
 cdef struct Link:
     i32 parent
     i32 child
+
+# Where a link's child stands among its group's cells, and where its siblings end.
+cdef struct Place:
+    i32 cell
+    i32 end
 
 cdef struct Occurrence:
     i32 tree
@@ -30,22 +38,23 @@ cdef struct Subtree:
 
 
 cdef class Forest:
+    cdef readonly bint partial
+    cdef i32 n_graded
+    cdef PairTable group_keys, link_keys
     cdef vector[Group] groups
-    cdef vector[i32] first_trees  # by member
+    cdef vector[Member] members  # by group
     cdef vector[Occurrence] occurrences  # by group, then tree
     cdef vector[Link] links  # by key, then parent
-    cdef vector[i32] link_starts
-    cdef PairTable productions, link_keys
+    cdef vector[Place] places  # beside the links, for partial trees
+    cdef vector[i32] member_starts, occurrence_starts, link_starts
 
+    # Only for building.
     cdef PairTable subtree_ids
     cdef vector[Subtree] subtrees
-    cdef vector[i32] node_subtrees, occurrence_groups, key_of_link, occurrence_starts
-    cdef vector[Occurrence] unsorted_occurrences
-    cdef vector[Link] unsorted_links
+    cdef vector[i32] node_subtrees, group_of_member, group_of_occurrence, key_of_link
     cdef i32 n_slots
 
     cdef int build(self, Trees trees, i64 start, i64 stop, Worker worker) except -1 nogil
     cdef int add_node(self, FlatTree tree, i32 node, i32 index) except -1 nogil
-    cdef int add_member(self, FlatTree tree, i32 node) except -1 nogil
-    cdef int sort(self) except -1 nogil
+    cdef int add_member(self, FlatTree tree, i32 node, i32 index) except -1 nogil
     cdef i32 group_of(self, FlatTree tree, i32 node) noexcept nogil

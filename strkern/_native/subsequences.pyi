@@ -7,12 +7,12 @@ from .similarity import Similarities
 class SubsequenceTables(Engine):
     def __init__(
         self,
+        job: Job,
         sequences: Sequences,
         min_length: int,
         max_length: int,
         decay: float,
-        similarities: Similarities | None,
-        job: Job,
+        similarities: Similarities | None = None,
     ) -> None: ...
 
 def subsequence_features(

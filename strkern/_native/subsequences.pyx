@@ -50,9 +50,7 @@ cdef class SubsequenceTables(LaneEngine):
     cdef vector[char] interleaved, above, totals, carried
     cdef vector[double] grades
 
-    def __init__(
-        self, Sequences sequences, min_length, max_length, decay, Similarities similarities, Job job
-    ):
+    def __init__(self, Job job, sequences, min_length, max_length, decay, similarities=None):
         super().__init__(sequences, subsequence_lanes(job.avx2))
         self.min_length, self.max_length, self.decay = min_length, max_length, decay
         self.similarities, self.has_wide_rows = similarities, True

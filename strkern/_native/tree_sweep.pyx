@@ -1,113 +1,45 @@
-"""The subset-tree kernel (Collins and Duffy 2001) of one tree with a whole forest.
+"""Δ(u, v) for every node u of one tree and every subtree v of a forest, in Σᵤ |group of u| steps.
 
-Δ(u, v) = λ Π (1 + Δ(childᵢ(u), childᵢ(v))) for nodes with one production. Each node u of the tree
-gets a row: Δ(u, v) / λ for every member v of its group. The row starts at one, and each child
-multiplies the members that the forest links to that child's group. Rows are summed by member, and
-the sums are spread to the trees where the members occur. The cost is Σᵤ |group of u|.
+Each node u gets a row over the members of its group. The row starts at one, and each child of u
+changes the members that the forest links to that child's group.
+
+Subset trees (Collins and Duffy 2001): Δ = λ Π (1 + Δ(childᵢ, childᵢ)). A row holds Δ / λ.
+
+Partial trees (Moschitti 2006): Δ = μ (λ² + Σ ending(i, j)), where the pairs of child subsequences
+that end at children i and j are worth ending(i, j) = Δ(i, j) (1 + table[j]), and table[j] sums the
+endings before both, decayed by λ for each child between. A row holds Δ / μλ².
 
 A node's largest child is swept first and its other children are used up one by one, so only
 O(log n) rows are alive at once, whatever the tree's shape.
 """
 
-cimport cython
-from libcpp.algorithm cimport lower_bound
-from libcpp.vector cimport vector
-
-from .common cimport NONE, Wide, i32, i64, lift, number
-from .forest cimport Forest, Group, Link, Occurrence
-from .gram cimport Engine
+from .common cimport NONE, lift
+from .forest cimport Link, Member, Place
 from .job cimport tick
-from .trees cimport FlatTree, Trees, tree_of
-
-# A node whose sweep is under way. Rows are indices in the engine's pool.
-cdef struct Frame:
-    i32 node
-    i32 group
-    i32 row
-    i32 largest  # child
-    i32 largest_row
-    i32 child  # the next to be used; NONE until the largest has been swept
-    i32 slot
+from .similarity cimport similarities_to
+from .trees cimport FlatTree, tree_of
 
 
 cdef class TreeSweep(Engine):
-    cdef Trees trees
-    cdef Forest forest
-    cdef double decay
-    cdef vector[Frame] frames
-    cdef vector[vector[double]] pool
-    cdef vector[i32] free_rows
-    cdef vector[i32] met_groups
-    cdef vector[i32] widths  # by group: its members in the columns at hand, or NONE if not yet met
-    cdef vector[double] sums  # by member
-
-    def __init__(self, Trees trees, Forest forest, double decay):
-        self.trees, self.forest, self.decay = trees, forest, decay
+    def __init__(
+        self, trees, forest, decay, depth_decay=1, leaf_weight=1, Similarities similarities=None
+    ):
+        self.trees, self.forest, self.similarities = trees, forest, similarities
+        self.decay, self.depth_decay, self.leaf_factor = decay, depth_decay, leaf_weight ** 0.5
         self.has_wide_rows = True
 
 
-@cython.final
-cdef class SharedSubtrees(TreeSweep):
-    """Sweeps a row's tree through the forest of all columns."""
-
-    cdef int add_row(self, i64 i, i64 start, i64 stop, double* values) except -1 nogil:
-        return add_tree(self, i, start, stop, values)
-
-    cdef int add_wide_row(self, i64 i, i64 start, i64 stop, Wide* values) except -1 nogil:
-        return add_tree(self, i, start, stop, values)
-
-
-@cython.final
-cdef class PairwiseTrees(TreeSweep):
-    """Makes a forest of the row's tree alone, and sweeps each column through it."""
-
-    def __init__(self, Trees trees, double decay):
-        super().__init__(trees, Forest(), decay)
-        self.pairwise = True
-
-    cdef int add_row(self, i64 i, i64 start, i64 stop, double* values) except -1 nogil:
-        return add_pairs(self, i, start, stop, values)
-
-    cdef int add_wide_row(self, i64 i, i64 start, i64 stop, Wide* values) except -1 nogil:
-        return add_pairs(self, i, start, stop, values)
-
-
-cdef int add_pairs(TreeSweep self, i64 i, i64 start, i64 stop, number* values) except -1 nogil:
-    cdef i64 j
-    self.forest.build(self.trees, i, i + 1, self)
-    for j in range(start, stop):
-        add_tree(self, j, i, i + 1, values + (j - start))
-    return 0
-
-
-cdef int add_tree(TreeSweep self, i64 i, i64 start, i64 stop, number* values) except -1 nogil:
-    """Add the values of tree i with the forest's trees, which begin at `start`, up to `stop`."""
-    cdef const Occurrence* occurrence
-    cdef const Occurrence* end
-    cdef const number* sums
-    cdef Group group
-    self.widths.resize(self.forest.groups.size(), <i32>NONE)
-    self.sums.resize(self.forest.first_trees.size() * (sizeof(number) // sizeof(double)))
-    sweep(self, tree_of(self.trees, i), stop, <number*>self.sums.data())
-    for met in self.met_groups:
-        group, self.widths[met] = self.forest.groups[met], NONE
-        sums = <number*>self.sums.data() + group.first_member
-        occurrence = &self.forest.occurrences[group.first_occurrence]
-        end = occurrence + group.n_occurrences
-        while occurrence < end and occurrence.tree < stop:
-            values[occurrence.tree - start] = (
-                values[occurrence.tree - start]
-                + lift(occurrence.count, values) * sums[occurrence.member]
-            )
-            occurrence += 1
-        tick(self, group.n_occurrences)
-    self.met_groups.clear()
-    return 0
-
-
-cdef int sweep(TreeSweep self, FlatTree tree, i64 stop, number* sums) except -1 nogil:
+cdef int sweep(TreeSweep self, i64 i, i64 stop, number* kind) except -1 nogil:
+    """Set `sums`, for the members of `met_groups` in trees before `stop`, to Σᵤ Δ(u, member)."""
+    cdef FlatTree tree = tree_of(self.trees, i)
     cdef Frame* frame
     cdef i32 finished_row = NONE, finished_group = NONE, largest_group
+    for met in self.met_groups:
+        self.widths[met] = NONE
+    self.met_groups.clear()
+    self.widths.resize(self.forest.groups.size(), <i32>NONE)
+    self.sums.resize(self.forest.members.size() * (sizeof(number) // sizeof(double)))
+    cdef number* sums = <number*>self.sums.data()
     push(self, tree, 0)
     while not self.frames.empty():
         frame = &self.frames.back()
@@ -121,13 +53,13 @@ cdef int sweep(TreeSweep self, FlatTree tree, i64 stop, number* sums) except -1 
             if frame.child == frame.largest:
                 largest_group = self.forest.group_of(tree, frame.largest)
                 use_child(self, tree, frame, largest_group, frame.largest_row, sums)
-            elif tree.sizes[frame.child] == 1:
+            elif tree.sizes[frame.child] == 1 and not self.forest.partial:
                 use_child(self, tree, frame, NONE, NONE, sums)
             else:
                 push(self, tree, frame.child)
                 break
         else:
-            close_row(self, frame, sums)
+            close_row(self, tree, frame, sums)
             finished_group, finished_row = frame.group, frame.row
             self.frames.pop_back()
     return release(self, finished_row)
@@ -142,67 +74,165 @@ cdef int push(TreeSweep self, FlatTree tree, i32 node) except -1 nogil:
             if tree.sizes[child] > largest_size:
                 largest, largest_size = child, tree.sizes[child]
             child += tree.sizes[child]
-        self.frames.push_back(
-            Frame(node, self.forest.group_of(tree, node), NONE, largest, NONE, NONE, 0)
-        )
+        self.frames.push_back(Frame(
+            node=node, group=self.forest.group_of(tree, node), row=NONE, largest=largest,
+            largest_row=NONE, child=NONE, slot=0, table=NONE, table_size=0,
+        ))
         node = largest
     return 0
 
 
 cdef inline int open_row(TreeSweep self, Frame* frame, i64 stop, number* sums) except -1 nogil:
     cdef i32 width, member
-    cdef i32* first_trees
     cdef number* row
-    cdef Group group
     if frame.group == NONE:
         return 0
-    group, width = self.forest.groups[frame.group], self.widths[frame.group]
+    width = self.widths[frame.group]
     if width == NONE:
-        first_trees = &self.forest.first_trees[group.first_member]
-        width = lower_bound(first_trees, first_trees + group.n_members, <i32>stop) - first_trees
-        self.widths[frame.group] = width
+        width = self.widths[frame.group] = members_before(self.forest, frame.group, stop)
         self.met_groups.push_back(frame.group)
+        row = sums + self.forest.member_starts[frame.group]
         for member in range(width):
-            sums[group.first_member + member] = lift(0, sums)
-    frame.row, frame.slot = acquire(self, width * sizeof(number)), group.first_slot
+            row[member] = lift(0, sums)
+    frame.row = acquire(self, width * sizeof(number))
+    frame.slot = self.forest.groups[frame.group].first_slot
     row = <number*>self.pool[frame.row].data()
     for member in range(width):
         row[member] = lift(1, sums)
     return tick(self, width + 10)
 
 
+cdef inline i32 members_before(Forest forest, i32 group, i64 stop) noexcept nogil:
+    cdef const Member* members = &forest.members[forest.member_starts[group]]
+    cdef i32 low = 0, high = forest.groups[group].n_members, middle
+    while low < high:
+        middle = low + (high - low) // 2
+        if members[middle].first_tree < stop:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
 cdef inline int use_child(
     TreeSweep self, FlatTree tree, Frame* frame, i32 child_group, i32 child_row, number* kind
 ) except -1 nogil:
-    cdef number one = lift(1, kind), decay = lift(self.decay, kind)
-    cdef const Link* link
-    cdef const Link* end
-    cdef const number* below
-    cdef number* row
-    cdef i32 key = NONE, width
+    cdef i32 key = NONE, first = 0, last = 0
+    cdef number* below = NULL
+    cdef bint more_follow
     if frame.row != NONE and child_row != NONE:
         key = self.forest.link_keys.get(frame.slot, child_group)
     if key != NONE:
-        row, width = <number*>self.pool[frame.row].data(), self.widths[frame.group]
+        first, last = self.forest.link_starts[key], self.forest.link_starts[key + 1]
         below = <number*>self.pool[child_row].data()
-        link = self.forest.links.data() + self.forest.link_starts[key]
-        end = self.forest.links.data() + self.forest.link_starts[key + 1]
-        while link < end and link.parent < width:
-            row[link.parent] = row[link.parent] * (one + decay * below[link.child])
-            link += 1
     frame.child += tree.sizes[frame.child]
-    frame.slot += 1
+    if self.forest.partial:
+        more_follow = frame.child < frame.node + tree.sizes[frame.node]
+        add_child(self, frame, first, last, below, more_follow)
+    else:
+        multiply_child(self, frame, first, last, below)
+        frame.slot += 1
     return release(self, child_row)
 
 
-cdef inline void close_row(TreeSweep self, Frame* frame, number* sums) noexcept nogil:
-    cdef const number* row
-    cdef i32 member
-    if frame.row != NONE:
-        row = <number*>self.pool[frame.row].data()
-        sums += self.forest.groups[frame.group].first_member
-        for member in range(self.widths[frame.group]):
-            sums[member] = sums[member] + row[member]
+cdef inline void multiply_child(
+    TreeSweep self, Frame* frame, i32 first, i32 last, number* below
+) noexcept nogil:
+    if first == last:
+        return
+    cdef number* row = <number*>self.pool[frame.row].data()
+    cdef number one = lift(1, row), decay = lift(self.decay, row)
+    cdef const Link* link = self.forest.links.data() + first
+    cdef const Link* end = self.forest.links.data() + last
+    cdef i32 width = self.widths[frame.group]
+    while link < end and link.parent < width:
+        row[link.parent] = row[link.parent] * (one + decay * below[link.child])
+        link += 1
+
+
+cdef int add_child(
+    TreeSweep self, Frame* frame, i32 first, i32 last, number* below, bint more_follow
+) except -1 nogil:
+    """Add the subsequences that end at this child, and note them in the table for later ones."""
+    if first == last:
+        return decay_table(self, frame, 0, below) if more_follow and frame.table_size else 0
+    cdef number one = lift(1, below), depth_decay = lift(self.depth_decay, below)
+    cdef number unit = depth_decay * lift(self.decay, below) * lift(self.decay, below)
+    cdef const Link* links = self.forest.links.data() + first
+    cdef const Place* places = self.forest.places.data() + first
+    cdef i32 scratch = acquire(self, (last - first) * sizeof(number))
+    cdef number* endings = <number*>self.pool[scratch].data()
+    cdef number* row = <number*>self.pool[frame.row].data()
+    cdef number* table = <number*>self.pool[frame.table].data() if frame.table_size else NULL
+    cdef i32 width = self.widths[frame.group], table_size = frame.table_size, n = 0
+    cdef number ending
+    while n < last - first and links[n].parent < width:
+        ending = below[links[n].child]
+        if places[n].cell < table_size:
+            ending = ending * (one + unit * table[places[n].cell])
+        endings[n] = ending
+        row[links[n].parent] = row[links[n].parent] + depth_decay * ending
+        n += 1
+    if more_follow:
+        decay_table(self, frame, places[n - 1].end if n else 0, below)
+        if n:
+            spread(places, endings, n, self.decay, <number*>self.pool[frame.table].data())
+    tick(self, n)
+    return release(self, scratch)
+
+
+cdef inline int decay_table(TreeSweep self, Frame* frame, i32 size, number* kind) except -1 nogil:
+    """Charge for one more skipped child, and make sure of `size` cells."""
+    cdef number decay = lift(self.decay, kind)
+    cdef i32 cell
+    if frame.table == NONE:
+        frame.table = acquire(self, self.forest.groups[frame.group].n_cells * sizeof(number))
+    cdef number* table = <number*>self.pool[frame.table].data()
+    for cell in range(frame.table_size):
+        table[cell] = table[cell] * decay
+    for cell in range(frame.table_size, size):
+        table[cell] = lift(0, kind)
+    frame.table_size = max(frame.table_size, size)
+    return tick(self, frame.table_size)
+
+
+cdef inline void spread(
+    const Place* places, number* endings, i32 n, double step, number* table
+) noexcept nogil:
+    """Carry each ending to the later siblings, up to where the next one takes it over."""
+    cdef number decay = lift(step, table), carried = lift(0, table)
+    cdef i32 link, cell, stop
+    cdef bint handed_over
+    for link in range(n):
+        carried = carried + endings[link]
+        handed_over = link + 1 < n and places[link + 1].cell < places[link].end
+        stop = places[link + 1].cell + 1 if handed_over else places[link].end
+        for cell in range(places[link].cell + 1, stop):
+            table[cell] = table[cell] + carried
+            carried = carried * decay
+        if not handed_over:
+            carried = lift(0, table)
+
+
+cdef int close_row(TreeSweep self, FlatTree tree, Frame* frame, number* sums) except -1 nogil:
+    if frame.row == NONE:
+        return 0
+    cdef i32 first = self.forest.member_starts[frame.group], width = self.widths[frame.group], m
+    cdef const Member* members = &self.forest.members[first]
+    cdef number* row = <number*>self.pool[frame.row].data()
+    cdef number leaf = lift(self.leaf_factor, sums), own
+    cdef const double* similarity
+    if self.leaf_factor != 1:
+        own = leaf if tree.sizes[frame.node] == 1 else lift(1, sums)
+        for m in range(width):
+            row[m] = row[m] * (own * leaf if members[m].is_leaf else own)
+    if 0 <= tree.labels[frame.node] < self.forest.n_graded:
+        similarity = similarities_to(self.similarities, tree.labels[frame.node])
+        for m in range(width):
+            row[m] = row[m] * lift(similarity[members[m].label], sums)
+    for m in range(width):
+        sums[first + m] = sums[first + m] + row[m]
+    return release(self, frame.table)
 
 
 cdef inline i32 acquire(TreeSweep self, size_t n_bytes) except -1 nogil:

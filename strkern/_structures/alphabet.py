@@ -22,6 +22,10 @@ def check_alphabet(alphabet: object, required: bool = False) -> None:
         raise ValueError(
             f'alphabet must be "dna", "rna", "protein" or a string of symbols; got {alphabet!r}'
         )
+    if isinstance(alphabet, str) and alphabet not in _NAMED and alphabet.lower() in _NAMED:
+        raise ValueError(
+            f"alphabet={alphabet!r} would mean just those letters; write {alphabet.lower()!r}"
+        )
 
 
 def encode_over(corpus: Corpus, alphabet: str | None) -> Sequences:
@@ -33,7 +37,7 @@ def encode_over(corpus: Corpus, alphabet: str | None) -> Sequences:
     if alphabet in _NAMED:
         codes |= {symbol.lower(): code for symbol, code in codes.items()}
     # The tokens of a bytes sample are numbers.
-    tokens = [chr(t) if type(t) is int and 32 <= t < 127 else t for t in sequences.vocabulary]
+    tokens = [chr(t) if type(t) is int and 0 <= t < 256 else t for t in sequences.vocabulary]
     encoded = np.array([codes.get(token, _FOREIGN) for token in tokens], np.int32)[
         sequences.symbols
     ]

@@ -72,6 +72,14 @@ class Samples:
             )
         return list(data)
 
+    def rows(self) -> list[Any]:
+        """The samples, whatever they are. A DataFrame's are Series."""
+        if is_frame(self.data):
+            return [row for _, row in self.data.iterrows()]
+        if sparse.issparse(self.data):
+            return [self.data[[i]] for i in range(len(self))]
+        return list(self.data)
+
     def column(self, column: Any) -> "Samples":
         """One field of each sample, or a list of fields as one vector."""
         if isinstance(column, list):
@@ -120,7 +128,7 @@ def _frame_column(frame: Any, column: Any) -> list[Any]:
 def _as_rows(X: Any, argument: str) -> Any:
     if is_frame(X):
         return X
-    if sparse.issparse(X):
+    if sparse.issparse(X) and X.ndim == 2:
         return sparse.csr_array(X)
     lone = (str, bytes, bytearray, Mapping, Tree)
     if isinstance(X, lone) or is_nltk_tree(X) or hasattr(X, "edges"):
@@ -132,7 +140,7 @@ def _as_rows(X: Any, argument: str) -> Any:
         raise TypeError(f"{argument} is a set, whose samples have no order; pass a list")
     if hasattr(X, "columns"):
         raise TypeError(f"{argument} is a table of an unknown kind; pass a pandas DataFrame")
-    if hasattr(X, "__array__") and np.ndim(X := np.asarray(X)) > 0:
+    if hasattr(X, "__array__") and (X := np.asarray(X)).ndim > 0:
         if X.dtype.names:
             return [dict(zip(X.dtype.names, row, strict=True)) for row in X.tolist()]
         return X.tolist() if X.ndim == 1 else X
@@ -162,6 +170,11 @@ class Corpus:
     @property
     def first_row(self) -> int:
         return 0 if self.rows is None else self.n_columns
+
+    @property
+    def n_pairs(self) -> int:
+        n = self.n_columns
+        return n * (n + 1) // 2 if self.rows is None else n * len(self.rows)
 
     def __len__(self) -> int:
         return sum(map(len, self.parts))

@@ -68,6 +68,51 @@ class Tree:
         labels = list(map(flat.labels.vocabulary.__getitem__, flat.labels.symbols.tolist()))
         return cls.__new__(cls)._view((labels, array("i", flat.sizes.tobytes())), 0)
 
+    @classmethod
+    def from_dependencies(
+        cls,
+        words: Iterable[str],
+        heads: Iterable[int],
+        relations: Iterable[str],
+        tags: Iterable[str] | None = None,
+        *,
+        style: str = "grct",
+    ) -> "Tree":
+        """The tree of a dependency parse. Several roots hang under one ``ROOT``.
+
+        Parameters
+        ----------
+        words, heads, relations, tags
+            One for each word. Heads count from 1, with 0 for a root, as in CoNLL-U.
+        style : {"grct", "lct", "loct"}
+            Inner nodes are relations; or words, with their tag and relation as last children; or
+            words alone.
+
+        Examples
+        --------
+        >>> from strkern import Tree
+        >>> print(Tree.from_dependencies(["dogs", "bark"], [2, 0], ["nsubj", "root"]))
+        (rel:root (rel:nsubj dogs) bark)
+        """
+        from .dependencies import dependency_tree
+
+        return dependency_tree(words, heads, relations, tags, style)
+
+    @classmethod
+    def from_spacy(cls, sentence: Iterable[Any], *, style: str = "grct") -> "Tree":
+        """`from_dependencies` for a parsed spaCy ``Span`` or ``Doc``, punctuation included."""
+        tokens = list(sentence)
+        if not all(getattr(token, "dep_", None) for token in tokens):
+            raise ValueError("sentence has no dependency parse; pass it through a spaCy parser")
+        numbers = {token.i: number for number, token in enumerate(tokens, 1)}
+        return cls.from_dependencies(
+            [token.text for token in tokens],
+            [0 if token.head.i == token.i else numbers.get(token.head.i, 0) for token in tokens],
+            [token.dep_ for token in tokens],
+            [token.tag_ for token in tokens] if any(token.tag_ for token in tokens) else None,
+            style=style,
+        )
+
     @property
     def label(self) -> str:
         return self._label

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from .._native.job import Job
-from .._progress import spans
-from .._typing import Floats
+from ._native.job import Job
+from ._progress import spans
+from ._typing import Floats
 
 _SMALL_PRODUCT = 1e6
 _MULTIPLICATIONS_A_CALL = 4e9

@@ -1,0 +1,66 @@
+"""A native engine whose symbols match by degrees, fed its similarities a block at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .._lexicon.base import SimilarityTable
+from .._machine import require_memory
+from .._native.gram import Engine, SelfValues, fill_rows
+from .._native.sequences import Sequences
+from .._native.similarity import Similarities
+from .._progress import steps
+from .._typing import Floats, Integers
+from .matrix import ScaledMatrix, check_not_negative
+
+_BLOCK_CELLS = 1 << 24
+# Self-values need only the similarities within each sample, so small blocks waste the least.
+_SELF_BLOCK_WORDS = 256
+
+
+@dataclass(eq=False)
+class GradedMatrix(ScaledMatrix):
+    """The table's words are the first symbols of `sequences`; any others match exactly."""
+
+    sequences: Sequences
+    table: SimilarityTable
+    make_pairwise: Callable[[Similarities], Engine]
+    make_engine: Callable[[Similarities], Engine]
+
+    def _blocks(self, samples: Integers, n_words: int) -> Iterator[tuple[slice, Integers]]:
+        """Runs of samples with about this many distinct words, and the words."""
+        symbols, offsets, size = (
+            self.sequences.symbols,
+            self.sequences.offsets,
+            len(self.table.words),
+        )
+        start, seen = 0, set[int]()
+        for stop, i in enumerate(samples.tolist(), 1):
+            own = symbols[offsets[i] : offsets[i + 1]]
+            seen.update(own[own < size].tolist())
+            if len(seen) >= n_words or stop == len(samples):
+                require_memory(
+                    16 * len(seen) * size, "A block of similarities", "Split the samples."
+                )
+                yield slice(start, stop), np.array(sorted(seen), int)
+                start, seen = stop, set()
+
+    def find_self_values(self) -> SelfValues:
+        values, samples = SelfValues(np.zeros(len(self.corpus))), np.arange(len(self.corpus))
+        for block, words in self._blocks(samples, _SELF_BLOCK_WORDS):
+            within = np.zeros((len(words), len(self.table.words)))
+            within[:, words] = self.table.block(words, words)
+            make_engine = partial(self.make_pairwise, Similarities(words, within))
+            values.compute(make_engine, samples[block], self.job)
+        if self.normalize:
+            check_not_negative(values.signs(), self.corpus)
+        return values
+
+    def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
+        blocks = list(self._blocks(rows, _BLOCK_CELLS // (len(self.table.words) + 1)))
+        for block, words in steps(self.job, blocks):
+            similarities = Similarities(words, self.table.block(words, slice(None)))
+            make_engine = partial(self.make_engine, similarities)
+            fill_rows(make_engine, self.scaling, rows[block], out[block], lower, self.job)

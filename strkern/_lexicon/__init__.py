@@ -1,0 +1,1 @@
+"""Similarities between words, which replace the exact match of tokens in some kernels."""

@@ -1,0 +1,107 @@
+"""Cosines of word vectors, and the table of any similarity over one vocabulary."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from numbers import Real
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from .._machine import require_memory
+from .._native.job import Job
+from .._products import dot_rows
+from .._typing import Floats, Integers
+
+Similarity: TypeAlias = Callable[[Any, Any], float]
+
+MAX_CALLS = 10**8
+
+
+class Embedding(NamedTuple):
+    """A unit vector for each word, in a dense part and a sparse part, of which it uses one."""
+
+    dense: Floats
+    sparse: Any
+
+
+class Lexicon:
+    """A similarity that is a cosine, and so positive semi-definite. It is immutable."""
+
+    def _known_vectors(self, words: Sequence[Any]) -> Embedding:
+        """With zeros for the words that the lexicon lacks."""
+        raise NotImplementedError
+
+    def _embed(self, words: Sequence[Any]) -> Embedding:
+        """For distinct words. One that the lexicon lacks gets a dimension to itself."""
+        dense, known = self._known_vectors(words)
+        lacking = ~dense.any(axis=1) & (np.diff(known.indptr) == 0)
+        own = sparse.eye_array(len(words), format="csr")[:, np.flatnonzero(lacking)]
+        return Embedding(dense, sparse.hstack([known, own], format="csr"))
+
+    def __call__(self, a: Any, b: Any) -> float:
+        """The similarity of two words."""
+        if a == b:
+            return 1.0
+        dense, other = self._embed([a, b])
+        return float(np.clip(dense[0] @ dense[1] + (other @ other.T).toarray()[0, 1], -1, 1))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{type(self).__name__} is immutable; make a new one")
+
+    def __deepcopy__(self, memo: object) -> Self:
+        # scikit-learn's clone would otherwise copy the whole lexicon for each fold of a search.
+        return self
+
+
+def check_similarity(similarity: object) -> None:
+    if similarity is not None and (not callable(similarity) or isinstance(similarity, type)):
+        raise TypeError(
+            "similarity must be None, a function of two tokens, or an object such as "
+            f"VectorSimilarity(vectors); got {similarity!r}"
+        )
+
+
+def check_calls(n_calls: int, of: str, cure: str) -> None:
+    if n_calls > MAX_CALLS:
+        raise ValueError(f"That needs {n_calls:,} calls of {of}, over the limit of 10⁸. {cure}")
+
+
+def checked_result(value: Any, describe_call: Callable[[], str]) -> float:
+    if not isinstance(value, Real | np.bool_):
+        raise TypeError(f"{describe_call()} gave {value!r}; it must give a number")
+    if not math.isfinite(value):
+        raise ValueError(f"{describe_call()} gave {value}; it must give a finite number")
+    return float(value)
+
+
+class SimilarityTable:
+    """The similarities between the words of one vocabulary, by their numbers."""
+
+    def __init__(self, similarity: Similarity, words: Sequence[Any], job: Job) -> None:
+        self.similarity, self.words, self.job = similarity, words, job
+        self.embedding = similarity._embed(words) if isinstance(similarity, Lexicon) else None
+
+    @cached_property
+    def called(self) -> Floats:
+        """The whole table of a plain function, which is called once for each pair of words."""
+        n, cure = len(self.words), "Use VectorSimilarity, or a smaller vocabulary."
+        check_calls(n * (n + 1) // 2, "the similarity", cure)
+        require_memory(8 * n * n, "The table of similarities", cure)
+        table = np.empty((n, n))
+        for i, a in enumerate(self.words):
+            table[i, : i + 1] = table[: i + 1, i] = [self._call(a, b) for b in self.words[: i + 1]]
+            self.job.check_in()
+        return table
+
+    def _call(self, a: Any, b: Any) -> float:
+        return checked_result(self.similarity(a, b), lambda: f"similarity({a!r}, {b!r})")
+
+    def block(self, rows: Integers, columns: Integers | slice) -> Floats:
+        if self.embedding is None:
+            return np.ascontiguousarray(self.called[rows][:, columns])
+        dense, other = self.embedding
+        values = dot_rows(dense[rows], dense[columns], self.job)
+        values += (other[rows] @ other[columns].T).toarray()
+        return values

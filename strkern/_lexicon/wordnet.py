@@ -1,0 +1,133 @@
+"""Similarity through WordNet (Miller 1995), read from its database files as wndb(5) has them."""
+
+import contextlib
+import functools
+import os
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._public import public
+from .base import Embedding, Lexicon
+
+_PARTS = ("noun", "verb", "adj", "adv")
+# The regular endings that morphy(7) undoes.
+_ENDINGS = {
+    "noun": "s: ses:s xes:x zes:z ches:ch shes:sh men:man ies:y",
+    "verb": "s: ies:y es:e es: ed:e ed: ing:e ing:",
+    "adj": "er: est: er:e est:e",
+    "adv": "",
+}
+# Shorter stems are mostly abbreviations, which would make "was" the plural of Washington's "wa".
+_SHORTEST_STEM = 3
+
+
+def _places() -> Iterator[Path]:
+    with contextlib.suppress(ImportError):
+        import nltk
+
+        for folder in nltk.data.path:
+            yield from (Path(folder, "corpora", name) for name in ("wordnet", "wordnet.zip"))
+    yield from map(Path, ("/usr/share/wordnet", "/usr/share/wordnet-3.0/dict"))
+
+
+def _locate(path: str | None) -> Path:
+    for place in _places() if path is None else [Path(path), Path(path, "dict")]:
+        if (place / "index.noun").is_file() or (place.suffix == ".zip" and place.is_file()):
+            return place
+    raise FileNotFoundError(
+        f"WordNet is not {'installed' if path is None else f'in {path}'}. Install it with `apt "
+        "install wordnet-base`, or with `pip install nltk` and `python -m nltk.downloader wordnet`,"
+        " or give path= a folder that holds index.noun"
+    )
+
+
+class _Database:
+    """Keeps lines as they are, and splits only those that are asked for."""
+
+    def __init__(self, place: Path) -> None:
+        folder = zipfile.Path(place, "wordnet/") if place.is_file() else place
+
+        def by_first_field(name: str) -> dict[str, str]:
+            lines = (folder / name).read_text("utf-8").splitlines()
+            return dict(line.partition(" ")[::2] for line in lines if not line.startswith(" "))
+
+        self.lemmas = {part: by_first_field(f"index.{part}") for part in _PARTS}
+        self.synsets = {part: by_first_field(f"data.{part}") for part in _PARTS}
+        self.irregular = [by_first_field(f"{part}.exc") for part in _PARTS]
+
+    def base_forms(self, word: str) -> set[str]:
+        forms = {form for table in self.irregular for form in table.get(word, "").split()}
+        for part in () if forms else _PARTS:
+            for ending, replacement in (rule.split(":") for rule in _ENDINGS[part].split()):
+                stem = word.removesuffix(ending) + replacement
+                if (
+                    word.endswith(ending)
+                    and len(stem) >= _SHORTEST_STEM
+                    and stem in self.lemmas[part]
+                ):
+                    forms.add(stem)
+        return forms | {word}
+
+    def hypernyms(self, part: str, offset: str) -> list[str]:
+        fields = self.synsets[part][offset].partition("|")[0].split()
+        pointers = fields[4 + 2 * int(fields[2], 16) :]
+        return [pointers[i + 1] for i in range(len(pointers) - 1) if pointers[i] in ("@", "@i")]
+
+    def concepts(self, word: str) -> dict[tuple[str, str], float]:
+        """The synsets of the word's n-th commonest sense, and all above it, weigh 1 / n."""
+        weights: dict[tuple[str, str], float] = {}
+        for form in sorted(self.base_forms(word.lower().replace(" ", "_"))):
+            for part in _PARTS:
+                fields = self.lemmas[part].get(form, "").split()
+                for rank, sense in enumerate(fields[-int(fields[1]) :] if fields else (), 1):
+                    pending = [sense]
+                    while pending:
+                        offset = pending.pop()
+                        if weights.get((part, offset), 0) < 1 / rank:
+                            weights[part, offset] = 1 / rank
+                            pending += self.hypernyms(part, offset)
+        return weights
+
+
+_database = functools.lru_cache(maxsize=1)(_Database)
+
+
+@public
+class WordNetSimilarity(Lexicon):
+    """The cosine of vectors over two words' synsets and their hypernyms.
+
+    Unlike Wu-Palmer's, it is positive semi-definite. Case is ignored, inflected words are reduced
+    to their base forms, and a word that WordNet lacks matches only itself.
+
+    Parameters
+    ----------
+    path : str or path, optional
+        A folder with WordNet's database files. By default NLTK's copy, or else the system's.
+    """
+
+    path: str | None
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        vars(self).update(path=None if path is None else os.path.abspath(path))
+        _locate(self.path)
+
+    def _known_vectors(self, words: Sequence[Any]) -> Embedding:
+        database = _database(_locate(self.path))
+        numbers: dict[tuple[str, str], int] = {}
+        starts, columns, values = [0], [], []
+        for word in words:
+            weights = database.concepts(word) if isinstance(word, str) else {}
+            norm = sum(weight**2 for weight in weights.values()) ** 0.5
+            columns += [numbers.setdefault(concept, len(numbers)) for concept in weights]
+            values += [weight / norm for weight in weights.values()]
+            starts.append(len(columns))
+        vectors = sparse.csr_array((values, columns, starts), (len(words), len(numbers)), float)
+        return Embedding(np.empty((len(words), 0)), vectors)
+
+    def __repr__(self) -> str:
+        return f"WordNetSimilarity({'' if self.path is None else repr(self.path)})"

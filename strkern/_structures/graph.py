@@ -1,0 +1,143 @@
+"""The labelled, undirected graph, and graphs as flat arrays."""
+
+import operator
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._native.sequences import Sequences
+from .._public import public
+from .._typing import Integers
+from .encoding import encode_tokens
+from .samples import Corpus
+
+_Adjacency = list[dict[Any, Any]]
+# The nodes' labels, names and neighbours, and the edges' labels in the same order.
+_Parts = tuple[Sequence[Any], Iterable[Any], _Adjacency, Sequence[Any] | None]
+
+
+@dataclass(frozen=True, init=False)
+@public
+class Graph:
+    """An immutable, undirected graph with labelled nodes.
+
+    Parameters
+    ----------
+    labels : iterable of hashable
+        One for each node; nodes are numbered from 0.
+    edges : iterable of pairs of int
+        A repeated edge or a loop counts once.
+    edge_labels : iterable of hashable, optional
+        One for each edge.
+
+    Examples
+    --------
+    >>> from strkern import Graph
+    >>> Graph(["C", "O"], [(0, 1)], ["double"]).edges
+    ((0, 1),)
+    """
+
+    labels: tuple[Hashable, ...]
+    edges: tuple[tuple[int, int], ...]
+    edge_labels: tuple[Hashable, ...] | None
+
+    def __init__(
+        self,
+        labels: Iterable[Hashable],
+        edges: Iterable[Iterable[int]],
+        edge_labels: Iterable[Hashable] | None = None,
+    ) -> None:
+        nodes = _as_tuple(labels)
+        vars(self).update(
+            labels=nodes,
+            edges=tuple(_check_edge(i, edge, len(nodes)) for i, edge in enumerate(edges)),
+            edge_labels=None if edge_labels is None else _as_tuple(edge_labels),
+        )
+        if self.edge_labels is not None and len(self.edge_labels) != len(self.edges):
+            raise ValueError(
+                f"There are {len(self.edges)} edges and {len(self.edge_labels)} labels"
+            )
+        self._adjacency()
+
+    def _adjacency(self) -> _Adjacency:
+        around: _Adjacency = [{} for _ in self.labels]
+        for (a, b), label in zip(
+            self.edges, self.edge_labels or [None] * len(self.edges), strict=True
+        ):
+            if b in around[a] and around[a][b] != label:
+                raise ValueError(
+                    f"The edge ({a}, {b}) has the labels {around[a][b]!r} and {label!r}; keep one"
+                )
+            around[a][b] = around[b][a] = label
+        return around
+
+
+def _as_tuple(labels: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    return tuple(labels.tolist() if isinstance(labels, np.ndarray) else labels)
+
+
+def _check_edge(index: int, edge: Iterable[int], n_nodes: int) -> tuple[int, int]:
+    try:
+        a, b = map(operator.index, edge)
+        if 0 <= min(a, b) <= max(a, b) < n_nodes:
+            return a, b
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"edges[{index}] is {edge!r}; expected two node numbers below {n_nodes}")
+
+
+class Graphs(NamedTuple):
+    """Nodes are numbered through the corpus. Node v has the edges from first_edges[v] on."""
+
+    labels: Sequences
+    first_edges: Integers
+    neighbours: Integers
+    edge_labels: Sequences
+
+
+def _nodes_and_edges(graph: Any, node_label: Any, edge_label: Any) -> _Parts:
+    if isinstance(graph, Graph):
+        around = graph._adjacency()
+        edge_labels = [label for edges in around for label in edges.values()]
+        return graph.labels, range(len(around)), around, edge_labels
+    if graph.is_directed() or graph.is_multigraph():
+        raise ValueError("is directed or a multigraph. Convert it with networkx.Graph(graph)")
+    nodes, adjacency = dict(graph.nodes(data=True)), dict(graph.adjacency())
+    around = list(adjacency.values())
+    try:
+        labels = [nodes[node][node_label] for node in adjacency]
+    except KeyError:
+        raise ValueError(f"has a node with no attribute {node_label!r}. Set node_label=") from None
+    if edge_label is None:
+        return labels, adjacency, around, None
+    try:
+        edge_labels = [data[edge_label] for edges in around for data in edges.values()]
+    except KeyError:
+        raise ValueError(f"has an edge with no attribute {edge_label!r}. Set edge_label=") from None
+    return labels, adjacency, around, edge_labels
+
+
+def encode_graphs(corpus: Corpus, node_label: Any, edge_label: Any) -> Graphs:
+    all_labels, all_edge_labels, degrees = [], [], [0]
+    neighbours: list[int] = []
+    for index, graph in enumerate(corpus):
+        if not (isinstance(graph, Graph) or hasattr(graph, "is_multigraph")):
+            raise corpus.refuse(index, graph, "a strkern.Graph or a networkx graph")
+        try:
+            labels, nodes, around, edge_labels = _nodes_and_edges(graph, node_label, edge_label)
+        except ValueError as error:
+            raise ValueError(f"{corpus.name(index)} {error}") from None
+        numbers, first_edge = dict(zip(nodes, count(len(degrees) - 1))), len(neighbours)
+        neighbours += map(numbers.__getitem__, chain.from_iterable(around))
+        degrees += map(len, around)
+        all_labels.append(labels)
+        all_edge_labels.append(edge_labels or [None] * (len(neighbours) - first_edge))
+    return Graphs(
+        encode_tokens(corpus, all_labels),
+        np.cumsum(degrees, dtype=np.int64),
+        np.array(neighbours, np.int64),
+        encode_tokens(corpus, all_edge_labels),
+    )

@@ -1,0 +1,73 @@
+"""Samples as the rows of one dense or sparse float64 matrix."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .samples import Corpus, Samples, describe, is_frame
+
+
+def vectors_of(samples: Samples) -> Any:
+    data = samples.data.to_numpy() if is_frame(samples.data) else samples.data
+    if isinstance(data, list) and data and all(map(sparse.issparse, data)):
+        data = _stack_sparse(samples)
+    if sparse.issparse(data) and data.ndim == 2 and data.dtype.kind != "c":
+        matrix = sparse.csr_array(data, dtype=np.float64, copy=True)
+        matrix.sum_duplicates()
+        bad = np.searchsorted(matrix.indptr, np.flatnonzero(~np.isfinite(matrix.data)), "right") - 1
+    else:
+        is_plain = isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "biuf"
+        matrix = np.ascontiguousarray(data, np.float64) if is_plain else _stack(samples, data)
+        bad = np.flatnonzero(~np.isfinite(matrix).all(axis=1))
+    if len(bad):
+        raise ValueError(f"{samples.name(int(bad[0]))} holds NaN or infinity. Drop or fill it")
+    return matrix
+
+
+def _stack_sparse(samples: Samples) -> Any:
+    rows = [row.reshape(1, -1) for row in samples.data]
+    _check_widths(samples, [row.shape[1] for row in rows])
+    return sparse.vstack(rows)
+
+
+def _stack(samples: Samples, data: Any) -> Any:
+    rows = []
+    for index, sample in enumerate(data):
+        try:
+            if np.iscomplexobj(sample):
+                raise ValueError("Complex data not supported")
+            # NumPy would read "007" as a number.
+            if any(isinstance(value, str | bytes) for value in np.asarray(sample, object).ravel()):
+                raise ValueError("it holds text")
+            rows.append(np.asarray(sample, np.float64))
+            if rows[-1].ndim != 1:
+                raise ValueError("Reshape your data, or use .on([column]) for one numeric column")
+        except (TypeError, ValueError) as error:
+            raise type(error)(
+                f"{samples.name(index)} is {describe(sample)}; expected a numeric vector: {error}"
+            ) from None
+    _check_widths(samples, list(map(len, rows)))
+    return np.array(rows) if rows else np.empty((0, 0))
+
+
+def _check_widths(samples: Samples, widths: list[int]) -> None:
+    for index, width in enumerate(widths):
+        if width != widths[0]:
+            raise ValueError(
+                f"{samples.name(index)} has {width} numbers, and {samples.name(0)} has {widths[0]}"
+            )
+
+
+def encode_vectors(corpus: Corpus) -> Any:
+    parts = [vectors_of(part) for part in corpus.parts if len(part)]
+    if len(parts) < 2:
+        return parts[0] if parts else np.empty((0, 0))
+    if parts[0].shape[1] != parts[1].shape[1]:
+        raise ValueError(
+            f"{corpus.name(corpus.first_row)} has {parts[1].shape[1]} numbers, and "
+            f"{corpus.name(0)} has {parts[0].shape[1]}"
+        )
+    if any(map(sparse.issparse, parts)):
+        return sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
+    return np.vstack(parts)

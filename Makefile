@@ -11,7 +11,7 @@ demo: $(VENV)/built
 	$(BIN)/strkern evaluate
 
 test: $(VENV)/built $(VENV)/extra-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2
 
 lint: $(VENV)/built $(VENV)/extra-test $(VENV)/extra-lint
 	$(BIN)/ruff check .

@@ -27,7 +27,7 @@ def check_real(
     message = f"{name} must be a finite number {bounds}; got {value!r}"
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(message)
-    number = float(value)
+    number = math.inf if isinstance(value, int) and value.bit_length() > 1023 else float(value)
     if not (math.isfinite(number) and 0 <= number <= at_most and (number or allow_zero)):
         raise ValueError(message)
     return number

@@ -67,3 +67,16 @@ def test_a_bad_member_is_located():
         sk.SetKernel(sk.SubstringKernel())([["a"], [], ["b", None]])
     with pytest.raises(TypeError, match=r"X\[0\] is 'ab'.*pair"):
         sk.PairKernel(sk.SubstringKernel())(["ab"])
+
+
+def test_a_small_difference_of_large_members_is_kept():
+    kernel = sk.PairKernel(sk.LinearKernel(), mode="preference")
+    assert kernel.diag([([1e6 + 1], [1e6])]).tolist() == [1]
+
+
+def test_pandas_members_are_read_by_row():
+    paragraphs = [pd.DataFrame({"text": ["ab", "a"]}), pd.DataFrame({"text": ["b"]})]
+    kernel = sk.SetKernel(sk.SpectrumKernel(1, normalize=False).on("text"), normalize=False)
+    assert kernel(paragraphs).tolist() == [[5, 1], [1, 1]]
+    with pytest.raises(TypeError, match="to_dict"):
+        sk.BagKernel()([pd.Series({"a": 2})])

@@ -55,3 +55,20 @@ def test_bad_networkx_graphs(graph, message):
 def test_bad_edges(arguments):
     with pytest.raises(ValueError, match="edge"):
         Graph("CO", *arguments)
+
+
+def test_labels_without_an_order_are_refused():
+    with pytest.raises(TypeError, match="labels is a dict"):
+        Graph({0: "C", 1: "O"}, [(0, 1)])
+    with pytest.raises(TypeError, match="edge_labels is a set"):
+        Graph("CO", [(0, 1)], {"double"})
+
+
+def test_unlabelled_nodes():
+    kernel = WeisfeilerLehmanKernel(1, node_label=None, normalize=False)
+    assert kernel.pair(nx.path_graph(3), nx.path_graph(2)) == 3 * 2 + 2 * 2
+
+
+def test_too_many_rounds():
+    with pytest.raises(MemoryError, match="n_iter"):
+        WeisfeilerLehmanKernel(10**12)([Graph("CO", [(0, 1)])])

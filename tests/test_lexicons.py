@@ -1,6 +1,7 @@
 import pickle
 import shutil
 
+import pandas as pd
 import pytest
 from sklearn.base import clone
 
@@ -55,3 +56,12 @@ def test_wordnet_as_nltk_downloads_it(wordnet, tmp_path):
 def test_missing_wordnet_says_how_to_get_it(tmp_path):
     with pytest.raises(FileNotFoundError, match="wordnet-base"):
         sk.WordNetSimilarity(tmp_path)
+
+
+def test_short_verbs_are_reduced(wordnet):
+    assert min(wordnet(*pair) for pair in [("doing", "did"), ("going", "went")]) > 0.5
+
+
+def test_a_table_of_vectors_is_refused():
+    with pytest.raises(TypeError, match=r"table\.index"):
+        sk.VectorSimilarity(pd.DataFrame([[1, 2]], index=["a"]))

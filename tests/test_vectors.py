@@ -61,3 +61,36 @@ def test_functions_that_are_no_kernels():
     assert not sk.is_psd(sk.FunctionKernel(max)([1, 2, 3]))
     assert not sk.is_psd([[1, 0.5], [0, 1]])
     assert sk.is_psd(sk.LinearKernel()(X, dtype=np.float32))
+
+
+def test_tables_must_agree_on_their_columns():
+    table = pd.DataFrame({"a": [1.0], "b": [2.0]})
+    with pytest.raises(ValueError, match="same order"):
+        sk.LinearKernel()(table, table[["b", "a"]])
+
+
+def test_masked_values_are_refused():
+    masked = np.ma.masked_equal([[1, 2], [3, 4]], 4)
+    for samples in masked, list(masked):
+        with pytest.raises(ValueError, match="masked"):
+            sk.LinearKernel()(samples)
+
+
+def test_a_negative_distance_is_refused():
+    with pytest.raises(ValueError, match="not positive semi-definite"):
+        sk.RBFKernel(sk.FunctionKernel(max))([1, 5])
+
+
+@pytest.mark.parametrize(
+    ("kernel", "sample"),
+    [
+        (sk.LinearKernel(), [10**400]),
+        (sk.BagKernel(), {"a": 10**400}),
+        (sk.FunctionKernel(max), 10**400),
+        (sk.PolynomialKernel(degree=10**400), [1]),
+    ],
+    ids=["vector", "count", "result", "degree"],
+)
+def test_integers_beyond_float64(kernel, sample):
+    with pytest.raises(ValueError, match=r"X\[0\]|degree"):
+        kernel([sample])

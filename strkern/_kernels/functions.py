@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from .._lexicon.base import check_calls, checked_result
 from .._native.job import Job
@@ -93,7 +94,7 @@ def is_psd(K: ArrayLike) -> bool:
     >>> is_psd([[1, 0.5], [0.5, 1]]), is_psd([[1, 2], [2, 1]])
     (True, False)
     """
-    given = np.asarray(K)
+    given = np.asarray(sparse.csr_array(K).toarray() if sparse.issparse(K) else K)
     if given.ndim != 2 or given.shape[0] != given.shape[1]:
         raise ValueError(
             f"K must be a square matrix, as kernel(X) gives; got the shape {given.shape}"

@@ -27,8 +27,8 @@ class WeisfeilerLehmanKernel(Kernel):
     n_iter : int
         The rounds after round 0, which counts the original labels.
     node_label, edge_label : attribute names
-        Where a networkx graph keeps its labels; None leaves the edges unlabelled. A `Graph`'s edge
-        labels always count.
+        Where a networkx graph keeps its labels; None leaves them out. A `Graph`'s own labels
+        always count.
     normalize : bool
         Divide by sqrt(k(x, x) · k(z, z)).
 
@@ -61,7 +61,8 @@ class WeisfeilerLehmanKernel(Kernel):
 
     def _occurrences(self, graphs: Graphs, numbering: Numbering, job: Job) -> Occurrences:
         labels, n_iter = graphs.labels, int(self.n_iter)
-        check_room((n_iter + 1) * (1 + len(labels.symbols) + len(graphs.neighbours)))
+        size = 1 + len(labels.symbols) + len(graphs.neighbours)
+        check_room((n_iter + 1) * size, "Use a smaller n_iter, or fewer samples a call.")
         edges = graphs.first_edges, graphs.neighbours, graphs.edge_labels.symbols
         colours = numbering.colours(labels.symbols, *edges, n_iter, job)
         return Occurrences(colours.ravel(), labels.offsets * (n_iter + 1), np.ones(len(numbering)))

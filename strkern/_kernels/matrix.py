@@ -174,7 +174,8 @@ def check_finite(values: Floats, name: Callable[..., str]) -> None:
             first, *others = np.argwhere(~finite)[0].tolist()
             raise OverflowError(
                 f"The kernel value of {name(band.start + first, *others)} is beyond "
-                f"{values.dtype}. Use normalize=True, or a smaller decay, weight or degree"
+                f"{values.dtype}. Use normalize=True, also in any base kernel; or a smaller "
+                "decay, weight or degree; or rescale the numbers"
             )
 
 

@@ -12,7 +12,7 @@ from .._native.job import Job
 from .._parameters import check_choice, check_flag
 from .._progress import muted, spans, steps
 from .._public import public
-from .._structures.samples import Corpus, Samples, describe
+from .._structures.samples import Corpus, Samples, describe, is_frame
 from .._structures.tree import is_nltk_tree
 from .._typing import Floats, Integers
 from .algebra import NormalizedMatrix
@@ -21,7 +21,7 @@ from .matrix import BAND_CELLS, BandedMatrix, Matrix
 
 # Self-values come from small square matrices, of which only the diagonal blocks are used.
 _MEMBERS_A_SELF_BLOCK = 256
-_ROUNDING = 1e-12
+_ROUNDING = 2e-15
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class Members:
 
 
 def _members(samples: Samples, index: int, sample: Any, signs: tuple[int, ...] | None) -> list[Any]:
+    if is_frame(sample):
+        sample = Samples.of(sample).rows()
     is_array = hasattr(sample, "__array__") and np.ndim(sample) > 0
     ordered = is_array or (isinstance(sample, list | tuple) and not is_nltk_tree(sample))
     wanted = "a pair (a, b)" if signs else "a list"

@@ -98,6 +98,11 @@ class GaussianMatrix(BandedMatrix):
         else:
             name = self.corpus.name
             check_finite(distances, lambda r, j: f"{name(int(rows[r]))} with {name(j)}")
+            for r, j in np.argwhere(distances < -_CANCELLED * np.abs(sizes))[:1].tolist():
+                raise ValueError(
+                    f"{name(int(rows[r]))} and {name(j)} have a negative squared distance, since "
+                    "the base kernel is not positive semi-definite"
+                )
             distances[distances <= _ROUNDING * np.abs(sizes)] = 0
         return np.exp(-self.gamma * distances, out=distances)
 
@@ -171,6 +176,7 @@ class PolynomialKernel(_BentKernel):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_whole("degree", self.degree, 1)
+        check_real("degree", self.degree)
         check_real("coef0", self.coef0, allow_zero=True)
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:

@@ -1,6 +1,6 @@
 """Cosines of word vectors, and the table of any similarity over one vocabulary."""
 
-import math
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from numbers import Real
@@ -71,8 +71,9 @@ def check_calls(n_calls: int, of: str, cure: str) -> None:
 def checked_result(value: Any, describe_call: Callable[[], str]) -> float:
     if not isinstance(value, Real | np.bool_):
         raise TypeError(f"{describe_call()} gave {value!r}; it must give a number")
-    if not math.isfinite(value):
-        raise ValueError(f"{describe_call()} gave {value}; it must give a finite number")
+    value = value.item() if isinstance(value, np.generic) else value
+    if not abs(value) <= sys.float_info.max:
+        raise ValueError(f"{describe_call()} gave {value!s:.40}; it must give a finite number")
     return float(value)
 
 

@@ -33,13 +33,17 @@ class VectorSimilarity(Lexicon):
     def __init__(self, vectors: Any) -> None:
         if not (hasattr(vectors, "keys") or hasattr(vectors, "index_to_key")):
             raise TypeError(f"vectors must map words to vectors; got {type(vectors).__name__}")
+        if hasattr(vectors, "columns"):
+            raise TypeError(
+                "vectors is a table. With a word a row, pass dict(zip(table.index, table.values))"
+            )
         words = list(vectors.keys() if hasattr(vectors, "keys") else vectors.index_to_key)
         matrix = np.empty((len(words), np.size(vectors[words[0]]) if words else 0))
         for word, row in zip(words, matrix, strict=True):
             vector = np.asarray(vectors[word])
             if vector.shape != row.shape or vector.dtype.kind not in "biuf":
                 raise ValueError(
-                    f"The vector of {word!r} must be {len(row)} numbers, like the first"
+                    f"The vector of {word!r} must be a list of numbers, as long as the others"
                 )
             if not np.isfinite(vector).all():
                 raise ValueError(f"The vector of {word!r} holds NaN or infinity; drop the word")

@@ -22,8 +22,8 @@ _ENDINGS = {
     "adj": "er: est: er:e est:e",
     "adv": "",
 }
-# Shorter stems are mostly abbreviations, which would make "was" the plural of Washington's "wa".
-_SHORTEST_STEM = 3
+# Shorter nouns are mostly abbreviations, which would make "its" the plural of "IT".
+_SHORTEST_STEM = {"noun": 3, "verb": 2, "adj": 3}
 
 
 def _places() -> Iterator[Path]:
@@ -67,7 +67,7 @@ class _Database:
                 stem = word.removesuffix(ending) + replacement
                 if (
                     word.endswith(ending)
-                    and len(stem) >= _SHORTEST_STEM
+                    and len(stem) >= _SHORTEST_STEM[part]
                     and stem in self.lemmas[part]
                 ):
                     forms.add(stem)

@@ -1,6 +1,6 @@
 """Unordered collections: their items, and the counts that mappings give them."""
 
-import math
+import sys
 from collections.abc import Mapping, Set
 from numbers import Real
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from scipy import sparse
 from .._native.sequences import Sequences
 from .._typing import Floats
 from .encoding import Analyzer, encode_sequences
-from .samples import Corpus, Samples
+from .samples import Corpus, Samples, is_series
 
 
 class Bags(NamedTuple):
@@ -36,6 +36,11 @@ def encode_bags(corpus: Corpus, analyzer: Analyzer, lowercase: bool) -> Bags:
         if isinstance(sample, Mapping):
             given[index] = _positive_counts(corpus, index, sample)
             samples[index] = list(given[index])
+        elif is_series(sample):
+            raise TypeError(
+                f"{corpus.name(index)} is a Series. Pass its to_dict() for counts, or its tolist() "
+                "for items"
+            )
         elif isinstance(sample, Set):
             samples[index] = list(sample)
     items = encode_sequences(Corpus(Samples(samples, corpus.name)), analyzer, lowercase)
@@ -50,7 +55,7 @@ def encode_bags(corpus: Corpus, analyzer: Analyzer, lowercase: bool) -> Bags:
 def _positive_counts(corpus: Corpus, index: int, sample: Mapping[Any, Any]) -> dict[Any, Any]:
     for item, count in sample.items():
         is_number = isinstance(count, Real | np.bool_)
-        if not (is_number and 0 <= count < math.inf):
+        if not (is_number and 0 <= count <= sys.float_info.max):
             raise (ValueError if is_number else TypeError)(
                 f"{corpus.name(index)} counts {item!r} as {count!r:.40}; a count is a finite "
                 "number of at least 0. For the rows of a table, use kernel.on(column)"

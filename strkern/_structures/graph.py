@@ -1,7 +1,7 @@
 """The labelled, undirected graph, and graphs as flat arrays."""
 
 import operator
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any, NamedTuple
@@ -50,11 +50,11 @@ class Graph:
         edges: Iterable[Iterable[int]],
         edge_labels: Iterable[Hashable] | None = None,
     ) -> None:
-        nodes = _as_tuple(labels)
+        nodes = _as_tuple("labels", labels)
         vars(self).update(
             labels=nodes,
             edges=tuple(_check_edge(i, edge, len(nodes)) for i, edge in enumerate(edges)),
-            edge_labels=None if edge_labels is None else _as_tuple(edge_labels),
+            edge_labels=None if edge_labels is None else _as_tuple("edge_labels", edge_labels),
         )
         if self.edge_labels is not None and len(self.edge_labels) != len(self.edges):
             raise ValueError(
@@ -75,7 +75,9 @@ class Graph:
         return around
 
 
-def _as_tuple(labels: Iterable[Hashable]) -> tuple[Hashable, ...]:
+def _as_tuple(name: str, labels: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    if isinstance(labels, Mapping | Set):
+        raise TypeError(f"{name} is a {type(labels).__name__}; pass a list of the labels, in order")
     return tuple(labels.tolist() if isinstance(labels, np.ndarray) else labels)
 
 
@@ -108,7 +110,7 @@ def _nodes_and_edges(graph: Any, node_label: Any, edge_label: Any) -> _Parts:
     nodes, adjacency = dict(graph.nodes(data=True)), dict(graph.adjacency())
     around = list(adjacency.values())
     try:
-        labels = [nodes[node][node_label] for node in adjacency]
+        labels = [None if node_label is None else nodes[node][node_label] for node in adjacency]
     except KeyError:
         raise ValueError(f"has a node with no attribute {node_label!r}. Set node_label=") from None
     if edge_label is None:

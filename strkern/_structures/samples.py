@@ -17,6 +17,10 @@ def is_frame(data: object) -> bool:
     return hasattr(data, "columns") and hasattr(data, "iloc")
 
 
+def is_series(data: object) -> bool:
+    return hasattr(data, "iloc") and not hasattr(data, "columns")
+
+
 def is_missing(value: object) -> bool:
     if isinstance(value, float | np.floating):
         return bool(np.isnan(value))
@@ -97,6 +101,8 @@ class Samples:
     def _field(self, row: Any, column: Any, index: int) -> Any:
         if hasattr(row, "_asdict") and isinstance(column, str):
             row = row._asdict()
+        if is_series(row):
+            row = row.to_dict()
         if isinstance(row, dict | Mapping):
             if column in row:
                 return row[column]
@@ -140,6 +146,10 @@ def _as_rows(X: Any, argument: str) -> Any:
         raise TypeError(f"{argument} is a set, whose samples have no order; pass a list")
     if hasattr(X, "columns"):
         raise TypeError(f"{argument} is a table of an unknown kind; pass a pandas DataFrame")
+    if np.ma.is_masked(X):
+        raise ValueError(
+            f"{argument} has masked values. Drop them, or use {argument}.filled(value)"
+        )
     if hasattr(X, "__array__") and (X := np.asarray(X)).ndim > 0:
         if X.dtype.names:
             return [dict(zip(X.dtype.names, row, strict=True)) for row in X.tolist()]

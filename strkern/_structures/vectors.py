@@ -1,5 +1,6 @@
 """Samples as the rows of one dense or sparse float64 matrix."""
 
+import reprlib
 from typing import Any
 
 import numpy as np
@@ -37,14 +38,16 @@ def _stack(samples: Samples, data: Any) -> Any:
         try:
             if np.iscomplexobj(sample):
                 raise ValueError("Complex data not supported")
+            if np.ma.is_masked(sample):
+                raise ValueError("it has masked values")
             # NumPy would read "007" as a number.
             if any(isinstance(value, str | bytes) for value in np.asarray(sample, object).ravel()):
                 raise ValueError("it holds text")
             rows.append(np.asarray(sample, np.float64))
             if rows[-1].ndim != 1:
                 raise ValueError("Reshape your data, or use .on([column]) for one numeric column")
-        except (TypeError, ValueError) as error:
-            raise type(error)(
+        except (OverflowError, TypeError, ValueError) as error:
+            raise (TypeError if isinstance(error, TypeError) else ValueError)(
                 f"{samples.name(index)} is {describe(sample)}; expected a numeric vector: {error}"
             ) from None
     _check_widths(samples, list(map(len, rows)))
@@ -60,6 +63,12 @@ def _check_widths(samples: Samples, widths: list[int]) -> None:
 
 
 def encode_vectors(corpus: Corpus) -> Any:
+    names = [list(part.data.columns) for part in corpus.parts if is_frame(part.data)]
+    if len(names) == 2 and names[0] != names[1]:
+        raise ValueError(
+            f"The tables have the columns {reprlib.repr(names[1])} and {reprlib.repr(names[0])}. "
+            "Select the same columns, in the same order"
+        )
     parts = [vectors_of(part) for part in corpus.parts if len(part)]
     if len(parts) < 2:
         return parts[0] if parts else np.empty((0, 0))

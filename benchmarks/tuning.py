@@ -44,7 +44,8 @@ def svms(kernel, samples, **grid):
 
 def tfidf(texts, **options):
     """The texts are counted once; the vocabulary and its weights come from the training rows."""
-    counts = CountVectorizer(token_pattern=r"\w+|[^\w\s]", **options).fit_transform(texts)
+    words = None if "analyzer" in options else r"\w+|[^\w\s]"
+    counts = CountVectorizer(token_pattern=words, **options).fit_transform(texts)
 
     def model(labels, train, test, costs):
         seen = counts[:, counts[train].getnnz(axis=0) > 0]

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 else:
     # scikit-learn takes a second to import, which `strkern --help` should not wait for.
     def __getattr__(name: str) -> Any:
+        if name in ("distributed", "plot"):
+            return import_module(f".{name}", __name__)
         if name == "__all__" or not name.startswith("_"):
             api = import_module("._api", __name__)
             globals().update({key: getattr(api, key) for key in ["__all__", *api.__all__]})

@@ -17,18 +17,21 @@ from ._kernels.subsequences import SubsequenceKernel
 from ._kernels.substrings import SpectrumKernel, SubstringKernel
 from ._kernels.trees import PartialTreeKernel, SubsetTreeKernel, SubtreeKernel
 from ._kernels.vectors import LinearKernel, PolynomialKernel, RBFKernel
+from ._learners.explanation import Explanation
 from ._learners.perceptron import KernelPerceptron
 from ._learners.svm import KernelSVC
 from ._learners.transformers import GramTransformer
 from ._lexicon.vectors import VectorSimilarity
 from ._lexicon.wordnet import WordNetSimilarity
 from ._machine import show_config
+from ._storage.archive import load, save
 from ._structures.graph import Graph
 from ._structures.tree import Tree
 
 __all__ = [
     "BagKernel",
     "ColumnKernel",
+    "Explanation",
     "FunctionKernel",
     "GappedKmerKernel",
     "GramTransformer",
@@ -58,5 +61,7 @@ __all__ = [
     "WeisfeilerLehmanKernel",
     "WordNetSimilarity",
     "is_psd",
+    "load",
+    "save",
     "show_config",
 ]

@@ -16,3 +16,11 @@ def printable(text: str) -> str:
 def _is_harmless(character: str) -> bool:
     category = unicodedata.category(character)
     return character in _JOINERS or category not in ("Cc", "Cf", "Cs", "Zl", "Zp")
+
+
+def spell(feature: object) -> str:
+    """A feature for people. A string whose ends would be hard to see is put in quotes."""
+    if isinstance(feature, tuple):
+        return " ".join(map(spell, feature))
+    text = printable(str(feature))
+    return text if text and text == text.strip() else f'"{text}"'

@@ -1,3 +1,4 @@
+import os
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -5,3 +6,4 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.signedinteger[Any]]
+PathLike: TypeAlias = str | os.PathLike[str]

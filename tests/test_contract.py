@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -118,3 +119,34 @@ def test_parameters_are_checked_at_the_call(case):
     for name in kernel.get_params(deep=False).keys() - {"column", "node_label", "edge_label"}:
         with pytest.raises((TypeError, ValueError), match=name):
             clone(kernel).set_params(**{name: -1})(X)
+
+
+@pytest.mark.parametrize("n_support", [0, 1, 12])
+def test_expansion(case, n_support):
+    kernel, X, gram = case
+    coef = np.random.default_rng(0).normal(size=(3, n_support))
+    f = kernel.expansion(X[:n_support], coef)
+    assert_close(f(X), gram[:, :n_support] @ coef.T, 1e-9)
+    assert_close(f(X[-1:]), gram[-1:, :n_support] @ coef.T, 1e-9)
+    assert f([]).shape == (0, 3)
+    assert_close(kernel.expansion(X[:n_support], coef[0])(X), gram[:, :n_support] @ coef[0], 1e-9)
+    if n_support:
+        with pytest.raises((TypeError, ValueError), match=r"Z\[1\]"):
+            f([X[0], None])
+
+
+def test_a_model_explains_itself_and_is_stored(case, tmp_path):
+    kernel, X, _ = case
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        model = strkern.KernelSVC(kernel).fit(X[:15], np.arange(15) % 3)
+    scores = model.decision_function(X)
+    for i in (0, 1, 18):
+        why = model.explain(X[i], 2, n=100)
+        assert why.score == pytest.approx(scores[i, 2])
+        assert why.intercept + sum(vote for _, vote in why.examples) == pytest.approx(why.score)
+        if why.parts is not None:
+            assert why.intercept + sum(part[2] for part in why.parts) == pytest.approx(why.score)
+        assert "score" in why._repr_html_()
+    if not isinstance(kernel, strkern.FunctionKernel):
+        strkern.save(model, tmp_path / "model")
+        assert (strkern.load(tmp_path / "model").decision_function(X) == scores).all()

@@ -165,3 +165,14 @@ class NormalizedKernel(Kernel):
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         return NormalizedMatrix(corpus, job, self.base._matrix(corpus, job))
+
+
+def columns_read(kernel: Kernel) -> list[Any] | None:
+    """The fields of a row that a kernel reads, or None if any part of it reads whole samples."""
+    if isinstance(kernel, ColumnKernel):
+        return kernel.column if isinstance(kernel.column, list) else [kernel.column]
+    if isinstance(kernel, _BinaryKernel):
+        left, right = columns_read(kernel.left), columns_read(kernel.right)
+        return None if left is None or right is None else list(dict.fromkeys(left + right))
+    base = getattr(kernel, "base", None)
+    return None if base is None or kernel._has_members else columns_read(base)

@@ -12,7 +12,7 @@ from .._progress import spans
 from .._public import public
 from .._structures.bags import encode_bags
 from .._structures.encoding import Analyzer, check_analysis
-from .._structures.samples import Corpus
+from .._structures.samples import Corpus, Samples
 from .._typing import Floats, Integers
 from .algebra import ElementwiseMatrix, NormalizedMatrix
 from .base import Kernel
@@ -50,7 +50,7 @@ def _smoothed(corpus: Corpus, job: Job, counts: Any, table: SimilarityTable) -> 
     return ElementwiseMatrix(corpus, job, np.add, parts)
 
 
-def _rescale_rows(counts: Any) -> None:
+def rescale_rows(counts: Any) -> None:
     """Bring each row near 1 by a power of two, which changes no cosine but keeps squares finite."""
     if counts.nnz:
         exponents = np.frexp(counts.max(axis=1).toarray().ravel())[1]
@@ -103,6 +103,13 @@ class BagKernel(Kernel):
         if self.similarity is not None and self.counting != "count":
             raise ValueError(f'similarity needs counting="count"; got {self.counting!r}')
 
+    def features(self, x: Any) -> dict[Any, float]:
+        """Each item of x, with its count."""
+        self._check_parameters()
+        bags = encode_bags(Corpus(Samples([x], lambda _: "x")), self.analyzer, self.lowercase)
+        counts = np.bincount(bags.items.symbols, bags.amounts).tolist()
+        return dict(zip(bags.items.vocabulary, counts, strict=True))
+
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         bags = encode_bags(corpus, self.analyzer, self.lowercase)
         items, minimum = bags.items, self.counting == "intersection"
@@ -111,7 +118,7 @@ class BagKernel(Kernel):
             return occurrences.matrix(corpus, job, self.normalize, counting=self.counting)
         counts = bags.counts()
         if self.normalize and not minimum:
-            _rescale_rows(counts)
+            rescale_rows(counts)
         elif self.normalize and counts.data.max(initial=0) > 1e290:
             counts *= 2.0**-64
         if self.similarity is None:

@@ -1,10 +1,11 @@
 """The contract that every kernel keeps."""
 
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import BaseEstimator
 
 from .._native.job import Job
@@ -26,6 +27,8 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
 
     # Makes a NumPy scalar on the left of * defer to __rmul__.
     __array_ufunc__ = None
+    # Whether a sample is a collection of its base kernel's samples.
+    _has_members = False
 
     @property
     def _reads_vectors(self) -> bool:
@@ -88,6 +91,29 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         self._check_parameters()
         with open_job() as job:
             return finite_diagonal(self._matrix(Corpus(NO_SAMPLES, Samples.of(X)), job))
+
+    def expansion(self, X: Any, coef: ArrayLike) -> Callable[..., Floats]:
+        """The function f(z) = Σᵢ coefᵢ · k(Xᵢ, z), so that ``f(Z)`` is ``k(Z, X) @ coef.T``.
+
+        Where it can, it folds ``X`` into one weighted index, and a sample then costs the same
+        however many there are in ``X``. The function does not pickle.
+
+        Parameters
+        ----------
+        X : samples
+        coef : array of shape (len(X),) or (n_outputs, len(X))
+
+        Examples
+        --------
+        >>> from strkern import SubstringKernel
+        >>> f = SubstringKernel(normalize=False).expansion(["aardvark", "ark"], [1, -1])
+        >>> f(["ark"]).tolist()
+        [4.0]
+        """
+        from .._expansions.fold import ScoringFunction
+
+        self._check_parameters()
+        return ScoringFunction(self, X, coef)
 
     def on(self, column: Any) -> "Kernel":
         """This kernel on one field of a DataFrame, of dicts or of tuples."""

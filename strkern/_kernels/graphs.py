@@ -10,6 +10,7 @@ from .._parameters import check_flag, check_whole
 from .._public import public
 from .._structures.graph import Graphs, encode_graphs
 from .._structures.samples import Corpus
+from .._typing import Integers
 from .base import Kernel
 from .counted import Occurrences, check_room
 from .matrix import Matrix
@@ -59,13 +60,17 @@ class WeisfeilerLehmanKernel(Kernel):
         if not all(isinstance(name, Hashable) for name in (self.node_label, self.edge_label)):
             raise TypeError("node_label and edge_label must each name one attribute")
 
-    def _occurrences(self, graphs: Graphs, numbering: Numbering, job: Job) -> Occurrences:
+    def _colours(self, graphs: Graphs, numbering: Numbering, job: Job) -> Integers:
         labels, n_iter = graphs.labels, int(self.n_iter)
         size = 1 + len(labels.symbols) + len(graphs.neighbours)
         check_room((n_iter + 1) * size, "Use a smaller n_iter, or fewer samples a call.")
         edges = graphs.first_edges, graphs.neighbours, graphs.edge_labels.symbols
-        colours = numbering.colours(labels.symbols, *edges, n_iter, job)
-        return Occurrences(colours.ravel(), labels.offsets * (n_iter + 1), np.ones(len(numbering)))
+        return numbering.colours(labels.symbols, *edges, n_iter, job).ravel()
+
+    def _occurrences(self, graphs: Graphs, numbering: Numbering, job: Job) -> Occurrences:
+        colours = self._colours(graphs, numbering, job)
+        offsets = graphs.labels.offsets * (int(self.n_iter) + 1)
+        return Occurrences(colours, offsets, np.ones(len(numbering)))
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         graphs = encode_graphs(corpus, self.node_label, self.edge_label)

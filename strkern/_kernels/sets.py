@@ -120,6 +120,7 @@ class SummedMatrix(BandedMatrix):
 
 class _MemberKernel(Kernel):
     base: Kernel
+    _has_members = True
 
     def _summed(self, corpus: Corpus, job: Job, signs: tuple[int, ...] | None) -> Matrix:
         return SummedMatrix(corpus, job, self.base, [Members.of(p, signs) for p in corpus.parts])

@@ -1,6 +1,9 @@
 """Kernels over contiguous substrings."""
 
+from typing import Any
+
 from .._native.job import Job
+from .._native.sequences import Sequences
 from .._parameters import (
     COUNTINGS,
     check_choice,
@@ -9,9 +12,10 @@ from .._parameters import (
     check_real,
     check_whole,
 )
+from .._progress import open_job
 from .._public import public
 from .._structures.encoding import Analyzer, check_analysis, encode_sequences
-from .._structures.samples import Corpus
+from .._structures.samples import Corpus, Samples
 from .base import Kernel
 from .matrix import Matrix
 from .substring_engines import SubstringProblem, substring_matrix
@@ -81,15 +85,33 @@ class SubstringKernel(Kernel):
                 f'algorithm="pairwise" needs counting="count"; for {self.counting!r} use "auto"'
             )
 
+    def features(self, x: Any) -> dict[Any, int]:
+        """Each substring of x in the range of lengths, with its count. Tokens come as tuples.
+
+        Examples
+        --------
+        >>> from strkern import SubstringKernel
+        >>> SubstringKernel().features("aardvark")["ar"]
+        2
+        """
+        from .._expansions.substrings import count_substrings
+
+        self._check_parameters()
+        with open_job() as job:
+            return count_substrings(self, Samples([x], lambda _: "x"), job)
+
+    def _lengths_within(self, sequences: Sequences) -> tuple[int, int]:
+        """min_length and max_length, clipped to just beyond the longest sample."""
+        reach = int(sequences.lengths.max(initial=0)) + 1
+        return min(int(self.min_length), reach), min(int(self.max_length or reach), reach)
+
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         sequences = encode_sequences(corpus, self.analyzer, self.lowercase)
-        reach = int(sequences.lengths.max(initial=0)) + 1
         problem = SubstringProblem(
             corpus,
             job,
             sequences,
-            min(int(self.min_length), reach),
-            min(int(self.max_length or reach), reach),
+            *self._lengths_within(sequences),
             float(self.decay),
             self.counting,
             bool(self.normalize),
@@ -129,6 +151,11 @@ class SpectrumKernel(Kernel):
         self.analyzer = analyzer
         self.lowercase = lowercase
         self.normalize = normalize
+
+    def features(self, x: Any) -> dict[Any, int]:
+        """Each substring of x of length ``k``, with its count. Tokens come as tuples."""
+        self._check_parameters()
+        return self._as_substrings().features(x)
 
     def _as_substrings(self) -> SubstringKernel:
         return SubstringKernel(

@@ -9,7 +9,7 @@ from .._kernels.base import Kernel
 from .._parameters import check_flag, check_whole
 from .._public import public
 from .._typing import Floats, Integers
-from .base import DualClassifier, one_against_rest, warn_of_empty_samples
+from .dual import DualClassifier, one_against_rest, warn_of_empty_samples
 
 # Most visits change nothing, so margins are checked this many samples at a time.
 _WINDOW = 64

@@ -34,6 +34,7 @@ cdef class Automaton:
 
     cdef int reset(self, i64 n_symbols) except -1 nogil
     cdef i32 extend(self, i32 last, i32 symbol) except -1 nogil
+    cdef i32 extend_trie(self, i32 last, i32 symbol) except -1 nogil
     cdef i32 split(self, i32 source, i32 symbol, i32 state) except -1 nogil
     cdef i32 add_state(self, i32 link, i32 length) except -1 nogil
     cdef int add_transition(self, i32 source, i32 symbol, i32 target) except -1 nogil
@@ -59,4 +60,15 @@ cdef inline Match advance(Automaton automaton, Match match, i32 symbol) noexcept
         match.length = automaton.states[match.state].length
         target = follow(automaton, match.state, symbol)
     match.state, match.length = target, match.length + 1
+    return match
+
+
+cdef inline Match shorten(Automaton automaton, Match match, i32 length) noexcept nogil:
+    """The match's suffix of at most this length."""
+    if match.length > length:
+        match.length = length
+        while match.state != ROOT and (
+            automaton.states[automaton.states[match.state].link].length >= length
+        ):
+            match.state = automaton.states[match.state].link
     return match

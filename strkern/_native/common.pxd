@@ -10,7 +10,7 @@ ctypedef uint64_t u64
 cdef enum:
     NONE = -1
 
-# In the order of strkern._kernels.parameters.COUNTINGS.
+# In the order of strkern._parameters.COUNTINGS.
 cdef enum Counting:
     COUNT
     PRESENCE
@@ -29,6 +29,7 @@ cdef extern from "wide.hpp" namespace "strkern" nogil:
         Wide operator+(Wide)
         Wide operator*(Wide)
         double narrow()
+        double log()
         Wide inverse_root()
 
 cdef extern from "pair_table.hpp" namespace "strkern" nogil:

@@ -90,6 +90,10 @@ cdef class SelfValues:
             view[i] = (self.values[i] * factor).narrow()
         return result
 
+    def logarithms(self):
+        """Of the values, with 0 for those that are not positive."""
+        return np.array([value.log() if value.mantissa > 0 else 0 for value in self.values], float)
+
     def signs(self):
         return np.sign([value.mantissa for value in self.values])
 

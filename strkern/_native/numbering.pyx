@@ -34,16 +34,18 @@ cdef class Numbering:
     cdef inline i32 number(self, i32 a, i32 b) except -2:
         return self.table.get(a, b) if self.closed else self.table.intern(a, b)
 
-    def subtrees(self, Trees trees, Job job):
-        """The number of the complete subtree at each node."""
+    def subtrees(self, Trees trees, Job job, bint productions=False):
+        """The number of the complete subtree at each node, or of its production alone."""
         cdef const i32* sizes = trees.size_data
         cdef i64 node, child
+        cdef i32 below
         result = np.empty(len(trees.sizes), np.int32)
         cdef i32[::1] numbers = result
         for node in range(numbers.shape[0] - 1, -1, -1):
             numbers[node], child = self.number(LABEL, trees.labels.data[node]), node + 1
             while child < node + sizes[node]:
-                numbers[node] = self.number(numbers[node], numbers[child])
+                below = trees.labels.data[child] if productions else numbers[child]
+                numbers[node] = self.number(numbers[node], below)
                 child += sizes[child]
             if node % 4096 == 0:
                 job.poll()

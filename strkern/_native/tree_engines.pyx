@@ -1,10 +1,11 @@
 """Rows of a tree kernel: sweep a tree through a forest, and spread the sums to their trees."""
 
 cimport cython
+from libc.stdint cimport INT32_MAX
 
 from .common cimport Wide, i32, i64, lift, number
 from .forest cimport Occurrence
-from .job cimport tick
+from .job cimport Job, tick
 from .tree_sweep cimport TreeSweep, sweep
 
 
@@ -60,3 +61,46 @@ cdef int add_tree(TreeSweep self, i64 i, i64 start, i64 stop, number* values) ex
             )
             occurrence += 1
     return 0
+
+
+@cython.final
+cdef class TreeScorer(TreeSweep):
+    """Takes the sums straight to the outputs, by a weight for each output and member."""
+
+    cdef const double[:, ::1] weights
+    cdef double[:, ::1] scores
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef const double* sums
+        cdef const double* weights
+        cdef i64 n_outputs = self.scores.shape[1], member, k
+        cdef double total
+        cdef i32 group
+        sweep(self, item, INT32_MAX, <double*>NULL)
+        for group in self.met_groups:
+            sums = self.sums.data() + self.forest.member_starts[group]
+            for k in range(n_outputs):
+                weights, total = &self.weights[k, self.forest.member_starts[group]], 0
+                # Four terms a step, since the compiler may not reorder a floating-point sum.
+                for member in range(0, self.widths[group] - 3, 4):
+                    total += (
+                        (sums[member] * weights[member] + sums[member + 1] * weights[member + 1])
+                        + sums[member + 2] * weights[member + 2]
+                        + sums[member + 3] * weights[member + 3]
+                    )
+                for member in range(self.widths[group] // 4 * 4, self.widths[group]):
+                    total += sums[member] * weights[member]
+                self.scores[item, k] += total
+            tick(self, self.widths[group] * n_outputs)
+        return 0
+
+
+def score_trees(trees, forest, decays, weights, scores, Job job):
+    """Add each tree's raw scores to its row. `weights` has a row for each output."""
+
+    def make_scorer():
+        cdef TreeScorer scorer = TreeScorer(trees, forest, *decays)
+        scorer.weights, scorer.scores = weights, scores
+        return scorer
+
+    job.run(make_scorer, len(scores), True)

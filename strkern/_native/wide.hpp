@@ -33,6 +33,7 @@ struct Wide {
   }
 
   double narrow() const { return in_steps(0); }
+  double log() const { return std::log(mantissa) + steps * std::log(STEP); }
 
   Wide inverse_root() const {
     if (mantissa <= 0) return 0.0;

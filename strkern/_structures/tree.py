@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterable
 from typing import Any
 
-from .._native.trees import MAX_NODES, TreeEncoder
+from .._native.trees import MAX_NODES, TreeEncoder, Trees
 from .._public import public
 
 _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(" \t\n\r\f\v", "_"))
@@ -64,9 +64,7 @@ class Tree:
             encoder.add_brackets(str.__str__(text))
         except ValueError as error:
             raise ValueError(f"Not a tree in brackets: {error}") from None
-        flat = encoder.finish()
-        labels = list(map(flat.labels.vocabulary.__getitem__, flat.labels.symbols.tolist()))
-        return cls.__new__(cls)._view((labels, array("i", flat.sizes.tobytes())), 0)
+        return tree_at(encoder.finish(), 0)
 
     @classmethod
     def from_dependencies(
@@ -180,7 +178,16 @@ class Tree:
         return list(labels), sizes.tolist()
 
     def __setstate__(self, state: tuple[list[str], list[int]]) -> None:
-        self._view((state[0], array("i", state[1])), 0)
+        labels, sizes = state
+        # The engines trust the sizes, and these may come from a damaged file.
+        ends = [len(labels)]
+        for node, (label, size) in enumerate(zip(labels, sizes, strict=True)):
+            while ends[-1] == node:
+                ends.pop()
+            if not (isinstance(label, str) and node < node + size <= ends[-1] <= sizes[0]):
+                raise ValueError("The stored labels and sizes are not those of a tree")
+            ends.append(node + size)
+        self._view((labels, array("i", sizes)), 0)
 
     def __str__(self) -> str:
         """Brackets for people and other tools. Brackets and spaces in labels are replaced."""
@@ -189,7 +196,7 @@ class Tree:
             if size > 1 or node == 0:
                 ends.append(node + size)
             opening = "(" if node == 0 else " (" if size > 1 else " "
-            pieces.append(opening + (label.translate(_ESCAPES) or "_"))
+            pieces.append(opening + escape_label(label))
             while ends and ends[-1] == node + 1:
                 ends.pop()
                 pieces.append(")")
@@ -197,6 +204,17 @@ class Tree:
 
     def __repr__(self) -> str:
         return f"<Tree {self}>"
+
+
+def escape_label(label: str) -> str:
+    return label.translate(_ESCAPES) or "_"
+
+
+def tree_at(trees: Trees, node: int) -> Tree:
+    """The subtree at a node of encoded trees."""
+    nodes = slice(node, node + trees.sizes[node])
+    labels = list(map(trees.labels.vocabulary.__getitem__, trees.labels.symbols[nodes].tolist()))
+    return Tree.__new__(Tree)._view((labels, array("i", trees.sizes[nodes].tobytes())), 0)
 
 
 def is_nltk_tree(sample: object) -> bool:

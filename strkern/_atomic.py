@@ -1,0 +1,55 @@
+"""Files that appear whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ._typing import PathLike
+
+
+def check_target(path: PathLike) -> Path:
+    """Where a link leads. Call it before long work, to fail early."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{os.fspath(path)} is a folder or a device; name a file")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(
+            f"Cannot write {os.fspath(path)}: there is no folder {target.parent}"
+        )
+    return target
+
+
+def publish(draft: Path, target: Path) -> None:
+    with draft.open("rb+") as file:
+        os.fsync(file.fileno())
+    if target.exists():
+        shutil.copymode(target, draft)
+    draft.replace(target)
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """A full disk's error names no file, and any other would name the draft."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a new, empty file, which takes the place of `path` if nothing is raised."""
+    target = check_target(path)
+    draft = target.with_name(f".strkern-{secrets.token_hex(8)}")
+    with naming(path):
+        try:
+            draft.touch(exist_ok=False)
+            yield draft
+            publish(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,101 @@
+"""The strongest fragments of a subset-tree model, by branch and bound.
+
+A fragment weighs decay^productions · Σ weights of the subtrees that it matches. A larger one
+matches only some of those, so their positive weights, or their negative ones, bound it. Growing
+only to the right of the last growth reaches each fragment once.
+"""
+
+import heapq
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from .._native.job import Job
+from .._structures.tree import escape_label
+from .._typing import Floats, Integers
+from .base import Ranking
+from .subtrees import Subtrees
+
+# Each step tries every way to grow one fragment at one node.
+_STEPS, _STEPS_A_RESULT = 2000, 20
+
+
+class _Fragment(NamedTuple):
+    pieces: tuple[str, ...]  # of its text
+    factor: float
+    matches: Integers  # subtrees
+    slots: list[tuple[int, Integers]]  # where it may grow: a piece, and that node in each match
+
+
+class _Growth(NamedTuple):
+    """A fragment that is not made until it is needed."""
+
+    smaller: _Fragment
+    slot: int
+    production: int
+
+
+class _Search(NamedTuple):
+    subtrees: Subtrees
+    decay: float
+    weights: Floats
+    counts: Integers | None  # in the sample to be explained, if there is one
+
+    def growths(self, fragment: _Fragment, floor: float) -> Iterator[tuple[float, float, _Growth]]:
+        """Each with its value and its bound, if that is above the floor."""
+        weights, factor = self.weights[fragment.matches], fragment.factor * self.decay
+        for slot, (_, nodes) in enumerate(fragment.slots):
+            productions, groups = np.unique(self.subtrees.productions[nodes], return_inverse=True)
+            values = factor * np.bincount(groups, weights)
+            bounds = factor * np.bincount(groups, np.maximum(weights, 0))
+            if self.counts is not None:
+                counts = np.bincount(groups, self.counts[fragment.matches])
+                values, bounds = values * counts, np.maximum(bounds, bounds - values) * counts
+            for i in np.flatnonzero((bounds > floor) & (productions >= 0)):
+                yield float(values[i]), float(bounds[i]), _Growth(fragment, slot, productions[i])
+
+    def make(self, growth: _Growth) -> _Fragment:
+        (smaller, slot, production), subtrees = growth, self.subtrees
+        at, nodes = smaller.slots[slot]
+        kept, labels = subtrees.productions[nodes] == production, subtrees.trees.labels
+        children = list(subtrees.children(nodes[kept]))
+        own, *below = (
+            escape_label(labels.vocabulary[labels.symbols[each[0]]])
+            for each in (nodes[kept], *children)
+        )
+        pieces = (*smaller.pieces[:at], f"({own}", *below, ")", *smaller.pieces[at + 1 :])
+        slots = list(enumerate(children, at + 1))
+        slots += [(i + len(children) + 1, later[kept]) for i, later in smaller.slots[slot + 1 :]]
+        slots = [slot for slot in slots if subtrees.sizes[slot[1]].max() > 1]
+        return _Fragment(pieces, smaller.factor * self.decay, smaller.matches[kept], slots)
+
+
+def search_fragments(
+    subtrees: Subtrees, decay: float, n: int, job: Job, in_sample: bool
+) -> Ranking:
+    """The largest contributions to the last tree's score, or else the largest positive weights."""
+    everything, own = np.arange(len(subtrees.examples)), subtrees.n_support_nodes
+    counts = np.bincount(subtrees.of_node[own:], minlength=len(everything)) if in_sample else None
+    search = _Search(subtrees, decay, subtrees.weights * np.exp(subtrees.exponents), counts)
+    fragment, ticket = _Fragment(("",), 1.0, everything, [(0, subtrees.examples)]), count()
+    best: list[tuple[float, int, float, _Growth]] = []
+    pending: list[tuple[float, int, _Growth]] = []
+    floor, steps_left = 0.0, _STEPS + _STEPS_A_RESULT * n
+    while n and steps_left > 0:
+        for value, bound, growth in search.growths(fragment, floor):
+            heapq.heappush(pending, (-bound, next(ticket), growth))
+            if (strength := abs(value) if in_sample else value) > floor:
+                keep = heapq.heappush if len(best) < n else heapq.heapreplace
+                keep(best, (strength, -next(ticket), value, growth))
+                floor = best[0][0] if len(best) == n else 0.0
+        if not pending or -pending[0][0] <= floor:
+            break
+        steps_left -= 1 + len(fragment.slots)
+        fragment = search.make(heapq.heappop(pending)[2])
+        job.check_in()
+    return [
+        (" ".join(search.make(growth).pieces).replace(" )", ")"), value)
+        for *_, value, growth in sorted(best, reverse=True)
+    ]

@@ -1,0 +1,82 @@
+"""The support of a subset-tree or partial-tree kernel as one weighted forest."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._kernels.matrix import pairwise_matrix
+from .._kernels.tree_engines import TreeProblem
+from .._machine import require_memory
+from .._native.gram import SelfValues
+from .._native.job import Job
+from .._native.tree_engines import score_trees
+from .._native.trees import Trees
+from .._structures.encoding import encode_trees
+from .._structures.samples import Corpus, Samples
+from .._structures.tree import tree_at
+from .._typing import Floats
+from .base import Evidence, FoldedExpansion, Ranking
+from .fragment_search import search_fragments
+from .fragment_shares import shares_of_nodes
+from .subtrees import Subtrees
+from .vocabulary import Vocabulary
+
+# Within e to this power, products of two norms are safe in float64.
+_SAFE_LOGARITHM = 300
+
+
+def _self_values(problem: TreeProblem) -> SelfValues:
+    return pairwise_matrix(problem.corpus, problem.job, problem.pairwise, True).self_values
+
+
+def _scales(values: SelfValues) -> Floats:
+    """Inverse norms, with NaN for those that need wide numbers."""
+    logarithms = values.logarithms()
+    logarithms[np.abs(logarithms) > _SAFE_LOGARITHM] = np.nan
+    scales: Floats = values.signs() * np.exp(-logarithms / 2)
+    return scales
+
+
+class TreeExpansion(FoldedExpansion):
+    def __init__(self, kernel: Any, support: Samples, coef: Floats, job: Job) -> None:
+        super().__init__(kernel, support, coef)
+        problem = kernel._problem(Corpus(support), job)
+        self.vocabulary, self.forest = Vocabulary(problem.trees.labels), problem.columns
+        self.decays, self.unit = problem.weights, math.prod(b**p for b, p in problem.factors)
+        self.log_norms: Floats = np.zeros(len(support))
+        if kernel.normalize:
+            values = _self_values(problem)
+            coef, self.log_norms = coef * _scales(values), self._log_norms(values)
+        require_memory(16 * len(self.forest) * len(coef), "Weighing the trees", "Use fewer trees.")
+        self.weights = self.forest.sum_by_member(np.ascontiguousarray(coef.T)).T.copy()
+
+    def _log_norms(self, values: SelfValues) -> Floats:
+        """For subset trees, whose engine leaves out one factor of decay."""
+        return (values.logarithms() + math.log(self.kernel.decay)) / 2
+
+    def quick_scores(self, samples: Samples, job: Job) -> Floats:
+        problem = self.kernel._problem(Corpus(samples), job)
+        trees = Trees(self.vocabulary.translate(problem.trees.labels), problem.trees.sizes)
+        scores = np.zeros((len(samples), len(self.coef)))
+        score_trees(trees, self.forest, self.decays, self.weights, scores, job)
+        if self.kernel.normalize:
+            return scores * _scales(_self_values(problem))[:, None]
+        return scores * (self.unit or np.nan)
+
+    def evidence(self, sample: Samples, side: Floats, n: int, job: Job) -> list[Evidence]:
+        log_norms, decay = self.log_norms, float(self.kernel.decay)
+        if self.kernel.normalize:
+            own = _self_values(self.kernel._problem(Corpus(sample), job))
+            log_norms = log_norms + self._log_norms(own)
+        trees = encode_trees(Corpus(self.support, sample))
+        subtrees = Subtrees(trees, side @ self.coef, log_norms, job)
+        shares = shares_of_nodes(subtrees, decay, job)
+        features = search_fragments(subtrees, decay, n, job, in_sample=True)
+        tree = tree_at(trees, subtrees.n_support_nodes)
+        return [Evidence(tree, features, list(range(len(shares))), shares)]
+
+    def top_features(self, side: Floats, n: int, job: Job) -> Ranking:
+        trees = encode_trees(Corpus(self.support))
+        subtrees = Subtrees(trees, side @ self.coef, self.log_norms, job)
+        return search_fragments(subtrees, float(self.kernel.decay), n, job, in_sample=False)

@@ -1,0 +1,56 @@
+"""Relates a new sample's symbols to the support's numbering, and to its own text."""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from .._native.sequences import Sequences
+from .._structures.encoding import Analyzer, tokenize
+from .._structures.samples import Corpus, Samples
+from .._typing import Integers
+
+
+class Vocabulary:
+    def __init__(self, support: Sequences) -> None:
+        self.numbers = {token: number for number, token in enumerate(support.vocabulary)}
+
+    def numbers_of(self, own: Sequences) -> Integers:
+        """The support's number for each of the other's, or -1."""
+        return np.array([self.numbers.get(token, -1) for token in own.vocabulary], np.int32)
+
+    def translate(self, own: Sequences) -> Sequences:
+        return Sequences(self.numbers_of(own)[own.symbols], own.offsets, [])
+
+
+class TextKind:
+    """Refuses bytes against a support of str, and the reverse, as the kernel would."""
+
+    def __init__(self, support: Samples) -> None:
+        objects = support.objects()
+        texts = [i for i, x in enumerate(objects) if isinstance(x, str | bytes | bytearray)][:1]
+        self.example = support.take(np.array(texts, int))
+        self.foreign = (bytes, bytearray) if texts and isinstance(objects[texts[0]], str) else str
+
+    def check(self, samples: Samples) -> None:
+        for index, sample in enumerate(samples.objects() if len(self.example) else ()):
+            if isinstance(sample, self.foreign):
+                tokenize(Corpus(self.example, samples.take(np.array([index]))), "char", False)
+
+
+def locate(sample: Any, tokens: Sequence[Any], analyzer: Analyzer, lowercase: bool) -> list[Any]:
+    """Each token's span in the original string, or else its index in the sample."""
+    if isinstance(sample, bytes | bytearray):
+        return [(i, i + 1) for i in range(len(sample))]
+    if isinstance(sample, Mapping):
+        return [i for i, count in enumerate(sample.values()) if count]
+    if not isinstance(sample, str) or callable(analyzer):
+        return list(range(len(tokens)))
+    text = sample.lower() if lowercase else sample
+    # Lowering turns "İ" into two characters, which both stand where it does.
+    widths = [len(c.lower()) if lowercase else 1 for c in sample]
+    origins = [i for i, width in enumerate(widths) for _ in range(width)]
+    stops = accumulate(tokens, lambda at, token: text.index(token, at) + len(token), initial=0)
+    ends = zip(list(stops)[1:], tokens, strict=True)
+    return [(origins[stop - len(token)], origins[stop - 1] + 1) for stop, token in ends]

@@ -1,0 +1,273 @@
+"""What the classifiers share: f(z) = Σᵢ αᵢ k(xᵢ, z) + b for each output, one against the rest."""
+
+import threading
+import warnings
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags, assert_all_finite
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d
+
+from .._expansions.base import Expansion, Ranking, kernel_rows, largest
+from .._expansions.fold import fold, has_features
+from .._kernels.algebra import columns_read
+from .._kernels.base import check_kernel
+from .._kernels.vectors import LinearKernel
+from .._native.job import Job
+from .._parameters import check_whole
+from .._progress import muted, open_job
+from .._structures.samples import Samples, is_frame, is_missing, is_series
+from .._structures.vectors import vectors_of
+from .._typing import Floats, Integers
+from .base import KernelEstimator
+from .explanation import Explanation, gather
+
+
+class _Folded:
+    """A fitted model's expansion, made on first use and left out of pickles."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.expansion: Expansion | None = None
+        self.shortage: MemoryError | None = None
+
+
+class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
+    classes_: NDArray[Any]
+    support_: Integers
+    support_samples_: Any
+    dual_coef_: Floats
+    intercept_: Floats
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    @cached_property
+    def _folded(self) -> _Folded:
+        return _Folded()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_folded"}
+
+    def _read_training_set(self, X: Any, y: Any) -> tuple[Any, Samples, NDArray[Any], Integers]:
+        """The kernel, the samples (or matrix rows), the classes and each sample's class."""
+        if self.kernel == "precomputed":
+            kernel, samples = self.kernel, Samples.of(_check_precomputed(X))
+            if samples.data.shape[0] != samples.data.shape[1]:
+                raise ValueError(
+                    f'With kernel="precomputed", fit needs the square matrix kernel(train); got '
+                    f"the shape {samples.data.shape}"
+                )
+        else:
+            kernel, samples = self._training_samples(X)
+        classes, targets = _encode_labels(y, len(samples))
+        return kernel, samples, classes, targets
+
+    def _keep(
+        self, kernel: Any, samples: Samples, classes: NDArray[Any], coef: Floats, intercept: Floats
+    ) -> None:
+        """Become fitted, all at once. `coef` has a column for every training sample."""
+        self.kernel_, self.classes_, self.intercept_ = kernel, classes, intercept
+        self._folded = _Folded()
+        self.support_ = np.flatnonzero(coef.any(axis=0))
+        self.dual_coef_ = np.ascontiguousarray(coef[:, self.support_])
+        if kernel == "precomputed":
+            self.support_samples_, self.n_features_in_ = None, len(samples)
+        else:
+            self.support_samples_ = samples.take(self.support_).data
+
+    def decision_function(self, X: Any) -> Floats:
+        """Scores, of shape (n,) for two classes, where a positive one means ``classes_[1]``.
+
+        With more classes the shape is (n, n_classes).
+        """
+        self._check_fitted()
+        if self.kernel_ == "precomputed":
+            scores = self._score_precomputed(_check_precomputed(X))
+        else:
+            samples = self._new_samples(X)
+            with open_job(self.n_threads, self.progress) as job:
+                scores = self._expansion(job).scores(samples, job)
+        scores += self.intercept_
+        return scores[:, 0] if len(self.intercept_) == 1 else scores
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each sample."""
+        return self._classes_for(self.decision_function(X))
+
+    def _classes_for(self, scores: Floats) -> NDArray[Any]:
+        best: Integers = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        return self.classes_[best]
+
+    def _score_precomputed(self, gram: Floats) -> Floats:
+        if gram.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {gram.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input: got a matrix of shape {gram.shape}, and "
+                f"need {(len(gram), self.n_features_in_)}. Pass kernel(test, train)"
+            )
+        return gram[:, self.support_] @ self.dual_coef_.T
+
+    def _expansion(self, job: Job) -> Expansion:
+        with self._folded.lock:
+            if self._folded.expansion is None:
+                check_kernel("kernel_", self.kernel_)
+                with muted(job):
+                    self._folded.expansion = self._fold(job)
+            return self._folded.expansion
+
+    def _fold(self, job: Job) -> Expansion:
+        support = self._support()
+        if self.dual_coef_.shape != (len(self.intercept_), len(support)):
+            raise ValueError("dual_coef_ does not fit intercept_ and support_samples_; fit again")
+        try:
+            return fold(self.kernel_, support, self.dual_coef_, job)
+        except MemoryError as error:
+            self._folded.shortage = error
+            return Expansion(self.kernel_, support, self.dual_coef_)
+
+    def _explaining_expansion(self, job: Job) -> Expansion:
+        expansion = self._expansion(job)
+        if self._folded.shortage is not None:
+            raise self._folded.shortage
+        return expansion
+
+    def _support(self) -> Samples:
+        return Samples.of(self.support_samples_, "support_samples_")
+
+    @property
+    def coef_(self) -> Floats:
+        """The primal weights, of shape (n_outputs, n_features), under `LinearKernel` alone."""
+        self._check_fitted()
+        if not isinstance(self.kernel_, LinearKernel):
+            raise AttributeError("coef_ needs kernel=LinearKernel(); see top_features")
+        if len(self.support_) == 0:
+            return np.zeros((len(self.intercept_), self.n_features_in_))
+        return np.asarray(self.dual_coef_ @ vectors_of(self._support()))
+
+    def _side(self, label: Any) -> Floats:
+        """What the outputs are multiplied by, and summed, to give a class's score."""
+        labels = self.classes_.tolist()
+        if label not in labels:
+            raise ValueError(f"label must be one of the classes {labels}; got {label!r}")
+        if len(labels) == 2:
+            return np.array([1.0 if labels.index(label) else -1.0])
+        return np.where(np.arange(len(labels)) == labels.index(label), 1.0, 0.0)
+
+    def top_features(self, label: Any = None, n: int = 10) -> Ranking:
+        """The features that speak most for a class, as (feature, weight), strongest first.
+
+        A feature is a substring, a tuple of tokens, an item or a tree fragment in brackets.
+        Substrings that always occur together in the support are listed once, and fragments come
+        from a bounded search.
+
+        Parameters
+        ----------
+        label : one of ``classes_``
+            With two classes, ``classes_[1]`` by default.
+        n : int
+            The most features to return.
+        """
+        self._check_fitted()
+        n = check_whole("n", n, 0)
+        if not has_features(self.kernel_):
+            raise TypeError(
+                "top_features needs a substring, spectrum, bag, subtree or subset-tree kernel with "
+                f"no similarity, or a sum of those; got {self.kernel_!r}. Use explain(x).examples"
+            )
+        side = self._side(self.classes_[1] if label is None and len(self.classes_) == 2 else label)
+        with open_job(self.n_threads, False) as job:
+            return largest(self._explaining_expansion(job).top_features(side, n, job), n)
+
+    def explain(self, x: Any, label: Any = None, n: int = 10) -> Explanation:
+        """Split one sample's score over training samples, features, and its own symbols or nodes.
+
+        Parameters
+        ----------
+        x : one sample
+            Of a table, one row. Under "precomputed", one row of ``kernel(test, train)``.
+        label : one of ``classes_``
+            By default the predicted one.
+        n : int
+            The most examples, and the most features, to list.
+        """
+        self._check_fitted()
+        n = check_whole("n", n, 0)
+        sample = _one_sample(x, self.kernel_)
+        given = sample.data if self.kernel_ == "precomputed" else sample
+        scores = self.decision_function(given)
+        label = self._classes_for(scores).tolist()[0] if label is None else label
+        side, features, parts, views = self._side(label), None, None, list[Any]()
+        with open_job(self.n_threads, False) as job:
+            if self.kernel_ == "precomputed":
+                row = _check_precomputed(given)[0, self.support_]
+            else:
+                row = kernel_rows(self.kernel_, self._new_samples(sample), self._support(), job)[0]
+            if has_features(self.kernel_):
+                found = self._explaining_expansion(job).evidence(sample, side, n, job)
+                features = largest([entry for each in found for entry in each.features], n)
+                parts, views = gather(found)
+        votes = side @ self.dual_coef_ * row
+        examples = largest(list(zip(self.support_.tolist(), votes.tolist(), strict=True)), n)
+        score, intercept = float(scores.ravel() @ side), float(self.intercept_ @ side + 0)
+        return Explanation(label, score, intercept, examples, features, parts, views)
+
+
+def _one_sample(x: Any, kernel: Any) -> Samples:
+    reads_vectors = kernel == "precomputed" or kernel._reads_vectors
+    if is_frame(x) and (reads_vectors or columns_read(kernel) is not None):
+        if len(x) != 1:
+            raise ValueError(f"x is a table of {len(x)} rows; explain one, such as x.iloc[0]")
+        return Samples(x, lambda _: "x")
+    if is_series(x) and reads_vectors:
+        return Samples(x.to_frame().T, lambda _: "x")
+    return Samples([x], lambda _: "x")
+
+
+def one_against_rest(targets: Integers, n_classes: int) -> Floats:
+    """+1 or -1 for each output and sample. Two classes have one output."""
+    outputs = np.arange(1 if n_classes == 2 else 0, n_classes)
+    return np.where(targets == outputs[:, None], 1.0, -1.0)
+
+
+def warn_of_empty_samples(self_values: Floats) -> None:
+    if count := np.count_nonzero(self_values == 0):
+        warnings.warn(
+            f"{count} of {len(self_values)} training samples have no features under this kernel: "
+            "they are empty, or shorter than its patterns",
+            UserWarning,
+            stacklevel=3,
+        )
+
+
+def _check_precomputed(X: Any) -> Floats:
+    try:
+        gram: Floats = check_array(X, dtype=np.float64, order="C", input_name="X")
+    except ValueError as error:
+        error.add_note('With kernel="precomputed", X is a matrix of kernel values.')
+        raise
+    return gram
+
+
+def _encode_labels(y: Any, n_samples: int) -> tuple[NDArray[Any], Integers]:
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None")
+    for index, label in enumerate(np.asarray(y, object).ravel()):
+        if is_missing(label):
+            raise ValueError(f"y[{index}] is {label}: missing or NaN. Drop samples with no label")
+    labels = column_or_1d(y, warn=True)
+    if len(labels) != n_samples:
+        raise ValueError(f"X has {n_samples} samples and y has {len(labels)} labels")
+    if labels.dtype.kind == "f":
+        assert_all_finite(labels, input_name="y")
+    check_classification_targets(labels)
+    classes, targets = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(f"y has one class, {classes.tolist()[0]!r}; fit needs at least two")
+    return classes, targets

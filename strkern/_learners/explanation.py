@@ -1,0 +1,81 @@
+"""Why a classifier gave a sample its score."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._expansions.base import Evidence
+from .._public import public
+from .._text import printable, spell
+from .highlighting import as_html
+
+
+@dataclass(frozen=True, repr=False)
+@public
+class Explanation:
+    """What ``explain`` returns. It prints as a table, and is highlighted text in a notebook.
+
+    Attributes
+    ----------
+    label
+        The class that is explained. Positive numbers speak for it.
+    score, intercept : float
+    examples : list of (training index, vote)
+        The largest by absolute value. All the votes and the intercept add up to the score.
+    features : list of (feature, contribution), or None
+        The largest by absolute value. None if the kernel has no features to read.
+    parts : list of (column, position, contribution), or None
+        One for each symbol or node; with the intercept they add up to the score. A position is a
+        ``(start, stop)`` span of a string, a token's index or a node's index in preorder.
+    """
+
+    label: Any
+    score: float
+    intercept: float
+    examples: list[tuple[int, float]]
+    features: list[tuple[Any, float]] | None
+    parts: list[tuple[Any, Any, float]] | None
+    # Each column's name, what is shown of it, and its positions' contributions.
+    _views: list[tuple[Any, Any, list[tuple[Any, float]]]] = field(default_factory=list)
+
+    def _tables(self) -> dict[str, list[tuple[str, float]]]:
+        tables = {
+            "features": [(spell(feature), value) for feature, value in self.features or ()],
+            "training samples": [(f"#{index}", vote) for index, vote in self.examples],
+        }
+        return {title: rows for title, rows in tables.items() if rows}
+
+    def _summary(self) -> str:
+        return f"score {self.score:+.4g}, of which the intercept is {self.intercept:+.4g}"
+
+    def __repr__(self) -> str:
+        lines = [f"{printable(str(self.label))}: {self._summary()}"]
+        for title, rows in self._tables().items():
+            lines += [f"{title}:", *(f"{value:+#12.4g}  {name}" for name, value in rows)]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        return as_html(str(self.label), self._summary(), self._views, self._tables())
+
+
+def gather(
+    found: list[Evidence],
+) -> tuple[list[tuple[Any, Any, float]], list[tuple[Any, Any, list[tuple[Any, float]]]]]:
+    """An explanation's parts and views, where kernels that read one column share its positions."""
+    parts: dict[tuple[Any, Any], float] = defaultdict(float)
+    views: list[tuple[Any, Any, list[tuple[Any, float]]]] = []
+    for each in found:
+        column = each.columns if len(each.columns) > 1 else next(iter(each.columns), None)
+        column = tuple(column) if isinstance(column, list) else column
+        if not np.isfinite(each.shares).all():
+            raise OverflowError("The parts of the score are beyond float64. Rescale the counts")
+        shares = list(zip(each.positions, each.shares.tolist(), strict=True))
+        for position, share in shares:
+            parts[column, position] += share
+        if twins := [view for view in views if view[:2] == (column, each.sample)]:
+            twins[0][2].extend(shares)
+        else:
+            views.append((column, each.sample, shares))
+    return [(*key, share) for key, share in parts.items()], views

@@ -1,0 +1,237 @@
+"""Models, parameters and samples as JSON, with their arrays set aside.
+
+None, bools, numbers, strings and lists are themselves. Anything else is an object of one key, which
+names its kind. Only the kinds here can be read, so a file cannot make `load` call anything else.
+"""
+
+import base64
+from collections.abc import Callable, Mapping, Set
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._kernels.algebra import columns_read
+from .._kernels.base import Kernel
+from .._learners.base import KernelEstimator
+from .._lexicon.vectors import VectorSimilarity
+from .._lexicon.wordnet import WordNetSimilarity
+from .._structures.graph import Graph
+from .._structures.samples import describe, is_frame, is_missing, is_series
+from .._structures.tree import Tree, from_nltk, is_nltk_tree
+
+_SAMPLES = ("support_samples_", "samples_")
+
+
+class UnstorableError(ValueError):
+    pass
+
+
+def _public_class(name: str) -> Any:
+    cls = getattr(import_module("strkern._api"), name, None)
+    return cls if isinstance(cls, type) and issubclass(cls, Kernel | KernelEstimator) else None
+
+
+def _is_fitted_attribute(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("_")
+
+
+class Encoder:
+    def __init__(self) -> None:
+        self.arrays: list[Any] = []
+        self._numbers: dict[int, int] = {}
+
+    def _set_aside(self, array: Any) -> int:
+        """An array that appears twice, as a lexicon's does, is stored once."""
+        if self._numbers.setdefault(id(array), len(self.arrays)) == len(self.arrays):
+            self.arrays.append(array)
+        return self._numbers[id(array)]
+
+    def _all(self, values: Any) -> list[Any]:
+        return [value if type(value) is str else self.encode(value) for value in values]
+
+    def encode(self, value: Any) -> Any:
+        match value:
+            case np.generic() if value.dtype.kind in "biufSU":
+                return self.encode(float(value) if value.dtype.kind == "f" else value.item())
+            case None | bool() | int() | float() | str():
+                return value
+            case bytes() | bytearray():
+                return {"bytes": base64.b64encode(value).decode()}
+            case Tree():
+                return {"tree": value.__getstate__()}
+            case list():
+                return self.encode(from_nltk(value)) if is_nltk_tree(value) else self._all(value)
+            case tuple():
+                return {"tuple": self._all(value)}
+            case Set():
+                return {"frozenset" if isinstance(value, frozenset) else "set": self._all(value)}
+            case Mapping():
+                return {"dict": [self._all(value), self._all(value.values())]}
+            case np.ndarray() if value.dtype.hasobject:
+                return {"objects": [value.shape, self._all(value.flat)]}
+            case np.ndarray():
+                return {"array": self._set_aside(value)}
+            case Graph():
+                return {"graph": self._all([value.labels, value.edges, value.edge_labels])}
+            case VectorSimilarity():
+                return {"vectors": self._all(value.__getstate__())}
+            case WordNetSimilarity():
+                return {"wordnet": value.path}
+            case np.random.RandomState():
+                return {"random": self.encode(value.get_state(legacy=False))}
+            case _ if _public_class(type(value).__name__) is type(value):
+                return {"estimator": self._estimator(value)}
+        return self._other(value)
+
+    def _other(self, value: Any) -> Any:
+        if sparse.issparse(value):
+            rows = sparse.csr_array(value)
+            return {"sparse": self._all([rows.data, rows.indices, rows.indptr, rows.shape])}
+        if is_frame(value):
+            return self._table(value, None)
+        if is_series(value):
+            return {"series": [self._all(value.tolist()), self._all(value.index)]}
+        if hasattr(value, "is_multigraph"):
+            nodes, edges = list(value.nodes(data=True)), list(value.edges(data=True))
+            return {"networkx": self._all([nodes, edges])}
+        if is_missing(value):
+            return None
+        raise UnstorableError(
+            f"The model holds {describe(value)}, which strkern.save cannot store, since loading "
+            "runs no code. Use pickle for this model"
+        )
+
+    def _estimator(self, model: Any) -> Any:
+        parameters = {k: self.encode(v) for k, v in model.get_params(deep=False).items()}
+        fitted = {
+            name: self._samples(value, model.kernel_) if name in _SAMPLES else self.encode(value)
+            for name, value in vars(model).items()
+            if _is_fitted_attribute(name)
+        }
+        return [type(model).__name__, parameters, fitted]
+
+    def _samples(self, samples: Any, kernel: Any) -> Any:
+        used = None if samples is None else columns_read(kernel)
+        if used is not None and is_frame(samples):
+            return self._table(samples, used)
+        if used is not None and isinstance(samples, list):
+            return [self._row(row, used) for row in samples]
+        return self.encode(samples)
+
+    def _fields(self, names: list[Any], values: list[Any], used: list[Any] | None) -> list[Any]:
+        """A field that the kernel never reads, such as a date, is None if it cannot be stored."""
+        fields = []
+        for position, (name, value) in enumerate(zip(names, values, strict=True)):
+            try:
+                fields.append(self.encode(value))
+            except UnstorableError:
+                if used is None or {name, position, position - len(names)} & {*used}:
+                    raise
+                fields.append(None)
+        return fields
+
+    def _row(self, row: Any, used: list[Any]) -> Any:
+        if hasattr(row, "_asdict") and any(isinstance(name, str) for name in used):
+            row = row._asdict() | {i: row[i] for i in used if not isinstance(i, str)}
+        if isinstance(row, Mapping):
+            return {"dict": [self._all(row), self._fields([*row], [*row.values()], used)]}
+        if isinstance(row, tuple):
+            return {"tuple": self._fields([*range(len(row))], [*row], used)}
+        return self.encode(row)
+
+    def _table(self, table: Any, used: list[Any] | None) -> Any:
+        columns = [column.tolist() for _, column in table.items()]
+        names = list(table.columns)
+        return {"table": [self._all(names), self._fields(names, columns, used), len(table)]}
+
+
+class Decoder:
+    def __init__(self, read_array: Callable[[int], Any]) -> None:
+        self._read_array, self._arrays = read_array, dict[int, Any]()
+
+    def decode(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [each if type(each) is str else self.decode(each) for each in value]
+        if not isinstance(value, dict):
+            return value
+        [(kind, content)] = value.items()
+        if kind == "estimator":
+            return self._estimator(*content)
+        if kind == "array":
+            if content not in self._arrays:
+                self._arrays[content] = self._read_array(content)
+            return self._arrays[content]
+        return _MAKERS[kind](self.decode(content))
+
+    def _estimator(self, name: str, parameters: dict[str, Any], fitted: dict[str, Any]) -> Any:
+        if _public_class(name) is None or not all(map(_is_fitted_attribute, fitted)):
+            raise ValueError(f"{name!r} with {list(fitted)} is no strkern model")
+        model = _public_class(name)(**{k: self.decode(v) for k, v in parameters.items()})
+        vars(model).update({k: self.decode(v) for k, v in fitted.items()})
+        return model
+
+
+def _restored(cls: Any, state: Any) -> Any:
+    value = cls.__new__(cls)
+    value.__setstate__(state)
+    return value
+
+
+def _wordnet(path: str | None) -> WordNetSimilarity:
+    """As after pickle, WordNet is not looked for until it is used."""
+    similarity = WordNetSimilarity.__new__(WordNetSimilarity)
+    vars(similarity).update(path=path)
+    return similarity
+
+
+def _objects(shape: list[int], values: list[Any]) -> Any:
+    return np.fromiter(values, object, len(values)).reshape(shape)
+
+
+def _sparse(data: Any, indices: Any, starts: Any, shape: tuple[int, ...]) -> Any:
+    rows = sparse.csr_array((data, indices, starts), shape)
+    rows.check_format(full_check=True)
+    return rows
+
+
+def _table(names: list[Any], columns: list[Any], n_rows: int) -> Any:
+    pandas = import_module("pandas")
+    cells = [_objects([n_rows], column or [None] * n_rows) for column in columns]
+    # Left to itself, pandas may keep strings in Arrow, which refuses lone surrogates.
+    series = [pandas.Series(column, dtype=object) for column in cells]
+    typed = [s if isinstance(next(iter(s), ""), str) else s.infer_objects() for s in series]
+    return pandas.DataFrame(dict(enumerate(typed))).set_axis(names, axis=1)
+
+
+def _networkx(nodes: list[Any], edges: list[Any]) -> Any:
+    graph = import_module("networkx").Graph()
+    graph.add_nodes_from(nodes)
+    graph.add_edges_from(edges)
+    return graph
+
+
+def _random(state: dict[str, Any]) -> np.random.RandomState:
+    random = np.random.RandomState()
+    random.set_state(state)
+    return random
+
+
+_MAKERS: dict[str, Callable[[Any], Any]] = {
+    "bytes": base64.b64decode,
+    "tuple": tuple,
+    "set": set,
+    "frozenset": frozenset,
+    "dict": lambda content: dict(zip(*content, strict=True)),
+    "objects": lambda content: _objects(*content),
+    "sparse": lambda content: _sparse(*content),
+    "tree": lambda content: _restored(Tree, content),
+    "graph": lambda content: Graph(*content),
+    "networkx": lambda content: _networkx(*content),
+    "table": lambda content: _table(*content),
+    "series": lambda content: import_module("pandas").Series(*content),
+    "vectors": lambda content: _restored(VectorSimilarity, content),
+    "wordnet": _wordnet,
+    "random": _random,
+}

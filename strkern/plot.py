@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from ._text import printable, spell
 
@@ -44,13 +45,13 @@ def gram(K: ArrayLike, labels: Any = None, *, ax: "Axes | None" = None) -> "Axes
     ax : matplotlib.axes.Axes, optional
         By default, those of a new figure.
     """
-    matrix = np.asarray(K)
+    matrix = np.asarray(sparse.csr_array(K).toarray() if sparse.issparse(K) else K)
     if matrix.ndim != 2 or matrix.size == 0 or matrix.dtype.kind not in "biuf":
         raise ValueError(f"K must be a matrix of numbers, as kernel(X) gives; got {matrix.shape}")
     height, width = matrix.shape
-    rows, columns, classes = np.arange(height), np.arange(width), dict[Any, list[int]]()
-    for row, label in enumerate(() if labels is None else labels):
-        classes.setdefault(label, []).append(row)
+    rows, columns, classes = np.arange(height), np.arange(width), dict[str, list[int]]()
+    for row, label in enumerate(() if labels is None else np.ravel(np.array([*labels], object))):
+        classes.setdefault(str(label), []).append(row)
     if labels is not None:
         if (n_labels := sum(map(len, classes.values()))) != height:
             raise ValueError(f"K has {height} rows, and there are {n_labels} labels")
@@ -70,7 +71,7 @@ def gram(K: ArrayLike, labels: Any = None, *, ax: "Axes | None" = None) -> "Axes
     if 0 < len(classes) <= _MAX_TICKS:
         sizes = np.array(list(map(len, classes.values())))
         middles = sizes.cumsum() - sizes / 2
-        names = [_shorten(printable(str(label))) for label in classes]
+        names = [_shorten(printable(label)) for label in classes]
         ax.set_yticks(middles, names, **_AS_IT_IS)
         if height == width:
             ax.set_xticks(middles, names, rotation=90, **_AS_IT_IS)

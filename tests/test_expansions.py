@@ -111,6 +111,8 @@ def test_fitting_again_forgets_the_index():
     model = sk.KernelSVC().fit(["aa", "bb"], [0, 1])
     assert model.predict(["a"]) == [0]
     assert model.fit(["aa", "bb"], [1, 0]).predict(["a"]) == [1]
+    model.dual_coef_ = -model.dual_coef_
+    assert model.predict(["a"]) == [0]
 
 
 def test_a_model_too_large_to_index_still_predicts(monkeypatch):

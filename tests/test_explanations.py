@@ -212,3 +212,24 @@ def test_a_gram_plot_groups_the_classes():
     assert image.get_array().tolist() == [[0, 2, 1], [6, 8, 7], [3, 5, 4]]
     with pytest.raises(ValueError, match="2 labels"):
         plot.gram(gram, "ab")
+
+
+def test_unmatched_text_has_no_share():
+    model = sk.KernelSVC(sk.SubstringKernel(max_length=2, analyzer="word")).fit(TEXTS, LABELS)
+    assert not any(share for *_, share in model.explain(TEXTS[0] + " zzz" * 9).parts[4:])
+
+
+def test_a_sum_lists_a_feature_once():
+    kernel = sk.SubstringKernel(max_length=2)
+    double, twice = (sk.KernelSVC(k).fit(TEXTS, LABELS) for k in (2 * kernel, kernel + kernel))
+    assert_same(dict(twice.top_features(n=3)), dict(double.top_features(n=3)))
+    assert_same(*(dict(model.explain("prize", n=99).features) for model in (twice, double)))
+
+
+def test_a_batch_is_not_taken_for_a_sample():
+    with pytest.raises(TypeError, match=r"x\[0\]"):
+        sk.KernelSVC().fit(TEXTS, LABELS).explain(["free prize"])
+    model = sk.KernelSVC().fit(np.eye(2), [0, 1])
+    assert model.explain(np.eye(2)[1:]).score == model.explain([0.0, 1.0]).score
+    with pytest.raises(ValueError, match="2 rows"):
+        model.explain(np.eye(2))

@@ -94,3 +94,8 @@ def test_a_negative_distance_is_refused():
 def test_integers_beyond_float64(kernel, sample):
     with pytest.raises(ValueError, match=r"X\[0\]|degree"):
         kernel([sample])
+
+
+def test_tiny_vectors_normalise():
+    cosine = sk.NormalizedKernel(sk.LinearKernel()).pair([1e-156, 1e-156], [1e-156, 0])
+    assert cosine == pytest.approx(0.5**0.5)

@@ -55,9 +55,13 @@ class Expansion:
     def evidence(self, sample: Samples, side: Floats, n: int, job: Job) -> list[Evidence]:
         raise NotImplementedError
 
-    def top_features(self, side: Floats, n: int, job: Job) -> Ranking:
-        """The n largest positive weights, in any order."""
+    def strongest(self, side: Floats, n: int, job: Job) -> Ranking:
+        """The features with the n largest positive weights."""
         raise NotImplementedError
+
+    def top_features(self, side: Floats, n: int, job: Job) -> list[Evidence]:
+        """Those of each kernel in a sum, as evidence about no sample."""
+        return [Evidence(None, self.strongest(side, n, job), [], np.empty(0))]
 
 
 class FoldedExpansion(Expansion):

@@ -8,7 +8,6 @@ from scipy import sparse
 
 from .._kernels.bags import rescale_rows
 from .._kernels.counted import Occurrences
-from .._machine import require_memory
 from .._native.job import Job
 from .._native.numbering import Numbering
 from .._native.trees import Trees
@@ -19,6 +18,7 @@ from .._structures.samples import Corpus, Samples
 from .._structures.tree import tree_at
 from .._typing import Floats, Integers
 from .base import Evidence, FoldedExpansion, Ranking, inverse_norms
+from .tables import TABLES
 from .vocabulary import TextKind, Vocabulary, locate
 
 
@@ -43,45 +43,16 @@ class Counted(NamedTuple):
         return cls(encoded, own, counts, known)
 
 
-def _running_sums(values: Floats, groups: Integers) -> Floats:
-    """Within each run of equal groups. One sum over all would lose small groups to large ones."""
-    sums, step = values.copy(), 1
-    while (same := np.flatnonzero(groups[step:] == groups[:-step])).size:
-        sums[same + step] += sums[same]
-        step *= 2
-    return sums
-
-
 class CountedExpansion(FoldedExpansion, ABC):
-    """A score is a weighted sum of rows of `table`, whose last row is zero.
-
-    Under intersection, Σᵢ coefᵢ min(aᵢ, q) is Σ coefᵢ aᵢ over the aᵢ below q, plus q Σ coefᵢ over
-    the others. The table has both sums at each feature's distinct counts, its `levels`.
-    """
-
     unit = 1.0
 
     def __init__(self, kernel: Any, support: Samples, coef: Floats, job: Job) -> None:
         super().__init__(kernel, support, coef)
         self.counting = getattr(kernel, "counting", "count")
         self.learned = self.learn(job)
-        counts = self.learned.counts.copy()
-        n_rows = 4 * counts.nnz if self.counting == "intersection" else counts.shape[1]
-        require_memory(16 * n_rows * len(coef), "Weighing the features", "Use fewer samples.")
-        amounts, zeros = counts.data.copy(), np.zeros((1, len(coef)))
         with np.errstate(all="ignore"):
-            by_sample = (coef * self._scales(self.learned) if kernel.normalize else coef).T
-            if self.counting != "count":
-                counts.data[:] = 1
-            self.table = self.sums = np.vstack([counts.T @ by_sample, zeros])
-            if self.counting == "intersection":
-                # NumPy orders complex numbers by their real parts, then their imaginary ones.
-                self.levels, at = np.unique(counts.indices + 1j * amounts, return_inverse=True)
-                shape, features = (len(support), len(self.levels)), self.levels.real.astype(int)
-                sums = sparse.csr_array((counts.data, at, counts.indptr), shape).T @ by_sample
-                below = _running_sums(sums * self.levels.imag[:, None], features)
-                above = _running_sums(sums[::-1], features[::-1])[::-1]
-                self.table, self.owners = np.vstack([below, above, zeros]), np.append(features, -2)
+            coef = coef * self._scales(self.learned) if kernel.normalize else coef
+            self.table = TABLES[self.counting](self.learned.counts, coef)
 
     @abstractmethod
     def learn(self, job: Job) -> Counted:
@@ -106,39 +77,30 @@ class CountedExpansion(FoldedExpansion, ABC):
         own.data **= {"count": 2, "presence": 0, "intersection": 1}[self.counting]
         return inverse_norms(own @ counted.occurrences.weights)
 
-    def _terms(self, counted: Counted, starts: Integers) -> Any:
-        """The table's multipliers, with a row for each run of the counts' entries."""
+    def _credits(self, counted: Counted, starts: Integers) -> Floats:
+        """Raw scores, with a row for each run of the counts' entries."""
         own, amounts = counted.counts.indices, counted.counts.data
-        known, weights = counted.known[own], counted.occurrences.weights[own]
-        if self.counting == "intersection":
-            at = np.searchsorted(self.levels, known + 1j * amounts)
-            below = np.where(self.owners[at - 1] == known, at - 1, -1)
-            above = np.where(self.owners[at] == known, at + len(self.levels), -1)
-            known, weights = np.c_[below, above].ravel(), np.c_[weights, weights * amounts].ravel()
-            starts = 2 * starts
-        elif self.counting == "count":
-            weights = weights * amounts
-        shape = len(starts) - 1, len(self.table)
-        return sparse.csr_array((weights, known % len(self.table), starts), shape)
+        return self.table.score(
+            counted.known[own], amounts, counted.occurrences.weights[own], starts
+        )
 
     def quick_scores(self, samples: Samples, job: Job) -> Floats:
         counted = self.count(samples, job)
-        scores: Floats = self._terms(counted, counted.counts.indptr) @ self.table
-        return scores * self._scales(counted)[:, None]
+        return self._credits(counted, counted.counts.indptr) * self._scales(counted)[:, None]
 
     def evidence(self, sample: Samples, side: Floats, n: int, job: Job) -> list[Evidence]:
         counted = self.count(sample, job)
         own, occurring = counted.counts.indices, counted.occurrences.features + 1
         values = np.zeros(counted.counts.shape[1])
-        values[own] = self._terms(counted, np.arange(len(own) + 1)) @ self.table @ side
+        values[own] = self._credits(counted, np.arange(len(own) + 1)) @ side
         values *= self._scales(counted)
         best = np.argsort(-np.abs(values), kind="stable")[: min(n, np.count_nonzero(values))]
         features = [(self.spell(counted, i), float(values[i])) for i in best]
         shares = np.append(0, values)[occurring] / np.bincount(occurring)[occurring]
         return [self.place(sample, counted, features, shares)]
 
-    def top_features(self, side: Floats, n: int, job: Job) -> Ranking:
-        weights = self.sums[:-1] @ side * self.learned.occurrences.weights
+    def strongest(self, side: Floats, n: int, job: Job) -> Ranking:
+        weights = self.table.sums @ side * self.learned.occurrences.weights
         weights *= self.unit ** (0.5 if self.kernel.normalize else 1)
         best = np.argsort(-weights, kind="stable")[: min(n, np.count_nonzero(weights > 0))]
         return [(self.spell(self.learned, i), float(weights[i])) for i in best]
@@ -170,12 +132,8 @@ class BagExpansion(CountedExpansion):
     def place(
         self, sample: Samples, counted: Counted, features: Ranking, shares: Floats
     ) -> Evidence:
-        [original], tokens = (
-            sample.objects(),
-            [self.spell(counted, i) for i in counted.encoded.symbols],
-        )
-        positions = locate(original, tokens, self.kernel.analyzer, self.kernel.lowercase)
-        shown = original if positions and isinstance(positions[0], tuple) else tokens
+        tokens = [self.spell(counted, i) for i in counted.encoded.symbols]
+        shown, positions = locate(sample, tokens, self.kernel)
         return Evidence(shown, features, positions, shares)
 
 

@@ -20,7 +20,7 @@ from .._progress import open_job, steps
 from .._structures.samples import NO_SAMPLES, Corpus, Samples, is_frame
 from .._structures.vectors import vectors_of
 from .._typing import Floats
-from .base import BLOCK_CELLS, Evidence, Expansion, FoldedExpansion, Ranking, inverse_norms
+from .base import BLOCK_CELLS, Evidence, Expansion, FoldedExpansion, inverse_norms
 from .counted import BagExpansion, GraphExpansion, SubtreeExpansion
 from .substrings import SubstringExpansion
 from .trees import TreeExpansion
@@ -42,7 +42,9 @@ def fold(kernel: Kernel, support: Samples, coef: Floats, job: Job) -> Expansion:
             parts = [fold(part, support, coef, job) for part in (kernel.left, kernel.right)]
             return SumExpansion(kernel, support, coef, parts)
         case ScaledKernel():
-            return fold(kernel.base, support, coef * float(kernel.weight), job)
+            with np.errstate(over="ignore"):
+                scaled = coef * float(kernel.weight)
+            return fold(kernel.base, support, scaled, job)
         case ColumnKernel():
             base = fold(kernel.base, support.column(kernel.column), coef, job)
             return ColumnExpansion(kernel, support, coef, base)
@@ -95,15 +97,15 @@ class SumExpansion(FoldedExpansion):
     def evidence(self, sample: Samples, side: Floats, n: int, job: Job) -> list[Evidence]:
         return [found for part in self.parts for found in part.evidence(sample, side, n, job)]
 
-    def top_features(self, side: Floats, n: int, job: Job) -> Ranking:
-        return [entry for part in self.parts for entry in part.top_features(side, n, job)]
+    def top_features(self, side: Floats, n: int, job: Job) -> list[Evidence]:
+        return [found for part in self.parts for found in part.top_features(side, n, job)]
 
 
 @dataclass(eq=False)
 class _WrappedExpansion(Expansion):
     base: Expansion
 
-    def top_features(self, side: Floats, n: int, job: Job) -> Ranking:
+    def top_features(self, side: Floats, n: int, job: Job) -> list[Evidence]:
         return self.base.top_features(side, n, job)
 
 
@@ -112,8 +114,14 @@ class ColumnExpansion(_WrappedExpansion):
         return self.base.scores(samples.column(self.kernel.column), job)
 
     def evidence(self, sample: Samples, side: Floats, n: int, job: Job) -> list[Evidence]:
-        column = self.kernel.column
-        found = self.base.evidence(sample.column(column), side, n, job)
+        return self._mark(self.base.evidence(sample.column(self.kernel.column), side, n, job))
+
+    def top_features(self, side: Floats, n: int, job: Job) -> list[Evidence]:
+        return self._mark(self.base.top_features(side, n, job))
+
+    def _mark(self, found: list[Evidence]) -> list[Evidence]:
+        name = self.kernel.column
+        column = tuple(name) if isinstance(name, list) else name
         return [each._replace(columns=(column, *each.columns)) for each in found]
 
 
@@ -130,7 +138,8 @@ class ScoringFunction:
     """f(Z) = k(Z, X) @ coef.T. It takes ``n_threads`` and ``progress`` as a kernel's call does."""
 
     def __init__(self, kernel: Kernel, X: Any, coef: Any) -> None:
-        support, weights = Samples.of(X).take(slice(None)), np.array(coef, np.float64)
+        support = Samples.of(X).take(slice(None))
+        weights = np.array(coef.toarray() if sparse.issparse(coef) else coef, np.float64)
         if (
             weights.ndim not in (1, 2)
             or weights.shape[-1] != len(support)

@@ -25,6 +25,7 @@ from .vocabulary import TextKind, Vocabulary, locate
 MAX_FEATURE_SYMBOLS = 10**8
 
 _BYTES_A_SYMBOL = 150
+_ROUNDING = 1e-12
 _CURE = "Use fewer support samples, or a smaller max_length."
 
 
@@ -96,9 +97,8 @@ class SubstringExpansion(FoldedExpansion):
         require_memory(_BYTES_A_SYMBOL * int(own.lengths.max(initial=0)), "Reading a sample", "")
         symbols = self.vocabulary.numbers_of(own)[own.symbols]
         scores, values = self.index.score(own, symbols, weights, make_engine, job)
-        return scores, inverse_norms(values) if kernel.normalize else np.full(
-            len(values), self.unit
-        )
+        scales = inverse_norms(values) if kernel.normalize else np.full(len(values), self.unit)
+        return scores, scales
 
     def quick_scores(self, samples: Samples, job: Job) -> Floats:
         self.kind.check(samples)
@@ -129,16 +129,14 @@ class SubstringExpansion(FoldedExpansion):
             for length in self._strongest_first(shortest[i], table["length"][i])[:n]
         ]
         features = [(_spell(tokens, *place), value) for place, value in largest(found, n)]
-        [original] = sample.objects()
-        positions = locate(original, tokens, self.kernel.analyzer, self.kernel.lowercase)
-        shown = original if positions and isinstance(positions[0], tuple) else tokens
+        shown, positions = locate(sample, tokens, self.kernel)
         return [Evidence(shown, features, positions, shares)]
 
     def _strongest_first(self, shortest: int, longest: int) -> range:
         """Of equally strong substrings, the longest says the most."""
         return range(shortest, longest + 1)[:: -1 if self.kernel.decay == 1 else 1]
 
-    def top_features(self, side: Floats, n: int, job: Job) -> Ranking:
+    def strongest(self, side: Floats, n: int, job: Job) -> Ranking:
         above, longest, stops, signatures, sums = self.index.states()
         states = np.flatnonzero(longest > np.maximum(above, self.min_length - 1))
         shortest = np.maximum(above[states] + 1, self.min_length)
@@ -147,7 +145,7 @@ class SubstringExpansion(FoldedExpansion):
         # Substrings with one signature differ in their sums by rounding alone.
         order = np.lexsort((-lengths if self.kernel.decay == 1 else lengths, signatures[states]))
         firsts = order[np.unique(signatures[states][order], return_index=True)[1]]
-        firsts = firsts[weights[firsts] > 0]
+        firsts = firsts[weights[firsts] > _ROUNDING * np.abs(weights).max(initial=0)]
         unit, ranking = self.unit ** (0.5 if self.kernel.normalize else 1), []
         for i in firsts[np.argsort(-weights[firsts], kind="stable")[:n]]:
             owner = np.searchsorted(self.offsets, stops[states[i : i + 1]]) - 1

@@ -76,7 +76,7 @@ class TreeExpansion(FoldedExpansion):
         tree = tree_at(trees, subtrees.n_support_nodes)
         return [Evidence(tree, features, list(range(len(shares))), shares)]
 
-    def top_features(self, side: Floats, n: int, job: Job) -> Ranking:
+    def strongest(self, side: Floats, n: int, job: Job) -> Ranking:
         trees = encode_trees(Corpus(self.support))
         subtrees = Subtrees(trees, side @ self.coef, self.log_norms, job)
         return search_fragments(subtrees, float(self.kernel.decay), n, job, in_sample=False)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._native.sequences import Sequences
-from .._structures.encoding import Analyzer, tokenize
+from .._structures.encoding import tokenize
 from .._structures.samples import Corpus, Samples
 from .._typing import Integers
 
@@ -39,18 +39,19 @@ class TextKind:
                 tokenize(Corpus(self.example, samples.take(np.array([index]))), "char", False)
 
 
-def locate(sample: Any, tokens: Sequence[Any], analyzer: Analyzer, lowercase: bool) -> list[Any]:
-    """Each token's span in the original string, or else its index in the sample."""
+def locate(one: Samples, tokens: Sequence[Any], kernel: Any) -> tuple[Any, list[Any]]:
+    """The original string and each token's span in it, or else the tokens and their indices."""
+    [sample], lowercase = one.objects(), kernel.lowercase
     if isinstance(sample, bytes | bytearray):
-        return [(i, i + 1) for i in range(len(sample))]
+        return sample, [(i, i + 1) for i in range(len(sample))]
     if isinstance(sample, Mapping):
-        return [i for i, count in enumerate(sample.values()) if count]
-    if not isinstance(sample, str) or callable(analyzer):
-        return list(range(len(tokens)))
+        return tokens, [i for i, count in enumerate(sample.values()) if count]
+    if not isinstance(sample, str) or callable(kernel.analyzer):
+        return tokens, list(range(len(tokens)))
     text = sample.lower() if lowercase else sample
     # Lowering turns "İ" into two characters, which both stand where it does.
     widths = [len(c.lower()) if lowercase else 1 for c in sample]
     origins = [i for i, width in enumerate(widths) for _ in range(width)]
     stops = accumulate(tokens, lambda at, token: text.index(token, at) + len(token), initial=0)
     ends = zip(list(stops)[1:], tokens, strict=True)
-    return [(origins[stop - len(token)], origins[stop - 1] + 1) for stop, token in ends]
+    return sample, [(origins[stop - len(token)], origins[stop - 1] + 1) for stop, token in ends]

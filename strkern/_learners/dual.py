@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
-from .._expansions.base import Expansion, Ranking, kernel_rows, largest
+from .._expansions.base import Evidence, Expansion, Ranking, kernel_rows, largest
 from .._expansions.fold import fold, has_features
 from .._kernels.algebra import columns_read
 from .._kernels.base import check_kernel
@@ -20,11 +20,12 @@ from .._kernels.vectors import LinearKernel
 from .._native.job import Job
 from .._parameters import check_whole
 from .._progress import muted, open_job
-from .._structures.samples import Samples, is_frame, is_missing, is_series
+from .._structures.samples import Samples, is_missing, is_series
+from .._structures.tree import is_nltk_tree
 from .._structures.vectors import vectors_of
 from .._typing import Floats, Integers
 from .base import KernelEstimator
-from .explanation import Explanation, gather
+from .explanation import Explanation, gather_features, gather_parts
 
 
 class _Folded:
@@ -33,7 +34,7 @@ class _Folded:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.expansion: Expansion | None = None
-        self.shortage: MemoryError | None = None
+        self.coef: Floats | None = None
 
 
 class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
@@ -114,29 +115,27 @@ class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
             )
         return gram[:, self.support_] @ self.dual_coef_.T
 
-    def _expansion(self, job: Job) -> Expansion:
-        with self._folded.lock:
-            if self._folded.expansion is None:
-                check_kernel("kernel_", self.kernel_)
+    def _expansion(self, job: Job, to_explain: bool = False) -> Expansion:
+        folded = self._folded
+        with folded.lock:
+            is_stale = folded.expansion is None or folded.coef is not self.dual_coef_
+            if is_stale or (to_explain and type(folded.expansion) is Expansion):
                 with muted(job):
-                    self._folded.expansion = self._fold(job)
-            return self._folded.expansion
+                    folded.expansion, folded.coef = self._fold(job, to_explain), self.dual_coef_
+            assert folded.expansion is not None
+            return folded.expansion
 
-    def _fold(self, job: Job) -> Expansion:
+    def _fold(self, job: Job, to_explain: bool) -> Expansion:
+        check_kernel("kernel_", self.kernel_)
         support = self._support()
         if self.dual_coef_.shape != (len(self.intercept_), len(support)):
             raise ValueError("dual_coef_ does not fit intercept_ and support_samples_; fit again")
         try:
             return fold(self.kernel_, support, self.dual_coef_, job)
-        except MemoryError as error:
-            self._folded.shortage = error
+        except MemoryError:
+            if to_explain:
+                raise
             return Expansion(self.kernel_, support, self.dual_coef_)
-
-    def _explaining_expansion(self, job: Job) -> Expansion:
-        expansion = self._expansion(job)
-        if self._folded.shortage is not None:
-            raise self._folded.shortage
-        return expansion
 
     def _support(self) -> Samples:
         return Samples.of(self.support_samples_, "support_samples_")
@@ -154,7 +153,7 @@ class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
     def _side(self, label: Any) -> Floats:
         """What the outputs are multiplied by, and summed, to give a class's score."""
         labels = self.classes_.tolist()
-        if label not in labels:
+        if np.ndim(label) or label not in labels:
             raise ValueError(f"label must be one of the classes {labels}; got {label!r}")
         if len(labels) == 2:
             return np.array([1.0 if labels.index(label) else -1.0])
@@ -183,7 +182,14 @@ class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
             )
         side = self._side(self.classes_[1] if label is None and len(self.classes_) == 2 else label)
         with open_job(self.n_threads, False) as job:
-            return largest(self._explaining_expansion(job).top_features(side, n, job), n)
+            search = partial(self._expansion(job, to_explain=True).top_features, job=job)
+
+            def both_ways(length: int) -> list[Evidence]:
+                # Where kernels are merged, one may have against the class what another has for it.
+                against = search(-side, length) if length > n else []
+                return search(side, length) + [found.times(-1) for found in against]
+
+            return largest([entry for entry in gather_features(both_ways, n) if entry[1] > 0], n)
 
     def explain(self, x: Any, label: Any = None, n: int = 10) -> Explanation:
         """Split one sample's score over training samples, features, and its own symbols or nodes.
@@ -199,7 +205,7 @@ class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         """
         self._check_fitted()
         n = check_whole("n", n, 0)
-        sample = _one_sample(x, self.kernel_)
+        sample = self._one_sample(x)
         given = sample.data if self.kernel_ == "precomputed" else sample
         scores = self.decision_function(given)
         label = self._classes_for(scores).tolist()[0] if label is None else label
@@ -210,24 +216,31 @@ class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
             else:
                 row = kernel_rows(self.kernel_, self._new_samples(sample), self._support(), job)[0]
             if has_features(self.kernel_):
-                found = self._explaining_expansion(job).evidence(sample, side, n, job)
-                features = largest([entry for each in found for entry in each.features], n)
-                parts, views = gather(found)
-        votes = side @ self.dual_coef_ * row
+                expansion = self._expansion(job, to_explain=True)
+                search = cache(lambda length: expansion.evidence(sample, side, length, job))
+                features = largest(gather_features(search, n), n)
+                parts, views = gather_parts(search(n))
+        votes = side @ self.dual_coef_ * row + 0.0
         examples = largest(list(zip(self.support_.tolist(), votes.tolist(), strict=True)), n)
         score, intercept = float(scores.ravel() @ side), float(self.intercept_ @ side + 0)
         return Explanation(label, score, intercept, examples, features, parts, views)
 
-
-def _one_sample(x: Any, kernel: Any) -> Samples:
-    reads_vectors = kernel == "precomputed" or kernel._reads_vectors
-    if is_frame(x) and (reads_vectors or columns_read(kernel) is not None):
-        if len(x) != 1:
-            raise ValueError(f"x is a table of {len(x)} rows; explain one, such as x.iloc[0]")
-        return Samples(x, lambda _: "x")
-    if is_series(x) and reads_vectors:
-        return Samples(x.to_frame().T, lambda _: "x")
-    return Samples([x], lambda _: "x")
+    def _one_sample(self, x: Any) -> Samples:
+        reads_vectors = self.kernel_ == "precomputed" or self.kernel_._reads_vectors
+        if is_series(x) and reads_vectors:
+            x = x.to_frame().T
+        elif isinstance(x, np.void):
+            x = dict(zip(x.dtype.names or (), x.item(), strict=True))
+        if getattr(x, "ndim", 0) == 2 and (reads_vectors or columns_read(self.kernel_)):
+            if x.shape[0] != 1:
+                raise ValueError(f"x has {x.shape[0]} rows; explain takes one sample")
+            return Samples(Samples.of(x, "x").data, lambda _: "x")
+        support = self.support_samples_
+        on_texts = isinstance(support, list) and all(isinstance(each, str) for each in support)
+        is_list = isinstance(x, list | np.ndarray) and not is_nltk_tree(x)
+        if on_texts and (is_list or is_series(x)) and len(x) == 1:
+            raise TypeError("x is a list of one sample, as predict takes. Pass x[0] itself")
+        return Samples([x], lambda _: "x")
 
 
 def one_against_rest(targets: Integers, n_classes: int) -> Floats:

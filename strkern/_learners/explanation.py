@@ -1,15 +1,20 @@
 """Why a classifier gave a sample its score."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from .._expansions.base import Evidence
+from .._expansions.base import Evidence, Ranking
 from .._public import public
 from .._text import printable, spell
-from .highlighting import as_html
+from .highlighting import View, as_html
+
+# Of kernels that read one column, this many features each are added up before they are ranked.
+_MERGED_FEATURES = 500
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,8 +42,7 @@ class Explanation:
     examples: list[tuple[int, float]]
     features: list[tuple[Any, float]] | None
     parts: list[tuple[Any, Any, float]] | None
-    # Each column's name, what is shown of it, and its positions' contributions.
-    _views: list[tuple[Any, Any, list[tuple[Any, float]]]] = field(default_factory=list)
+    _views: list[View] = field(default_factory=list)
 
     def _tables(self) -> dict[str, list[tuple[str, float]]]:
         tables = {
@@ -60,22 +64,33 @@ class Explanation:
         return as_html(str(self.label), self._summary(), self._views, self._tables())
 
 
-def gather(
-    found: list[Evidence],
-) -> tuple[list[tuple[Any, Any, float]], list[tuple[Any, Any, list[tuple[Any, float]]]]]:
-    """An explanation's parts and views, where kernels that read one column share its positions."""
+def gather_features(search: Callable[[int], list[Evidence]], n: int) -> Ranking:
+    """What `search` finds for a length of list, with one entry for each column and feature."""
+    found = search(n)
+    if len({each.columns for each in found}) < len(found):
+        found = search(max(n, _MERGED_FEATURES))
+    totals: dict[Any, float] = defaultdict(float)
+    for each in found:
+        for feature, value in each.features:
+            totals[each.columns, feature] += value
+    return [(feature, value) for (_, feature), value in totals.items() if value]
+
+
+def gather_parts(found: list[Evidence]) -> tuple[list[tuple[Any, Any, float]], list[View]]:
+    """Kernels that read one column share its positions."""
     parts: dict[tuple[Any, Any], float] = defaultdict(float)
-    views: list[tuple[Any, Any, list[tuple[Any, float]]]] = []
+    views: list[View] = []
     for each in found:
         column = each.columns if len(each.columns) > 1 else next(iter(each.columns), None)
-        column = tuple(column) if isinstance(column, list) else column
         if not np.isfinite(each.shares).all():
             raise OverflowError("The parts of the score are beyond float64. Rescale the counts")
-        shares = list(zip(each.positions, each.shares.tolist(), strict=True))
+        # Running sums leave rounding errors where no feature is.
+        is_real = np.abs(each.shares) > _ROUNDING * np.abs(each.shares).max(initial=0)
+        shares = list(zip(each.positions, np.where(is_real, each.shares, 0).tolist(), strict=True))
         for position, share in shares:
             parts[column, position] += share
-        if twins := [view for view in views if view[:2] == (column, each.sample)]:
-            twins[0][2].extend(shares)
+        if twins := [view for view in views if (view.column, view.sample) == (column, each.sample)]:
+            twins[0].shares.extend(shares)
         else:
-            views.append((column, each.sample, shares))
+            views.append(View(column, each.sample, shares))
     return [(*key, share) for key, share in parts.items()], views

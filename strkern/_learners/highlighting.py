@@ -3,7 +3,7 @@
 import html
 import unicodedata
 from itertools import groupby
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,14 @@ _SHADES = 12
 # A larger tree is too wide to draw, and is shown in brackets.
 _MAX_DRAWN_NODES = 150
 _LINE = "1px solid rgba(128,128,128,.7)"
+
+
+class View(NamedTuple):
+    """What is shown of one column, and the contribution of each position in it."""
+
+    column: Any
+    sample: Any
+    shares: list[tuple[Any, float]]
 
 
 def _escape(text: str) -> str:
@@ -111,12 +119,12 @@ def _strengths(values: list[float]) -> Floats:
 def as_html(
     label: str,
     summary: str,
-    views: list[tuple[Any, Any, list[tuple[Any, float]]]],
+    views: list[View],
     tables: dict[str, list[_Piece]],
 ) -> str:
     key = f"{_span('for', 0.7)} {_span('against', -0.7)}"
     blocks = [f"<p><b><bdi>{_escape(label)}</bdi></b>: {summary} &ensp;{key}</p>"]
-    for column, sample, shares in (view for view in views if view[2]):
+    for column, sample, shares in (view for view in views if view.shares):
         names, values = zip(*_pieces(sample, shares), strict=True)
         pieces = list(zip(names, _strengths(list(values)).tolist(), strict=True))
         blocks.append(_view(column, sample, pieces))

@@ -184,7 +184,7 @@ cdef void store_row(
     if scaling.normalize:
         own = inverse_norms[i]
         for j in range(start, stop):
-            out[j] = <floating>clipped(values[j - start] * (own * inverse_norms[j]))
+            out[j] = <floating>clipped(values[j - start] * own * inverse_norms[j])
     elif DBL_MIN < factor < DBL_MAX:
         for j in range(start, stop):
             out[j] = <floating>(values[j - start] * factor)

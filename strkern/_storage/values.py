@@ -135,10 +135,13 @@ class Encoder:
     def _row(self, row: Any, used: list[Any]) -> Any:
         if hasattr(row, "_asdict") and any(isinstance(name, str) for name in used):
             row = row._asdict() | {i: row[i] for i in used if not isinstance(i, str)}
+        if is_series(row):
+            row = row.to_dict()
         if isinstance(row, Mapping):
             return {"dict": [self._all(row), self._fields([*row], [*row.values()], used)]}
-        if isinstance(row, tuple):
-            return {"tuple": self._fields([*range(len(row))], [*row], used)}
+        if isinstance(row, tuple | list):
+            fields = self._fields([*range(len(row))], [*row], used)
+            return fields if isinstance(row, list) else {"tuple": fields}
         return self.encode(row)
 
     def _table(self, table: Any, used: list[Any] | None) -> Any:

@@ -24,6 +24,7 @@ from ._learners.transformers import GramTransformer
 from ._lexicon.vectors import VectorSimilarity
 from ._lexicon.wordnet import WordNetSimilarity
 from ._machine import show_config
+from ._readers.dataset import Dataset, read
 from ._storage.archive import load, save
 from ._structures.graph import Graph
 from ._structures.tree import Tree
@@ -31,6 +32,7 @@ from ._structures.tree import Tree
 __all__ = [
     "BagKernel",
     "ColumnKernel",
+    "Dataset",
     "Explanation",
     "FunctionKernel",
     "GappedKmerKernel",
@@ -62,6 +64,7 @@ __all__ = [
     "WordNetSimilarity",
     "is_psd",
     "load",
+    "read",
     "save",
     "show_config",
 ]

@@ -1,5 +1,6 @@
 """Users' text, made safe to show."""
 
+import re
 import unicodedata
 
 # Joiners belong to ordinary Persian and Indic words, and to emoji.
@@ -24,3 +25,13 @@ def spell(feature: object) -> str:
         return " ".join(map(spell, feature))
     text = printable(str(feature))
     return text if text and text == text.strip() else f'"{text}"'
+
+
+def is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", text, re.ASCII))
+
+
+def as_cell(text: str) -> str:
+    """With an apostrophe before what a spreadsheet would unquote, or run as a formula."""
+    is_active = re.match(r'\s*[-+=@"].', text, re.DOTALL) and not is_number(text)
+    return f"'{printable(text)}" if is_active else printable(text)

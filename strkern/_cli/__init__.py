@@ -1,5 +1,6 @@
 """The ``strkern`` command: `arguments` reads the command line, and `commands` does the work."""
 
+import io
 import os
 import sys
 import warnings
@@ -12,12 +13,13 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 def tell(message: object) -> None:
-    for line in f"strkern: {message}".split("\n"):
-        print(printable(line), file=sys.stderr, flush=True)
+    print(printable(f"strkern: {message}"), file=sys.stderr, flush=True)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         # Imported only now, so that --help does not wait for scikit-learn.
         from . import commands
@@ -36,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         tell(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         return 1
-    except (MemoryError, OverflowError, TypeError, ValueError) as error:
+    except (ImportError, MemoryError, OverflowError, TypeError, ValueError) as error:
         tell(f"error: {error}")
         return 1
     return 0

@@ -32,7 +32,7 @@ def build_parser() -> argparse.ArgumentParser:
             name,
             help=summary,
             description=summary,
-            epilog=f"examples:\n{shown}\n{_SPEC_HELP}",
+            epilog=f"examples:\n{shown}",
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
 
@@ -53,20 +53,70 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--seed", type=_whole_number(0), default=0, help="shuffles the folds")
     evaluate.add_argument("--json", action="store_true", help="print one JSON object")
 
+    train = command(
+        "train",
+        "train a classifier and store it",
+        "train.tsv -o model.strkern",
+        "mail.csv --label-column folder --columns subject,body -o model.strkern",
+    )
+    train.add_argument("train", metavar="TRAIN", help="labelled samples")
+    train.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+
+    predict = command(
+        "predict",
+        "print a label for each sample of a file",
+        "model.strkern new.tsv",
+        "model.strkern - --scores < new.txt",
+    )
+    predict.add_argument("model", metavar="MODEL", help="a file that `strkern train` wrote")
+    predict.add_argument("file", metavar="FILE", help="samples, or - for standard input")
+    predict.add_argument("--scores", action="store_true", help="print a table with the scores too")
+
+    gram = command(
+        "gram",
+        "write the matrix of kernel values",
+        "train.fasta --kernel spectrum:k=5 -o train.npy",
+        "test.tsv --against train.tsv -o test.libsvm",
+    )
+    gram.add_argument("file", metavar="FILE", help="the samples of the rows")
+    gram.add_argument("--against", metavar="TRAIN", help="those of the columns (default: FILE)")
+    gram.add_argument("-o", "--output", required=True, metavar="OUT", help=".npy, .csv or .libsvm")
+
     for each in commands.choices.values():
-        _add_model_options(each)
+        _add_model_options(each, has_kernel=each is not predict, learns=each in (evaluate, train))
         _add_reading_options(each)
     return parser
 
 
-def _add_model_options(parser: argparse.ArgumentParser) -> None:
+def _add_model_options(parser: argparse.ArgumentParser, has_kernel: bool, learns: bool) -> None:
     group = parser.add_argument_group("the model")
-    group.add_argument("--kernel", action="append", metavar="SPEC", help="default: by the columns")
-    group.add_argument("--learner", choices=["svm", "perceptron"], help="default: svm")
-    group.add_argument("--C", type=float, help="the SVM's price of an error (default: 10)")
+    if has_kernel:
+        parser.epilog = f"{parser.epilog}\n{_SPEC_HELP}"
+        group.add_argument("--kernel", action="append", metavar="SPEC", help="default: by column")
+    if learns:
+        group.add_argument("--learner", choices=["svm", "perceptron"], help="default: svm")
+        group.add_argument("--C", type=float, help="the SVM's price of an error (default: 10)")
     group.add_argument("--threads", type=_whole_number(1), metavar="N", help="default: all")
 
 
 def _add_reading_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading files")
+    group = parser.add_argument_group("reading files", "By default these are found from the file.")
     group.add_argument("--label-column", metavar="NAME", help="default: label")
+    group.add_argument(
+        "--columns",
+        action="extend",
+        type=lambda names: names.split(","),
+        metavar="NAME,...",
+        help="the columns of samples (default: text and tree)",
+    )
+    group.add_argument(
+        "--format",
+        help="csv, tsv, label, lines, jsonl, fasta, conllu, trees, svmlight-tk or folders",
+    )
+    group.add_argument(
+        "--delimiter",
+        type=lambda text: "\t" if text in ("tab", r"\t") else text,
+        help="one character, or tab",
+    )
+    group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether it has one")
+    group.add_argument("--encoding", help="such as utf-8 or cp1252")

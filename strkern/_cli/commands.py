@@ -1,98 +1,149 @@
 """What each command does."""
 
+import os
 import time
 from argparse import Namespace
 from collections import Counter
-from functools import reduce
 from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from .._kernels.algebra import SumKernel
-from .._kernels.base import Kernel
-from .._learners.default_kernel import table_kernel
+from .._atomic import check_target
+from .._kernels.algebra import columns_read
+from .._learners.dual import DualClassifier
 from .._learners.perceptron import KernelPerceptron
 from .._learners.svm import KernelSVC
+from .._readers.dataset import DataFile
+from .._storage.archive import load, save
+from .._text import as_cell
 from .._typing import Integers
 from . import tell
-from .inputs import Table, read_table
-from .kernel_spec import parse_spec
+from .gram_files import SUFFIXES, libsvm_labels, write_matrix
+from .inputs import labels_of, open_file, open_training_file, samples_for
+from .kernel_spec import describe_kernel
 from .report import Report
+
+# More samples than this, each alone in its class, must be labelled by a column of names.
+_MAX_LONE_CLASSES = 20
 
 
 def evaluate(arguments: Namespace) -> None:
-    start = time.perf_counter()
+    start, model = time.perf_counter(), _learner(arguments)
     if arguments.test and arguments.group:
         raise ValueError("--group is for cross-validation; drop it or --test")
     if arguments.train is None:
         tell("using the bundled questions, which are model-written and model-labelled")
-    train = read_table(
-        arguments.train or str(files("strkern") / "_data" / "questions.tsv"), arguments
-    )
-    kernel, columns = _choose_kernel(arguments, train)
+    path = arguments.train or str(files("strkern") / "_data" / "questions.tsv")
+    file, kernel = open_training_file(path, arguments)
+    # NumPy's own strings would all be as long as the longest.
+    samples, labels = samples_for(kernel, file), np.array(_classes_of(file), object)
     if arguments.test:
-        test = read_table(arguments.test, arguments)
-        samples = test.samples(columns)
-        model = _learner(arguments, kernel).fit(train.samples(columns), train.labels)
-        truth, predicted = test.labels, model.predict(samples).tolist()
-        method = f"trained on {len(train.labels):,} samples, tested on {len(truth):,}"
+        test = open_file(arguments.test, arguments, columns_read(kernel) or ())
+        unseen, truth = samples_for(kernel, test), labels_of(test)
+        predicted = model.set_params(kernel=kernel).fit(samples, labels).predict(unseen)
+        method = f"trained on {len(labels):,} samples, tested on {len(truth):,}"
     else:
-        folds = _folds(arguments, train)
-        gram = kernel(train.samples(columns), n_threads=arguments.threads)
-        labels, guesses = np.array(train.labels), np.array(train.labels)
+        folds, truth, predicted = _folds(arguments, file), labels.tolist(), labels.copy()
+        gram = kernel(samples, n_threads=arguments.threads)
         for known, unknown in folds:
-            model = _learner(arguments, "precomputed").fit(
-                gram[np.ix_(known, known)], labels[known]
-            )
-            guesses[unknown] = model.predict(gram[np.ix_(unknown, known)])
-        truth, predicted = train.labels, guesses.tolist()
+            model.set_params(kernel="precomputed").fit(gram[np.ix_(known, known)], labels[known])
+            predicted[unknown] = model.predict(gram[np.ix_(unknown, known)])
         method = f"{len(folds)}-fold cross-validation on {len(truth):,} samples"
     seconds = time.perf_counter() - start
-    report = Report(truth, predicted, len(train.labels), method, _describe(kernel), seconds)
+    report = Report(
+        truth, predicted.tolist(), len(labels), method, describe_kernel(kernel), seconds
+    )
     print(report.as_json() if arguments.json else report.as_text())
 
 
-def _choose_kernel(arguments: Namespace, table: Table) -> tuple[Kernel, list[str]]:
-    names = list(table.columns)
-    kernels = [parse_spec(spec).on(names) for spec in arguments.kernel or ()]
-    kernel = reduce(SumKernel, kernels) if kernels else table_kernel(names)
-    used = {value for key, value in kernel.get_params().items() if key.endswith("column")}
-    columns = [name for name in names if name in used]
-    tell(f"kernel {_describe(kernel)}")
-    tell(f"columns {', '.join(columns)}")
-    return kernel, columns
+def train(arguments: Namespace) -> None:
+    _check_output(arguments.output, arguments.train)
+    model = _learner(arguments)
+    file, kernel = open_training_file(arguments.train, arguments)
+    model.set_params(kernel=kernel).fit(samples_for(kernel, file), _classes_of(file))
+    save(model.set_params(n_threads=None), arguments.output)
+    sizes = f"{len(model.classes_):,} classes, {len(model.support_):,} support samples"
+    tell(f"wrote {arguments.output}: {sizes}")
 
 
-def _describe(kernel: Kernel) -> str:
-    if hasattr(kernel, "left"):
-        return f"{_describe(kernel.left)} + {_describe(kernel.right)}"
-    if hasattr(kernel, "column"):
-        return f"{_describe(kernel.base)}.on({kernel.column!r})"
-    return " ".join(repr(kernel).split())
+def predict(arguments: Namespace) -> None:
+    model = load(arguments.model)
+    if not isinstance(model, DualClassifier) or model.kernel_ == "precomputed":
+        raise ValueError(f"{arguments.model} holds no classifier of samples. Use strkern train")
+    columns = list(map(str, columns_read(model.kernel_) or ()))
+    tell(f"kernel {describe_kernel(model.kernel_)}")
+    samples = samples_for(model.kernel_, open_file(arguments.file, arguments, columns))
+    scores = model.set_params(n_threads=arguments.threads).decision_function(samples)
+    cells = {label: as_cell(str(label)) for label in model.classes_.tolist()}
+    if arguments.scores:
+        print("label", *list(cells.values())[-len(model.intercept_) :], sep="\t")
+    for label, row in zip(model._classes_for(scores).tolist(), scores, strict=True):
+        print(cells[label], *(row.ravel().tolist() if arguments.scores else ()), sep="\t")
 
 
-def _learner(arguments: Namespace, kernel: Kernel | str) -> KernelPerceptron | KernelSVC:
+def gram(arguments: Namespace) -> None:
+    output = Path(arguments.output)
+    if output.suffix.lower() not in SUFFIXES:
+        raise ValueError(f"-o {output}: the name must end in one of {', '.join(SUFFIXES)}")
+    _check_output(arguments.output, arguments.file, arguments.against)
+    training, kernel = open_training_file(arguments.against or arguments.file, arguments)
+    file, rows = training, (columns := samples_for(kernel, training))
+    if arguments.against:
+        file = open_file(arguments.file, arguments, columns_read(kernel) or ())
+        rows = samples_for(kernel, file)
+    labels = ["0"] * len(rows)
+    if output.suffix.lower() == ".libsvm" and file.label_name in file.names and file.labels():
+        labels = libsvm_labels(labels_of(file), labels_of(training))
+    shape, threads = (len(rows), len(columns)), arguments.threads
+    write_matrix(
+        output, shape, lambda out: kernel(rows, columns, out=out, n_threads=threads), labels
+    )
+    tell(f"wrote {output}: {shape[0]:,} × {shape[1]:,}")
+
+
+def _check_output(output: str, *inputs: str | None) -> None:
+    target = check_target(output)
+    if any(path and target == Path(os.path.realpath(path)) for path in inputs):
+        raise ValueError(f"-o {output} would overwrite the input. Choose another name")
+
+
+def _classes_of(file: DataFile) -> list[str]:
+    labels = labels_of(file)
+    n_classes = len(set(labels))
+    if n_classes == 1 or n_classes == len(labels) > _MAX_LONE_CLASSES:
+        problem = "the same label" if n_classes == 1 else "a label of its own"
+        raise ValueError(
+            f"Every sample of {file.name} has {problem}, such as {labels[0][:40]!r}. Check "
+            "--label-column; in FASTA, the whole header is the label"
+        )
+    return labels
+
+
+def _learner(arguments: Namespace) -> KernelPerceptron | KernelSVC:
     if arguments.learner == "perceptron":
         if arguments.C is not None:
             raise ValueError("--C belongs to the SVM; drop it or --learner perceptron")
-        return KernelPerceptron(kernel, n_threads=arguments.threads)
-    model = KernelSVC(kernel, n_threads=arguments.threads)
+        return KernelPerceptron(n_threads=arguments.threads)
+    model = KernelSVC(n_threads=arguments.threads)
     return model if arguments.C is None else model.set_params(C=arguments.C)
 
 
-def _folds(arguments: Namespace, table: Table) -> list[tuple[Integers, Integers]]:
-    n_folds, groups = arguments.folds or 5, None
-    largest = max(Counter(table.labels).values())
-    if largest < n_folds:
+def _folds(arguments: Namespace, file: DataFile) -> list[tuple[Integers, Integers]]:
+    n_folds, labels, groups = arguments.folds or 5, labels_of(file), None
+    if max(Counter(labels).values()) < n_folds:
         raise ValueError(
-            f"{table.path}: no class has the {n_folds} samples that {n_folds} folds need. Lower "
+            f"{file.name}: no class has the {n_folds} samples that {n_folds} folds need. Lower "
             "--folds, or check --label-column"
         )
     if arguments.group:
-        groups = [str(row[arguments.group]) for row in table.samples([arguments.group]).data]
+        groups = [str(cell).strip() for cell in file.column(arguments.group, "group")]
         if len(set(groups)) < n_folds:
-            raise ValueError(f"{table.path} has only {len(set(groups))} groups; lower --folds")
+            raise ValueError(f"{file.name} has only {len(set(groups))} groups; lower --folds")
     splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
-    folds = splitter(n_folds, shuffle=True, random_state=arguments.seed)
-    return [fold for fold in folds.split(table.lines, table.labels, groups) if len(fold[1])]
+    splits = splitter(n_folds, shuffle=True, random_state=arguments.seed)
+    folds = [fold for fold in splits.split(labels, labels, groups) if len(fold[1])]
+    if any(len({labels[i] for i in known}) < 2 for known, _ in folds):
+        raise ValueError(f"{file.name}: some fold would train on one class. Use --test")
+    return folds

@@ -2,11 +2,11 @@
 
 import inspect
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from .. import _api
+from .._kernels.algebra import ColumnKernel, SumKernel
 from .._kernels.base import Kernel
 
 _CONSTANTS = {"true": True, "false": False, "none": None}
@@ -33,16 +33,18 @@ class Spec:
     kernel: Kernel
     column: str | None
 
-    def on(self, columns: Sequence[str]) -> Kernel:
-        """The kernel on its column, or else on the only one, or on the one named for its kind."""
-        wanted = self.column or ("tree" if "tree" in type(self.kernel).__name__.lower() else "text")
-        for name in columns:
-            if name.casefold() == wanted.casefold() or (len(columns) == 1 and not self.column):
-                return self.kernel.on(name)
-        raise ValueError(
-            f"--kernel {self.text}: there is no column {wanted!r}. Give column= one of: "
-            f"{', '.join(columns)}"
-        )
+
+def reads_trees(kernel: Kernel) -> bool:
+    parts = [kernel, *kernel.get_params().values()]
+    return any("tree" in type(part).__name__.lower() for part in parts)
+
+
+def describe_kernel(kernel: Kernel) -> str:
+    if isinstance(kernel, SumKernel):
+        return f"{describe_kernel(kernel.left)} + {describe_kernel(kernel.right)}"
+    if isinstance(kernel, ColumnKernel):
+        return f"{describe_kernel(kernel.base)}.on({kernel.column!r})"
+    return " ".join(repr(kernel).split())
 
 
 def parse_spec(text: str) -> Spec:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
-from .._text import printable
+from .._text import as_cell, printable
 
 # A wider confusion matrix wraps on a terminal, so its cells are listed instead.
 _MAX_MATRIX_CLASSES = 20
@@ -75,7 +75,7 @@ def _width(text: str) -> int:
 
 
 def _align(rows: list[list[str]]) -> str:
-    rows = [list(map(printable, row)) for row in rows]
+    rows = [list(map(as_cell, row)) for row in rows]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:

@@ -111,6 +111,8 @@ class GaussianMatrix(BandedMatrix):
 class LinearKernel(Kernel):
     """The dot product of dense or sparse rows, or of a column with one vector a cell.
 
+    A dict of index to float, as `read` gives for SVM-light's vectors, is a sparse row too.
+
     Examples
     --------
     >>> from strkern import LinearKernel

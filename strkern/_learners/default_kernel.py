@@ -1,6 +1,6 @@
 """What ``kernel=None`` means for the samples at hand."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -29,16 +29,19 @@ def _text_kernel() -> Kernel:
     return SubstringKernel(max_length=7, counting="presence")
 
 
+COLUMN_KERNELS: dict[str, Callable[[], Kernel]] = {"text": _text_kernel, "tree": SubsetTreeKernel}
+
+
 def _default_kernel(samples: Samples) -> Kernel:
     if _is_numeric(samples.data):
         return LinearKernel()
     if is_frame(samples.data):
-        return table_kernel(list(samples.data.columns))
+        return _table_kernel(list(samples.data.columns))
     objects = samples.objects()
     # A missing value is left for the kernel, whose error says where it is.
     for sample in objects:
         if isinstance(sample, Mapping) and ("text" in sample or "tree" in sample):
-            return table_kernel(list(sample))
+            return _table_kernel(list(sample))
         if isinstance(sample, Tree) or is_nltk_tree(sample):
             return SubsetTreeKernel()
         if isinstance(sample, str | bytes):
@@ -49,7 +52,7 @@ def _default_kernel(samples: Samples) -> Kernel:
                 )
             return _text_kernel()
     if isinstance(objects[0], Mapping):
-        return table_kernel(list(objects[0]))
+        return _table_kernel(list(objects[0]))
     raise ValueError(
         f"There is no default kernel for samples like {describe(objects[0])}. Pass one: "
         "kernel=SubstringKernel() for lists of tokens, BagKernel() for sets, LinearKernel() for "
@@ -73,9 +76,8 @@ def _has_floats(row: Any) -> bool:
     return isinstance(row, list | tuple | np.ndarray) and any(isinstance(v, float) for v in row)
 
 
-def table_kernel(columns: Sequence[object]) -> Kernel:
-    defaults = {"text": _text_kernel(), "tree": SubsetTreeKernel()}
-    kernels = [kernel.on(name) for name, kernel in defaults.items() if name in columns]
+def _table_kernel(columns: Sequence[object]) -> Kernel:
+    kernels = [make().on(name) for name, make in COLUMN_KERNELS.items() if name in columns]
     if not kernels:
         raise ValueError(
             f"The default kernel reads the columns 'text' and 'tree', and the table has {columns}. "

@@ -8,11 +8,16 @@ from scipy import sparse
 
 from .samples import Corpus, Samples, describe, is_frame
 
+# Vectors given as {index: float} state no width, so all get one that any index fits.
+_INDEXED_WIDTH = 2**31 - 1
+
 
 def vectors_of(samples: Samples) -> Any:
     data = samples.data.to_numpy() if is_frame(samples.data) else samples.data
     if isinstance(data, list) and data and all(map(sparse.issparse, data)):
         data = _stack_sparse(samples)
+    elif isinstance(data, list) and data and all(map(_is_indexed, data)):
+        data = _stack_indexed(data)
     if sparse.issparse(data) and data.ndim == 2 and data.dtype.kind != "c":
         matrix = sparse.csr_array(data, dtype=np.float64, copy=True)
         matrix.sum_duplicates()
@@ -24,6 +29,19 @@ def vectors_of(samples: Samples) -> Any:
     if len(bad):
         raise ValueError(f"{samples.name(int(bad[0]))} holds NaN or infinity. Drop or fill it")
     return matrix
+
+
+def _is_indexed(sample: Any) -> bool:
+    return isinstance(sample, dict) and all(
+        type(index) is int and 0 <= index < _INDEXED_WIDTH and isinstance(value, float)
+        for index, value in sample.items()
+    )
+
+
+def _stack_indexed(rows: list[dict[int, float]]) -> Any:
+    entries = [value for row in rows for value in row.values()], [i for row in rows for i in row]
+    starts = np.cumsum([0, *map(len, rows)])
+    return sparse.csr_array((*entries, starts), (len(rows), _INDEXED_WIDTH), np.float64)
 
 
 def _stack_sparse(samples: Samples) -> Any:

@@ -1,0 +1,90 @@
+"""CSV and tab-separated files, as rows of cells."""
+
+import csv
+import re
+from itertools import islice
+
+import clevercsv
+
+from .headers import LEADING_ROWS, Rows, tabulate
+from .source import MAX_BYTES, Source
+from .table import Options, Table, canonical
+
+_DELIMITERS = ",;\t|"
+# No text has it, so that a file of one column is not split.
+_NO_DELIMITER = "\uffff"
+# Finding the dialect is slow, and a few rows show it.
+_SAMPLE_LINES, _SAMPLE_WIDTH = 60, 1000
+
+
+def read_tsv(source: Source, options: Options) -> Table:
+    rows = {n: line.split(options.delimiter or "\t") for n, line in source.filled_lines()}
+    quoted = (cell for row in rows.values() for cell in row if cell.startswith('"'))
+    if '"' in source.text and all(map(_is_well_quoted, quoted)):
+        rows = {n: list(map(_unquote, row)) for n, row in rows.items()}
+    cure = f"If quoted cells hold tabs or line breaks, use {options.spell('format', 'csv')}"
+    return tabulate(source, rows, options, cure)
+
+
+def _is_well_quoted(cell: str) -> bool:
+    return len(cell) > 1 and cell.endswith('"') and '"' not in cell[1:-1].replace('""', "")
+
+
+def _unquote(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if cell.startswith('"') else cell
+
+
+def read_csv(source: Source, options: Options) -> Table:
+    header = header_line(source, options)
+    delimiter = options.delimiter or _find_delimiter(source, header, options)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
+    reader = csv.reader(
+        (line + "\n" for line in source.lines),
+        delimiter=delimiter,
+        # People who type "label, text" put that space in every row.
+        skipinitialspace=f"{delimiter} " in (header or ""),
+        strict=True,
+    )
+    rows: Rows = {}
+    start = 1
+    try:
+        for row in reader:
+            rows[start], start = row, reader.line_num + 1
+    except csv.Error as error:
+        raise source.error(
+            start,
+            f"bad quoting ({error}). Quote the whole cell, and double any quote in it; or use "
+            f"{options.spell('format', 'tsv')}, where quotes are text",
+        ) from None
+    cure = f"Quote any cell that holds {delimiter!r}, or set {options.spell('delimiter')}"
+    return tabulate(source, rows, options, cure)
+
+
+def header_line(source: Source, options: Options) -> str | None:
+    """The early line that names the most columns, whatever its delimiter."""
+
+    def n_names(line: str) -> int:
+        cells = re.split(f"[{_DELIMITERS}]", line[:_SAMPLE_WIDTH])
+        return len({canonical(cell.strip(' "')) for cell in cells} & options.header_names)
+
+    lines = [line for _, line in islice(source.filled_lines(), LEADING_ROWS)]
+    best = max(lines, key=n_names, default="")
+    # One name far down is more likely a word of some text.
+    is_header = n_names(best) > 1 or (n_names(best) == 1 and best in lines[:3])
+    return best if is_header and options.header is not False else None
+
+
+def _find_delimiter(source: Source, header: str | None, options: Options) -> str:
+    candidates = [each for each in _DELIMITERS if header is None or each in header]
+    if len(candidates) < 2:
+        return "".join(candidates) or _NO_DELIMITER
+    lines = [line for _, line in islice(source.filled_lines(), _SAMPLE_LINES)]
+    # A cut line keeps its end, where a quote may close.
+    half = _SAMPLE_WIDTH // 2
+    sample = [line if len(line) <= 2 * half else line[:half] + line[-half:] for line in lines]
+    dialect = clevercsv.Detector().detect("\n".join(sample), delimiters=candidates)
+    if dialect is None:
+        raise ValueError(
+            f"{source.name} could be split in more than one way. Set {options.spell('delimiter')}"
+        )
+    return dialect.delimiter or _NO_DELIMITER

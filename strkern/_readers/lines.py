@@ -1,0 +1,20 @@
+"""One sample a line, with or without a label before it."""
+
+from .source import Source
+from .table import Options, Table, kind_of
+
+
+def read_lines(source: Source, options: Options) -> Table:
+    lines = dict(list(source.filled_lines())[bool(options.header) :])
+    texts = list(lines.values())
+    table = Table.fixed(source.places(list(lines)), None, text=texts)
+    if n_empty := max(lines, default=0) - len(lines) - bool(options.header and lines):
+        table.notes.append(f"skipped {n_empty:,} empty lines")
+    return table
+
+
+def read_labelled_lines(source: Source, options: Options) -> Table:
+    lines = dict(list(source.filled_lines())[bool(options.header) :])
+    rows = [[*line.split(maxsplit=1), ""] for line in lines.values()]
+    labels, texts = [row[0] for row in rows], [row[1] for row in rows]
+    return Table.fixed(source.places(list(lines)), labels, **{kind_of(texts): texts})

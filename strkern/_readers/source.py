@@ -1,0 +1,101 @@
+"""A file's text, decompressed and decoded."""
+
+import codecs
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import BinaryIO, Self
+
+import chardet
+
+from .._machine import require_memory
+from .table import Options
+
+MAX_BYTES = 10**9
+
+_CHUNK = 1 << 24
+_MEMORY_A_BYTE, _MEMORY_A_LINE = 10, 400
+
+
+@dataclass
+class Source:
+    name: str
+    text: str  # with "\n" for every line ending
+    encoding: str
+
+    @classmethod
+    def of_path(cls, path: str, options: Options) -> Self:
+        with open(path, "rb") as file:
+            check_size(path, os.fstat(file.fileno()).st_size)
+            return cls.of_stream(path, file, options)
+
+    @classmethod
+    def of_stream(cls, name: str, stream: BinaryIO, options: Options) -> Self:
+        data = _read(name, stream)
+        if data.startswith(b"\x1f\x8b"):
+            try:
+                data = _read(name, gzip.GzipFile(fileobj=io.BytesIO(data)))
+            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+                raise ValueError(f"{name} is a truncated or damaged gzip file: {error}") from None
+        needed = _MEMORY_A_BYTE * len(data) + _MEMORY_A_LINE * data.count(b"\n")
+        require_memory(needed, f"Reading {name}", "Split the file.")
+        text, encoding = _decode(name, data, options)
+        # Python's csv module writes "\r\r\n" on Windows unless it is told otherwise.
+        text = text.removeprefix("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n")
+        return cls(name, text if "\n" in text else text.replace("\r", "\n"), encoding)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        # splitlines would also cut at characters that can stand in a text, such as U+2028.
+        return self.text.split("\n")
+
+    def filled_lines(self) -> Iterator[tuple[int, str]]:
+        return ((number, line) for number, line in enumerate(self.lines, 1) if line.strip())
+
+    def places(self, numbers: Sequence[int]) -> Callable[[int], str]:
+        name = self.name
+        return lambda row: f"{name}, line {numbers[row]}"
+
+    def error(self, number: int, problem: str) -> ValueError:
+        return ValueError(f"{self.name}, line {number}: {problem}")
+
+
+def check_size(name: str, n_bytes: int) -> None:
+    if n_bytes > MAX_BYTES:
+        raise ValueError(
+            f"{name} holds more than the limit of {MAX_BYTES:,} bytes, counted after any "
+            "decompression. Split it"
+        )
+
+
+def _read(name: str, stream: BinaryIO | gzip.GzipFile) -> bytes:
+    data = io.BytesIO()
+    while chunk := stream.read(_CHUNK):
+        data.write(chunk)
+        check_size(name, data.tell())
+    return data.getvalue()
+
+
+def _decode(name: str, data: bytes, options: Options) -> tuple[str, str]:
+    encoding, option = options.encoding, options.spell("encoding")
+    if encoding is None:
+        era = chardet.EncodingEra.MODERN_WEB
+        encoding = chardet.detect(data, max_bytes=len(data) or 1, encoding_era=era)["encoding"]
+    if encoding is None:
+        raise ValueError(
+            f"{name} does not look like text. Save a spreadsheet as CSV; or, if it is text with "
+            f"control characters, give {options.spell('encoding', 'utf-8')}"
+        )
+    try:
+        return data.decode(encoding), codecs.lookup(encoding).name
+    except LookupError:
+        raise ValueError(
+            f"{option} needs a name such as utf-8 or cp1252; got {encoding!r}"
+        ) from None
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise ValueError(f"{name}, line {line}: not valid {encoding}. Set {option}") from None

@@ -18,6 +18,7 @@ from ._kernels.substrings import SpectrumKernel, SubstringKernel
 from ._kernels.trees import PartialTreeKernel, SubsetTreeKernel, SubtreeKernel
 from ._kernels.vectors import LinearKernel, PolynomialKernel, RBFKernel
 from ._learners.explanation import Explanation
+from ._learners.nystroem import NystroemFeatures
 from ._learners.perceptron import KernelPerceptron
 from ._learners.svm import KernelSVC
 from ._learners.transformers import GramTransformer
@@ -44,6 +45,7 @@ __all__ = [
     "LinearKernel",
     "MismatchKernel",
     "NormalizedKernel",
+    "NystroemFeatures",
     "PairKernel",
     "PartialTreeKernel",
     "PolynomialKernel",

@@ -58,5 +58,5 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def reserve(path: Path) -> None:
     """Claim a sparse file's space now. Through a memory map, a full disk would kill the process."""
     if hasattr(os, "posix_fallocate"):
-        with path.open("rb+") as file:
+        with naming(path), path.open("rb+") as file:
             os.posix_fallocate(file.fileno(), 0, path.stat().st_size)

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.svm import SVC
 
 import strkern
-from strkern._kernels import matrix
+from strkern._kernels import matrix, output
 
 
 @pytest.fixture(params=CASES)
@@ -150,3 +150,36 @@ def test_a_model_explains_itself_and_is_stored(case, tmp_path):
     if not isinstance(kernel, strkern.FunctionKernel):
         strkern.save(model, tmp_path / "model")
         assert (strkern.load(tmp_path / "model").decision_function(X) == scores).all()
+
+
+def test_bands_of_a_memmap(case, tmp_path, monkeypatch):
+    kernel, X, gram = case
+    monkeypatch.setattr(output, "_BAND_BYTES", 1)
+    monkeypatch.setattr(output, "_MIN_BAND_ROWS", 9)
+    mapped = np.lib.format.open_memmap(tmp_path / "gram.npy", "w+", np.float64, gram.shape)
+    assert_close(kernel(X, out=mapped), gram)
+    assert (mapped == mapped.T).all()
+    assert_close(kernel(X, list(X), out=mapped), gram)
+
+
+def test_a_corpus_too_large_is_split(case, monkeypatch):
+    kernel, X, gram = case
+    whole = type(kernel)._matrix
+
+    def refusing(self, corpus, job):
+        if len(corpus) > 11:
+            raise MemoryError
+        return whole(self, corpus, job)
+
+    monkeypatch.setattr(type(kernel), "_matrix", refusing)
+    blocks = kernel(X)
+    assert_close(blocks, gram)
+    assert (blocks == blocks.T).all()
+    assert_close(kernel(X, X[:13]), gram[:, :13])
+    assert_close(kernel.diag(X), gram.diagonal())
+
+
+def test_nystroem_features_are_exact_on_their_landmarks(case):
+    kernel, X, gram = case
+    features = strkern.NystroemFeatures(kernel).fit(X[:12] * 2).transform(X)
+    assert_close(features @ features[:12].T / gram.max(), gram[:, :12] / gram.max(), 1e-9)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .._atomic import replacing, reserve
+from .._atomic import replacing
 from .._machine import require_memory
 from .._text import is_number
 from .._typing import Floats
@@ -21,7 +21,6 @@ def write_matrix(
     with replacing(path) as draft:
         if path.suffix.lower() == ".npy":
             mapped = np.lib.format.open_memmap(draft, "w+", np.float64, shape)
-            reserve(draft)
             fill(mapped)
             mapped.flush()
             del mapped  # Windows cannot rename a mapped file

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from .._kernels.base import Kernel
 from .._kernels.matrix import check_finite
-from .._kernels.output import write
+from .._kernels.output import kernel_rows
 from .._native.job import Job
 from .._progress import spans, steps
 from .._structures.samples import Samples
@@ -46,7 +45,7 @@ class Expansion:
     def scores(self, samples: Samples, job: Job) -> Floats:
         scores = np.empty((len(samples), len(self.coef)))
         for block in steps(job, spans(len(samples), BLOCK_CELLS // (len(self.support) + 1) + 1)):
-            gram = kernel_rows(self.kernel, samples.take(block), self.support, job)
+            gram = kernel_rows(self.kernel._matrix, samples.take(block), self.support, job)
             with np.errstate(over="ignore", invalid="ignore"):
                 scores[block] = gram @ self.coef.T
         check_finite(scores, lambda i, _: f"{samples.name(i)}, summed over the support,")
@@ -65,25 +64,22 @@ class Expansion:
 
 
 class FoldedExpansion(Expansion):
-    """Works in plain float64, and leaves a sample beyond it to the kernel itself."""
+    """Works in plain float64, and leaves what is beyond that, or memory, to the kernel itself."""
 
     def quick_scores(self, samples: Samples, job: Job) -> Floats:
         """With NaN or infinity for any sample that it cannot score."""
         raise NotImplementedError
 
     def scores(self, samples: Samples, job: Job) -> Floats:
-        with np.errstate(all="ignore"):
-            scores = self.quick_scores(samples, job)
+        try:
+            with np.errstate(all="ignore"):
+                scores = self.quick_scores(samples, job)
+        except MemoryError:
+            scores = np.full((len(samples), len(self.coef)), np.nan)
         if not np.isfinite(scores).all():
             hard = np.flatnonzero(~np.isfinite(scores).all(axis=1))
             scores[hard] = super().scores(samples.take(hard), job)
         return scores
-
-
-def kernel_rows(kernel: Kernel, rows: Samples, columns: Samples, job: Job) -> Floats:
-    gram = np.empty((len(rows), len(columns)))
-    write(kernel._matrix, rows, columns, gram, job)
-    return gram
 
 
 def inverse_norms(self_values: Floats) -> Floats:

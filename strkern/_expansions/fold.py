@@ -1,5 +1,6 @@
 """Chooses the expansion for a kernel, and makes those of the algebra from their parts'."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from .._kernels.algebra import ColumnKernel, NormalizedKernel, ScaledKernel, Sum
 from .._kernels.bags import BagKernel
 from .._kernels.base import Kernel
 from .._kernels.graphs import WeisfeilerLehmanKernel
-from .._kernels.matrix import finite_diagonal
+from .._kernels.output import diagonal
 from .._kernels.substrings import SpectrumKernel, SubstringKernel
 from .._kernels.trees import PartialTreeKernel, SubsetTreeKernel, SubtreeKernel
 from .._kernels.vectors import LinearKernel
@@ -69,7 +70,8 @@ def fold(kernel: Kernel, support: Samples, coef: Floats, job: Job) -> Expansion:
                 primal = Samples(coef @ vectors, lambda _: support.name(0))
                 return Expansion(kernel, primal, np.eye(len(coef)))
     # Encoding the samples refuses a bad one now, not at the first call.
-    kernel._matrix(Corpus(NO_SAMPLES, support), job)
+    with suppress(MemoryError):
+        kernel._matrix(Corpus(NO_SAMPLES, support), job)
     return Expansion(kernel, support, coef)
 
 
@@ -83,7 +85,7 @@ def _is_inner_product(kernel: Kernel) -> bool:
 
 
 def _scales(kernel: Kernel, samples: Samples, job: Job) -> Floats:
-    return inverse_norms(finite_diagonal(kernel._matrix(Corpus(NO_SAMPLES, samples), job)))
+    return inverse_norms(diagonal(kernel._matrix, samples, job))
 
 
 @dataclass(eq=False)
@@ -134,6 +136,13 @@ class NormalizedExpansion(_WrappedExpansion):
         return [found.times(scale) for found in self.base.evidence(sample, side, n, job)]
 
 
+def fold_if_it_fits(kernel: Kernel, support: Samples, coef: Floats, job: Job) -> Expansion:
+    try:
+        return fold(kernel, support, coef, job)
+    except MemoryError:
+        return Expansion(kernel, support, coef)
+
+
 class ScoringFunction:
     """f(Z) = k(Z, X) @ coef.T. It takes ``n_threads`` and ``progress`` as a kernel's call does."""
 
@@ -153,7 +162,7 @@ class ScoringFunction:
             raise ValueError("coef holds NaN or infinity")
         self._is_flat = weights.ndim == 1
         with open_job(progress=False) as job:
-            self._expansion = fold(clone(kernel), support, np.atleast_2d(weights), job)
+            self._expansion = fold_if_it_fits(clone(kernel), support, np.atleast_2d(weights), job)
 
     def __call__(
         self, Z: Any, *, n_threads: int | None = None, progress: bool | None = None

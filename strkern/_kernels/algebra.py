@@ -15,7 +15,7 @@ from .._public import public
 from .._structures.samples import Corpus
 from .._typing import Floats, Integers
 from .base import Kernel, check_kernel
-from .matrix import BandedMatrix, Matrix, check_finite, check_not_negative, finite_diagonal
+from .matrix import BandedMatrix, Matrix, check_not_negative, finite_diagonal
 
 
 @dataclass(eq=False)
@@ -58,9 +58,8 @@ class NormalizedMatrix(BandedMatrix):
         return np.sign(self.self_values)
 
     def band(self, rows: Integers, width: int, lower: bool) -> Floats:
-        scaling, name = self.scaling, self.corpus.name
-        values = self.raw.block(rows, width, lower)
-        check_finite(values, lambda r, j: f"{name(int(rows[r]))} with {name(j)}")
+        scaling, values = self.scaling, self.raw.block(rows, width, lower)
+        self.raw.check(rows, values)
         scaling.apply(rows, values)
         return values
 

@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator
 from .._native.job import Job
 from .._progress import open_job
 from .._public import public
-from .._structures.samples import NO_SAMPLES, Corpus, Samples
+from .._structures.samples import Corpus, Samples
 from .._typing import Floats
-from .matrix import Matrix, finite_diagonal
-from .output import prepare_output, write
+from .matrix import Matrix
+from .output import diagonal, prepare_output, write
 
 
 @public
@@ -58,7 +58,8 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         X, Y : list, tuple, generator, Series, array, DataFrame or sparse matrix
             Samples, by row. Without ``Y``, the result is exactly symmetric and costs half as much.
         out : ndarray or memmap, optional
-            A writable, C-ordered array of the result's shape, to be filled.
+            A writable, C-ordered array of the result's shape, to be filled. A memmap is filled in
+            bands, and may be larger than memory.
         dtype : float64 or float32, optional
             By default that of ``out``, else float64. Sums always run in float64.
         n_threads : int, optional
@@ -90,7 +91,7 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         """k(x, x) for each sample, without the rest of the matrix."""
         self._check_parameters()
         with open_job() as job:
-            return finite_diagonal(self._matrix(Corpus(NO_SAMPLES, Samples.of(X)), job))
+            return diagonal(self._matrix, Samples.of(X), job)
 
     def expansion(self, X: Any, coef: ArrayLike) -> Callable[..., Floats]:
         """The function f(z) = Σᵢ coefᵢ · k(Xᵢ, z), so that ``f(Z)`` is ``k(Z, X) @ coef.T``.

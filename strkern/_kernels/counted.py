@@ -36,5 +36,5 @@ class Occurrences(NamedTuple):
         return collected_matrix(corpus, job, collector, 1, normalize, factors, counting)
 
 
-def check_room(n_occurrences: int, cure: str = "Use fewer samples a call.") -> None:
+def check_room(n_occurrences: int, cure: str = "Split the samples.") -> None:
     require_memory(BYTES_AN_OCCURRENCE * n_occurrences, "Indexing the features", cure)

@@ -63,7 +63,7 @@ class WeisfeilerLehmanKernel(Kernel):
     def _colours(self, graphs: Graphs, numbering: Numbering, job: Job) -> Integers:
         labels, n_iter = graphs.labels, int(self.n_iter)
         size = 1 + len(labels.symbols) + len(graphs.neighbours)
-        check_room((n_iter + 1) * size, "Use a smaller n_iter, or fewer samples a call.")
+        check_room((n_iter + 1) * size, "Use a smaller n_iter.")
         edges = graphs.first_edges, graphs.neighbours, graphs.edge_labels.symbols
         return numbering.colours(labels.symbols, *edges, n_iter, job).ravel()
 

@@ -117,7 +117,10 @@ def choose_engine(problem: HammingProblem) -> str:
         "masks": problem.masks_cost(),
         "neighbourhoods": problem.neighbourhoods_cost(),
     }
-    if costs["masks"] < costs["windows"] < np.inf and not fits_in_memory(problem.masks_bytes()):
+    # Where masks are far cheaper they stay, and their refusal has the corpus split.
+    is_close = costs["masks"] < costs["windows"] < 4 * costs["masks"]
+    is_pair = problem.corpus.n_pairs <= 1 and costs["masks"] < costs["windows"] < np.inf
+    if (is_close or is_pair) and not fits_in_memory(problem.masks_bytes()):
         del costs["masks"]
     return min(costs, key=costs.__getitem__)
 
@@ -134,7 +137,7 @@ def hamming_matrix(problem: HammingProblem) -> Matrix:
         return scored_matrix(corpus, job, sequences, window, by_score, problem.normalize, factors)
     make_collector: Callable[[], Collector]
     if engine == "masks":
-        require_memory(problem.masks_bytes(), "Indexing the windows", "Use fewer samples a call.")
+        require_memory(problem.masks_bytes(), "Indexing the windows", "Split the sequences.")
         hidden = [h for size in problem.mask_weights for h in combinations(range(window), size)]
         kept = np.ones((len(hidden), window), np.uint8)
         for row, positions in zip(kept, hidden, strict=True):

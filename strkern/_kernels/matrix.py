@@ -47,6 +47,12 @@ class Matrix(ABC):
         self.fill(rows, values, lower)
         return values
 
+    def check(self, rows: Integers, values: Floats) -> None:
+        """Refuse any value of these rows that has overflowed."""
+        if not self.is_bounded:
+            name = self.corpus.name
+            check_finite(values, lambda r, j: f"{name(int(rows[r]))} with {name(j)}")
+
 
 @dataclass(eq=False)
 class ScaledMatrix(Matrix):

@@ -1,20 +1,36 @@
 """Writes a whole kernel matrix to the array that the user gets."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .._atomic import reserve
 from .._machine import require_memory
 from .._native.gram import mirror
 from .._native.job import Job
-from .._structures.samples import Corpus, Samples
+from .._progress import spans, steps
+from .._structures.samples import NO_SAMPLES, Corpus, Samples
 from .._typing import Floats
-from .matrix import Matrix, check_finite
+from .matrix import Matrix, finite_diagonal
 
 # Engines index a row and vectorise over columns, so against this few columns the sides are swapped.
 _NARROW = 16
+# A band is mirrored while its pages are still in memory, and is tall enough for its columns to fill
+# whole pages. A memmap is then never read back from the disk.
+_BAND_BYTES, _MIN_BAND_ROWS = 1 << 29, 1024
+
+MakeMatrix: TypeAlias = Callable[[Corpus, Job], Matrix]
+
+
+def check_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    kind = np.dtype(dtype)
+    if kind not in (np.float32, np.float64):
+        raise ValueError(f"The matrix must be float64 or float32; got {kind}")
+    return kind
 
 
 def prepare_output(shape: tuple[int, int], out: Any, dtype: DTypeLike | None) -> Floats:
@@ -22,9 +38,7 @@ def prepare_output(shape: tuple[int, int], out: Any, dtype: DTypeLike | None) ->
         raise TypeError(f"out must be a NumPy array or memmap; got {type(out).__name__}")
     if dtype is None:
         dtype = np.float64 if out is None else out.dtype
-    kind = np.dtype(dtype)
-    if kind not in (np.float32, np.float64):
-        raise ValueError(f"The matrix must be float64 or float32; got {kind}")
+    kind = check_dtype(dtype)
     if out is None:
         require_memory(
             shape[0] * shape[1] * kind.itemsize,
@@ -38,28 +52,91 @@ def prepare_output(shape: tuple[int, int], out: Any, dtype: DTypeLike | None) ->
         )
     if not (out.flags.c_contiguous and out.flags.writeable and out.flags.aligned):
         raise ValueError("out must be writable, aligned and C-ordered, as numpy.empty makes it")
-    return out
+    if isinstance(out, np.memmap) and out.filename and out.mode != "c":
+        file = Path(out.filename)
+        if file.is_file() and file.stat().st_size < 2 * out.nbytes:
+            reserve(file)
+    checked: Floats = out
+    return checked
 
 
 def write(
-    make_matrix: Callable[[Corpus, Job], Matrix],
-    rows: Samples,
-    columns: Samples | None,
-    out: Floats,
-    job: Job,
+    make_matrix: MakeMatrix, rows: Samples, columns: Samples | None, out: Floats, job: Job
 ) -> None:
-    """Set `out` to the matrix of `rows` with `columns`, or with themselves."""
+    """Set `out` to the matrix of `rows` with `columns`, or with themselves.
+
+    If the samples' index would not fit in memory, the matrix is written in halves, and so on.
+    """
+    if _fits(partial(_write_whole, make_matrix, rows, columns, out, job), out.size > 1):
+        return
+    if columns is None:
+        first, second = _halves(rows)
+        for top, side in steps(job, [(first, first), (second, second), (second, first)], [1, 1, 2]):
+            others = None if top == side else rows.take(side)
+            write(make_matrix, rows.take(top), others, out[top, side], job)
+        # The blocks on the diagonal are mirrored again, which changes nothing.
+        for band in _bands(out, second.start):
+            mirror(out[: band.stop, : band.stop], band.start, job)
+    elif len(columns) == 1 or (len(rows) > 1 and rows.bulk() > columns.bulk()):
+        for half in steps(job, _halves(rows)):
+            write(make_matrix, rows.take(half), columns, out[half], job)
+    else:
+        for half in steps(job, _halves(columns)):
+            write(make_matrix, rows, columns.take(half), out[:, half], job)
+
+
+def diagonal(make_matrix: MakeMatrix, samples: Samples, job: Job) -> Floats:
+    values = np.empty(len(samples))
+
+    def fill() -> None:
+        values[:] = finite_diagonal(make_matrix(Corpus(NO_SAMPLES, samples), job))
+
+    if not _fits(fill, len(samples) > 1):
+        for half in _halves(samples):
+            values[half] = diagonal(make_matrix, samples.take(half), job)
+    return values
+
+
+def kernel_rows(make_matrix: MakeMatrix, rows: Samples, columns: Samples, job: Job) -> Floats:
+    gram = np.empty((len(rows), len(columns)))
+    write(make_matrix, rows, columns, gram, job)
+    return gram
+
+
+def _fits(work: Callable[[], None], can_split: bool) -> bool:
+    """The caller splits outside this handler, whose traceback holds the failed attempt's memory."""
+    try:
+        work()
+    except MemoryError:
+        if can_split:
+            return False
+        raise
+    return True
+
+
+def _halves(samples: Samples) -> list[slice]:
+    return spans(len(samples), (len(samples) + 1) // 2)
+
+
+def _bands(out: Floats, start: int = 0) -> list[slice]:
+    height = max(_MIN_BAND_ROWS, _BAND_BYTES // (out.shape[1] * out.itemsize))
+    return [slice(top, min(top + height, len(out))) for top in range(start, len(out), height)]
+
+
+def _write_whole(
+    make_matrix: MakeMatrix, rows: Samples, columns: Samples | None, out: Floats, job: Job
+) -> None:
     if columns is not None and len(columns) < min(len(rows), _NARROW):
         swapped = np.empty(out.shape[::-1], out.dtype)
-        write(make_matrix, columns, rows, swapped, job)
+        _write_whole(make_matrix, columns, rows, swapped, job)
         out[...] = swapped.T
         return
     corpus = Corpus(rows) if columns is None else Corpus(columns, rows)
-    matrix = make_matrix(corpus, job)
-    if out.size == 0:
-        return
-    matrix.fill(np.arange(corpus.first_row, len(corpus)), out, lower=columns is None)
-    if columns is None:
-        mirror(out, job)
-    if not matrix.is_bounded:
-        check_finite(out, lambda i, j: f"{rows.name(i)} with {corpus.name(j)}")
+    matrix, bands = make_matrix(corpus, job), _bands(out) if out.size else []
+    widths = [band.stop if columns is None else len(columns) for band in bands]
+    for band, width in steps(job, list(zip(bands, widths, strict=True)), widths):
+        numbers = np.arange(band.start, band.stop) + corpus.first_row
+        matrix.fill(numbers, out[band, :width], lower=columns is None)
+        if columns is None:
+            mirror(out[:width, :width], band.start, job)
+        matrix.check(numbers, out[band, :width])

@@ -32,6 +32,8 @@ _BYTES_A_POSTING = 24
 # An automaton of more symbols than this no longer fits the cache.
 _CACHED_SYMBOLS = 100_000
 _CACHED_POSTINGS = 25_000_000
+# Blocks index each sample several times.
+_SPLITTING_FACTOR, _PAIRS_TO_SPLIT = 4, 100
 
 
 def weights_up_to(min_length: int, max_length: int, decay: float) -> Floats:
@@ -114,11 +116,17 @@ class SubstringProblem:
 def choose_engine(problem: SubstringProblem) -> str:
     """The cheapest engine. Suffixes are sorted only if that costs less than the others in all."""
     costs = {"pairwise": problem.pairwise_cost(), "automaton": problem.automaton_cost(detours=0.8)}
+    by_pairs, sorting = min(costs.values()), problem.sorting_cost()
+
+    def fits(n_bytes: float, cost: float) -> bool:
+        """If not, and the lists are much the cheapest, the refusal has the corpus split."""
+        if _SPLITTING_FACTOR * cost < by_pairs and problem.corpus.n_pairs > _PAIRS_TO_SPLIT:
+            require_memory(n_bytes, "Indexing the substrings", "Use fewer samples.")
+        return fits_in_memory(n_bytes)
+
     n_symbols = len(problem.sequences.symbols)
-    if min(costs.values()) > 1.3 * problem.sorting_cost() and fits_in_memory(
-        _SORTING_BYTES_A_SYMBOL * n_symbols
-    ):
-        if fits_in_memory(_BYTES_A_POSTING * problem.repeats.n_postings):
+    if by_pairs > 1.3 * sorting and fits(_SORTING_BYTES_A_SYMBOL * n_symbols, sorting):
+        if fits(_BYTES_A_POSTING * problem.repeats.n_postings, sorting + problem.postings_cost()):
             costs["postings"] = problem.postings_cost()
         if costs.get("postings", np.inf) > problem.automaton_cost(detours=0):
             costs["automaton"] = problem.automaton_cost(_sample_detours(problem))

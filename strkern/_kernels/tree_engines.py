@@ -41,7 +41,7 @@ class TreeProblem:
 
     def __post_init__(self) -> None:
         require_memory(
-            _BYTES_A_NODE * len(self.trees.sizes), "Indexing the trees", "Use fewer trees a call."
+            _BYTES_A_NODE * len(self.trees.sizes), "Indexing the trees", "Split the trees."
         )
         check_table_sizes(
             self.corpus,

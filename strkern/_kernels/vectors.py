@@ -19,7 +19,7 @@ from .._structures.vectors import encode_vectors
 from .._typing import Floats, Integers
 from .algebra import ElementwiseMatrix
 from .base import Kernel, check_kernel
-from .matrix import BAND_CELLS, BandedMatrix, EngineMatrix, Matrix, check_finite, finite_diagonal
+from .matrix import BAND_CELLS, BandedMatrix, EngineMatrix, Matrix, finite_diagonal
 
 # Below this share of the squared norms, a squared distance has lost too many digits.
 _CANCELLED = 1e-4
@@ -97,7 +97,7 @@ class GaussianMatrix(BandedMatrix):
                 distances[r[part], j[part]] = squared_norms(differences)
         else:
             name = self.corpus.name
-            check_finite(distances, lambda r, j: f"{name(int(rows[r]))} with {name(j)}")
+            self.check(rows, distances)
             for r, j in np.argwhere(distances < -_CANCELLED * np.abs(sizes))[:1].tolist():
                 raise ValueError(
                     f"{name(int(rows[r]))} and {name(j)} have a negative squared distance, since "

@@ -12,10 +12,11 @@ from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
-from .._expansions.base import Evidence, Expansion, Ranking, kernel_rows, largest
-from .._expansions.fold import fold, has_features
+from .._expansions.base import Evidence, Expansion, Ranking, largest
+from .._expansions.fold import fold, fold_if_it_fits, has_features
 from .._kernels.algebra import columns_read
 from .._kernels.base import check_kernel
+from .._kernels.output import kernel_rows
 from .._kernels.vectors import LinearKernel
 from .._native.job import Job
 from .._parameters import check_whole
@@ -130,12 +131,9 @@ class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         support = self._support()
         if self.dual_coef_.shape != (len(self.intercept_), len(support)):
             raise ValueError("dual_coef_ does not fit intercept_ and support_samples_; fit again")
-        try:
-            return fold(self.kernel_, support, self.dual_coef_, job)
-        except MemoryError:
-            if to_explain:
-                raise
-            return Expansion(self.kernel_, support, self.dual_coef_)
+        return (fold if to_explain else fold_if_it_fits)(
+            self.kernel_, support, self.dual_coef_, job
+        )
 
     def _support(self) -> Samples:
         return Samples.of(self.support_samples_, "support_samples_")
@@ -214,7 +212,9 @@ class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
             if self.kernel_ == "precomputed":
                 row = _check_precomputed(given)[0, self.support_]
             else:
-                row = kernel_rows(self.kernel_, self._new_samples(sample), self._support(), job)[0]
+                row = kernel_rows(
+                    self.kernel_._matrix, self._new_samples(sample), self._support(), job
+                )[0]
             if has_features(self.kernel_):
                 expansion = self._expansion(job, to_explain=True)
                 search = cache(lambda length: expansion.evidence(sample, side, length, job))

@@ -7,12 +7,16 @@ from sklearn.utils import check_random_state
 
 from .._kernels.base import Kernel
 from .._parameters import check_flag, check_whole
+from .._progress import open_job
 from .._public import public
 from .._typing import Floats, Integers
 from .dual import DualClassifier, one_against_rest, warn_of_empty_samples
+from .row_cache import RowCache
 
 # Most visits change nothing, so margins are checked this many samples at a time.
 _WINDOW = 64
+# A batch of rows is guessed from the visits that should bring this share of as many mistakes.
+_REACH = 0.7
 
 
 class _Weights:
@@ -23,12 +27,13 @@ class _Weights:
     """
 
     def __init__(self, signs: Floats) -> None:
-        self.signs, self.n_visits = signs, 0
+        self.signs, self.n_visits, self.n_updates = signs, 0, 0
+        self.gap = 1.0  # the visits between updates, lately
         self.alpha, self.scores, self.lag, self.lag_scores = np.zeros((4, *signs.shape))
 
-    def mistakes(self, samples: Integers) -> Integers:
-        """The positions in `samples` of those with a margin that is not positive."""
-        return np.flatnonzero((self.signs[:, samples] * self.scores[:, samples] <= 0).any(axis=0))
+    def margins(self, samples: Integers) -> Floats:
+        """The least over the outputs."""
+        return np.asarray((self.signs[:, samples] * self.scores[:, samples]).min(axis=0))
 
     def update(self, i: int, row: Floats, earlier_visits: int) -> None:
         for output in np.flatnonzero(self.signs[:, i] * self.scores[:, i] <= 0):
@@ -37,19 +42,33 @@ class _Weights:
             self.scores[output] += sign * row
             self.lag[output, i] += sign * earlier_visits
             self.lag_scores[output] += sign * earlier_visits * row
+        self.n_updates += 1
 
-    def visit(self, order: Integers, gram: Floats) -> None:
-        position = 0
+    def visit(self, order: Integers, rows: Floats | RowCache) -> None:
+        position = last_update = 0
         while position < len(order):
-            mistakes = self.mistakes(order[position : position + _WINDOW])
+            mistakes = np.flatnonzero(self.margins(order[position : position + _WINDOW]) <= 0)
             if len(mistakes) == 0:
                 position += _WINDOW
                 continue
             position += int(mistakes[0])
             i = int(order[position])
-            self.update(i, gram[i], self.n_visits + position)
-            position += 1
+            self.gap += (position - last_update - self.gap) / min(self.n_updates + 1, _WINDOW)
+            if isinstance(rows, RowCache) and i not in rows:
+                rows.fetch(self.likely_mistakes(order[position:], rows))
+            self.update(i, rows[i], self.n_visits + position)
+            position, last_update = position + 1, position
         self.n_visits += len(order)
+
+    def likely_mistakes(self, coming: Integers, rows: RowCache) -> Integers:
+        """The first of those coming, and others soon after it that have low margins and no row.
+
+        Rows are far cheaper in a batch, but a guess is wasted if updates mend its margin first.
+        """
+        size = min(1 + self.n_updates // 8, rows.batch_size)
+        soon = coming[1 : int(_REACH * size * self.gap) + 1]
+        soon = soon[rows.lacks(soon)]
+        return np.append(coming[0], soon[np.argsort(self.margins(soon))[: size - 1]])
 
     def for_prediction(self, average: bool) -> tuple[Floats, Floats]:
         """The coefficients, and the training samples' scores under them."""
@@ -63,7 +82,8 @@ class _Weights:
 class KernelPerceptron(DualClassifier):
     """The dual perceptron: when yᵢ · Σⱼ αⱼ k(xⱼ, xᵢ) ≤ 0, add yᵢ to αᵢ.
 
-    It is one-vs-rest, has no intercept, and skips samples with k(x, x) = 0.
+    It is one-vs-rest, has no intercept, and skips samples with k(x, x) = 0. It needs no Gram
+    matrix: it computes the rows of its mistakes, and keeps up to a gigabyte of them.
 
     Parameters
     ----------
@@ -120,21 +140,23 @@ class KernelPerceptron(DualClassifier):
         average, shuffle = check_flag("average", self.average), check_flag("shuffle", self.shuffle)
         random = check_random_state(self.random_state)
         kernel, samples, classes, targets = self._read_training_set(X, y)
-        gram = samples.data if kernel == "precomputed" else self._gram(kernel, samples)
-        warn_of_empty_samples(gram.diagonal())
-        active = np.flatnonzero(gram.diagonal())
         weights = _Weights(one_against_rest(targets, len(classes)))
-        n_iter, separated = 0, False
-        while n_iter < max_iter and not separated:
-            with np.errstate(over="ignore", invalid="ignore"):
-                weights.visit(random.permutation(active) if shuffle else active, gram)
-                coef, scores = weights.for_prediction(average)
-            if not np.isfinite(scores).all():
-                raise OverflowError("The perceptron's scores pass float64. Use normalize=True")
-            n_iter, separated = (
-                n_iter + 1,
-                bool((weights.signs * scores)[:, active].min(initial=1) > 0),
-            )
+        with open_job(self.n_threads, self.progress) as job:
+            rows = samples.data if kernel == "precomputed" else RowCache(kernel, samples, job)
+            warn_of_empty_samples(self_values := rows.diagonal())
+            active, n_iter = np.flatnonzero(self_values), 0
+            job.share = 0
+            while n_iter < max_iter:
+                job.done = n_iter / max_iter
+                with np.errstate(over="ignore", invalid="ignore"):
+                    weights.visit(random.permutation(active) if shuffle else active, rows)
+                    coef, scores = weights.for_prediction(average)
+                if not np.isfinite(scores).all():
+                    raise OverflowError("The perceptron's scores pass float64. Use normalize=True")
+                n_iter += 1
+                job.check_in()
+                if (weights.signs * scores)[:, active].min(initial=1) > 0:
+                    break
         self._keep(kernel, samples, classes, coef, np.zeros(len(coef)))
         self.n_iter_ = n_iter
         return self

@@ -182,9 +182,12 @@ cdef void store_row(
     cdef double factor = scaling.factor.narrow(), own
     cdef i64 j
     if scaling.normalize:
+        # The norms are multiplied first, so that k(i, j) rounds as k(j, i) does, unless they are so
+        # small that their product could overflow.
         own = inverse_norms[i]
+        factor, own = (own, 1.0) if own > 1e100 else (1.0, own)
         for j in range(start, stop):
-            out[j] = <floating>clipped(values[j - start] * own * inverse_norms[j])
+            out[j] = <floating>clipped(values[j - start] * factor * (own * inverse_norms[j]))
     elif DBL_MIN < factor < DBL_MAX:
         for j in range(start, stop):
             out[j] = <floating>(values[j - start] * factor)
@@ -300,10 +303,10 @@ def fill_rows(make_engine, Scaling scaling, rows, out, bint lower, Job job):
     )
 
 
-cdef void mirror_band(floating[:, :] matrix, i64 first) noexcept nogil:
+cdef void mirror_band(floating[:, :] matrix, i64 first, i64 since) noexcept nogil:
     """Eight rows are read at a time, so that each write fills a cache line."""
     cdef i64 size = matrix.shape[0], stride = matrix.strides[0] // sizeof(floating)
-    cdef i64 last = min(first + MIRROR_BAND, size), start = first, i, j
+    cdef i64 last = min(first + MIRROR_BAND, size), start = max(first, since), i, j
     cdef floating* values = &matrix[0, 0]
     while start < size:
         for j in range(start + 16, min(start + 24, size)):
@@ -325,9 +328,10 @@ cdef class MirrorWorker(Worker):
     cdef double[:, :] matrix64
     cdef float[:, :] matrix32
     cdef bint single
+    cdef i64 since
 
-    def __init__(self, matrix):
-        self.single = matrix.dtype == np.float32
+    def __init__(self, matrix, since):
+        self.single, self.since = matrix.dtype == np.float32, since
         if self.single:
             self.matrix32 = matrix
         else:
@@ -335,12 +339,12 @@ cdef class MirrorWorker(Worker):
 
     cdef int run(self, i64 item) except -1 nogil:
         if self.single:
-            mirror_band(self.matrix32, item * MIRROR_BAND)
+            mirror_band(self.matrix32, item * MIRROR_BAND, self.since)
         else:
-            mirror_band(self.matrix64, item * MIRROR_BAND)
+            mirror_band(self.matrix64, item * MIRROR_BAND, self.since)
         return 0
 
 
-def mirror(matrix, Job job):
-    """Copy the lower triangle of a square matrix, whose rows are contiguous, to the upper."""
-    job.run(lambda: MirrorWorker(matrix), (len(matrix) + MIRROR_BAND - 1) // MIRROR_BAND)
+def mirror(matrix, i64 since, Job job):
+    """Copy the lower triangle's rows from `since` on to the upper. Rows are contiguous."""
+    job.run(lambda: MirrorWorker(matrix, since), (len(matrix) + MIRROR_BAND - 1) // MIRROR_BAND)

@@ -21,7 +21,7 @@ from .._structures.graph import Graph
 from .._structures.samples import describe, is_frame, is_missing, is_series
 from .._structures.tree import Tree, from_nltk, is_nltk_tree
 
-_SAMPLES = ("support_samples_", "samples_")
+_SAMPLES = ("support_samples_", "samples_", "components_")
 
 
 class UnstorableError(ValueError):
@@ -66,7 +66,11 @@ class Encoder:
             case tuple():
                 return {"tuple": self._all(value)}
             case Set():
-                return {"frozenset" if isinstance(value, frozenset) else "set": self._all(value)}
+                return {
+                    "frozenset" if isinstance(value, frozenset) else "set": sorted(
+                        self._all(value), key=repr
+                    )
+                }
             case Mapping():
                 return {"dict": [self._all(value), self._all(value.values())]}
             case np.ndarray() if value.dtype.hasobject:
@@ -98,6 +102,9 @@ class Encoder:
             return {"networkx": self._all([nodes, edges])}
         if is_missing(value):
             return None
+        return self.encode_unknown(value)
+
+    def encode_unknown(self, value: Any) -> Any:
         raise UnstorableError(
             f"The model holds {describe(value)}, which strkern.save cannot store, since loading "
             "runs no code. Use pickle for this model"
@@ -106,13 +113,15 @@ class Encoder:
     def _estimator(self, model: Any) -> Any:
         parameters = {k: self.encode(v) for k, v in model.get_params(deep=False).items()}
         fitted = {
-            name: self._samples(value, model.kernel_) if name in _SAMPLES else self.encode(value)
+            name: self.encode_samples(value, model.kernel_)
+            if name in _SAMPLES
+            else self.encode(value)
             for name, value in vars(model).items()
             if _is_fitted_attribute(name)
         }
         return [type(model).__name__, parameters, fitted]
 
-    def _samples(self, samples: Any, kernel: Any) -> Any:
+    def encode_samples(self, samples: Any, kernel: Any) -> Any:
         used = None if samples is None else columns_read(kernel)
         if used is not None and is_frame(samples):
             return self._table(samples, used)

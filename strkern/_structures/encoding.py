@@ -19,6 +19,10 @@ Analyzer: TypeAlias = str | Callable[[str], Iterable[Hashable]]
 MAX_SYMBOLS = 10**9
 
 
+class TooManySymbolsError(MemoryError, ValueError):
+    """Like a shortage of memory, it makes a matrix be computed in blocks if it can."""
+
+
 def check_analysis(analyzer: object, lowercase: object) -> None:
     if not callable(analyzer):
         check_choice("analyzer, if not a function,", analyzer, ("char", "word"))
@@ -78,11 +82,11 @@ def _analyze(corpus: Corpus, index: int, sample: Any, analyzer: Callable[[str], 
 def encode_tokens(corpus: Corpus, samples: list[Sequence[Any]]) -> Sequences:
     n_symbols = sum(map(len, samples))
     if n_symbols + len(samples) > MAX_SYMBOLS:
-        raise ValueError(
-            f"The samples hold {n_symbols:,} symbols, over the limit of {MAX_SYMBOLS:,} a call. "
-            "Compute the matrix in blocks"
+        raise TooManySymbolsError(
+            f"The samples hold {n_symbols:,} symbols, over the limit of {MAX_SYMBOLS:,} for one "
+            "index. Split them"
         )
-    require_memory(4 * n_symbols, "Encoding the samples", "Compute the matrix in blocks.")
+    require_memory(4 * n_symbols, "Encoding the samples", "Split them.")
     try:
         encoded = sequences.encode(samples)
         if all(token == token for token in encoded.vocabulary):

@@ -4,6 +4,7 @@ import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from numbers import Integral
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,11 @@ class Samples:
         else:
             data = self.data.iloc[chosen] if is_frame(self.data) else self.data[chosen]
         return Samples(data, lambda i: self.name(int(chosen[i])))
+
+    def bulk(self) -> float:
+        """Roughly how many symbols, nodes or numbers they hold, judged from some of them."""
+        some = self.take(slice(None, None, len(self) // 100 + 1)).rows()
+        return sum(map(_bulk, some)) * len(self) / max(len(some), 1)
 
     def objects(self) -> list[Any]:
         """The samples, for a kernel that reads one sequence, tree or graph from each."""
@@ -117,6 +123,15 @@ class Samples:
                 "DataFrame, dicts or tuples"
             )
         raise ValueError(f"{self.name(index)} has no field {column!r}; {fields}")
+
+
+def _bulk(sample: Any, depth: int = 3) -> int:
+    if isinstance(sample, Tree):
+        return sample._size
+    if depth and (isinstance(sample, dict | list | tuple) or is_series(sample)):
+        parts = sample.values() if isinstance(sample, dict) else sample
+        return sum(_bulk(part, depth - 1) for part in parts)
+    return int(sample.size) if sparse.issparse(sample) else length_hint(sample, 1)
 
 
 def _frame_column(frame: Any, column: Any) -> list[Any]:

@@ -1,0 +1,111 @@
+"""The Nyström method (Williams and Seeger 2001): φ(x) = k(x, L) k(L, L)^(-1/2), on landmarks L."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg import eigh
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_random_state
+
+from .._expansions.base import BLOCK_CELLS
+from .._kernels.base import Kernel
+from .._kernels.output import kernel_rows
+from .._machine import require_memory
+from .._parameters import check_whole
+from .._products import dot_rows
+from .._progress import open_job, spans, steps
+from .._public import public
+from .._structures.samples import Samples
+from .._typing import Floats
+from .base import KernelEstimator
+
+
+def _inverse_root(gram: Floats) -> Floats:
+    """M such that M.T @ M is a pseudo-inverse. Directions that are only rounding are left out."""
+    # Without this scaling, one landmark with huge values would make all the others rounding.
+    scales = np.where(gram.diagonal() > 0, gram.diagonal(), np.inf) ** -0.5
+    values, vectors = eigh(gram * scales * scales[:, None], overwrite_a=True, driver="evd")
+    kept = values > max(values[-1], 1) * max(len(gram), 100) * np.finfo(float).eps
+    return np.asarray((vectors[:, kept] / np.sqrt(values[kept])) @ vectors[:, kept].T * scales)
+
+
+@public
+class NystroemFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):  # type: ignore[misc]
+    """Vectors whose dot products approximate a kernel, for any linear model.
+
+    The values are exact between a landmark and any sample. Time and memory are linear in the
+    number of samples.
+
+    Parameters
+    ----------
+    kernel : Kernel or None
+        None chooses by the kind of sample.
+    n_components : int
+        The number of landmarks, and of features. If there are fewer samples, all are landmarks.
+    random_state : int, RandomState or None
+        Seeds the choice of landmarks.
+    n_threads, progress
+        As in a kernel's call.
+
+    Attributes
+    ----------
+    kernel_ : Kernel
+    components_, component_indices_
+        The landmarks, and where they stand in the training set.
+    normalization_ : ndarray
+        The features are ``kernel_(X, components_) @ normalization_.T``.
+
+    Examples
+    --------
+    >>> from strkern import NystroemFeatures
+    >>> NystroemFeatures(n_components=2).fit_transform(["superb", "super", "dreadful"]).shape
+    (3, 2)
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel | None = None,
+        *,
+        n_components: int = 1000,
+        random_state: int | np.random.RandomState | None = 0,
+        n_threads: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.n_components = n_components
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.progress = progress
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.normalization_)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Choose the landmarks."""
+        wanted = check_whole("n_components", self.n_components, 1)
+        kernel, samples = self._training_samples(X)
+        chosen = np.sort(check_random_state(self.random_state).permutation(len(samples))[:wanted])
+        require_memory(40 * len(chosen) ** 2, "The landmarks' matrix", "Lower n_components.")
+        landmarks = samples.take(chosen)
+        self.normalization_ = _inverse_root(self._gram(kernel, landmarks))
+        self.kernel_, self.components_, self.component_indices_ = kernel, landmarks.data, chosen
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """One row of features for each sample."""
+        samples = self._new_samples(X)
+        landmarks = Samples.of(self.components_, "components_")
+        shape = len(samples), len(landmarks)
+        require_memory(8 * shape[0] * shape[1], "The features", "Transform the samples in batches.")
+        features = np.empty(shape)
+        with open_job(self.n_threads, self.progress) as job:
+            for block in steps(job, spans(len(samples), BLOCK_CELLS // len(landmarks) + 1)):
+                gram = kernel_rows(self.kernel_._matrix, samples.take(block), landmarks, job)
+                features[block] = dot_rows(gram, self.normalization_, job)
+        return features
+
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        """Fit and transform, reading a generator only once."""
+        samples = Samples.of(X)
+        return self.fit(samples).transform(samples)

@@ -1,0 +1,206 @@
+"""Gram matrices in blocks on Dask: on its local scheduler, or on the current ``Client``.
+
+Each block is one task on one thread, so Dask alone decides how many cores are busy. Of a symmetric
+matrix only the blocks on and below the diagonal are computed.
+"""
+
+import uuid
+from collections.abc import Callable
+from functools import partial
+from itertools import islice, product
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+from sklearn.base import clone
+
+from ._atomic import naming
+from ._kernels.base import Kernel, check_kernel
+from ._kernels.output import check_dtype
+from ._parameters import check_whole
+from ._progress import open_job, spans
+from ._storage.fingerprint import Fingerprint
+from ._storage.resumable import ResumableMatrix
+from ._structures.samples import Samples
+from ._typing import Floats, PathLike
+
+try:
+    import dask.array
+    import dask.threaded
+    from dask.base import get_scheduler
+    from dask.callbacks import Callback
+    from dask.tokenize import tokenize
+except ImportError as error:
+    raise ImportError('strkern.distributed needs Dask: pip install "dask[array]"') from error
+
+__all__ = ["gram", "write_gram"]
+
+MAX_BLOCKS = 10**7
+
+
+class _Chunk:
+    """Some samples, in a wrapper that Dask does not search for its keys."""
+
+    def __init__(self, samples: Samples, argument: str, span: slice) -> None:
+        self.data, self.argument, self.start = samples.take(span).data, argument, span.start
+
+    def samples(self) -> Samples:
+        return Samples(self.data, lambda i: f"{self.argument}[{self.start + i}]")
+
+
+def _block(kernel: Kernel, dtype: Any, rows: _Chunk, columns: _Chunk | None = None) -> Floats:
+    others = None if columns is None else columns.samples()
+    return kernel(rows.samples(), others, dtype=dtype, n_threads=1, progress=False)
+
+
+def _transposed(block: Floats) -> Floats:
+    return np.ascontiguousarray(block.T)
+
+
+class _Plan:
+    """A matrix as a graph of tasks. The kernel and the chunks are in it, to outlive any worker."""
+
+    def __init__(self, kernel: Kernel, X: Any, Y: Any, block_size: int, dtype: DTypeLike) -> None:
+        check_kernel("kernel", kernel)
+        self.kernel, self.dtype = clone(kernel), check_dtype(dtype)
+        self.size, self.is_symmetric = check_whole("block_size", block_size, 1), Y is None or Y is X
+        self.rows = self._cut(X, "X")
+        self.columns = self.rows if self.is_symmetric else self._cut(Y, "Y")
+        if len(self.rows) * len(self.columns) > MAX_BLOCKS:
+            raise ValueError(f"That is over the limit of {MAX_BLOCKS:,} blocks. Raise block_size")
+        self.sizes = [[len(c.samples()) for c in side] for side in (self.rows, self.columns)]
+        self.name = f"strkern-{uuid.uuid4().hex}"
+        self.blocks = list(product(range(len(self.rows)), range(len(self.columns))))
+        if self.is_symmetric:
+            # The diagonal comes first, so that a bad sample is met early.
+            self.blocks = sorted(
+                ((i, j) for i, j in self.blocks if j <= i), key=lambda b: b[0] - b[1]
+            )
+
+    def _cut(self, X: Any, argument: str) -> list[_Chunk]:
+        samples = Samples.of(X, argument)
+        return [
+            _Chunk(samples, argument, s) for s in spans(len(samples), self.size) or [slice(0, 0)]
+        ]
+
+    def chunks_of(self, i: int, j: int) -> list[_Chunk]:
+        return [self.rows[i]] if self.is_symmetric and i == j else [self.rows[i], self.columns[j]]
+
+    def graph(self, blocks: list[tuple[int, int]]) -> dict[Any, Any]:
+        def key(chunk: _Chunk) -> tuple[str, int]:
+            return f"{chunk.argument}-{self.name}", chunk.start
+
+        kernel = f"kernel-{self.name}"
+        graph: dict[Any, Any] = {key(chunk): chunk for chunk in (*self.rows, *self.columns)}
+        graph[kernel] = (partial(clone, self.kernel),)
+        for i, j in blocks:
+            graph[self.name, i, j] = (_block, kernel, self.dtype, *map(key, self.chunks_of(i, j)))
+        return graph
+
+
+def gram(
+    kernel: Kernel,
+    X: Any,
+    Y: Any = None,
+    *,
+    block_size: int = 4096,
+    dtype: DTypeLike = np.float64,
+) -> Any:
+    """``kernel(X, Y)`` as a lazy ``dask.array.Array`` of square blocks.
+
+    Examples
+    --------
+    >>> from strkern import SpectrumKernel, distributed
+    >>> distributed.gram(SpectrumKernel(1), ["a", "b", "a"], block_size=2)[2].compute().tolist()
+    [1.0, 0.0, 1.0]
+    """
+    plan = _Plan(kernel, X, Y, block_size, dtype)
+    graph = plan.graph(plan.blocks)
+    for i, j in plan.blocks if plan.is_symmetric else ():
+        graph.setdefault((plan.name, j, i), (_transposed, (plan.name, i, j)))
+    return dask.array.Array(graph, plan.name, tuple(map(tuple, plan.sizes)), plan.dtype)
+
+
+def write_gram(
+    kernel: Kernel,
+    X: Any,
+    Y: Any = None,
+    *,
+    path: PathLike,
+    block_size: int = 4096,
+    dtype: DTypeLike = np.float64,
+) -> None:
+    """Compute ``kernel(X, Y)`` into a ``.npy`` file, which appears only when it is whole.
+
+    This process writes the blocks, so the workers need no shared disk. After a crash, the same call
+    computes only the blocks that are missing; one with another kernel or other samples raises
+    ``ValueError``.
+    """
+    plan, fingerprint = _Plan(kernel, X, Y, block_size, dtype), Fingerprint(tokenize)
+    sides = plan.rows, [] if plan.is_symmetric else plan.columns
+    digests = [[fingerprint.of(chunk.data) for chunk in side] for side in sides]
+    identity = {
+        "kernel": fingerprint.of(plan.kernel),
+        "set of samples": fingerprint.of(digests),
+        "block_size": plan.size,
+    }
+    shape = sum(plan.sizes[0]), sum(plan.sizes[1])
+    with naming(path):
+        file = ResumableMatrix(path, shape, plan.dtype, len(plan.blocks), identity)
+    numbers = {plan.blocks[number]: number for number in file.missing}
+
+    with open_job() as job:
+
+        def store(i: int, j: int, values: Floats) -> None:
+            pieces = [(i * plan.size, j * plan.size, values)]
+            if plan.is_symmetric and i != j:
+                pieces.append((j * plan.size, i * plan.size, values.T))
+            with naming(path):
+                file.write(numbers.pop((i, j)), pieces)
+            job.done = 1 - len(numbers) / len(plan.blocks)
+            job.check_in()
+
+        get = get_scheduler() or dask.threaded.get
+        if hasattr(client := getattr(get, "__self__", None), "submit"):
+            _run_on_cluster(client, plan, list(numbers), store)
+        else:
+            _run_locally(get, plan, list(numbers), store)
+    with naming(path):
+        file.finish()
+
+
+def _run_locally(
+    get: Callable[..., Any], plan: _Plan, blocks: list[tuple[int, int]], store: Callable[..., None]
+) -> None:
+    def after_task(key: Any, values: Any, *_: Any) -> None:
+        if isinstance(key, tuple) and key[0] == plan.name:
+            store(*key[1:], values)
+
+    # Dask would keep the blocks if they were what is asked for.
+    ends = {(f"stored-{plan.name}", *block): (len, (plan.name, *block)) for block in blocks}
+    with Callback(posttask=after_task):
+        get(plan.graph(blocks) | ends, list(ends), optimize_graph=False)
+
+
+def _run_on_cluster(
+    client: Any, plan: _Plan, blocks: list[tuple[int, int]], store: Callable[..., None]
+) -> None:
+    """Only a few blocks a thread are under way, or a slow disk would let them fill the workers."""
+    from distributed import as_completed
+
+    kernel = client.submit(partial(clone, plan.kernel), key=f"kernel-{plan.name}")
+    waiting, running = iter(blocks), as_completed()
+    try:
+        while True:
+            room = 2 * sum(client.nthreads().values()) + 1 - running.count()
+            for block in islice(waiting, max(room, 0)):
+                chunks, key = plan.chunks_of(*block), (plan.name, *block)
+                running.add(client.submit(_block, kernel, plan.dtype, *chunks, key=key))
+            if running.is_empty():
+                return
+            future = next(running)
+            store(*future.key[1:], future.result())
+            future.release()
+    finally:
+        if client.status == "running":
+            client.cancel(kernel)

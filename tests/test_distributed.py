@@ -1,0 +1,190 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import dask
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from support import random_texts, random_trees
+
+import strkern as sk
+from strkern import distributed
+
+TEXTS = random_texts(50, 30)
+KERNEL = sk.SubstringKernel()
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
+    with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "gram.npy"
+
+
+def check_both_ways(path):
+    table = pd.DataFrame({"text": TEXTS, "tree": random_trees(50)})
+    kernel = KERNEL.on("text") + sk.SubsetTreeKernel().on("tree")
+    for X, Y in (table, None), (table[:20], table), (table[:0], table):
+        lazy = distributed.gram(kernel, X, Y, block_size=16, dtype=np.float32)
+        distributed.write_gram(kernel, X, Y, path=path, block_size=16, dtype=np.float32)
+        for gram in lazy.compute(), np.load(path):
+            assert gram.dtype == np.float32
+            np.testing.assert_allclose(gram, kernel(X, Y), atol=1e-6)
+            assert Y is not None or (gram == gram.T).all()
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_on_the_local_scheduler(path):
+    check_both_ways(path)
+
+
+def test_on_a_cluster(client, path):
+    check_both_ways(path)
+    with pytest.raises(TypeError, match=r"X\[50\]"):
+        distributed.write_gram(KERNEL, [*TEXTS, None], path=path, block_size=16)
+
+
+def test_it_is_lazy_and_uses_the_symmetry():
+    calls = []
+    lazy = distributed.gram(
+        sk.FunctionKernel(lambda *_: calls.append(1) or 1), range(9), block_size=2
+    )
+    assert not calls
+    assert lazy.sum().compute() == 81
+    assert len(calls) == 45
+
+
+@pytest.mark.parametrize("writes", [False, True])
+def test_a_worker_is_killed_midway(client, path, writes):
+    mark = path.with_name("killed")
+
+    def product(x, z):
+        if (x, z) == (9, 4) and not mark.exists():
+            mark.touch()
+            os.kill(os.getpid(), signal.SIGTERM)
+            signal.pause()
+        return x * z
+
+    arguments = sk.FunctionKernel(product), range(12)
+    if writes:
+        distributed.write_gram(*arguments, path=path, block_size=3)
+    gram = np.load(path) if writes else distributed.gram(*arguments, block_size=3).compute()
+    assert mark.exists()
+    assert (gram == np.outer(range(12), range(12))).all()
+
+
+SCRIPT = """
+import os, sys
+from distributed import Client
+import strkern
+from strkern._storage.resumable import ResumableMatrix
+
+address, path, n_blocks = sys.argv[1:]
+write, written = ResumableMatrix.write, []
+
+def write_or_die(self, *block):
+    if len(written) == int(n_blocks):
+        os.kill(os.getpid(), 9)
+    written.append(write(self, *block))
+
+ResumableMatrix.write = write_or_die
+bags = [set(f"{i} shared") for i in range(12)]
+with Client(address):
+    strkern.distributed.write_gram(strkern.BagKernel(), bags, path=path, block_size=3)
+print(len(written))
+"""
+
+
+def test_a_killed_client_resumes(cluster, path):
+    def run(n_blocks):
+        command = [sys.executable, "-c", SCRIPT, cluster.scheduler_address, path, str(n_blocks)]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    assert run(4).returncode != 0
+    assert not path.exists()
+    assert run(99).stdout == "6\n"
+    np.testing.assert_allclose(
+        np.load(path), sk.BagKernel()([set(f"{i} shared") for i in range(12)])
+    )
+
+
+CALLS = []
+
+
+def failing(x, z):
+    CALLS.append((x, z))
+    if len(CALLS) == 20:
+        raise KeyboardInterrupt
+    return x + z
+
+
+def test_resuming_needs_the_same_job(path):
+    kernel, X = sk.FunctionKernel(failing), list(range(10))
+    CALLS.clear()
+    with dask.config.set(scheduler="synchronous"), pytest.raises(KeyboardInterrupt):
+        distributed.write_gram(kernel, X, path=path, block_size=2)
+    others = {"kernel": (2 * kernel, X), "samples": (kernel, X[::-1])}
+    for change, arguments in others.items():
+        with pytest.raises(ValueError, match=f"different .*{change}.*delete"):
+            distributed.write_gram(*arguments, path=path, block_size=2)
+    with pytest.raises(ValueError, match="block_size"):
+        distributed.write_gram(kernel, X, path=path, block_size=3)
+    distributed.write_gram(kernel, X, path=path, block_size=2)
+    assert (np.load(path) == np.add.outer(X, X)).all()
+    assert len(CALLS) <= 55 + 4  # only the block that failed is done twice
+
+
+def test_an_unfinished_file_of_an_earlier_release(path):
+    for stored in Path(__file__).with_name("stored").glob("gram.npy.*"):
+        path.with_name(stored.name).write_bytes(stored.read_bytes())
+    kernel, X = sk.SpectrumKernel(1, normalize=False), ["a", "ab", "abb"]
+    with pytest.raises(ValueError, match="different kernel"):
+        distributed.write_gram(KERNEL, X, path=path, block_size=2)
+    distributed.write_gram(kernel, X, path=path, block_size=2)
+    assert (np.load(path) == kernel(X)).all()
+
+
+def test_a_full_disk(path):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    # Far above any file that pytest writes meanwhile, and far below the matrix.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10**8, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"gram\.npy"):
+            distributed.write_gram(KERNEL, ["a"] * 10_000, path=path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not any(path.parent.iterdir())
+
+
+def test_a_disk_that_fills_midway(path, monkeypatch):
+    sync, calls = os.fsync, []
+
+    def sync_until_full(descriptor):
+        calls.append(descriptor)
+        if len(calls) > 5:
+            raise OSError(28, "No space left on device")
+        sync(descriptor)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", sync_until_full)
+        with pytest.raises(OSError, match=r"No space.*gram\.npy"):
+            distributed.write_gram(KERNEL, TEXTS, path=path, block_size=16)
+    assert not path.exists()
+    distributed.write_gram(KERNEL, TEXTS, path=path, block_size=16)
+    np.testing.assert_allclose(np.load(path), KERNEL(TEXTS))

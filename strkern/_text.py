@@ -35,3 +35,7 @@ def as_cell(text: str) -> str:
     """With an apostrophe before what a spreadsheet would unquote, or run as a formula."""
     is_active = re.match(r'\s*[-+=@"].', text, re.DOTALL) and not is_number(text)
     return f"'{printable(text)}" if is_active else printable(text)
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"

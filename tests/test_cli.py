@@ -165,3 +165,18 @@ def test_a_code_page_is_called_a_guess(run, tmp_path):
     arguments = "gram", tmp_path / "a.txt", "-o", tmp_path / "k.npy"
     assert "set --encoding" in run(*arguments).err
     assert "guess" not in run(*arguments, "--encoding", "cp1252").err
+
+
+def test_no_option_is_ignored(run, mail, tmp_path):
+    model, labelled = tmp_path / "model", mail[:3]
+    run("train", *mail, "-o", model)
+    assert "no column named 'x'" in run("predict", model, mail[0], "--columns", "x", status=1).err
+    both = run("evaluate", *labelled, "--columns", "body,sender", "--kernel", "spectrum:k=1")
+    assert "columns body, sender" in both.err
+    mistyped = "--label-column", "x", "-o", tmp_path / "k.libsvm"
+    assert "folder" in run("gram", *mail, *mistyped, status=1).err
+
+
+def test_vectors_get_a_linear_kernel(run, tmp_path):
+    (tmp_path / "a.dat").write_text("+1 1:0.5 3:2\n-1 2:1\n" * 5)
+    assert "LinearKernel" in run("evaluate", tmp_path / "a.dat").err

@@ -108,12 +108,39 @@ def test_columns(read):
         ["(Reuters) It rained", "(AP) It did not"],
         ["> quoted words from a mail", "and an answer, at some length"],
         ["one", "text", "two"],
+        ["> quoted", "Yes, indeed"],
+        ["2 people came", "2 dogs barked", "10 cats"],
+        ["10:30 meeting", "10:30 lunch"],
+        ["lunch", "Call, text, email", "home"],
+        ["(no subject)"],
         ["she sent a note, text, or letter to them"],
     ],
 )
 def test_plain_lines(read, lines):
     data = read("\n".join(lines))
     assert (data.X, data.y) == (lines, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "labels"),
+    [
+        ("a.csv", "label,review\na,x\nlabel,text\n", ["a", "label"]),
+        ("a.tsv", "noun\tcat\nlabel\ttext\nnoun\tdog\n", ["noun", "label", "noun"]),
+        ("a.csv", "text,prose\nimage,photo\ntext,more\n", ["text", "image", "text"]),
+        ("a.csv", "Text\nlabel,sentence\na,x\n", ["a"]),
+        ("a.csv", "label,text\na,x\n\ufeffb,y\n", ["a", "b"]),
+        ("a.csv", 'label,text\ra,"x\ny"\rb,z\r', ["a", "b"]),
+        ("a.txt", "id,label,text,date of last change\n1,a,x,y\n", ["a"]),
+        ("a.txt", ">a\r\r>b\rAC\n", ["a", "b"]),
+        ("a.txt", "__label__a x\n__label__b y\n", ["__label__a", "__label__b"]),
+    ],
+)
+def test_no_row_is_lost(read, name, content, labels):
+    assert read(content, name).y == labels
+
+
+def test_an_empty_sample_in_one_column(read):
+    assert read('text\na\n""\n\nb\n', "a.csv").X == ["a", "", "b"]
 
 
 def test_numeric_labels_before_the_text(read):
@@ -161,7 +188,7 @@ def test_folders(tmp_path):
     ("name", "content", "message"),
     [
         ("a.tsv", 'label\ttext\na\t"b\nc"\n', 'line 3: .*format="csv"'),
-        ("a.tsv", "a b\na\tb\na\tc\n", "line 1: the row has 1 cells"),
+        ("a.tsv", "a b\na\tb\na\tc\n", "line 1: the row has 1 cell, .*title"),
         ("a.csv", "label,text\na,b, c\n", "line 2: the row has 3 cells"),
         ("a.csv", 'label,text\na,"b\nc,d\n', "line 2: bad quoting"),
         ("a.csv", "kind,body\na,b\na,c\n", r"\['kind', 'body'\].*label_column=.*header=False"),

@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -20,6 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Leaving through an exception removes an unfinished output.
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         # Imported only now, so that --help does not wait for scikit-learn.
         from . import commands
@@ -41,4 +44,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ImportError, MemoryError, OverflowError, TypeError, ValueError) as error:
         tell(f"error: {error}")
         return 1
+    finally:
+        signal.signal(signal.SIGTERM, previous)
     return 0

@@ -19,6 +19,13 @@ def _whole_number(minimum: int) -> Callable[[str], int]:
     return convert
 
 
+def _path(text: str) -> str:
+    """An unset shell variable must not be taken for an argument left out."""
+    if not text:
+        raise argparse.ArgumentTypeError("the name is empty")
+    return text
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="strkern", description="Classify text, trees and sequences with exact kernels."
@@ -44,10 +51,14 @@ def build_parser() -> argparse.ArgumentParser:
         "reviews.tsv --folds 10 --group author",
     )
     evaluate.add_argument(
-        "train", nargs="?", metavar="TRAIN", help="labelled samples (default: a bundled sample)"
+        "train",
+        type=_path,
+        nargs="?",
+        metavar="TRAIN",
+        help="labelled samples (default: a bundled sample)",
     )
     split = evaluate.add_mutually_exclusive_group()
-    split.add_argument("--test", metavar="FILE", help="labelled samples to score on")
+    split.add_argument("--test", type=_path, metavar="FILE", help="labelled samples to score on")
     split.add_argument("--folds", type=_whole_number(2), help="cross-validate (default: 5)")
     evaluate.add_argument("--group", metavar="NAME", help="a column whose values stay in one fold")
     evaluate.add_argument("--seed", type=_whole_number(0), default=0, help="shuffles the folds")
@@ -79,7 +90,9 @@ def build_parser() -> argparse.ArgumentParser:
         "test.tsv --against train.tsv -o test.libsvm",
     )
     gram.add_argument("file", metavar="FILE", help="the samples of the rows")
-    gram.add_argument("--against", metavar="TRAIN", help="those of the columns (default: FILE)")
+    gram.add_argument(
+        "--against", type=_path, metavar="TRAIN", help="those of the columns (default: FILE)"
+    )
     gram.add_argument("-o", "--output", required=True, metavar="OUT", help=".npy, .csv or .libsvm")
 
     for each in commands.choices.values():

@@ -26,7 +26,7 @@ from .kernel_spec import describe_kernel
 from .report import Report
 
 # More samples than this, each alone in its class, must be labelled by a column of names.
-_MAX_LONE_CLASSES = 20
+_MAX_LONE_CLASSES = 10
 
 
 def evaluate(arguments: Namespace) -> None:
@@ -42,6 +42,10 @@ def evaluate(arguments: Namespace) -> None:
     if arguments.test:
         test = open_file(arguments.test, arguments, columns_read(kernel) or ())
         unseen, truth = samples_for(kernel, test), labels_of(test)
+        if strange := sorted(set(truth) - set(labels)):
+            tell(
+                f"warning: {test.name} has labels that are not in training, such as {strange[0]!r}"
+            )
         predicted = model.set_params(kernel=kernel).fit(samples, labels).predict(unseen)
         method = f"trained on {len(labels):,} samples, tested on {len(truth):,}"
     else:
@@ -94,7 +98,7 @@ def gram(arguments: Namespace) -> None:
         file = open_file(arguments.file, arguments, columns_read(kernel) or ())
         rows = samples_for(kernel, file)
     labels = ["0"] * len(rows)
-    if output.suffix.lower() == ".libsvm" and file.label_name in file.names and file.labels():
+    if output.suffix.lower() == ".libsvm" and training.labels() and file.label_name in file.names:
         labels = libsvm_labels(labels_of(file), labels_of(training))
     shape, threads = (len(rows), len(columns)), arguments.threads
     write_matrix(

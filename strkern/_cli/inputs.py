@@ -6,19 +6,22 @@ from functools import reduce
 
 from .._kernels.algebra import SumKernel, columns_read
 from .._kernels.base import Kernel
+from .._kernels.trees import PartialTreeKernel, SubsetTreeKernel, SubtreeKernel
+from .._kernels.vectors import LinearKernel
 from .._learners.default_kernel import COLUMN_KERNELS
 from .._readers.dataset import DataFile, rows_of
 from .._readers.table import Options, canonical, kind_of
 from .._structures.samples import Samples
+from .._text import counted
 from . import tell
-from .kernel_spec import Spec, describe_kernel, parse_spec, reads_trees
+from .kernel_spec import Spec, describe_kernel, parse_spec
 
 
 def open_file(path: str, arguments: Namespace, expected: Sequence[str] = ()) -> DataFile:
     names = "format", "label_column", "columns", "delimiter", "header", "encoding"
     given = {name: getattr(arguments, name) for name in names}
     file = DataFile.open(path, Options(**given, expected=expected, as_flags=True))
-    found = f"{file.name}: {len(file.table):,} samples, {file.format}, {file.encoding}"
+    found = f"{file.name}: {counted(len(file.table), 'sample')}, {file.format}, {file.encoding}"
     is_guess = arguments.encoding is None and not file.encoding.startswith(("utf", "ascii"))
     tell(found + (" (a guess; set --encoding if it is wrong)" if is_guess else ""))
     for note in file.table.notes:
@@ -29,42 +32,64 @@ def open_file(path: str, arguments: Namespace, expected: Sequence[str] = ()) -> 
 def open_training_file(path: str, arguments: Namespace) -> tuple[DataFile, Kernel]:
     specs = list(map(parse_spec, arguments.kernel or ()))
     file = open_file(path, arguments, [spec.column for spec in specs if spec.column])
-    kernels = [_on_its_column(spec, file) for spec in specs] or _default_kernels(file)
+    kernels = [k for spec in specs for k in _on_its_columns(spec, file)] or _default_kernels(file)
     kernel = reduce(SumKernel, kernels)
-    if file.label_name in map(canonical, columns := columns_read(kernel) or []):
+    columns = columns_read(kernel) or []
+    if unread := [name for name in arguments.columns or () if canonical(name) not in columns]:
+        raise ValueError(
+            f"No --kernel reads the column {unread[0]!r}. Give one column=, or drop it"
+        )
+    if file.label_name in columns:
         raise ValueError(f"{file.label_name!r} is the label column, so the kernel may not read it")
     tell(f"kernel {describe_kernel(kernel)}")
     tell(f"columns {', '.join(columns)}")
     return file, kernel
 
 
-def _on_its_column(spec: Spec, file: DataFile) -> Kernel:
-    """The one that it names, or else the only one, or the one named for its kind."""
-    names = list(map(canonical, file.sample_names()))
-    usual = (
-        "vector" if spec.kernel._reads_vectors else "tree" if reads_trees(spec.kernel) else "text"
-    )
-    wanted = canonical(spec.column or (names[0] if len(names) == 1 else usual))
-    if wanted not in file.names:
+def _kind_read(kernel: Kernel) -> str:
+    parts = [part for part in (kernel, *kernel.get_params().values()) if isinstance(part, Kernel)]
+    if any(
+        isinstance(part, PartialTreeKernel | SubsetTreeKernel | SubtreeKernel) for part in parts
+    ):
+        return "tree"
+    return "vector" if any(part._reads_vectors for part in parts) else "text"
+
+
+def _kind_held(file: DataFile, name: str) -> str:
+    if name in COLUMN_KERNELS:
+        return name
+    cells = file.column(name)
+    numbers = cells[0].values() if isinstance(cells[0], dict) else cells[0]
+    is_vector = name.startswith("vector") or any(isinstance(each, float) for each in numbers or ())
+    return "vector" if is_vector and isinstance(cells[0], dict | list) else kind_of(cells)
+
+
+def _on_its_columns(spec: Spec, file: DataFile) -> list[Kernel]:
+    """The one that it names; or the only one; or those of its kind."""
+    names, kind = list(map(canonical, file.sample_names())), _kind_read(spec.kernel)
+    if spec.column:
+        names = [canonical(spec.column)]
+    elif len(names) > 1:
+        chosen = [name for name in names if file.options.columns and _kind_held(file, name) == kind]
+        names = chosen or [kind]
+    if missing := [name for name in names if name not in file.names]:
         raise ValueError(
-            f"--kernel {spec.text}: {file.name} has no column {wanted!r}. Give column= one of: "
+            f"--kernel {spec.text}: {file.name} has no column {missing[0]!r}. Give column= one of: "
             f"{', '.join(name for name in file.names if name != file.label_name)}"
         )
-    return spec.kernel.on(wanted)
+    return [spec.kernel.on(name) for name in names]
 
 
 def _default_kernels(file: DataFile) -> list[Kernel]:
     names = list(map(canonical, file.sample_names()))
     if not file.options.columns and len(names) > 1:
-        usual = [name for name in names if name in COLUMN_KERNELS]
-        if not usual:
-            raise ValueError(
-                f"{file.name} has no column 'text' or 'tree'. Choose with --columns, and if need "
-                f"be --label-column, from: {', '.join(file.names)}"
-            )
-        names = usual
-    kinds = [name if name in COLUMN_KERNELS else kind_of(file.column(name)) for name in names]
-    return [COLUMN_KERNELS[kind]().on(name) for name, kind in zip(names, kinds, strict=True)]
+        names = [name for name in names if name in COLUMN_KERNELS]
+    if not names:
+        raise ValueError(
+            f"{file.name} has no column 'text' or 'tree'. Choose with --columns, and if need be "
+            f"--label-column, from: {', '.join(file.names)}"
+        )
+    return [COLUMN_KERNELS.get(_kind_held(file, name), LinearKernel)().on(name) for name in names]
 
 
 def labels_of(file: DataFile) -> list[str]:
@@ -72,7 +97,7 @@ def labels_of(file: DataFile) -> list[str]:
         return labels
     if file.format == "lines":
         cure = "If each line starts with one, use --format label"
-    elif file.table.samples is None:
+    elif file.table.samples is None and len(file.names) > 1:
         cure = f"Set --label-column to one of: {', '.join(file.names)}"
     else:
         cure = "Put the samples in a table with a column 'label'"
@@ -81,18 +106,23 @@ def labels_of(file: DataFile) -> list[str]:
 
 def samples_for(kernel: Kernel, file: DataFile) -> Samples:
     """A kernel's error about one of them gives its file and line."""
-    wanted, own, place = columns_read(kernel), file.sample_names(), file.table.place
-    usual = "tree" if reads_trees(kernel) else "text"
+    wanted, place = columns_read(kernel), file.table.place
     if wanted is None:
-        return Samples(file.column(own[0] if len(own) == 1 else usual), lambda i: f"{place(i)}: it")
+        own = file.sample_names()
+        column = file.column(own[0] if len(own) == 1 else _kind_read(kernel))
+        return Samples(column, lambda i: f"{place(i)}: it")
     if not all(isinstance(name, str) for name in wanted):
         raise ValueError(f"The model reads the fields {wanted} by position; apply it from Python")
-    sources = wanted
-    if len(wanted) == 1 and canonical(wanted[0]) not in file.names:
-        if len(own) == 1 and file.options.columns and canonical(own[0]) in file.names:
-            sources = own
-        # A file with no header names its only column for what it holds.
-        elif set(file.names) - {file.label_name} == {usual}:
-            sources = [usual]
+    sources = _sources(wanted, _kind_read(kernel), file)
     columns = {name: file.column(source) for name, source in zip(wanted, sources, strict=True)}
     return Samples(rows_of(columns), lambda i: f"{place(i)}: row")
+
+
+def _sources(wanted: list[str], kind: str, file: DataFile) -> Sequence[str]:
+    """The file's columns that stand for those that a kernel reads."""
+    names, chosen = set(map(canonical, wanted)), file.options.columns or ()
+    # A file with no header names its only column for what it holds.
+    if len(wanted) == 1 and set(file.names) - {file.label_name} == {kind}:
+        return [kind]
+    is_renamed = len(chosen) == len(wanted) and names != set(map(canonical, chosen))
+    return chosen if is_renamed else wanted

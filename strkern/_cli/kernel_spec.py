@@ -34,11 +34,6 @@ class Spec:
     column: str | None
 
 
-def reads_trees(kernel: Kernel) -> bool:
-    parts = [kernel, *kernel.get_params().values()]
-    return any("tree" in type(part).__name__.lower() for part in parts)
-
-
 def describe_kernel(kernel: Kernel) -> str:
     if isinstance(kernel, SumKernel):
         return f"{describe_kernel(kernel.left)} + {describe_kernel(kernel.right)}"

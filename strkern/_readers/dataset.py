@@ -1,6 +1,7 @@
 """Picks the labels and the samples from a file's table."""
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -72,12 +73,17 @@ class DataFile:
             table, encoding = read_folders(path, options)
             file = cls(path, "folders", encoding, table, options)
         else:
-            if path == "-" and options.as_flags:
+            if path == "-" and options.as_flags and sys.stdin is not None:
                 source = Source.of_stream("standard input", sys.stdin.buffer, options)
             else:
                 source = Source.of_path(path, options)
             kind = options.format or find_format(source, options)
-            file = cls(source.name, kind, source.encoding, READERS[kind](source, options), options)
+            try:
+                table = READERS[kind](source, options)
+            except ValueError as error:
+                hint = f" (read as {kind}; see {options.spell('format')})" * (not options.format)
+                raise ValueError(f"{error}{hint}") from None
+            file = cls(source.name, kind, source.encoding, table, options)
         if len(file.table) == 0:
             raise ValueError(f"{file.name} has no samples, read as {file.format}")
         return file
@@ -99,8 +105,9 @@ class DataFile:
 
     def _cells(self, name: str, option: str) -> list[Any]:
         if (count := self.table.names.count(canonical(name))) != 1:
+            how_many = f"{count} columns" if count else "no column"
             raise ValueError(
-                f"{self.name} has {count or 'no'} columns named {name!r}; it has: "
+                f"{self.name} has {how_many} named {name!r}; it has: "
                 f"{', '.join(self.names)}. Rename them, or set {self.options.spell(option)}"
             )
         return self.table.cells[self.table.names.index(canonical(name))]
@@ -125,7 +132,8 @@ class DataFile:
         """None if there is no such column, or nothing in it."""
         if self.options.label_column is None and self.label_name not in self.names:
             return None
-        name = self.label_name if self.label_name in self.names else self.options.label
+        # A command's --label-column may be meant for its other file.
+        name = self.label_name if self.options.as_flags else self.options.label
         cells = self._cells(name, "label_column")
         labels = [cell.strip() if isinstance(cell, str) else "" for cell in cells]
         if not any(labels) and not any(isinstance(cell, list | dict) for cell in cells):
@@ -145,7 +153,9 @@ def _check_options(options: Options) -> None:
     if not all(isinstance(name, str) for name in names):
         raise TypeError("label_column, encoding and each of columns must be a str")
     delimiter = options.delimiter
-    if delimiter is not None and (len(str(delimiter)) != 1 or delimiter in '"\r\n'):
+    if delimiter is not None and not (
+        isinstance(delimiter, str) and re.fullmatch('[^"\r\n]', delimiter)
+    ):
         option = options.spell("delimiter")
         raise ValueError(f"{option} needs one character, such as ';'; got {delimiter!r}")
 

@@ -2,11 +2,12 @@
 
 import csv
 import re
-from itertools import islice
+from itertools import islice, pairwise
 
 import clevercsv
 
-from .headers import LEADING_ROWS, Rows, tabulate
+from .._text import counted
+from .headers import LEADING_ROWS, MAX_TITLE_LINES, Rows, tabulate
 from .source import MAX_BYTES, Source
 from .table import Options, Table, canonical
 
@@ -18,7 +19,8 @@ _SAMPLE_LINES, _SAMPLE_WIDTH = 60, 1000
 
 
 def read_tsv(source: Source, options: Options) -> Table:
-    rows = {n: line.split(options.delimiter or "\t") for n, line in source.filled_lines()}
+    delimiter = options.delimiter or "\t"
+    rows = {n: line.split(delimiter) if line else [] for n, line in enumerate(source.lines, 1)}
     quoted = (cell for row in rows.values() for cell in row if cell.startswith('"'))
     if '"' in source.text and all(map(_is_well_quoted, quoted)):
         rows = {n: list(map(_unquote, row)) for n, row in rows.items()}
@@ -57,7 +59,11 @@ def read_csv(source: Source, options: Options) -> Table:
             f"{options.spell('format', 'tsv')}, where quotes are text",
         ) from None
     cure = f"Quote any cell that holds {delimiter!r}, or set {options.spell('delimiter')}"
-    return tabulate(source, rows, options, cure)
+    table = tabulate(source, rows, options, cure)
+    # That is valid, but it is also what a stray quote does to the rows after it.
+    if long := [start for start, after in pairwise([*rows, start]) if after > start + 1]:
+        table.notes.append(f"{counted(len(long), 'row')} on several lines, first at line {long[0]}")
+    return table
 
 
 def header_line(source: Source, options: Options) -> str | None:
@@ -68,10 +74,10 @@ def header_line(source: Source, options: Options) -> str | None:
         return len({canonical(cell.strip(' "')) for cell in cells} & options.header_names)
 
     lines = [line for _, line in islice(source.filled_lines(), LEADING_ROWS)]
-    best = max(lines, key=n_names, default="")
-    # One name far down is more likely a word of some text.
-    is_header = n_names(best) > 1 or (n_names(best) == 1 and best in lines[:3])
-    return best if is_header and options.header is not False else None
+    # Only a title stands above a header. Further down, one name is more likely a word of a text.
+    found = [line for i, line in enumerate(lines) if n_names(line) > (i > MAX_TITLE_LINES)]
+    found.sort(key=lambda line: (-n_names(line), not re.search(f"[{_DELIMITERS}]", line)))
+    return found[0] if found and options.header is not False else None
 
 
 def _find_delimiter(source: Source, header: str | None, options: Options) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from .._text import counted
 from .source import Source, check_size
 from .table import Options, Table, kind_of
 
@@ -44,5 +45,5 @@ def read_folders(path: str, options: Options) -> tuple[Table, str]:
         lambda row: str((labelled or files)[row]), labels, **{kind_of(texts): texts}
     )
     if labelled and (loose := [file.name for file in files if file.parent == root]):
-        table.notes.append(f"skipped {len(loose)} files in no class's folder, such as {loose[0]}")
+        table.notes.append(f"skipped {counted(len(loose), 'file')} in no class, such as {loose[0]}")
     return table, max(encodings, key=encodings.__getitem__, default="ascii")

@@ -12,7 +12,7 @@ from .jsonl import read_jsonl
 from .lines import read_labelled_lines, read_lines
 from .source import Source
 from .svmlight import read_svmlight
-from .table import Options, Table, is_tree
+from .table import Options, Table
 from .treebank import read_trees, split_trees
 
 READERS: dict[str, Callable[[Source, Options], Table]] = {
@@ -35,8 +35,9 @@ _SUFFIXES = {
     "conllu": ".conllu",
     "trees": ".ptb .mrg .penn",
 }
-# First words that ordinary sentences do not start with.
-_LABEL = re.compile(r"__label__\S+|[-+]?\d+|\w+:\w+")
+_RESIDUES = re.compile(r"([A-Za-z]{10} )*[A-Za-z*.-]+")
+# First words that no sentence starts with, and those that few do.
+_SURE_LABEL, _LIKELY_LABEL = re.compile(r"__label__\S+|[-+]1"), re.compile(r"-?\d+|[A-Za-z]+:\w+")
 
 
 def find_format(source: Source, options: Options) -> str:
@@ -52,38 +53,45 @@ def find_format(source: Source, options: Options) -> str:
 
 def _by_content(source: Source, header: str) -> str:
     lines = [line.strip(" ") for _, line in islice(source.filled_lines(), 200)]
-    first, second, *_ = [*(line for line in lines if not line.startswith(("#", ";"))), "", ""]
-    if "|BT|" in first:
+    plain = [line for line in lines if not line.startswith(("#", ";"))]
+    first, residues = next(iter(plain), ""), [line for line in plain if not line.startswith(">")]
+    if "|BT|" in first or re.match(r"[-+]?\d+( \d+:[-+.\deE]++)++$", first):
         return "svmlight-tk"
-    if first.startswith(">") and re.fullmatch(r"[A-Za-z*.-]+( [A-Za-z]{10})*.{0,10}", second):
+    if first.startswith(">") and residues and all(map(_RESIDUES.fullmatch, residues[:3])):
         return "fasta"
     if re.match(r'\{\s*"', first):
         return "jsonl"
     if re.match(r"1(-\d+)?\t", first) and first.count("\t") == 9:
         return "conllu"
-    if first.startswith("(") and _starts_with_trees(source):
+    if (
+        first.startswith("(")
+        and not re.search(r"\)\t[^\s()]", first)
+        and _starts_with_trees(source)
+    ):
         return "trees"
     if "\t" in header or 2 * sum("\t" in line for line in lines) > len(lines):
         return "tsv"
-    if header and _is_all_names(header, lines[0]):
+    if header and _heads_a_table(header.strip(" "), lines):
         return "csv"
     words = [line.split()[0] for line in lines]
-    are_labels = all(map(_LABEL.fullmatch, words)) and len(set(words)) < len(words)
-    return "label" if are_labels else "lines"
+    are_repeated = 2 * len(set(words)) <= len(words) and all(map(_LIKELY_LABEL.fullmatch, words))
+    return "label" if are_repeated or all(map(_SURE_LABEL.fullmatch, words)) else "lines"
 
 
-def _is_all_names(header: str, first_line: str) -> bool:
-    """A sentence may have "text" between two commas, but then it has long clauses too."""
-    names = re.split("[,;|]", header)
-    is_short = all(len(name.split()) <= 2 for name in names)
-    return is_short and (len(names) > 1 or header.strip(" ") == first_line)
+def _heads_a_table(header: str, lines: list[str]) -> bool:
+    """A sentence may have "text" between two commas, but the lines after it lack those."""
+    delimiter = max(",;|", key=header.count)
+    if delimiter not in header:
+        return header == lines[0]
+    below = lines[lines.index(header) + 1 :]
+    return 2 * sum(line.count(delimiter) >= header.count(delimiter) for line in below) > len(below)
 
 
 def _starts_with_trees(source: Source) -> bool:
-    """A text may start with a remark in brackets, but more than brackets follows that."""
-    trees = split_trees(source)
+    """A text may start with a remark in brackets, but that has no other inside it or next to it."""
+    if re.match(r"\s*\([^\s()]*\s*\(", source.text):
+        return True
     try:
-        first = next(trees)[1]
-        return is_tree(first) and (first.count("(") > 1 or all(islice(trees, 3)))
+        return sum(tree.count("(") for _, tree in islice(split_trees(source), 2)) > 1
     except ValueError:
-        return bool(re.match(r"\s*\([^\s()]*\s*\(", source.text))
+        return False

@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import islice
 from typing import TypeAlias
 
+from .._text import counted
 from .source import Source
 from .table import Options, Table, canonical, kind_of
 
@@ -11,69 +12,97 @@ Rows: TypeAlias = dict[int, list[str]]  # by line number
 
 LEADING_ROWS = 30
 
+# That are as wide as the table. Narrower ones are titles for certain.
+MAX_TITLE_LINES = 3
 
-def tabulate(source: Source, rows: Rows, options: Options, cure: str) -> Table:
+
+def tabulate(source: Source, everything: Rows, options: Options, cure: str) -> Table:
     """`cure` is for a row of the wrong width."""
-    rows = {number: row for number, row in rows.items() if any(map(str.strip, row))}
+    rows = {number: row for number, row in everything.items() if any(map(str.strip, row))}
     if not rows:
         return Table([], [], source.places([]))
     widths = Counter(map(_width, islice(rows.values(), 10 * LEADING_ROWS)))
     width = max(widths, key=lambda each: (each > 1, widths[each], each))
     header = None if options.header is False else _find_header(source, rows, width, options)
-    names = []
+    names, notes = [], []
     if header is not None:
         names = list(map(canonical, rows[header][: _width(rows[header])]))
-        rows, width = {n: row for n, row in rows.items() if n > header}, len(names)
-    for number, row in rows.items():
-        if len(row) != width and (len(row) < width or _width(row) > width):
-            problem = f"{len(row)} cells, where the {'header has' if names else 'others have'}"
-            raise source.error(number, f"the row has {problem} {width}. {cure}")
-        if (
-            width > 1
-            and names
-            and canonical(row[-1]) == names[-1]
-            and [*map(canonical, row)] == names
-        ):
-            raise source.error(number, "the header comes again. Delete this line")
+        if n_titles := list(rows).index(header):
+            notes.append(f"skipped {counted(n_titles, 'line')} above the header on line {header}")
+        width = len(names)
+    # In one column, a quoted empty cell is a sample: that is how pandas tells it from no row.
+    below = {n: row for n, row in everything.items() if n > (header or 0)}
+    rows = {n: row for n, row in below.items() if n in rows or (width == 1 and row == [""])}
+    last = max(rows, default=0)
+    if n_empty := sum(n < last for n in below.keys() - rows.keys()):
+        notes.append(f"skipped {counted(n_empty, 'empty row')}")
+    _check_rows(source, rows, width, names, cure)
     cells = [[row[i] for row in rows.values()] for i in range(width)]
     if header is None:
         names = _name_columns(source, rows, cells, options)
-    return Table(names, cells, source.places(list(rows)))
+        if width == 1 and options.header is None:
+            option = options.spell("header", True)
+            notes.append(f"took {cells[0][0][:30]!r} as a sample; if it is a header, set {option}")
+    return Table(names, cells, source.places(list(rows)), notes=notes)
 
 
 def _width(row: list[str]) -> int:
     """Without the empty cells at its end, which spreadsheets add."""
     width = len(row)
-    while not row[width - 1].strip():
+    while width and not row[width - 1].strip():
         width -= 1
     return width
 
 
+def _check_rows(source: Source, rows: Rows, width: int, names: list[str], cure: str) -> None:
+    first = next(iter(rows), None)
+    for number, row in rows.items():
+        if len(row) != width and (len(row) < width or _width(row) > width):
+            others = "the header names" if names else "the others have"
+            title = ". If it is a title, delete it" if number == first and not names else ""
+            problem = f"the row has {counted(len(row), 'cell')}, where {others} {width}"
+            raise source.error(number, f"{problem}{title}. {cure}")
+        # The first cell alone is compared first, for speed.
+        if names[1:] and canonical(row[0]) == names[0] and [*map(canonical, row[:width])] == names:
+            raise source.error(number, "the header comes again. Delete this line")
+
+
 def _find_header(source: Source, rows: Rows, width: int, options: Options) -> int | None:
-    leading = dict(islice(rows.items(), LEADING_ROWS))
-    n_names = {n: len({*map(canonical, row)} & options.header_names) for n, row in leading.items()}
-    best = max(n_names, key=n_names.__getitem__)
-    first_full = next((n for n, row in leading.items() if _width(row) >= width), min(leading))
-    if n_names[best] > 1:
-        return best
-    if n_names[first_full] or (n_names[best] and best < first_full):
-        return first_full if n_names[first_full] else best
-    if options.header:
-        return best if n_names[best] else first_full
-    if n_names[best] and width == 1 and best in list(leading)[:4]:
+    """The first row that names a column, unless there are rows of data above it or it is one."""
+    leading, known = dict(islice(rows.items(), LEADING_ROWS)), options.header_names
+    full = [n for n, row in leading.items() if _width(row) >= width]
+    naming = {n: names for n, row in leading.items() if (names := {*map(canonical, row)} & known)}
+    found = next((n for n in full if n in naming), min(naming, default=None))
+    otherwise = min(full or leading) if options.header else None
+    if found is None:
+        return otherwise
+
+    def starts_with_a_label(number: int) -> bool:
+        first = rows[number][0]
+        return bool(first) and any(row[0] == first for n, row in rows.items() if n > found)
+
+    above = [n for n in full if n < found]
+    if not above:
+        # A class may be called "text" or "tree".
+        is_data = width == 2 and naming[found] == {canonical(rows[found][0])} != {options.label}
+        return otherwise if is_data and starts_with_a_label(found) else found
+    if width == 1 and len(above) <= MAX_TITLE_LINES and not options.header:
         raise source.error(
-            best,
+            found,
             "this may be a header below a title, or a sample. Set "
             f"{options.spell('header', True)} or {options.spell('header', False)}",
         )
-    return None
+    # A title can be as wide as the table, if it has a comma in it.
+    is_certain = len(naming[found]) > 1 or (width == 1 and options.header)
+    are_titles = len(above) <= MAX_TITLE_LINES and not any(map(starts_with_a_label, above))
+    return found if is_certain and are_titles else otherwise
 
 
 def _name_columns(
     source: Source, rows: Rows, cells: list[list[str]], options: Options
 ) -> list[str]:
     numbers = [str(i) for i in range(1, len(cells) + 1)]
-    if options.header is False and ({options.label, *(options.columns or ())} & {*numbers}):
+    if options.header is False and options.header_names & {*numbers}:
         return numbers
     if len(cells) == 1:
         return [kind_of(cells[0])]
@@ -81,10 +110,17 @@ def _name_columns(
     if len(cells) == 2 and (options.header is False or labels.count(labels[0]) > 1):
         return [options.label, kind_of(cells[1])]
     number, row = next(iter(rows.items()))
-    header, label = options.spell("header", False), options.spell("label_column")
+    label = options.spell("label_column")
+    by_number = f"choose columns by number, as in {options.spell('label_column', '1')}"
+    cure = f"With no header, {by_number} and {options.spell('columns', '2')}"
+    if options.header is None:
+        cure = (
+            f"If that is a header, name its columns with {label} and {options.spell('columns')}. "
+            f"If not, set {options.spell('header', False)}"
+            + f", and {by_number}"
+            * (len(cells) > 2)
+        )
+    shown = [cell[:30] for cell in row[:12]]
     raise source.error(
-        number,
-        f"cannot tell which column has the labels; the first row is {[c[:30] for c in row[:12]]}. "
-        f"If that is a header, name its columns with {label} and {options.spell('columns')}. If "
-        f"not, set {header}; the columns are then numbered from 1",
+        number, f"cannot tell which column is which in the first row, {shown}. {cure}"
     )

@@ -28,7 +28,7 @@ def read_jsonl(source: Source, options: Options) -> Table:
                 raise ValueError(f"it is a {type(row).__name__}")
             rows[number] = _fields([(canonical(key), _cell(value)) for key, value in row.items()])
         except (RecursionError, ValueError) as error:
-            problem = getattr(error, "msg", error)
+            problem = "this is an array" if line.startswith("[") else getattr(error, "msg", error)
             raise source.error(number, f"expected one JSON object a line ({problem})") from None
         names |= dict.fromkeys(rows[number])
         if len(names) > MAX_KEYS:

@@ -1,5 +1,6 @@
 """One sample a line, with or without a label before it."""
 
+from .._text import counted
 from .source import Source
 from .table import Options, Table, kind_of
 
@@ -9,7 +10,7 @@ def read_lines(source: Source, options: Options) -> Table:
     texts = list(lines.values())
     table = Table.fixed(source.places(list(lines)), None, text=texts)
     if n_empty := max(lines, default=0) - len(lines) - bool(options.header and lines):
-        table.notes.append(f"skipped {n_empty:,} empty lines")
+        table.notes.append(f"skipped {counted(n_empty, 'empty line')}")
     return table
 
 

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -41,12 +42,17 @@ class Source:
                 data = _read(name, gzip.GzipFile(fileobj=io.BytesIO(data)))
             except (EOFError, gzip.BadGzipFile, zlib.error) as error:
                 raise ValueError(f"{name} is a truncated or damaged gzip file: {error}") from None
+        if re.match(rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd", data):
+            raise ValueError(f"{name} is compressed, and not with gzip. Decompress it first")
         needed = _MEMORY_A_BYTE * len(data) + _MEMORY_A_LINE * data.count(b"\n")
         require_memory(needed, f"Reading {name}", "Split the file.")
         text, encoding = _decode(name, data, options)
         # Python's csv module writes "\r\r\n" on Windows unless it is told otherwise.
         text = text.removeprefix("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n")
-        return cls(name, text if "\n" in text else text.replace("\r", "\n"), encoding)
+        if text.count("\r") >= text.count("\n"):
+            text = text.replace("\r", "\n")
+        # Files that were joined keep their byte-order marks.
+        return cls(name, text.replace("\n\ufeff", "\n"), encoding)
 
     @cached_property
     def lines(self) -> list[str]:

@@ -7,7 +7,8 @@ from .source import Source
 from .table import Options, Table
 
 _BRACKET = re.compile(r"[()]")
-_SPACE_AND_COMMENTS = re.compile(r"(?:\s++|#.*+)*+")
+# The Penn Treebank's banners start with "*x*".
+_SPACE_AND_COMMENTS = re.compile(r"(?:\s++|(?:#|\*x\*).*+)*+")
 
 
 def split_trees(source: Source) -> Iterator[tuple[int, str]]:

@@ -18,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import strkern as sk
+from strkern._learners.row_cache import RowCache
 
 KERNEL = sk.SubstringKernel(max_length=7, counting="presence")
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "nystroem.png"
@@ -82,9 +83,14 @@ def perceptron():
     def row(name, X, y):
         whole = best_time(lambda: sk.KernelPerceptron("precomputed").fit(KERNEL(X), y), 5)
         rows = best_time(lambda: sk.KernelPerceptron().fit(X, y), 5)
-        print_row(name, f"{whole:.2f} s", f"{rows:.2f} s", f"{rows / whole:.2f}")
+        # At this size the cache can hold every row, and is filled by symmetry if most are needed.
+        with mock.patch.object(RowCache, "can_hold_all", False):
+            batches = best_time(lambda: sk.KernelPerceptron().fit(X, y), 5)
+        print_row(
+            name, f"{whole:.2f} s", *(f"{t:.2f} s, {t / whole:.2f}×" for t in (rows, batches))
+        )
 
-    print_header("10,000 texts", "with the matrix", "without", "ratio")
+    print_header("10,000 texts", "with the matrix", "`KernelPerceptron()`", "in batches only")
     row("generated", *labelled(10_000))
     if corpora.DATA:
         trees = [sk.read(corpora.DATA / f"sentiment/{part}.txt").X for part in ("train", "test")]

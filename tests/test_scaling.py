@@ -42,7 +42,7 @@ def test_an_index_that_does_not_fit(kernel, X, monkeypatch):
     np.testing.assert_allclose(split.decision_function(X), scores, atol=1e-9)
 
 
-@pytest.mark.parametrize("n_rows", [1, 7, 300])
+@pytest.mark.parametrize("n_rows", [1, 7, 300, 302])
 def test_the_perceptron_needs_no_matrix(n_rows, monkeypatch):
     monkeypatch.setattr(row_cache, "CACHE_BYTES", 8 * 302 * n_rows)
     X, y = [TEXTS[0], *TEXTS, TEXTS[5]], [1, *LABELS, 2]

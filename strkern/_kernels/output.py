@@ -131,12 +131,15 @@ def _write_whole(
         _write_whole(make_matrix, columns, rows, swapped, job)
         out[...] = swapped.T
         return
-    corpus = Corpus(rows) if columns is None else Corpus(columns, rows)
-    matrix, bands = make_matrix(corpus, job), _bands(out) if out.size else []
-    widths = [band.stop if columns is None else len(columns) for band in bands]
+    write_bands(make_matrix(Corpus(rows) if columns is None else Corpus(columns, rows), job), out)
+
+
+def write_bands(matrix: Matrix, out: Floats) -> None:
+    corpus, job, bands = matrix.corpus, matrix.job, _bands(out) if out.size else []
+    widths = [band.stop if corpus.rows is None else corpus.n_columns for band in bands]
     for band, width in steps(job, list(zip(bands, widths, strict=True)), widths):
         numbers = np.arange(band.start, band.stop) + corpus.first_row
-        matrix.fill(numbers, out[band, :width], lower=columns is None)
-        if columns is None:
+        matrix.fill(numbers, out[band, :width], lower=corpus.rows is None)
+        if corpus.rows is None:
             mirror(out[:width, :width], band.start, job)
         matrix.check(numbers, out[band, :width])

@@ -15,8 +15,10 @@ from .row_cache import RowCache
 
 # Most visits change nothing, so margins are checked this many samples at a time.
 _WINDOW = 64
-# A batch of rows is guessed from the visits that should bring this share of as many mistakes.
-_REACH = 0.7
+# A batch of rows is guessed from the visits that should bring this many times as many mistakes.
+_REACH = 2
+# With fewer visits than this between mistakes, most rows will be needed in the end.
+_FREQUENT = 8
 
 
 class _Weights:
@@ -55,20 +57,24 @@ class _Weights:
             i = int(order[position])
             self.gap += (position - last_update - self.gap) / min(self.n_updates + 1, _WINDOW)
             if isinstance(rows, RowCache) and i not in rows:
-                rows.fetch(self.likely_mistakes(order[position:], rows))
+                self.fetch(order[position:], rows)
             self.update(i, rows[i], self.n_visits + position)
             position, last_update = position + 1, position
         self.n_visits += len(order)
 
-    def likely_mistakes(self, coming: Integers, rows: RowCache) -> Integers:
-        """The first of those coming, and others soon after it that have low margins and no row.
+    def fetch(self, coming: Integers, rows: RowCache) -> None:
+        """Get the row of the first of those coming, and of others soon after it with low margins.
 
         Rows are far cheaper in a batch, but a guess is wasted if updates mend its margin first.
         """
+        is_settled = self.n_updates > max(_WINDOW, self.signs.shape[1] // 25)
+        if is_settled and self.gap < _FREQUENT and rows.can_hold_all:
+            rows.fetch_all()
+            return
         size = min(1 + self.n_updates // 8, rows.batch_size)
         soon = coming[1 : int(_REACH * size * self.gap) + 1]
         soon = soon[rows.lacks(soon)]
-        return np.append(coming[0], soon[np.argsort(self.margins(soon))[: size - 1]])
+        rows.fetch(np.append(coming[0], soon[np.argsort(self.margins(soon))[: size - 1]]))
 
     def for_prediction(self, average: bool) -> tuple[Floats, Floats]:
         """The coefficients, and the training samples' scores under them."""

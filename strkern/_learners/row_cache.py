@@ -4,7 +4,7 @@ import numpy as np
 
 from .._kernels.base import Kernel
 from .._kernels.matrix import Matrix, finite_diagonal
-from .._kernels.output import diagonal, kernel_rows
+from .._kernels.output import diagonal, kernel_rows, write, write_bands
 from .._machine import available_memory
 from .._native.job import Job
 from .._structures.samples import Corpus, Samples
@@ -51,6 +51,18 @@ class RowCache:
         self.last_use[self.slots[i]] = self.clock
         row: Floats = self.rows[self.slots[i]]
         return row
+
+    @property
+    def can_hold_all(self) -> bool:
+        return len(self.rows) == len(self.samples)
+
+    def fetch_all(self) -> None:
+        """By symmetry, all the rows cost as much as half of them do one by one."""
+        self.slots, self.owners = np.arange(len(self.rows)), np.arange(len(self.rows))
+        if self.matrix is None:
+            write(self.kernel._matrix, self.samples, None, self.rows, self.job)
+        else:
+            write_bands(self.matrix, self.rows)
 
     def fetch(self, batch: Integers) -> None:
         """Compute these rows, in place of those that have gone unused the longest."""

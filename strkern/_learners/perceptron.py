@@ -15,8 +15,8 @@ from .row_cache import RowCache
 
 # Most visits change nothing, so margins are checked this many samples at a time.
 _WINDOW = 64
-# A batch of rows is guessed from the visits that should bring this many times as many mistakes.
-_REACH = 2
+# More guesses waste rows, and fewer make the batches small.
+_GUESSES_A_MISTAKE = 1.3
 # With fewer visits than this between mistakes, most rows will be needed in the end.
 _FREQUENT = 8
 
@@ -72,9 +72,9 @@ class _Weights:
             rows.fetch_all()
             return
         size = min(1 + self.n_updates // 8, rows.batch_size)
-        soon = coming[1 : int(_REACH * size * self.gap) + 1]
-        soon = soon[rows.lacks(soon)]
-        rows.fetch(np.append(coming[0], soon[np.argsort(self.margins(soon))[: size - 1]]))
+        soon = coming[1 : int(size * self.gap) + 1]
+        likely = soon[np.sort(np.argsort(self.margins(soon))[: int(_GUESSES_A_MISTAKE * size)])]
+        rows.fetch(np.append(coming[0], likely[rows.lacks(likely)][: size - 1]))
 
     def for_prediction(self, average: bool) -> tuple[Floats, Floats]:
         """The coefficients, and the training samples' scores under them."""

@@ -17,10 +17,11 @@ from .job cimport Job, tick
 from .sequences cimport Sequences, length_of, symbols_of
 from .trees cimport Trees
 
-# What a spelling starts with. Neither is a number or NONE.
+# Marks in a spelling, none of which is a number or NONE. Edge labels count down from the last.
 cdef enum:
     LABEL = -2
     COLOUR = -3
+    EDGE = -5
 
 
 @cython.final
@@ -78,7 +79,10 @@ cdef class Numbering:
                 sort(around.begin(), around.end())
                 colour = self.number(COLOUR, colours[node, step])
                 for seen in around:
-                    colour = self.number(self.number(colour, seen.first), seen.second)
+                    # The first edge label, often the only one, needs no spelling.
+                    if seen.first != 0:
+                        colour = self.number(colour, EDGE - seen.first)
+                    colour = self.number(colour, seen.second)
                 colours[node, step + 1] = colour
                 if node % 4096 == 0:
                     job.poll()

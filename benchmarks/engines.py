@@ -91,7 +91,10 @@ def run(name, method, samples):
             step //= 2
         part = samples[::step]
         scale = (sum(map(len, samples)) / sum(map(len, part))) ** 2
-        seconds = [scale * best_time(partial(compute, part, n_threads=n)) for n in (1, 2)]
+        # A process's first large matrix also pays the system for fresh pages.
+        seconds = [
+            scale * best_time(partial(compute, part, n_threads=n), min_runs=2) for n in (1, 2)
+        ]
     return *seconds, peak_megabytes(), step > 1
 
 

@@ -1,7 +1,8 @@
 """Exact, fast string, tree and graph kernels for scikit-learn.
 
 Data moves one way. `_structures` checks samples and encodes them as flat arrays, `_kernels` picks
-an engine for them, `_native` computes, and `_learners` and `_cli` use the matrices.
+an engine for them, `_native` computes, and `_learners` use the matrices and predict through
+`_expansions`. `_cli` joins those to `_readers` and `_storage`.
 """
 
 from importlib import import_module

@@ -93,3 +93,8 @@ def test_nystroem_features_on_trec(data):
     train, test = (sk.read(data / f"trec/{part}.tsv") for part in ("train", "test"))
     model = make_pipeline(sk.NystroemFeatures(), LinearSVC()).fit(train.X, train.y)
     assert model.score(test.X, test.y) >= 0.84
+
+
+def test_an_svm_too_large_names_the_other_ways():
+    with pytest.raises(MemoryError, match="KernelPerceptron or NystroemFeatures"):
+        sk.KernelSVC().fit(["a", "b"] * 500_000, [0, 1] * 500_000)

@@ -45,7 +45,7 @@ cdef inline i32 follow(Automaton automaton, i32 source, i32 symbol) noexcept nog
     cdef const State* state = &automaton.states[source]
     if state.symbol == symbol:
         return state.target
-    if automaton.first_branch[source] == NONE:
+    if state.target == NONE or automaton.first_branch[source] == NONE:
         return NONE
     return automaton.targets.get(source, symbol)
 

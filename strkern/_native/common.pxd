@@ -37,6 +37,7 @@ cdef extern from "pair_table.hpp" namespace "strkern" nogil:
         i32 size()
         void reset(i64 expected) except +
         i32 get(i32 a, i32 b)
+        const void* home(i32 a, i32 b)
         void set(i32 a, i32 b, i32 value) except +
         i32 intern(i32 a, i32 b) except +
 

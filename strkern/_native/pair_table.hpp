@@ -23,6 +23,9 @@ class PairTable {
 
   int32_t get(int32_t a, int32_t b) const { return slots[find(a, b)].value; }
 
+  // Where a search for the pair starts, for a caller to prefetch.
+  const void* home(int32_t a, int32_t b) const { return &slots[first_slot(a, b)]; }
+
   void set(int32_t a, int32_t b, int32_t value) {
     Slot& slot = slots[find(a, b)];
     used += slot.value == MISSING;
@@ -45,9 +48,12 @@ class PairTable {
   int shift;
   int32_t used;
 
+  size_t first_slot(int32_t a, int32_t b) const {
+    return (uint32_t(a) * 0x9E3779B97F4A7C15u + uint32_t(b) * 0xC2B2AE3D27D4EB4Fu) >> shift;
+  }
+
   size_t find(int32_t a, int32_t b) const {
-    const uint64_t hash = uint32_t(a) * 0x9E3779B97F4A7C15u + uint32_t(b) * 0xC2B2AE3D27D4EB4Fu;
-    size_t i = hash >> shift;
+    size_t i = first_slot(a, b);
     while (slots[i].value != MISSING && (slots[i].a != a || slots[i].b != b))
       i = (i + 1) & (slots.size() - 1);
     return i;

@@ -144,6 +144,9 @@ cdef class Reader(Worker):
             match = advance(self.index.automaton, match, z[position])
             # The text's own automaton is worked on while these are fetched.
             prefetch(&self.index.automaton.states[match.state])
+            prefetch(&self.index.automaton.first_branch[match.state])
+            if position + 1 < length:
+                prefetch(self.index.automaton.targets.home(match.state, z[position + 1]))
             prefetch(&self.index.worths[match.state, 0, 0])
             if presence:
                 last = self.own.extend(last, own_symbols[position])

@@ -6,8 +6,10 @@ matrix only the blocks on and below the diagonal are computed.
 
 import uuid
 from collections.abc import Callable
+from concurrent.futures import CancelledError
+from contextlib import closing, suppress
 from functools import partial
-from itertools import islice, product
+from itertools import chain, islice, product
 from typing import Any
 
 import numpy as np
@@ -19,17 +21,15 @@ from ._kernels.base import Kernel, check_kernel
 from ._kernels.output import check_dtype
 from ._parameters import check_whole
 from ._progress import open_job, spans
-from ._storage.fingerprint import Fingerprint
+from ._storage.fingerprint import fingerprint
 from ._storage.resumable import ResumableMatrix
-from ._structures.samples import Samples
+from ._structures.samples import NO_SAMPLES, Corpus, Samples
 from ._typing import Floats, PathLike
 
 try:
     import dask.array
     import dask.threaded
     from dask.base import get_scheduler
-    from dask.callbacks import Callback
-    from dask.tokenize import tokenize
 except ImportError as error:
     raise ImportError('strkern.distributed needs Dask: pip install "dask[array]"') from error
 
@@ -72,7 +72,7 @@ class _Plan:
         self.name = f"strkern-{uuid.uuid4().hex}"
         self.blocks = list(product(range(len(self.rows)), range(len(self.columns))))
         if self.is_symmetric:
-            # The diagonal comes first, so that a bad sample is met early.
+            # A progress file numbers the blocks in this order: by their distance from the diagonal.
             self.blocks = sorted(
                 ((i, j) for i, j in self.blocks if j <= i), key=lambda b: b[0] - b[1]
             )
@@ -82,6 +82,22 @@ class _Plan:
         return [
             _Chunk(samples, argument, s) for s in spans(len(samples), self.size) or [slice(0, 0)]
         ]
+
+    @property
+    def sides(self) -> tuple[list[_Chunk], list[_Chunk]]:
+        return self.rows, [] if self.is_symmetric else self.columns
+
+    def check_samples(self) -> None:
+        """Encoding them refuses a bad one before any file is made, and computes no value."""
+        with open_job(progress=False) as job:
+            for chunk in chain(*self.sides):
+                with suppress(MemoryError):
+                    self.kernel._matrix(Corpus(NO_SAMPLES, chunk.samples()), job)
+
+    def identity(self) -> dict[str, Any]:
+        digests = [[fingerprint(chunk.data) for chunk in side] for side in self.sides]
+        kernel, samples = fingerprint(self.kernel), fingerprint(digests)
+        return {"kernel": kernel, "set of samples": samples, "block_size": self.size}
 
     def chunks_of(self, i: int, j: int) -> list[_Chunk]:
         return [self.rows[i]] if self.is_symmetric and i == j else [self.rows[i], self.columns[j]]
@@ -129,35 +145,30 @@ def write_gram(
     path: PathLike,
     block_size: int = 4096,
     dtype: DTypeLike = np.float64,
+    progress: bool | None = None,
 ) -> None:
     """Compute ``kernel(X, Y)`` into a ``.npy`` file, which appears only when it is whole.
 
     This process writes the blocks, so the workers need no shared disk. After a crash, the same call
     computes only the blocks that are missing; one with another kernel or other samples raises
-    ``ValueError``.
+    ``ValueError``. ``progress`` is as in a kernel's call.
     """
-    plan, fingerprint = _Plan(kernel, X, Y, block_size, dtype), Fingerprint(tokenize)
-    sides = plan.rows, [] if plan.is_symmetric else plan.columns
-    digests = [[fingerprint.of(chunk.data) for chunk in side] for side in sides]
-    identity = {
-        "kernel": fingerprint.of(plan.kernel),
-        "set of samples": fingerprint.of(digests),
-        "block_size": plan.size,
-    }
+    plan = _Plan(kernel, X, Y, block_size, dtype)
+    plan.check_samples()
     shape = sum(plan.sizes[0]), sum(plan.sizes[1])
     with naming(path):
-        file = ResumableMatrix(path, shape, plan.dtype, len(plan.blocks), identity)
-    numbers = {plan.blocks[number]: number for number in file.missing}
+        file = ResumableMatrix(path, shape, plan.dtype, len(plan.blocks), plan.identity())
+    numbers = {plan.blocks[number]: number for number in sorted(file.missing)}
 
-    with open_job() as job:
+    with closing(file), open_job(progress=progress) as job:
 
         def store(i: int, j: int, values: Floats) -> None:
             pieces = [(i * plan.size, j * plan.size, values)]
             if plan.is_symmetric and i != j:
                 pieces.append((j * plan.size, i * plan.size, values.T))
             with naming(path):
-                file.write(numbers.pop((i, j)), pieces)
-            job.done = 1 - len(numbers) / len(plan.blocks)
+                file.write(numbers[i, j], pieces)
+            job.done = 1 - len(file.missing) / len(plan.blocks)
             job.check_in()
 
         get = get_scheduler() or dask.threaded.get
@@ -165,8 +176,8 @@ def write_gram(
             _run_on_cluster(client, plan, list(numbers), store)
         else:
             _run_locally(get, plan, list(numbers), store)
-    with naming(path):
-        file.finish()
+        with naming(path):
+            file.finish()
 
 
 def _run_locally(
@@ -178,8 +189,9 @@ def _run_locally(
 
     # Dask would keep the blocks if they were what is asked for.
     ends = {(f"stored-{plan.name}", *block): (len, (plan.name, *block)) for block in blocks}
-    with Callback(posttask=after_task):
-        get(plan.graph(blocks) | ends, list(ends), optimize_graph=False)
+    # Registered callbacks are process-wide, and another thread's computation can take them away.
+    callbacks = [(None, None, None, after_task, None)]
+    get(plan.graph(blocks) | ends, list(ends), optimize_graph=False, callbacks=callbacks)
 
 
 def _run_on_cluster(
@@ -201,6 +213,9 @@ def _run_on_cluster(
             future = next(running)
             store(*future.key[1:], future.result())
             future.release()
+    except CancelledError as error:
+        error.add_note("The cluster dropped the work. Call write_gram again to resume.")
+        raise
     finally:
         if client.status == "running":
             client.cancel(kernel)

@@ -56,7 +56,7 @@ def test_on_the_local_scheduler(path):
 def test_on_a_cluster(client, path):
     check_both_ways(path)
     with pytest.raises(TypeError, match=r"X\[50\]"):
-        distributed.write_gram(KERNEL, [*TEXTS, None], path=path, block_size=16)
+        distributed.gram(KERNEL, [*TEXTS, None], block_size=16).compute()
 
 
 def test_it_is_lazy_and_uses_the_symmetry():
@@ -188,3 +188,61 @@ def test_a_disk_that_fills_midway(path, monkeypatch):
     assert not path.exists()
     distributed.write_gram(KERNEL, TEXTS, path=path, block_size=16)
     np.testing.assert_allclose(np.load(path), KERNEL(TEXTS))
+
+
+def test_a_bad_sample_leaves_no_files(path):
+    with pytest.raises(TypeError, match=r"X\[50\]"):
+        distributed.write_gram(KERNEL, [*TEXTS, None], path=path, block_size=16)
+    assert not any(path.parent.iterdir())
+
+
+def test_a_matrix_with_blocks_missing_is_never_published(path):
+    def deaf(graph, keys, **_):
+        return dask.core.get(graph, keys)
+
+    with dask.config.set(scheduler=deaf), pytest.raises(RuntimeError, match="every block"):
+        distributed.write_gram(KERNEL, TEXTS, path=path)
+    assert not path.exists()
+
+
+def test_two_calls_do_not_share_a_file(path):
+    def call_again(graph, keys, **_):
+        distributed.write_gram(KERNEL, TEXTS, path=path)
+
+    with dask.config.set(scheduler=call_again), pytest.raises(ValueError, match="Another call"):
+        distributed.write_gram(KERNEL, TEXTS, path=path)
+
+
+DESCRIBE = """
+import dataclasses, functools, re, sys
+from strkern._storage.fingerprint import fingerprint
+STOP = {"a", "of", "the", "and"}
+WEIGHT = int(sys.argv[1])
+
+@dataclasses.dataclass(frozen=True)
+class Token:
+    text: str
+
+class Split:
+    def __call__(self, text):
+        return [Token(w) for w in re.findall("[a-z]+", text) if w not in STOP and w not in {"x", "y"}]
+
+@functools.lru_cache
+def same(a, b):
+    return sum(WEIGHT for _ in [a] if a == b)
+
+print(fingerprint([Split(), Token("a"), dict.fromkeys(STOP), re.compile("a").findall]))
+print(fingerprint(same))
+"""
+
+
+def test_a_script_is_recognised_in_another_process():
+    def describe(seed, weight):
+        command = [sys.executable, "-c", "\n" * seed + DESCRIBE, str(weight)]
+        return subprocess.check_output(
+            command, env=os.environ | {"PYTHONHASHSEED": str(seed)}
+        ).split()
+
+    first, second = describe(1, weight=1), describe(2, weight=2)
+    assert first[0] == second[0]
+    assert first[1] != second[1]

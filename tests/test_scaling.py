@@ -4,6 +4,7 @@ import errno
 import os
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -98,3 +99,20 @@ def test_nystroem_features_on_trec(data):
 def test_an_svm_too_large_names_the_other_ways():
     with pytest.raises(MemoryError, match="KernelPerceptron or NystroemFeatures"):
         sk.KernelSVC().fit(["a", "b"] * 500_000, [0, 1] * 500_000)
+
+
+def test_a_sample_too_large_is_named(monkeypatch):
+    out = np.empty((4, 4))
+    leave_memory(monkeypatch, 100_000)
+    with pytest.raises(MemoryError, match=r"X\[2\]"):
+        KERNEL(["a", "b", "ab" * 10**5, "c"], out=out)
+
+
+def test_nystroem_features_keep_the_index():
+    model, texts = sk.NystroemFeatures().set_output(transform="pandas"), pd.Series({7: "a", 3: "b"})
+    assert model.fit_transform(texts).index.tolist() == [7, 3]
+
+
+def test_nystroem_features_warn_of_an_indefinite_kernel():
+    with pytest.warns(UserWarning, match="not positive semi-definite"):
+        sk.NystroemFeatures(sk.FunctionKernel(max)).fit([1, 5])

@@ -1,6 +1,6 @@
 """Writes a whole kernel matrix to the array that the user gets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -67,7 +67,8 @@ def write(
 
     If the samples' index would not fit in memory, the matrix is written in halves, and so on.
     """
-    if _fits(partial(_write_whole, make_matrix, rows, columns, out, job), out.size > 1):
+    names = (side.name(0) for side in (rows, columns) if side)
+    if _fits(partial(_write_whole, make_matrix, rows, columns, out, job), out.size > 1, names):
         return
     if columns is None:
         first, second = _halves(rows)
@@ -91,7 +92,7 @@ def diagonal(make_matrix: MakeMatrix, samples: Samples, job: Job) -> Floats:
     def fill() -> None:
         values[:] = finite_diagonal(make_matrix(Corpus(NO_SAMPLES, samples), job))
 
-    if not _fits(fill, len(samples) > 1):
+    if not _fits(fill, len(samples) > 1, map(samples.name, range(len(samples)))):
         for half in _halves(samples):
             values[half] = diagonal(make_matrix, samples.take(half), job)
     return values
@@ -103,13 +104,14 @@ def kernel_rows(make_matrix: MakeMatrix, rows: Samples, columns: Samples, job: J
     return gram
 
 
-def _fits(work: Callable[[], None], can_split: bool) -> bool:
+def _fits(work: Callable[[], None], can_split: bool, names: Iterable[str]) -> bool:
     """The caller splits outside this handler, whose traceback holds the failed attempt's memory."""
     try:
         work()
-    except MemoryError:
+    except MemoryError as error:
         if can_split:
             return False
+        error.args = (f"{' with '.join(names)}: {error}",)
         raise
     return True
 

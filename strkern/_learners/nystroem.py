@@ -1,5 +1,6 @@
 """The Nyström method (Williams and Seeger 2001): φ(x) = k(x, L) k(L, L)^(-1/2), on landmarks L."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -19,12 +20,17 @@ from .._structures.samples import Samples
 from .._typing import Floats
 from .base import KernelEstimator
 
+_CLEARLY = 1e-8
+
 
 def _inverse_root(gram: Floats) -> Floats:
     """M such that M.T @ M is a pseudo-inverse. Directions that are only rounding are left out."""
     # Without this scaling, one landmark with huge values would make all the others rounding.
     scales = np.where(gram.diagonal() > 0, gram.diagonal(), np.inf) ** -0.5
     values, vectors = eigh(gram * scales * scales[:, None], overwrite_a=True, driver="evd")
+    if values[0] < -_CLEARLY * max(values[-1], 1) or gram.diagonal().min() < 0:
+        message = "The kernel is not positive semi-definite, so no features can reproduce it"
+        warnings.warn(message, UserWarning, stacklevel=3)
     kept = values > max(values[-1], 1) * max(len(gram), 100) * np.finfo(float).eps
     return np.asarray((vectors[:, kept] / np.sqrt(values[kept])) @ vectors[:, kept].T * scales)
 
@@ -94,6 +100,10 @@ class NystroemFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Kernel
 
     def transform(self, X: Any) -> Floats:
         """One row of features for each sample."""
+        return self._features(X)
+
+    def _features(self, X: Any) -> Floats:
+        """Apart from `transform`, which ``set_output`` wraps for the user's own container."""
         samples = self._new_samples(X)
         landmarks = Samples.of(self.components_, "components_")
         shape = len(samples), len(landmarks)
@@ -108,4 +118,4 @@ class NystroemFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Kernel
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """Fit and transform, reading a generator only once."""
         samples = Samples.of(X)
-        return self.fit(samples).transform(samples)
+        return self.fit(samples)._features(samples)

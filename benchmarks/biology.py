@@ -24,8 +24,8 @@ TASKS = {
 
 
 def read(name):
-    lines = (DATA / "bio" / name).read_text().upper().split()
-    return lines[1::2], lines[::2]
+    data = sk.read(DATA / "bio" / name)
+    return data.X, data.y
 
 
 if __name__ == "__main__":

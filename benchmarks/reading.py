@@ -31,7 +31,7 @@ FILES = {
 def run(path):
     read = sk.read
     before = psutil.Process().memory_info().rss / 1e6
-    return best_time(partial(read, path)), peak_megabytes() - before
+    return best_time(partial(read, path), min_runs=3), peak_megabytes() - before
 
 
 if __name__ == "__main__":

@@ -225,7 +225,7 @@ class Token:
 
 class Split:
     def __call__(self, text):
-        return [Token(w) for w in re.findall("[a-z]+", text) if w not in STOP and w not in {"x", "y"}]
+        return [Token(w) for w in re.split(" ", text) if w not in STOP and w not in {"x", "y"}]
 
 @functools.lru_cache
 def same(a, b):

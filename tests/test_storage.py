@@ -29,6 +29,8 @@ MODELS = {
     "numbers": (None, pd.DataFrame({"a": [1.0, 2], "b": [3, -4]})),
     "dicts": (None, [{"text": text, "day": DAY} for text in "ab"]),
     "named": (sk.SubstringKernel().on("text"), [Row(DAY, text) for text in "ab"]),
+    "nested": (sk.SetKernel(sk.SubstringKernel().on("text")), [[Row(1, text)] for text in "ab"]),
+    "indexed": (None, [{1: 0.5}, {7: 1.0}]),
     "sparse": (None, sparse.eye_array(2, format="csr")),
     "networkx": (sk.WeisfeilerLehmanKernel(node_label=None), [nx.path_graph(n) for n in (2, 3)]),
 }

@@ -15,7 +15,8 @@ from .._kernels.algebra import columns_read
 from .._learners.dual import DualClassifier
 from .._learners.perceptron import KernelPerceptron
 from .._learners.svm import KernelSVC
-from .._readers.dataset import DataFile
+from .._machine import require_memory
+from .._readers.datafile import DataFile
 from .._storage.archive import load, save
 from .._text import as_cell
 from .._typing import Integers
@@ -50,6 +51,8 @@ def evaluate(arguments: Namespace) -> None:
         method = f"trained on {len(labels):,} samples, tested on {len(truth):,}"
     else:
         folds, truth, predicted = _folds(arguments, file), labels.tolist(), labels.copy()
+        cure = "Use --test with --learner perceptron, which needs no Gram matrix."
+        require_memory(16 * len(labels) ** 2, "Cross-validation", cure)
         gram = kernel(samples, n_threads=arguments.threads)
         for known, unknown in folds:
             model.set_params(kernel="precomputed").fit(gram[np.ix_(known, known)], labels[known])
@@ -93,7 +96,8 @@ def gram(arguments: Namespace) -> None:
         raise ValueError(f"-o {output}: the name must end in one of {', '.join(SUFFIXES)}")
     _check_output(arguments.output, arguments.file, arguments.against)
     training, kernel = open_training_file(arguments.against or arguments.file, arguments)
-    file, rows = training, (columns := samples_for(kernel, training))
+    file = training
+    rows = columns = samples_for(kernel, training)
     if arguments.against:
         file = open_file(arguments.file, arguments, columns_read(kernel) or ())
         rows = samples_for(kernel, file)

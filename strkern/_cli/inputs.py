@@ -9,7 +9,8 @@ from .._kernels.base import Kernel
 from .._kernels.trees import PartialTreeKernel, SubsetTreeKernel, SubtreeKernel
 from .._kernels.vectors import LinearKernel
 from .._learners.default_kernel import COLUMN_KERNELS
-from .._readers.dataset import DataFile, rows_of
+from .._readers.datafile import DataFile
+from .._readers.dataset import rows_of
 from .._readers.table import Options, canonical, kind_of
 from .._structures.samples import Samples
 from .._text import counted

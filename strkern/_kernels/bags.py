@@ -106,7 +106,7 @@ class BagKernel(Kernel):
     def features(self, x: Any) -> dict[Any, float]:
         """Each item of x, with its count."""
         self._check_parameters()
-        bags = encode_bags(Corpus(Samples([x], lambda _: "x")), self.analyzer, self.lowercase)
+        bags = encode_bags(Corpus(Samples.one(x)), self.analyzer, self.lowercase)
         counts = np.bincount(bags.items.symbols, bags.amounts).tolist()
         return dict(zip(bags.items.vocabulary, counts, strict=True))
 
@@ -120,7 +120,7 @@ class BagKernel(Kernel):
         if self.normalize and not minimum:
             rescale_rows(counts)
         elif self.normalize and counts.data.max(initial=0) > 1e290:
-            counts *= 2.0**-64
+            counts *= 2.0**-64  # one factor for all keeps the minima, and their sums finite
         if self.similarity is None:
             return sparse_matrix(corpus, job, counts, self.normalize, minimum)
         raw = _smoothed(

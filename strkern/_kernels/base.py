@@ -84,7 +84,7 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         self._check_parameters()
         out = np.empty((1, 1))
         with open_job() as job:
-            write(self._matrix, Samples([x], lambda _: "x"), Samples([z], lambda _: "z"), out, job)
+            write(self._matrix, Samples.one(x), Samples.one(z, "z"), out, job)
         return float(out[0, 0])
 
     def diag(self, X: Any) -> Floats:
@@ -96,8 +96,9 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
     def expansion(self, X: Any, coef: ArrayLike) -> Callable[..., Floats]:
         """The function f(z) = Σᵢ coefᵢ · k(Xᵢ, z), so that ``f(Z)`` is ``k(Z, X) @ coef.T``.
 
-        Where it can, it folds ``X`` into one weighted index, and a sample then costs the same
-        however many there are in ``X``. The function does not pickle.
+        Where it can, it folds ``X`` into one weighted index. Except under subset and partial
+        trees, a sample then costs the same however many there are in ``X``. The function does
+        not pickle.
 
         Parameters
         ----------
@@ -111,7 +112,7 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         >>> f(["ark"]).tolist()
         [4.0]
         """
-        from .._expansions.fold import ScoringFunction
+        from .._expansions.function import ScoringFunction
 
         self._check_parameters()
         return ScoringFunction(self, X, coef)

@@ -31,11 +31,8 @@ class GradedMatrix(ScaledMatrix):
 
     def _blocks(self, samples: Integers, n_words: int) -> Iterator[tuple[slice, Integers]]:
         """Runs of samples with about this many distinct words, and the words."""
-        symbols, offsets, size = (
-            self.sequences.symbols,
-            self.sequences.offsets,
-            len(self.table.words),
-        )
+        symbols, offsets = self.sequences.symbols, self.sequences.offsets
+        size = len(self.table.words)
         start, seen = 0, set[int]()
         for stop, i in enumerate(samples.tolist(), 1):
             own = symbols[offsets[i] : offsets[i + 1]]

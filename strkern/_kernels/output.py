@@ -54,6 +54,7 @@ def prepare_output(shape: tuple[int, int], out: Any, dtype: DTypeLike | None) ->
         raise ValueError("out must be writable, aligned and C-ordered, as numpy.empty makes it")
     if isinstance(out, np.memmap) and out.filename and out.mode != "c":
         file = Path(out.filename)
+        # A small view of a huge sparse file must not claim the whole of it.
         if file.is_file() and file.stat().st_size < 2 * out.nbytes:
             reserve(file)
     checked: Floats = out
@@ -98,8 +99,10 @@ def diagonal(make_matrix: MakeMatrix, samples: Samples, job: Job) -> Floats:
     return values
 
 
-def kernel_rows(make_matrix: MakeMatrix, rows: Samples, columns: Samples, job: Job) -> Floats:
-    gram = np.empty((len(rows), len(columns)))
+def kernel_rows(
+    make_matrix: MakeMatrix, rows: Samples, columns: Samples | None, job: Job
+) -> Floats:
+    gram = np.empty((len(rows), len(rows if columns is None else columns)))
     write(make_matrix, rows, columns, gram, job)
     return gram
 

@@ -147,7 +147,8 @@ class SubsequenceKernel(Kernel):
         shortest, n_levels = int(self.min_length), min(int(self.max_length or longest), longest)
         if n_levels < shortest:
             return ZeroMatrix(corpus, job)
-        scaled = corpus, job, self.normalize, [(decay, 2 * shortest)]
+        factors = [(decay, 2 * shortest)]
+        scaled = corpus, job, self.normalize, factors
         if self.similarity is None and choose_engine(corpus, sequences, n_levels) == "features":
             return ExplicitMatrix(*scaled, sequences, shortest, n_levels, decay)
         lengths = sequences.lengths.astype(float)
@@ -163,6 +164,6 @@ class SubsequenceKernel(Kernel):
         )
         make_engine = partial(SubsequenceTables, job, sequences, shortest, n_levels, decay)
         if self.similarity is None:
-            return pairwise_matrix(corpus, job, make_engine, *scaled[2:])
+            return pairwise_matrix(corpus, job, make_engine, self.normalize, factors)
         table = SimilarityTable(self.similarity, sequences.vocabulary, job)
         return GradedMatrix(*scaled, sequences, table, make_engine, make_engine)

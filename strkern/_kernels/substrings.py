@@ -98,7 +98,7 @@ class SubstringKernel(Kernel):
 
         self._check_parameters()
         with open_job() as job:
-            return count_substrings(self, Samples([x], lambda _: "x"), job)
+            return count_substrings(self, Samples.one(x), job)
 
     def _lengths_within(self, sequences: Sequences) -> tuple[int, int]:
         """min_length and max_length, clipped to just beyond the longest sample."""

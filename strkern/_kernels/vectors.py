@@ -1,4 +1,4 @@
-"""Kernels over vectors, and those that bend any other kernel."""
+"""Kernels over vectors, two of which also work over any other kernel."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -98,7 +98,8 @@ class GaussianMatrix(BandedMatrix):
         else:
             name = self.corpus.name
             self.check(rows, distances)
-            for r, j in np.argwhere(distances < -_CANCELLED * np.abs(sizes))[:1].tolist():
+            if len(negative := np.argwhere(distances < -_CANCELLED * np.abs(sizes))):
+                r, j = negative[0].tolist()
                 raise ValueError(
                     f"{name(int(rows[r]))} and {name(j)} have a negative squared distance, since "
                     "the base kernel is not positive semi-definite"
@@ -131,7 +132,7 @@ class LinearKernel(Kernel):
         return VectorMatrix(corpus, job, encode_vectors(corpus))
 
 
-class _BentKernel(Kernel):
+class _KernelOverBase(Kernel):
     base: Kernel | None
     gamma: float
 
@@ -149,7 +150,7 @@ class _BentKernel(Kernel):
 
 
 @public
-class PolynomialKernel(_BentKernel):
+class PolynomialKernel(_KernelOverBase):
     """(gamma · base(x, z) + coef0) ** degree.
 
     Parameters
@@ -178,7 +179,7 @@ class PolynomialKernel(_BentKernel):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_whole("degree", self.degree, 1)
-        check_real("degree", self.degree)
+        check_real("degree", self.degree)  # a whole number may still be beyond float64
         check_real("coef0", self.coef0, allow_zero=True)
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
@@ -188,7 +189,7 @@ class PolynomialKernel(_BentKernel):
 
 
 @public
-class RBFKernel(_BentKernel):
+class RBFKernel(_KernelOverBase):
     """exp(-gamma · d²), where d is the distance in the feature space of ``base``.
 
     Parameters

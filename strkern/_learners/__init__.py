@@ -1,1 +1,1 @@
-"""scikit-learn estimators over any kernel. They hold samples and plain arrays, never an index."""
+"""The scikit-learn estimators. They store samples and plain arrays, and never an index."""

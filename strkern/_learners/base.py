@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._kernels.base import Kernel
-from .._kernels.output import write
+from .._kernels.output import kernel_rows
 from .._machine import require_memory
 from .._progress import open_job
 from .._structures.samples import Samples, is_frame
@@ -66,7 +65,5 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         height, width = len(rows), len(rows if columns is None else columns)
         cure = "Use KernelPerceptron or NystroemFeatures, which need no such matrix."
         require_memory(8 * height * width, f"A {height:,} × {width:,} Gram matrix", cure)
-        out = np.empty((height, width))
         with open_job(self.n_threads, self.progress) as job:
-            write(kernel._matrix, rows, columns, out, job)
-        return out
+            return kernel_rows(kernel._matrix, rows, columns, job)

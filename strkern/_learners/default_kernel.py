@@ -14,6 +14,7 @@ from .._kernels.trees import SubsetTreeKernel
 from .._kernels.vectors import LinearKernel
 from .._structures.samples import Samples, describe, is_frame
 from .._structures.tree import Tree, is_nltk_tree
+from .._structures.vectors import is_indexed
 
 
 def settle_kernel(kernel: Kernel | None, samples: Samples) -> Kernel:
@@ -66,7 +67,7 @@ def _is_numeric(data: Any) -> bool:
         is_table = "text" in data.columns or "tree" in data.columns
         return not is_table and all(dtype.kind in "biuf" for dtype in data.dtypes)
     if isinstance(data, list):
-        return all(map(_has_floats, data))
+        return all(map(_has_floats, data)) or (all(map(is_indexed, data)) and any(data))
     if data.dtype.kind == "O":
         return not any(isinstance(cell, str | bytes) for cell in data.flat) and _has_floats(data[0])
     return data.dtype.kind in "biufc"

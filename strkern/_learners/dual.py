@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.utils import Tags, assert_all_finite
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, column_or_1d
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array
 
 from .._expansions.base import Evidence, Expansion, Ranking, largest
 from .._expansions.fold import fold, fold_if_it_fits, has_features
@@ -21,12 +20,13 @@ from .._kernels.vectors import LinearKernel
 from .._native.job import Job
 from .._parameters import check_whole
 from .._progress import muted, open_job
-from .._structures.samples import Samples, is_missing, is_series
+from .._structures.samples import Samples, is_series
 from .._structures.tree import is_nltk_tree
 from .._structures.vectors import vectors_of
 from .._typing import Floats, Integers
 from .base import KernelEstimator
 from .explanation import Explanation, gather_features, gather_parts
+from .labels import encode_labels
 
 
 class _Folded:
@@ -68,7 +68,7 @@ class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
                 )
         else:
             kernel, samples = self._training_samples(X)
-        classes, targets = _encode_labels(y, len(samples))
+        classes, targets = encode_labels(y, len(samples))
         return kernel, samples, classes, targets
 
     def _keep(
@@ -120,7 +120,8 @@ class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         folded = self._folded
         with folded.lock:
             is_stale = folded.expansion is None or folded.coef is not self.dual_coef_
-            if is_stale or (to_explain and type(folded.expansion) is Expansion):
+            was_too_large = to_explain and type(folded.expansion) is Expansion
+            if is_stale or was_too_large:
                 with muted(job):
                     folded.expansion, folded.coef = self._fold(job, to_explain), self.dual_coef_
             assert folded.expansion is not None
@@ -220,6 +221,7 @@ class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
                 search = cache(lambda length: expansion.evidence(sample, side, length, job))
                 features = largest(gather_features(search, n), n)
                 parts, views = gather_parts(search(n))
+        # Adding zero turns -0.0 into 0.0.
         votes = side @ self.dual_coef_ * row + 0.0
         examples = largest(list(zip(self.support_.tolist(), votes.tolist(), strict=True)), n)
         score, intercept = float(scores.ravel() @ side), float(self.intercept_ @ side + 0)
@@ -240,13 +242,7 @@ class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         is_list = isinstance(x, list | np.ndarray) and not is_nltk_tree(x)
         if on_texts and (is_list or is_series(x)) and len(x) == 1:
             raise TypeError("x is a list of one sample, as predict takes. Pass x[0] itself")
-        return Samples([x], lambda _: "x")
-
-
-def one_against_rest(targets: Integers, n_classes: int) -> Floats:
-    """+1 or -1 for each output and sample. Two classes have one output."""
-    outputs = np.arange(1 if n_classes == 2 else 0, n_classes)
-    return np.where(targets == outputs[:, None], 1.0, -1.0)
+        return Samples.one(x)
 
 
 def warn_of_empty_samples(self_values: Floats) -> None:
@@ -266,21 +262,3 @@ def _check_precomputed(X: Any) -> Floats:
         error.add_note('With kernel="precomputed", X is a matrix of kernel values.')
         raise
     return gram
-
-
-def _encode_labels(y: Any, n_samples: int) -> tuple[NDArray[Any], Integers]:
-    if y is None:
-        raise ValueError("fit requires y to be passed, but the target y is None")
-    for index, label in enumerate(np.asarray(y, object).ravel()):
-        if is_missing(label):
-            raise ValueError(f"y[{index}] is {label}: missing or NaN. Drop samples with no label")
-    labels = column_or_1d(y, warn=True)
-    if len(labels) != n_samples:
-        raise ValueError(f"X has {n_samples} samples and y has {len(labels)} labels")
-    if labels.dtype.kind == "f":
-        assert_all_finite(labels, input_name="y")
-    check_classification_targets(labels)
-    classes, targets = np.unique(labels, return_inverse=True)
-    if len(classes) < 2:
-        raise ValueError(f"y has one class, {classes.tolist()[0]!r}; fit needs at least two")
-    return classes, targets

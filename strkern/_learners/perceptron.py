@@ -10,7 +10,8 @@ from .._parameters import check_flag, check_whole
 from .._progress import open_job
 from .._public import public
 from .._typing import Floats, Integers
-from .dual import DualClassifier, one_against_rest, warn_of_empty_samples
+from .dual import DualClassifier, warn_of_empty_samples
+from .labels import one_against_rest
 from .row_cache import RowCache
 
 # Most visits change nothing, so margins are checked this many samples at a time.

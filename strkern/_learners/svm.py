@@ -15,7 +15,8 @@ from .._parameters import check_real
 from .._progress import open_job, steps
 from .._public import public
 from .._typing import Floats, Integers
-from .dual import DualClassifier, one_against_rest, warn_of_empty_samples
+from .dual import DualClassifier, warn_of_empty_samples
+from .labels import one_against_rest
 
 
 @public

@@ -55,7 +55,7 @@ class GramTransformer(TransformerMixin, KernelEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check and keep the training samples."""
         kernel, samples = self._training_samples(X)
-        kernel.diag(samples.data)
+        kernel.diag(samples.data)  # refuses a bad sample now, not at transform
         self.kernel_, self.samples_ = kernel, samples.take(slice(None)).data
         return self
 

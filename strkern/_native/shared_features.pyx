@@ -127,7 +127,7 @@ cdef class Transposer(Worker):
         cdef const Feature* features = &self.index.lists.features[0]
         cdef const Posting* postings = &self.index.lists.postings[0]
         cdef Entry* entries = &self.index.entries[0] if self.place else NULL
-        cdef i64* cursors = &self.cursors[item, 0]
+        cdef i64* cursors = &self.cursors[item, 0] if self.cursors.shape[1] else NULL
         cdef Shape shape = self.index.shape
         cdef double threshold = dense_cost(shape)
         cdef i64 feature, start, stop, first_row, p

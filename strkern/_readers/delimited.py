@@ -75,7 +75,8 @@ def header_line(source: Source, options: Options) -> str | None:
 
     lines = [line for _, line in islice(source.filled_lines(), LEADING_ROWS)]
     # Only a title stands above a header. Further down, one name is more likely a word of a text.
-    found = [line for i, line in enumerate(lines) if n_names(line) > (i > MAX_TITLE_LINES)]
+    top, rest = lines[: MAX_TITLE_LINES + 1], lines[MAX_TITLE_LINES + 1 :]
+    found = [line for line in top if n_names(line)] + [line for line in rest if n_names(line) > 1]
     found.sort(key=lambda line: (-n_names(line), not re.search(f"[{_DELIMITERS}]", line)))
     return found[0] if found and options.header is not False else None
 

@@ -84,7 +84,8 @@ def _find_header(source: Source, rows: Rows, width: int, options: Options) -> in
     above = [n for n in full if n < found]
     if not above:
         # A class may be called "text" or "tree".
-        is_data = width == 2 and naming[found] == {canonical(rows[found][0])} != {options.label}
+        first = canonical(rows[found][0])
+        is_data = width == 2 and naming[found] == {first} and first != options.label
         return otherwise if is_data and starts_with_a_label(found) else found
     if width == 1 and len(above) <= MAX_TITLE_LINES and not options.header:
         raise source.error(
@@ -117,9 +118,8 @@ def _name_columns(
         cure = (
             f"If that is a header, name its columns with {label} and {options.spell('columns')}. "
             f"If not, set {options.spell('header', False)}"
-            + f", and {by_number}"
-            * (len(cells) > 2)
         )
+        cure += f", and {by_number}" if len(cells) > 2 else ""
     shown = [cell[:30] for cell in row[:12]]
     raise source.error(
         number, f"cannot tell which column is which in the first row, {shown}. {cure}"

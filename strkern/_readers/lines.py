@@ -1,12 +1,18 @@
 """One sample a line, with or without a label before it."""
 
+from itertools import islice
+
 from .._text import counted
 from .source import Source
 from .table import Options, Table, kind_of
 
 
+def _sample_lines(source: Source, options: Options) -> dict[int, str]:
+    return dict(islice(source.filled_lines(), 1 if options.header else 0, None))
+
+
 def read_lines(source: Source, options: Options) -> Table:
-    lines = dict(list(source.filled_lines())[bool(options.header) :])
+    lines = _sample_lines(source, options)
     texts = list(lines.values())
     table = Table.fixed(source.places(list(lines)), None, text=texts)
     if n_empty := max(lines, default=0) - len(lines) - bool(options.header and lines):
@@ -15,7 +21,7 @@ def read_lines(source: Source, options: Options) -> Table:
 
 
 def read_labelled_lines(source: Source, options: Options) -> Table:
-    lines = dict(list(source.filled_lines())[bool(options.header) :])
+    lines = _sample_lines(source, options)
     rows = [[*line.split(maxsplit=1), ""] for line in lines.values()]
     labels, texts = [row[0] for row in rows], [row[1] for row in rows]
     return Table.fixed(source.places(list(lines)), labels, **{kind_of(texts): texts})

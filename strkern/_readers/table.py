@@ -65,7 +65,7 @@ class Table:
         return len(self.cells[0]) if self.cells else 0
 
 
-def is_tree(text: object) -> bool:
+def _is_tree(text: object) -> bool:
     try:
         return isinstance(text, Tree) or bool(Tree.parse(text).children)  # type: ignore[arg-type]
     except (TypeError, ValueError):
@@ -75,4 +75,4 @@ def is_tree(text: object) -> bool:
 def kind_of(cells: Sequence[Any]) -> str:
     """By majority, so that one malformed tree is reported, and does not turn the rest into text."""
     first = cells[:25]
-    return "tree" if 2 * sum(map(is_tree, first)) >= len(first) > 0 else "text"
+    return "tree" if 2 * sum(map(_is_tree, first)) >= len(first) > 0 else "text"

@@ -1,4 +1,5 @@
-"""Models in files: `archive` has the container, and `values` the spelling of what is in it.
+"""What strkern keeps in files. Every later release must open what this one writes.
 
-docs/models.md describes the format. Every later release must open what this one writes.
+`archive` is a model's container, and `values` the spelling of what is in it (docs/models.md).
+`resumable` is an unfinished Gram matrix, which `fingerprint` ties to its job (docs/scaling.md).
 """

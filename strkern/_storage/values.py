@@ -37,6 +37,26 @@ def _is_fitted_attribute(name: str) -> bool:
     return name.endswith("_") and not name.startswith("_")
 
 
+def _tuple(original: tuple[Any, ...], items: list[Any]) -> Any:
+    fields = getattr(original, "_fields", None)
+    return {"tuple": items} if fields is None else {"record": [list(fields), items]}
+
+
+class _Record(tuple[Any, ...]):
+    """Stands for a named tuple. Making a real one would compile the file's names."""
+
+    _fields: list[str]
+
+    def _asdict(self) -> dict[str, Any]:
+        return dict(zip(self._fields, self, strict=True))
+
+
+def _record(fields: list[str], items: list[Any]) -> _Record:
+    record = _Record(items)
+    record._fields = fields
+    return record
+
+
 class Encoder:
     def __init__(self) -> None:
         self.arrays: list[Any] = []
@@ -64,7 +84,7 @@ class Encoder:
             case list():
                 return self.encode(from_nltk(value)) if is_nltk_tree(value) else self._all(value)
             case tuple():
-                return {"tuple": self._all(value)}
+                return _tuple(value, self._all(value))
             case Set():
                 return {
                     "frozenset" if isinstance(value, frozenset) else "set": sorted(
@@ -113,15 +133,13 @@ class Encoder:
     def _estimator(self, model: Any) -> Any:
         parameters = {k: self.encode(v) for k, v in model.get_params(deep=False).items()}
         fitted = {
-            name: self.encode_samples(value, model.kernel_)
-            if name in _SAMPLES
-            else self.encode(value)
+            name: self._samples(value, model.kernel_) if name in _SAMPLES else self.encode(value)
             for name, value in vars(model).items()
             if _is_fitted_attribute(name)
         }
         return [type(model).__name__, parameters, fitted]
 
-    def encode_samples(self, samples: Any, kernel: Any) -> Any:
+    def _samples(self, samples: Any, kernel: Any) -> Any:
         used = None if samples is None else columns_read(kernel)
         if used is not None and is_frame(samples):
             return self._table(samples, used)
@@ -142,15 +160,13 @@ class Encoder:
         return fields
 
     def _row(self, row: Any, used: list[Any]) -> Any:
-        if hasattr(row, "_asdict") and any(isinstance(name, str) for name in used):
-            row = row._asdict() | {i: row[i] for i in used if not isinstance(i, str)}
         if is_series(row):
             row = row.to_dict()
         if isinstance(row, Mapping):
             return {"dict": [self._all(row), self._fields([*row], [*row.values()], used)]}
         if isinstance(row, tuple | list):
-            fields = self._fields([*range(len(row))], [*row], used)
-            return fields if isinstance(row, list) else {"tuple": fields}
+            fields = self._fields([*getattr(row, "_fields", range(len(row)))], [*row], used)
+            return fields if isinstance(row, list) else _tuple(row, fields)
         return self.encode(row)
 
     def _table(self, table: Any, used: list[Any] | None) -> Any:
@@ -233,6 +249,7 @@ def _random(state: dict[str, Any]) -> np.random.RandomState:
 _MAKERS: dict[str, Callable[[Any], Any]] = {
     "bytes": base64.b64decode,
     "tuple": tuple,
+    "record": lambda content: _record(*content),
     "set": set,
     "frozenset": frozenset,
     "dict": lambda content: dict(zip(*content, strict=True)),

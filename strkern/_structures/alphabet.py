@@ -38,14 +38,14 @@ def encode_over(corpus: Corpus, alphabet: str | None) -> Sequences:
         codes |= {symbol.lower(): code for symbol, code in codes.items()}
     # The tokens of a bytes sample are numbers.
     tokens = [chr(t) if type(t) is int and 0 <= t < 256 else t for t in sequences.vocabulary]
-    encoded = np.array([codes.get(token, _FOREIGN) for token in tokens], np.int32)[
-        sequences.symbols
-    ]
+    by_token = np.array([codes.get(token, _FOREIGN) for token in tokens], np.int32)
+    encoded = by_token[sequences.symbols]
     if encoded.min(initial=0) == _FOREIGN:
         place = int(encoded.argmin())
         sample = int(np.searchsorted(sequences.offsets, place, "right")) - 1
+        names = tokens if isinstance(list(corpus)[sample], bytes) else sequences.vocabulary
         raise ValueError(
-            f"{corpus.name(sample)} has {tokens[sequences.symbols[place]]!r} at position "
+            f"{corpus.name(sample)} has {names[sequences.symbols[place]]!r} at position "
             f"{place - sequences.offsets[sample]}, which is not in alphabet={alphabet!r} "
             f'({symbols}). Clean the sample, or choose another alphabet: "dna", "rna", "protein" '
             "or a string of all the symbols"

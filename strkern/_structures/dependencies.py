@@ -15,11 +15,8 @@ def dependency_tree(
     style: str,
 ) -> Tree:
     check_choice("style", style, ("grct", "lct", "loct"))
-    words, heads, relations = (
-        _strings("words", words),
-        list(heads),
-        _strings("relations", relations),
-    )
+    words, relations = _strings("words", words), _strings("relations", relations)
+    heads = list(heads)
     tags = None if tags is None else _strings("tags", tags)
     lengths = [len(column) for column in (words, heads, relations, tags) if column is not None]
     if len(set(lengths)) > 1 or not words:

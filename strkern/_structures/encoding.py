@@ -34,7 +34,7 @@ def tokenize(corpus: Corpus, analyzer: Analyzer, lowercase: bool) -> list[Sequen
     samples: list[Any] = list(corpus)
     if set(map(type, samples)) != {str}:
         samples = [_as_sequence(corpus, i, sample) for i, sample in enumerate(samples)]
-        check_not_mixed(corpus, samples)
+        _check_not_mixed(corpus, samples)
     if lowercase:
         samples = [s.lower() if isinstance(s, str) else s for s in samples]
     if analyzer == "word":
@@ -58,7 +58,7 @@ def _as_sequence(corpus: Corpus, index: int, sample: Any) -> Any:
     raise corpus.refuse(index, sample, "text, or a list of tokens")
 
 
-def check_not_mixed(corpus: Corpus, samples: list[Any]) -> None:
+def _check_not_mixed(corpus: Corpus, samples: list[Any]) -> None:
     kinds = list(map(type, samples))
     if str in kinds and bytes in kinds:
         raise TypeError(

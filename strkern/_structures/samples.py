@@ -47,6 +47,10 @@ class Samples:
             return X
         return cls(X if type(X) is list else _as_rows(X, argument), lambda i: f"{argument}[{i}]")
 
+    @classmethod
+    def one(cls, sample: Any, argument: str = "x") -> "Samples":
+        return cls([sample], lambda _: argument)
+
     def __len__(self) -> int:
         return len(self.data) if isinstance(self.data, list) else int(self.data.shape[0])
 

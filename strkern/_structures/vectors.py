@@ -16,7 +16,7 @@ def vectors_of(samples: Samples) -> Any:
     data = samples.data.to_numpy() if is_frame(samples.data) else samples.data
     if isinstance(data, list) and data and all(map(sparse.issparse, data)):
         data = _stack_sparse(samples)
-    elif isinstance(data, list) and data and all(map(_is_indexed, data)):
+    elif isinstance(data, list) and data and all(map(is_indexed, data)):
         data = _stack_indexed(data)
     if sparse.issparse(data) and data.ndim == 2 and data.dtype.kind != "c":
         matrix = sparse.csr_array(data, dtype=np.float64, copy=True)
@@ -31,7 +31,7 @@ def vectors_of(samples: Samples) -> Any:
     return matrix
 
 
-def _is_indexed(sample: Any) -> bool:
+def is_indexed(sample: Any) -> bool:
     return isinstance(sample, dict) and all(
         type(index) is int and 0 <= index < _INDEXED_WIDTH and isinstance(value, float)
         for index, value in sample.items()
@@ -54,6 +54,8 @@ def _stack(samples: Samples, data: Any) -> Any:
     rows = []
     for index, sample in enumerate(data):
         try:
+            if isinstance(sample, dict):
+                raise ValueError("a sparse vector maps whole numbers below 2³¹ - 1 to floats")
             if np.iscomplexobj(sample):
                 raise ValueError("Complex data not supported")
             if np.ma.is_masked(sample):

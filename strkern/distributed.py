@@ -7,7 +7,7 @@ matrix only the blocks on and below the diagonal are computed.
 import uuid
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from itertools import chain, islice, product
 from typing import Any
@@ -18,12 +18,12 @@ from sklearn.base import clone
 
 from ._atomic import naming
 from ._kernels.base import Kernel, check_kernel
-from ._kernels.output import check_dtype
+from ._kernels.output import check_dtype, check_samples
 from ._parameters import check_whole
 from ._progress import open_job, spans
 from ._storage.fingerprint import fingerprint
 from ._storage.resumable import ResumableMatrix
-from ._structures.samples import NO_SAMPLES, Corpus, Samples
+from ._structures.samples import Samples
 from ._typing import Floats, PathLike
 
 try:
@@ -87,13 +87,6 @@ class _Plan:
     def sides(self) -> tuple[list[_Chunk], list[_Chunk]]:
         return self.rows, [] if self.is_symmetric else self.columns
 
-    def check_samples(self) -> None:
-        """Encoding them refuses a bad one before any file is made, and computes no value."""
-        with open_job(progress=False) as job:
-            for chunk in chain(*self.sides):
-                with suppress(MemoryError):
-                    self.kernel._matrix(Corpus(NO_SAMPLES, chunk.samples()), job)
-
     def identity(self) -> dict[str, Any]:
         digests = [[fingerprint(chunk.data) for chunk in side] for side in self.sides]
         kernel, samples = fingerprint(self.kernel), fingerprint(digests)
@@ -154,7 +147,10 @@ def write_gram(
     ``ValueError``. ``progress`` is as in a kernel's call.
     """
     plan = _Plan(kernel, X, Y, block_size, dtype)
-    plan.check_samples()
+    # A bad sample is refused before any file is made.
+    with open_job(progress=False) as job:
+        for chunk in chain(*plan.sides):
+            check_samples(plan.kernel._matrix, chunk.samples(), job)
     shape = sum(plan.sizes[0]), sum(plan.sizes[1])
     with naming(path):
         file = ResumableMatrix(path, shape, plan.dtype, len(plan.blocks), plan.identity())

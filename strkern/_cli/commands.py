@@ -50,7 +50,8 @@ def evaluate(arguments: Namespace) -> None:
         predicted = model.set_params(kernel=kernel).fit(samples, labels).predict(unseen)
         method = f"trained on {len(labels):,} samples, tested on {len(truth):,}"
     else:
-        folds, truth, predicted = _folds(arguments, file), labels.tolist(), labels.copy()
+        truth, predicted = labels.tolist(), labels.copy()
+        folds = _folds(arguments, file, truth)
         cure = "Use --test with --learner perceptron, which needs no Gram matrix."
         require_memory(16 * len(labels) ** 2, "Cross-validation", cure)
         gram = kernel(samples, n_threads=arguments.threads)
@@ -138,8 +139,10 @@ def _learner(arguments: Namespace) -> KernelPerceptron | KernelSVC:
     return model if arguments.C is None else model.set_params(C=arguments.C)
 
 
-def _folds(arguments: Namespace, file: DataFile) -> list[tuple[Integers, Integers]]:
-    n_folds, labels, groups = arguments.folds or 5, labels_of(file), None
+def _folds(
+    arguments: Namespace, file: DataFile, labels: list[str]
+) -> list[tuple[Integers, Integers]]:
+    n_folds, groups = arguments.folds or 5, None
     if max(Counter(labels).values()) < n_folds:
         raise ValueError(
             f"{file.name}: no class has the {n_folds} samples that {n_folds} folds need. Lower "

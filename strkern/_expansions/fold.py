@@ -1,6 +1,5 @@
 """Chooses the expansion for a kernel."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,12 @@ from .._kernels.algebra import ColumnKernel, NormalizedKernel, ScaledKernel, Sum
 from .._kernels.bags import BagKernel
 from .._kernels.base import Kernel
 from .._kernels.graphs import WeisfeilerLehmanKernel
+from .._kernels.output import check_samples
 from .._kernels.substrings import SpectrumKernel, SubstringKernel
 from .._kernels.trees import PartialTreeKernel, SubsetTreeKernel, SubtreeKernel
 from .._kernels.vectors import LinearKernel
 from .._native.job import Job
-from .._structures.samples import NO_SAMPLES, Corpus, Samples, is_frame
+from .._structures.samples import Samples, is_frame
 from .._structures.vectors import vectors_of
 from .._typing import Floats
 from .algebra import ColumnExpansion, NormalizedExpansion, SumExpansion, scales_of
@@ -66,9 +66,7 @@ def fold(kernel: Kernel, support: Samples, coef: Floats, job: Job) -> Expansion:
             if not sparse.issparse(vectors) or vectors.shape[1] * len(coef) <= BLOCK_CELLS:
                 primal = Samples(coef @ vectors, lambda _: support.name(0))
                 return Expansion(kernel, primal, np.eye(len(coef)))
-    # Encoding the samples refuses a bad one now, not at the first call.
-    with suppress(MemoryError):
-        kernel._matrix(Corpus(NO_SAMPLES, support), job)
+    check_samples(kernel._matrix, support, job)
     return Expansion(kernel, support, coef)
 
 

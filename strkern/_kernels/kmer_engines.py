@@ -130,8 +130,7 @@ def hamming_matrix(problem: HammingProblem) -> Matrix:
     engine, unit, factors = choose_engine(problem), 2**problem.shift, [(2.0, problem.shift)]
     if engine == "windows":
         lengths = sequences.lengths.astype(float)
-        needs_self_values = problem.normalize or corpus.n_columns == 0
-        check_table_sizes(corpus, lengths, needs_self_values, "Allow fewer gaps or mismatches")
+        check_table_sizes(corpus, lengths, problem.normalize, "Allow fewer gaps or mismatches")
         by_score = np.zeros(window + 2)
         by_score[::-1][: len(problem.weights)] = [weight / unit for weight in problem.weights]
         return scored_matrix(corpus, job, sequences, window, by_score, problem.normalize, factors)

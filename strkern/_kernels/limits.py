@@ -21,7 +21,8 @@ def check_table_sizes(
     if sizes.max(initial=0) ** 2 <= MAX_CELLS:
         return
     for i in np.flatnonzero(sizes * sizes.max() > MAX_CELLS).tolist():
-        partners = [i] if with_self_values else []
+        # With no columns, the corpus is there for its diagonal.
+        partners = [i] if with_self_values or corpus.n_columns == 0 else []
         if i >= corpus.first_row:
             partners += np.flatnonzero(sizes[i] * sizes[: corpus.n_columns] > MAX_CELLS).tolist()
         for j in partners:

@@ -1,6 +1,7 @@
 """Writes a whole kernel matrix to the array that the user gets."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -97,6 +98,12 @@ def diagonal(make_matrix: MakeMatrix, samples: Samples, job: Job) -> Floats:
         for half in _halves(samples):
             values[half] = diagonal(make_matrix, samples.take(half), job)
     return values
+
+
+def check_samples(make_matrix: MakeMatrix, samples: Samples, job: Job) -> None:
+    """Encoding them refuses a bad one, and computes no value. Too many are split when used."""
+    with suppress(MemoryError):
+        make_matrix(Corpus(NO_SAMPLES, samples), job)
 
 
 def kernel_rows(

@@ -155,7 +155,7 @@ class SubsequenceKernel(Kernel):
         check_table_sizes(
             corpus,
             lengths * np.sqrt(np.minimum(lengths, n_levels)),
-            self.normalize or corpus.n_columns == 0,
+            self.normalize,
             "Lower max_length, or split the texts",
             lambda i, j: lengths[i] * lengths[j] * min(lengths[i], lengths[j], n_levels),
         )

@@ -46,7 +46,7 @@ class TreeProblem:
         check_table_sizes(
             self.corpus,
             self.trees.labels.lengths * (1.0 if self.depth_decay is None else 2.0),
-            self.normalize or self.corpus.n_columns == 0,
+            self.normalize,
             "Split the trees",
             lambda i, j: self.plant(j, j + 1).count_cells(self.trees, i, self.job),
         )

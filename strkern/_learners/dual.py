@@ -237,12 +237,14 @@ class DualClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
             if x.shape[0] != 1:
                 raise ValueError(f"x has {x.shape[0]} rows; explain takes one sample")
             return Samples(Samples.of(x, "x").data, lambda _: "x")
-        support = self.support_samples_
-        on_texts = isinstance(support, list) and all(isinstance(each, str) for each in support)
-        is_list = isinstance(x, list | np.ndarray) and not is_nltk_tree(x)
-        if on_texts and (is_list or is_series(x)) and len(x) == 1:
+        is_list = is_series(x) or (isinstance(x, list | np.ndarray) and not is_nltk_tree(x))
+        if is_list and _are_texts(self.support_samples_) and len(x) == 1:
             raise TypeError("x is a list of one sample, as predict takes. Pass x[0] itself")
         return Samples.one(x)
+
+
+def _are_texts(samples: Any) -> bool:
+    return isinstance(samples, list) and all(isinstance(each, str) for each in samples)
 
 
 def warn_of_empty_samples(self_values: Floats) -> None:

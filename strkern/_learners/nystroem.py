@@ -8,7 +8,7 @@ from scipy.linalg import eigh
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
 
-from .._expansions.base import BLOCK_CELLS
+from .._expansions.base import BLOCK_CELLS, inverse_norms
 from .._kernels.base import Kernel
 from .._kernels.output import kernel_rows
 from .._machine import require_memory
@@ -26,7 +26,7 @@ _CLEARLY = 1e-8
 def _inverse_root(gram: Floats) -> Floats:
     """M such that M.T @ M is a pseudo-inverse. Directions that are only rounding are left out."""
     # Without this scaling, one landmark with huge values would make all the others rounding.
-    scales = np.where(gram.diagonal() > 0, gram.diagonal(), np.inf) ** -0.5
+    scales = inverse_norms(gram.diagonal())
     values, vectors = eigh(gram * scales * scales[:, None], overwrite_a=True, driver="evd")
     if values[0] < -_CLEARLY * max(values[-1], 1) or gram.diagonal().min() < 0:
         message = "The kernel is not positive semi-definite, so no features can reproduce it"

@@ -45,6 +45,8 @@ def find_format(source: Source, options: Options) -> str:
         return "tsv" if options.delimiter == "\t" else "csv"
     suffix = Path(source.name.lower().removesuffix(".gz")).suffix
     named = next((name for name, ends in _SUFFIXES.items() if suffix in ends.split()), None)
+    if named and named != "tsv":
+        return named
     header = header_line(source, options) or ""
     if named == "tsv" and "\t" not in header and re.search("[,;]", header):
         return "csv"

@@ -30,11 +30,12 @@ def tabulate(source: Source, everything: Rows, options: Options, cure: str) -> T
         if n_titles := list(rows).index(header):
             notes.append(f"skipped {counted(n_titles, 'line')} above the header on line {header}")
         width = len(names)
+    top = header or 0
+    below = ((n, row) for n, row in everything.items() if n > top)
     # In one column, a quoted empty cell is a sample: that is how pandas tells it from no row.
-    below = {n: row for n, row in everything.items() if n > (header or 0)}
-    rows = {n: row for n, row in below.items() if n in rows or (width == 1 and row == [""])}
+    rows = {n: row for n, row in below if n in rows or (width == 1 and row == [""])}
     last = max(rows, default=0)
-    if n_empty := sum(n < last for n in below.keys() - rows.keys()):
+    if n_empty := sum(top < n <= last for n in everything) - len(rows):
         notes.append(f"skipped {counted(n_empty, 'empty row')}")
     _check_rows(source, rows, width, names, cure)
     cells = [[row[i] for row in rows.values()] for i in range(width)]

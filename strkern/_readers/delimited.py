@@ -4,8 +4,6 @@ import csv
 import re
 from itertools import islice, pairwise
 
-import clevercsv
-
 from .._text import counted
 from .headers import LEADING_ROWS, MAX_TITLE_LINES, Rows, tabulate
 from .source import MAX_BYTES, Source
@@ -85,6 +83,9 @@ def _find_delimiter(source: Source, header: str | None, options: Options) -> str
     candidates = [each for each in _DELIMITERS if header is None or each in header]
     if len(candidates) < 2:
         return "".join(candidates) or _NO_DELIMITER
+    # It is slow to import, and most programs never come here.
+    import clevercsv
+
     lines = [line for _, line in islice(source.filled_lines(), _SAMPLE_LINES)]
     # A cut line keeps its end, where a quote may close.
     half = _SAMPLE_WIDTH // 2

@@ -3,6 +3,7 @@
 import math
 import random
 from contextlib import contextmanager
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -11,6 +12,8 @@ from hypothesis import strategies as st
 
 from strkern import VectorSimilarity
 
+ROOT = Path(__file__).resolve().parents[1]
+STORED = ROOT / "tests" / "stored"
 ANGLES = {"a": 0.0, "b": 0.9, "A": 1.4}
 LETTERS = VectorSimilarity({k: [math.cos(a), math.sin(a)] for k, a in ANGLES.items()})
 

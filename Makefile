@@ -1,7 +1,8 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
-NATIVE := $(wildcard $(addprefix strkern/_native/*.,pyx pxd hpp))
+CYTHON := $(shell find strkern -name '*.pyx' -o -name '*.pxd')
+NATIVE := $(CYTHON) $(shell find strkern -name '*.hpp')
 
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
@@ -16,7 +17,7 @@ test: $(VENV)/built $(VENV)/extra-test
 lint: $(VENV)/built $(VENV)/extra-test $(VENV)/extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint strkern/_native/*.pyx strkern/_native/*.pxd
+	$(BIN)/cython-lint $(CYTHON)
 	$(BIN)/mypy
 
 benchmark: $(VENV)/built $(VENV)/extra-test
@@ -34,7 +35,8 @@ sanitize: $(VENV)/built $(VENV)/extra-test
 		../../$(BIN)/python -m pytest --capture=sys
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info strkern/_native/*.so
+	rm -rf $(VENV) build dist *.egg-info
+	find strkern -name '*.so' -delete
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

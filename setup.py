@@ -15,11 +15,12 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError, LinkError
 
-NATIVE = Path("strkern", "_native")
+PACKAGE = Path("strkern")
+RUNTIME = PACKAGE / "_core" / "runtime"
 SANITIZE = os.environ.get("STRKERN_SANITIZE") == "1"
 GENERATED = Path("build", "sanitize" if SANITIZE else "cython")
 # Cython's support code for memory views is compiled once, into this module.
-SUPPORT = "strkern._native._cyutility"
+SUPPORT = "strkern._core.runtime._cyutility"
 OPENMP_PROBE = "#include <omp.h>\nint main() { return omp_get_max_threads() < 1; }\n"
 
 
@@ -65,16 +66,18 @@ class BuildExtensions(build_ext):
         return True
 
 
-def extension(name, source):
-    headers = sorted(map(str, NATIVE.glob("*.hpp")))
-    return Extension(name, [str(source)], [str(NATIVE)], depends=headers, language="c++")
+def extension(source):
+    folders = [source.parent, RUNTIME]
+    headers = sorted({str(header) for folder in folders for header in folder.glob("*.hpp")})
+    name = ".".join(source.with_suffix("").parts)
+    return Extension(name, [str(source)], list(map(str, folders)), depends=headers, language="c++")
 
 
-modules = [extension(f"strkern._native.{pyx.stem}", pyx) for pyx in sorted(NATIVE.glob("*.pyx"))]
+modules = list(map(extension, sorted(PACKAGE.rglob("*.pyx"))))
 setup(
     cmdclass={"build_ext": BuildExtensions},
     ext_modules=cythonize(
-        [*modules, Extension(SUPPORT, [str(NATIVE / "_cyutility.cpp")])],
+        [*modules, Extension(SUPPORT, [str(RUNTIME / "_cyutility.cpp")])],
         build_dir=str(GENERATED),
         shared_utility_qualified_name=SUPPORT,
         compiler_directives={

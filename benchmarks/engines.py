@@ -17,7 +17,10 @@ from measure import best_time, in_fresh_process, peak_megabytes, print_header, p
 from sklearn.feature_extraction.text import CountVectorizer
 
 import strkern as sk
-from strkern._kernels import kmer_engines, subsequences, substring_engines, tree_engines
+from strkern._kmers import engines as kmer_engines
+from strkern._strings import substring_engines
+from strkern._strings.gappy import kernel as subsequences
+from strkern._trees import engines as tree_engines
 
 PATIENCE = 2.0
 # Their cost grows with the square of the corpus, so a part predicts the whole.

@@ -1,8 +1,8 @@
 """Exact, fast string, tree and graph kernels for scikit-learn.
 
-Data moves one way. `_structures` checks samples and encodes them as flat arrays, `_kernels` picks
-an engine for them, `_native` computes, and `_learners` use the matrices and predict through
-`_expansions`. `_cli` joins those to `_readers` and `_storage`.
+`_core` is the contract that every kernel keeps. Each family of kernels has a folder that builds on
+it: `_strings`, `_kmers`, `_trees`, `_graphs`, `_collections` and `_vectors`. `_learners` fit models
+through the contract alone, and `_cli` joins them to `_readers` and `_storage`.
 """
 
 from importlib import import_module

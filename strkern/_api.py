@@ -1,22 +1,19 @@
 """Everything that ``from strkern import ...`` offers."""
 
-from ._kernels.algebra import (
+from ._collections.bags import BagKernel
+from ._collections.sets import PairKernel, SetKernel
+from ._core.algebra import (
     ColumnKernel,
     NormalizedKernel,
     ProductKernel,
     ScaledKernel,
     SumKernel,
 )
-from ._kernels.bags import BagKernel
-from ._kernels.base import Kernel
-from ._kernels.functions import FunctionKernel, is_psd
-from ._kernels.graphs import WeisfeilerLehmanKernel
-from ._kernels.kmers import GappedKmerKernel, MismatchKernel, WeightedDegreeKernel
-from ._kernels.sets import PairKernel, SetKernel
-from ._kernels.subsequences import SubsequenceKernel
-from ._kernels.substrings import SpectrumKernel, SubstringKernel
-from ._kernels.trees import PartialTreeKernel, SubsetTreeKernel, SubtreeKernel
-from ._kernels.vectors import LinearKernel, PolynomialKernel, RBFKernel
+from ._core.kernel import Kernel
+from ._core.runtime.machine import show_config
+from ._graphs.graph import Graph
+from ._graphs.kernels import OptimalAssignmentKernel, ShortestPathKernel, WeisfeilerLehmanKernel
+from ._kmers.kernels import GappedKmerKernel, MismatchKernel, WeightedDegreeKernel
 from ._learners.explanation import Explanation
 from ._learners.nystroem import NystroemFeatures
 from ._learners.perceptron import KernelPerceptron
@@ -24,11 +21,14 @@ from ._learners.svm import KernelSVC
 from ._learners.transformers import GramTransformer
 from ._lexicon.vectors import VectorSimilarity
 from ._lexicon.wordnet import WordNetSimilarity
-from ._machine import show_config
 from ._readers.dataset import Dataset, read
 from ._storage.archive import load, save
-from ._structures.graph import Graph
-from ._structures.tree import Tree
+from ._strings.gappy.kernel import SubsequenceKernel
+from ._strings.substrings import SpectrumKernel, SubstringKernel
+from ._trees.kernels import PartialTreeKernel, SubsetTreeKernel, SubtreeKernel
+from ._trees.tree import Tree
+from ._vectors.functions import FunctionKernel, is_psd
+from ._vectors.kernels import LinearKernel, PolynomialKernel, RBFKernel, TanimotoKernel
 
 __all__ = [
     "BagKernel",
@@ -46,6 +46,7 @@ __all__ = [
     "MismatchKernel",
     "NormalizedKernel",
     "NystroemFeatures",
+    "OptimalAssignmentKernel",
     "PairKernel",
     "PartialTreeKernel",
     "PolynomialKernel",
@@ -53,12 +54,14 @@ __all__ = [
     "RBFKernel",
     "ScaledKernel",
     "SetKernel",
+    "ShortestPathKernel",
     "SpectrumKernel",
     "SubsequenceKernel",
     "SubsetTreeKernel",
     "SubstringKernel",
     "SubtreeKernel",
     "SumKernel",
+    "TanimotoKernel",
     "Tree",
     "VectorSimilarity",
     "WeightedDegreeKernel",

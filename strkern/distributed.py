@@ -16,15 +16,15 @@ import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.base import clone
 
-from ._atomic import naming
-from ._kernels.base import Kernel, check_kernel
-from ._kernels.output import check_dtype, check_samples
-from ._parameters import check_whole
-from ._progress import open_job, spans
+from ._core.gram.output import check_dtype, check_samples
+from ._core.kernel import Kernel, check_kernel
+from ._core.runtime.atomic import naming
+from ._core.runtime.parameters import check_whole
+from ._core.runtime.progress import open_job, spans
+from ._core.runtime.types import Floats, PathLike
+from ._core.samples.containers import Samples
 from ._storage.fingerprint import fingerprint
 from ._storage.resumable import ResumableMatrix
-from ._structures.samples import Samples
-from ._typing import Floats, PathLike
 
 try:
     import dask.array

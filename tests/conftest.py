@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from strkern import _machine
+from strkern._core.runtime import machine
 
 settings.register_profile(
     "quick",
@@ -28,4 +28,4 @@ def data():
 @pytest.fixture(params=["native", "portable"])
 def simd(request, monkeypatch):
     if request.param == "portable":
-        monkeypatch.setattr(_machine, "USE_AVX2", False)
+        monkeypatch.setattr(machine, "USE_AVX2", False)

@@ -2,14 +2,13 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import dask
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from support import random_texts, random_trees
+from support import STORED, random_texts, random_trees
 
 import strkern as sk
 from strkern import distributed
@@ -151,7 +150,7 @@ def test_resuming_needs_the_same_job(path):
 
 
 def test_an_unfinished_file_of_an_earlier_release(path):
-    for stored in Path(__file__).with_name("stored").glob("gram.npy.*"):
+    for stored in STORED.glob("gram.npy.*"):
         path.with_name(stored.name).write_bytes(stored.read_bytes())
     kernel, X = sk.SpectrumKernel(1, normalize=False), ["a", "ab", "abb"]
     with pytest.raises(ValueError, match="different kernel"):

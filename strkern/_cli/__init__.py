@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from .._text import printable
+from .._core.runtime.text import printable
 from .arguments import build_parser
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141

@@ -10,20 +10,18 @@ from pathlib import Path
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from .._atomic import check_target
-from .._kernels.algebra import columns_read
+from .._core.runtime.atomic import check_target
+from .._core.runtime.machine import require_memory
+from .._core.runtime.text import as_cell
+from .._core.runtime.types import Integers
 from .._learners.dual import DualClassifier
 from .._learners.perceptron import KernelPerceptron
 from .._learners.svm import KernelSVC
-from .._machine import require_memory
 from .._readers.datafile import DataFile
 from .._storage.archive import load, save
-from .._text import as_cell
-from .._typing import Integers
 from . import tell
 from .gram_files import SUFFIXES, libsvm_labels, write_matrix
 from .inputs import labels_of, open_file, open_training_file, samples_for
-from .kernel_spec import describe_kernel
 from .report import Report
 
 # More samples than this, each alone in its class, must be labelled by a column of names.
@@ -41,7 +39,7 @@ def evaluate(arguments: Namespace) -> None:
     # NumPy's own strings would all be as long as the longest.
     samples, labels = samples_for(kernel, file), np.array(_classes_of(file), object)
     if arguments.test:
-        test = open_file(arguments.test, arguments, columns_read(kernel) or ())
+        test = open_file(arguments.test, arguments, list(kernel._columns or ()))
         unseen, truth = samples_for(kernel, test), labels_of(test)
         if strange := sorted(set(truth) - set(labels)):
             tell(
@@ -52,17 +50,15 @@ def evaluate(arguments: Namespace) -> None:
     else:
         truth, predicted = labels.tolist(), labels.copy()
         folds = _folds(arguments, file, truth)
-        cure = "Use --test with --learner perceptron, which needs no Gram matrix."
-        require_memory(16 * len(labels) ** 2, "Cross-validation", cure)
+        hint = "Use --test with --learner perceptron, which needs no Gram matrix."
+        require_memory(16 * len(labels) ** 2, "Cross-validation", hint)
         gram = kernel(samples, n_threads=arguments.threads)
         for known, unknown in folds:
             model.set_params(kernel="precomputed").fit(gram[np.ix_(known, known)], labels[known])
             predicted[unknown] = model.predict(gram[np.ix_(unknown, known)])
         method = f"{len(folds)}-fold cross-validation on {len(truth):,} samples"
     seconds = time.perf_counter() - start
-    report = Report(
-        truth, predicted.tolist(), len(labels), method, describe_kernel(kernel), seconds
-    )
+    report = Report(truth, predicted.tolist(), len(labels), method, kernel._describe(), seconds)
     print(report.as_json() if arguments.json else report.as_text())
 
 
@@ -78,10 +74,10 @@ def train(arguments: Namespace) -> None:
 
 def predict(arguments: Namespace) -> None:
     model = load(arguments.model)
-    if not isinstance(model, DualClassifier) or model.kernel_ == "precomputed":
+    if not isinstance(model, DualClassifier) or model.support_samples_ is None:
         raise ValueError(f"{arguments.model} holds no classifier of samples. Use strkern train")
-    columns = list(map(str, columns_read(model.kernel_) or ()))
-    tell(f"kernel {describe_kernel(model.kernel_)}")
+    columns = list(map(str, model.kernel_._columns or ()))
+    tell(f"kernel {model.kernel_._describe()}")
     samples = samples_for(model.kernel_, open_file(arguments.file, arguments, columns))
     scores = model.set_params(n_threads=arguments.threads).decision_function(samples)
     cells = {label: as_cell(str(label)) for label in model.classes_.tolist()}
@@ -100,7 +96,7 @@ def gram(arguments: Namespace) -> None:
     file = training
     rows = columns = samples_for(kernel, training)
     if arguments.against:
-        file = open_file(arguments.file, arguments, columns_read(kernel) or ())
+        file = open_file(arguments.file, arguments, list(kernel._columns or ()))
         rows = samples_for(kernel, file)
     labels = ["0"] * len(rows)
     if output.suffix.lower() == ".libsvm" and training.labels() and file.label_name in file.names:

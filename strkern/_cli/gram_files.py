@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from .._atomic import replacing
-from .._machine import require_memory
-from .._text import is_number
-from .._typing import Floats
+from .._core.runtime.atomic import replacing
+from .._core.runtime.machine import require_memory
+from .._core.runtime.text import is_number
+from .._core.runtime.types import Floats
 from . import tell
 
 SUFFIXES = (".npy", ".csv", ".libsvm")

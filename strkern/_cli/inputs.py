@@ -4,18 +4,17 @@ from argparse import Namespace
 from collections.abc import Sequence
 from functools import reduce
 
-from .._kernels.algebra import SumKernel, columns_read
-from .._kernels.base import Kernel
-from .._kernels.trees import PartialTreeKernel, SubsetTreeKernel, SubtreeKernel
-from .._kernels.vectors import LinearKernel
+from .._core.algebra import SumKernel
+from .._core.kernel import Kernel, Kind
+from .._core.runtime.text import counted
+from .._core.samples.containers import Samples
 from .._learners.default_kernel import COLUMN_KERNELS
 from .._readers.datafile import DataFile
 from .._readers.dataset import rows_of
 from .._readers.table import Options, canonical, kind_of
-from .._structures.samples import Samples
-from .._text import counted
+from .._vectors.kernels import LinearKernel
 from . import tell
-from .kernel_spec import Spec, describe_kernel, parse_spec
+from .kernel_spec import Spec, parse_spec
 
 
 def open_file(path: str, arguments: Namespace, expected: Sequence[str] = ()) -> DataFile:
@@ -35,25 +34,21 @@ def open_training_file(path: str, arguments: Namespace) -> tuple[DataFile, Kerne
     file = open_file(path, arguments, [spec.column for spec in specs if spec.column])
     kernels = [k for spec in specs for k in _on_its_columns(spec, file)] or _default_kernels(file)
     kernel = reduce(SumKernel, kernels)
-    columns = columns_read(kernel) or []
+    columns = list(kernel._columns or ())
     if unread := [name for name in arguments.columns or () if canonical(name) not in columns]:
         raise ValueError(
             f"No --kernel reads the column {unread[0]!r}. Give one column=, or drop it"
         )
     if file.label_name in columns:
         raise ValueError(f"{file.label_name!r} is the label column, so the kernel may not read it")
-    tell(f"kernel {describe_kernel(kernel)}")
+    tell(f"kernel {kernel._describe()}")
     tell(f"columns {', '.join(columns)}")
     return file, kernel
 
 
-def _kind_read(kernel: Kernel) -> str:
-    parts = [part for part in (kernel, *kernel.get_params().values()) if isinstance(part, Kernel)]
-    if any(
-        isinstance(part, PartialTreeKernel | SubsetTreeKernel | SubtreeKernel) for part in parts
-    ):
-        return "tree"
-    return "vector" if any(part._reads_vectors for part in parts) else "text"
+def _kind_read(kind: Kind) -> str:
+    """The kind of column that a file may have for it."""
+    return kind if kind in ("tree", "vector") else "text"
 
 
 def _kind_held(file: DataFile, name: str) -> str:
@@ -67,7 +62,7 @@ def _kind_held(file: DataFile, name: str) -> str:
 
 def _on_its_columns(spec: Spec, file: DataFile) -> list[Kernel]:
     """The one that it names; or the only one; or those of its kind."""
-    names, kind = list(map(canonical, file.sample_names())), _kind_read(spec.kernel)
+    names, kind = list(map(canonical, file.sample_names())), _kind_read(spec.kernel._reads)
     if spec.column:
         names = [canonical(spec.column)]
     elif len(names) > 1:
@@ -97,24 +92,26 @@ def labels_of(file: DataFile) -> list[str]:
     if (labels := file.labels()) is not None:
         return labels
     if file.format == "lines":
-        cure = "If each line starts with one, use --format label"
+        hint = "If each line starts with one, use --format label"
     elif file.table.samples is None and len(file.names) > 1:
-        cure = f"Set --label-column to one of: {', '.join(file.names)}"
+        hint = f"Set --label-column to one of: {', '.join(file.names)}"
     else:
-        cure = "Put the samples in a table with a column 'label'"
-    raise ValueError(f"{file.name} has no labels. {cure}")
+        hint = "Put the samples in a table with a column 'label'"
+    raise ValueError(f"{file.name} has no labels. {hint}")
 
 
 def samples_for(kernel: Kernel, file: DataFile) -> Samples:
     """A kernel's error about one of them gives its file and line."""
-    wanted, place = columns_read(kernel), file.table.place
+    wanted, place = kernel._columns, file.table.place
     if wanted is None:
         own = file.sample_names()
-        column = file.column(own[0] if len(own) == 1 else _kind_read(kernel))
+        column = file.column(own[0] if len(own) == 1 else _kind_read(kernel._reads))
         return Samples(column, lambda i: f"{place(i)}: it")
     if not all(isinstance(name, str) for name in wanted):
-        raise ValueError(f"The model reads the fields {wanted} by position; apply it from Python")
-    sources = _sources(wanted, _kind_read(kernel), file)
+        raise ValueError(
+            f"The model reads the fields {[*wanted]} by position; apply it from Python"
+        )
+    sources = _sources(list(wanted), _kind_read(next(iter(wanted.values()))), file)
     columns = {name: file.column(source) for name, source in zip(wanted, sources, strict=True)}
     return Samples(rows_of(columns), lambda i: f"{place(i)}: row")
 

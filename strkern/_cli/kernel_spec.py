@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import _api
-from .._kernels.algebra import ColumnKernel, SumKernel
-from .._kernels.base import Kernel
+from .._core.kernel import Kernel
 
 _CONSTANTS = {"true": True, "false": False, "none": None}
 
@@ -32,14 +31,6 @@ class Spec:
     text: str
     kernel: Kernel
     column: str | None
-
-
-def describe_kernel(kernel: Kernel) -> str:
-    if isinstance(kernel, SumKernel):
-        return f"{describe_kernel(kernel.left)} + {describe_kernel(kernel.right)}"
-    if isinstance(kernel, ColumnKernel):
-        return f"{describe_kernel(kernel.base)}.on({kernel.column!r})"
-    return " ".join(repr(kernel).split())
 
 
 def parse_spec(text: str) -> Spec:

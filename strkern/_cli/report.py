@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
-from .._text import as_cell, printable
+from .._core.runtime.text import as_cell, printable
 
 # A wider confusion matrix wraps on a terminal, so its cells are listed instead.
 _MAX_MATRIX_CLASSES = 20

@@ -5,20 +5,24 @@ from typing import Any
 
 import numpy as np
 
+from .._core.counted import CountedKernel
+from .._core.expansion import Expansion
+from .._core.features.evidence import Evidence, Ranking
+from .._core.features.occurrences import CountedSpace, Occurrences
+from .._core.gram.derived import ElementwiseMatrix, NormalizedMatrix
+from .._core.gram.matrix import BAND_CELLS, BandedMatrix, Matrix
+from .._core.gram.vectors import VectorMatrix, sparse_matrix
+from .._core.kernel import Kernel
+from .._core.runtime.job import Job
+from .._core.runtime.parameters import COUNTINGS, check_choice, check_flag
+from .._core.runtime.progress import spans
+from .._core.runtime.public import public
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.containers import Corpus, Samples
+from .._core.samples.encoding import Analyzer, check_analysis
+from .._core.samples.vocabulary import TextKind, Vocabulary, locate
 from .._lexicon.base import Similarity, SimilarityTable, check_similarity
-from .._native.job import Job
-from .._parameters import COUNTINGS, check_choice, check_flag
-from .._progress import spans
-from .._public import public
-from .._structures.bags import encode_bags
-from .._structures.encoding import Analyzer, check_analysis
-from .._structures.samples import Corpus, Samples
-from .._typing import Floats, Integers
-from .algebra import ElementwiseMatrix, NormalizedMatrix
-from .base import Kernel
-from .counted import Occurrences
-from .matrix import BAND_CELLS, BandedMatrix, Matrix
-from .vectors import VectorMatrix, sparse_matrix
+from .encoding import Bags, encode_bags
 
 
 @dataclass(eq=False)
@@ -50,15 +54,36 @@ def _smoothed(corpus: Corpus, job: Job, counts: Any, table: SimilarityTable) -> 
     return ElementwiseMatrix(corpus, job, np.add, parts)
 
 
-def rescale_rows(counts: Any) -> None:
-    """Bring each row near 1 by a power of two, which changes no cosine but keeps squares finite."""
-    if counts.nnz:
-        exponents = np.frexp(counts.max(axis=1).toarray().ravel())[1]
-        counts.data = np.ldexp(counts.data, -np.repeat(exponents, np.diff(counts.indptr)))
+class BagSpace(CountedSpace):
+    def __init__(self, kernel: "BagKernel") -> None:
+        super().__init__(kernel.counting)
+        self.kernel = kernel
+
+    def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
+        bags = self.kernel._encode(corpus, ordered=True)
+        self.items = bags.items.vocabulary
+        self.vocabulary, self.kind = Vocabulary(bags.items), TextKind(corpus.columns)
+        return bags.occurrences(bags.items.symbols, len(self.items))
+
+    def occurrences(self, samples: Samples, job: Job) -> Occurrences:
+        self.kind.check(samples)
+        bags = self.kernel._encode(Corpus(samples))
+        return bags.occurrences(
+            self.vocabulary.extend(bags.items).symbols, len(bags.items.vocabulary)
+        )
+
+    def spell(self, features: Integers, job: Job) -> list[Any]:
+        return [self.items[feature] for feature in features.tolist()]
+
+    def place(self, sample: Samples, features: Ranking, shares: Floats) -> Evidence:
+        items = self.kernel._encode(Corpus(sample)).items
+        tokens = [items.vocabulary[symbol] for symbol in items.symbols.tolist()]
+        shown, positions = locate(sample, tokens, self.kernel.analyzer, self.kernel.lowercase)
+        return Evidence(shown, features, positions, shares)
 
 
 @public
-class BagKernel(Kernel):
+class BagKernel(CountedKernel):
     """Σ over items of g(count in x, count in z), whatever their order.
 
     A sample is a str, a list, a set, or a mapping of item to a count of at least 0.
@@ -80,6 +105,8 @@ class BagKernel(Kernel):
     3.0
     """
 
+    _reads = "text"
+
     def __init__(
         self,
         *,
@@ -94,6 +121,12 @@ class BagKernel(Kernel):
         self.analyzer = analyzer
         self.lowercase = lowercase
         self.normalize = normalize
+
+    @property
+    def _has_features(self) -> bool:
+        return self.similarity is None
+
+    _is_readable = _is_inner_product = _has_features
 
     def _check_parameters(self) -> None:
         check_choice("counting", self.counting, COUNTINGS)
@@ -110,20 +143,28 @@ class BagKernel(Kernel):
         counts = np.bincount(bags.items.symbols, bags.amounts).tolist()
         return dict(zip(bags.items.vocabulary, counts, strict=True))
 
+    def _encode(self, corpus: Corpus, ordered: bool = False) -> Bags:
+        bags = encode_bags(corpus, self.analyzer, self.lowercase, ordered)
+        return bags.rescaled() if self.normalize and self.counting == "count" else bags
+
+    def _space(self) -> CountedSpace:
+        return BagSpace(self)
+
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        bags = encode_bags(corpus, self.analyzer, self.lowercase)
-        items, minimum = bags.items, self.counting == "intersection"
+        bags, minimum = self._encode(corpus), self.counting == "intersection"
+        words = bags.items.vocabulary
+        occurrences = bags.occurrences(bags.items.symbols, len(words))
         if self.similarity is None and (bags.amounts is None or self.counting == "presence"):
-            occurrences = Occurrences(items.symbols, items.offsets, np.ones(len(items.vocabulary)))
-            return occurrences.matrix(corpus, job, self.normalize, counting=self.counting)
-        counts = bags.counts()
-        if self.normalize and not minimum:
-            rescale_rows(counts)
-        elif self.normalize and counts.data.max(initial=0) > 1e290:
+            return occurrences.matrix(corpus, job, self.normalize, self.counting)
+        counts = occurrences.summed()[:, : len(words)]
+        if self.normalize and counts.data.max(initial=0) > 1e290:
             counts *= 2.0**-64  # one factor for all keeps the minima, and their sums finite
         if self.similarity is None:
             return sparse_matrix(corpus, job, counts, self.normalize, minimum)
-        raw = _smoothed(
-            corpus, job, counts, SimilarityTable(self.similarity, items.vocabulary, job)
-        )
+        raw = _smoothed(corpus, job, counts, SimilarityTable(self.similarity, words, job))
         return NormalizedMatrix(corpus, job, raw) if self.normalize else raw
+
+    def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
+        if self.similarity is None:
+            return super()._expand(support, coef, job)
+        return Kernel._expand(self, support, coef, job)

@@ -6,29 +6,36 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from .._native.sequences import Sequences
-from .._typing import Floats
-from .encoding import Analyzer, encode_sequences
-from .samples import Corpus, Samples, is_series
+from .._core.features.occurrences import Occurrences
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.containers import Corpus, Samples, is_series
+from .._core.samples.encoding import Analyzer, encode_sequences
+from .._core.samples.sequences import Sequences
+
+_SAFE_EXPONENT = 64
 
 
 class Bags(NamedTuple):
     items: Sequences
     amounts: Floats | None  # of each entry in `items`, unless all are 1
 
-    def counts(self) -> Any:
-        """A sparse row for each sample, over the vocabulary."""
-        items = self.items
-        amounts = np.ones(len(items.symbols)) if self.amounts is None else self.amounts
-        shape = items.n_samples, len(items.vocabulary)
-        counts = sparse.csr_array((amounts, items.symbols, items.offsets), shape, copy=True)
-        counts.sum_duplicates()
-        return counts
+    def occurrences(self, symbols: Integers, n_new: int) -> Occurrences:
+        return Occurrences(symbols, self.items.offsets, np.ones(n_new), self.amounts)
+
+    def rescaled(self) -> "Bags":
+        """With extreme bags brought near 1, which changes no cosine but keeps squares finite."""
+        if self.amounts is None:
+            return self
+        owners = np.repeat(np.arange(self.items.n_samples), self.items.lengths)
+        peaks = np.zeros(self.items.n_samples)
+        np.maximum.at(peaks, owners, self.amounts)
+        exponents = np.frexp(peaks)[1]
+        exponents[np.abs(exponents) < _SAFE_EXPONENT] = 0
+        return self._replace(amounts=np.ldexp(self.amounts, -exponents[owners]))
 
 
-def encode_bags(corpus: Corpus, analyzer: Analyzer, lowercase: bool) -> Bags:
+def encode_bags(corpus: Corpus, analyzer: Analyzer, lowercase: bool, ordered: bool = False) -> Bags:
     samples, given = list(corpus), {}
     for index, sample in enumerate(samples):
         if isinstance(sample, str | list):
@@ -42,7 +49,8 @@ def encode_bags(corpus: Corpus, analyzer: Analyzer, lowercase: bool) -> Bags:
                 "for items"
             )
         elif isinstance(sample, Set):
-            samples[index] = list(sample)
+            # A set has another order in each process, and the numbering must not.
+            samples[index] = sorted(sample, key=repr) if ordered else list(sample)
     items = encode_sequences(Corpus(Samples(samples, corpus.name)), analyzer, lowercase)
     if not given:
         return Bags(items, None)

@@ -8,19 +8,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._native.job import Job
-from .._parameters import check_choice, check_flag
-from .._progress import muted, spans, steps
-from .._public import public
-from .._structures.samples import Corpus, Samples, describe, is_frame
-from .._structures.tree import is_nltk_tree
-from .._typing import Floats, Integers
-from .algebra import NormalizedMatrix
-from .base import Kernel, check_kernel
-from .matrix import BAND_CELLS, BandedMatrix, Matrix
+from .._core.gram.derived import NormalizedMatrix
+from .._core.gram.matrix import BAND_CELLS, BandedMatrix, Matrix
+from .._core.kernel import Kernel, check_kernel
+from .._core.runtime.job import Job
+from .._core.runtime.parameters import check_choice, check_flag
+from .._core.runtime.progress import muted, spans, steps
+from .._core.runtime.public import public
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.containers import Corpus, Samples, describe, is_frame, is_nltk_tree
 
 # Self-values come from small square matrices, of which only the diagonal blocks are used.
-_MEMBERS_A_SELF_BLOCK = 256
+_MEMBERS_PER_SELF_BLOCK = 256
 _ROUNDING = 2e-15
 
 
@@ -100,7 +99,7 @@ class SummedMatrix(BandedMatrix):
         for part in self.parts:
             starts, first = part.owners.indptr, 0
             while first < len(starts) - 1:
-                reach = int(np.searchsorted(starts, starts[first] + _MEMBERS_A_SELF_BLOCK))
+                reach = int(np.searchsorted(starts, starts[first] + _MEMBERS_PER_SELF_BLOCK))
                 last = min(max(first + 1, reach - 1), len(starts) - 1)
                 members = slice(int(starts[first]), int(starts[last]))
                 block = Members(part.samples.take(members), part.owners[first:last, members])
@@ -120,7 +119,10 @@ class SummedMatrix(BandedMatrix):
 
 class _MemberKernel(Kernel):
     base: Kernel
-    _has_members = True
+
+    @property
+    def _is_inner_product(self) -> bool:
+        return self.base._is_inner_product
 
     def _summed(self, corpus: Corpus, job: Job, signs: tuple[int, ...] | None) -> Matrix:
         return SummedMatrix(corpus, job, self.base, [Members.of(p, signs) for p in corpus.parts])

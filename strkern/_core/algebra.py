@@ -1,70 +1,64 @@
 """Kernels made from other kernels."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from .._native.gram import Scaling, SelfValues
-from .._native.job import Job
-from .._parameters import check_real
-from .._progress import steps
-from .._public import public
-from .._structures.samples import Corpus
-from .._typing import Floats, Integers
-from .base import Kernel, check_kernel
-from .matrix import BandedMatrix, Matrix, check_not_negative, finite_diagonal
+from .algebra_expansions import ColumnExpansion, NormalizedExpansion, SumExpansion, scales_of
+from .expansion import Expansion
+from .features.terms import Features
+from .gram.derived import ElementwiseMatrix, NormalizedMatrix
+from .gram.matrix import Matrix
+from .kernel import Kernel, Kind, check_kernel
+from .runtime.job import Job
+from .runtime.parameters import check_real
+from .runtime.progress import steps
+from .runtime.public import public
+from .runtime.types import Floats
+from .samples.containers import Corpus, Samples
 
 
-@dataclass(eq=False)
-class ElementwiseMatrix(BandedMatrix):
-    """A function of other matrices' values, which may overwrite its arguments."""
-
-    corpus: Corpus
-    job: Job
-    function: Callable[..., Floats]
-    operands: list[Matrix]
-
-    def diagonal(self) -> Floats:
-        return self.function(*(operand.diagonal() for operand in self.operands))
-
-    def band(self, rows: Integers, width: int, lower: bool) -> Floats:
-        return self.function(*[m.block(rows, width, lower) for m in steps(self.job, self.operands)])
-
-
-@dataclass(eq=False)
-class NormalizedMatrix(BandedMatrix):
-    corpus: Corpus
-    job: Job
-    raw: Matrix
+class KernelOfKernels(Kernel):
+    """A function of its parts' values on the same samples. It declares what they all declare."""
 
     @property
-    def is_bounded(self) -> bool:
-        return True
+    def _parts(self) -> list[Kernel]:
+        raise NotImplementedError
 
-    @cached_property
-    def self_values(self) -> Floats:
-        values = finite_diagonal(self.raw)
-        check_not_negative(values, self.corpus)
-        return values
+    @property
+    def _reads(self) -> Kind:
+        kinds = {part._reads for part in self._parts}
+        # A kernel for text can read the brackets of a tree too.
+        return kinds.pop() if len(kinds) == 1 else "tree" if "tree" in kinds else "other"
 
-    @cached_property
-    def scaling(self) -> Scaling:
-        return Scaling(SelfValues(self.self_values), normalize=True)
+    @property
+    def _columns(self) -> dict[Any, Kind] | None:
+        merged: dict[Any, Kind] = {}
+        for part in self._parts:
+            if (columns := part._columns) is None:
+                return None
+            merged |= {name: kind for name, kind in columns.items() if merged.get(name) != "tree"}
+        return merged
 
-    def diagonal(self) -> Floats:
-        return np.sign(self.self_values)
-
-    def band(self, rows: Integers, width: int, lower: bool) -> Floats:
-        scaling, values = self.scaling, self.raw.block(rows, width, lower)
-        self.raw.check(rows, values)
-        scaling.apply(rows, values)
-        return values
+    @property
+    def _is_inner_product(self) -> bool:
+        return all(part._is_inner_product for part in self._parts)
 
 
-class _BinaryKernel(Kernel):
+class _KernelOfFeatures(KernelOfKernels):
+    """One that keeps its parts' features."""
+
+    @property
+    def _has_features(self) -> bool:
+        return all(part._has_features for part in self._parts)
+
+    @property
+    def _is_readable(self) -> bool:
+        return all(part._is_readable for part in self._parts)
+
+
+class _BinaryKernel(KernelOfKernels):
     _operator: np.ufunc
 
     def __init__(self, left: Kernel, right: Kernel) -> None:
@@ -72,8 +66,8 @@ class _BinaryKernel(Kernel):
         self.right = right
 
     @property
-    def _reads_vectors(self) -> bool:
-        return self.left._reads_vectors and self.right._reads_vectors
+    def _parts(self) -> list[Kernel]:
+        return [self.left, self.right]
 
     def _check_parameters(self) -> None:
         check_kernel("left", self.left)
@@ -85,10 +79,20 @@ class _BinaryKernel(Kernel):
 
 
 @public
-class SumKernel(_BinaryKernel):
+class SumKernel(_BinaryKernel, _KernelOfFeatures):
     """``left(x, z) + right(x, z)``, written ``left + right``. It is not normalised again."""
 
     _operator = np.add
+
+    def _features(self, samples: Samples, job: Job) -> Features:
+        return Features.sum([part._features(samples, job) for part in steps(job, self._parts)])
+
+    def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
+        parts = [part._expand(support, coef, job) for part in self._parts]
+        return SumExpansion(self, support, coef, parts)
+
+    def _describe(self) -> str:
+        return " + ".join(part._describe() for part in self._parts)
 
 
 @public
@@ -99,7 +103,7 @@ class ProductKernel(_BinaryKernel):
 
 
 @public
-class ScaledKernel(Kernel):
+class ScaledKernel(_KernelOfFeatures):
     """``weight * base(x, z)`` for a weight of at least 0, written ``weight * base``."""
 
     def __init__(self, base: Kernel, weight: float) -> None:
@@ -107,8 +111,8 @@ class ScaledKernel(Kernel):
         self.weight = weight
 
     @property
-    def _reads_vectors(self) -> bool:
-        return self.base._reads_vectors
+    def _parts(self) -> list[Kernel]:
+        return [self.base]
 
     def _check_parameters(self) -> None:
         check_kernel("base", self.base)
@@ -118,9 +122,17 @@ class ScaledKernel(Kernel):
         weight, base = float(self.weight), self.base._matrix(corpus, job)
         return ElementwiseMatrix(corpus, job, lambda k: np.multiply(k, weight, out=k), [base])
 
+    def _features(self, samples: Samples, job: Job) -> Features:
+        return self.base._features(samples, job).times(float(self.weight))
+
+    def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
+        with np.errstate(over="ignore"):
+            scaled = coef * float(self.weight)
+        return self.base._expand(support, scaled, job)
+
 
 @public
-class ColumnKernel(Kernel):
+class ColumnKernel(_KernelOfFeatures):
     """``base(x[column], z[column])``, written ``base.on(column)``.
 
     Parameters
@@ -134,6 +146,19 @@ class ColumnKernel(Kernel):
         self.base = base
         self.column = column
 
+    @property
+    def _parts(self) -> list[Kernel]:
+        return [self.base]
+
+    @property
+    def _reads(self) -> Kind:
+        return "other"
+
+    @property
+    def _columns(self) -> dict[Any, Kind] | None:
+        names = self.column if isinstance(self.column, list) else [self.column]
+        return dict.fromkeys(names, self.base._reads)
+
     def _check_parameters(self) -> None:
         check_kernel("base", self.base)
         names = self.column if isinstance(self.column, list) else [self.column]
@@ -143,9 +168,19 @@ class ColumnKernel(Kernel):
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         return self.base._matrix(corpus.map(lambda part: part.column(self.column)), job)
 
+    def _features(self, samples: Samples, job: Job) -> Features:
+        return self.base._features(samples.column(self.column), job).on(self.column)
+
+    def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
+        base = self.base._expand(support.column(self.column), coef, job)
+        return ColumnExpansion(self, support, coef, base)
+
+    def _describe(self) -> str:
+        return f"{self.base._describe()}.on({self.column!r})"
+
 
 @public
-class NormalizedKernel(Kernel):
+class NormalizedKernel(_KernelOfFeatures):
     """``base(x, z) / sqrt(base(x, x) * base(z, z))``, and 0 for a sample with no features.
 
     It works on the float64 values of ``base``. Where those overflow, give ``base`` itself
@@ -156,8 +191,8 @@ class NormalizedKernel(Kernel):
         self.base = base
 
     @property
-    def _reads_vectors(self) -> bool:
-        return self.base._reads_vectors
+    def _parts(self) -> list[Kernel]:
+        return [self.base]
 
     def _check_parameters(self) -> None:
         check_kernel("base", self.base)
@@ -165,13 +200,11 @@ class NormalizedKernel(Kernel):
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         return NormalizedMatrix(corpus, job, self.base._matrix(corpus, job))
 
+    def _features(self, samples: Samples, job: Job) -> Features:
+        return self.base._features(samples, job).normalized()
 
-def columns_read(kernel: Kernel) -> list[Any] | None:
-    """The fields of a row that a kernel reads, or None if any part of it reads whole samples."""
-    if isinstance(kernel, ColumnKernel):
-        return kernel.column if isinstance(kernel.column, list) else [kernel.column]
-    if isinstance(kernel, _BinaryKernel):
-        left, right = columns_read(kernel.left), columns_read(kernel.right)
-        return None if left is None or right is None else list(dict.fromkeys(left + right))
-    base = getattr(kernel, "base", None)
-    return None if base is None or kernel._has_members else columns_read(base)
+    def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
+        if not self._is_inner_product:
+            return super()._expand(support, coef, job)
+        base = self.base._expand(support, coef * scales_of(self.base, support, job), job)
+        return NormalizedExpansion(self, support, coef, base)

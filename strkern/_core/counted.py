@@ -1,184 +1,92 @@
-"""Kernels whose features can be listed, as a table with a row of weights for each."""
+"""Kernels that count features, and the expansion of any `Features`."""
 
-from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+import math
+from functools import reduce
 
 import numpy as np
-from scipy import sparse
 
-from .._kernels.bags import rescale_rows
-from .._kernels.counted import Occurrences
-from .._native.job import Job
-from .._native.numbering import Numbering
-from .._native.trees import Trees
-from .._structures.bags import Bags, encode_bags
-from .._structures.encoding import encode_trees
-from .._structures.graph import encode_graphs
-from .._structures.samples import Corpus, Samples
-from .._structures.tree import tree_at
-from .._typing import Floats, Integers
-from .base import Evidence, FoldedExpansion, Ranking, inverse_norms
-from .tables import TABLES
-from .vocabulary import TextKind, Vocabulary, locate
+from .expansion import Expansion, FoldedExpansion
+from .features.evidence import Evidence
+from .features.occurrences import CountedSpace
+from .features.rows import Rows
+from .features.space import full_rows
+from .features.tables import fold_term
+from .features.terms import Features
+from .gram.matrix import Matrix
+from .kernel import Kernel
+from .runtime.job import Job
+from .runtime.types import Floats
+from .samples.containers import Corpus, Samples
 
 
-class Counted(NamedTuple):
-    """Some samples' features, in a numbering of their own."""
+class FeatureExpansion(FoldedExpansion):
+    """The support's features, with the coefficients folded into a table for each term."""
 
-    encoded: Any
-    occurrences: Occurrences
-    counts: Any  # a sparse row for each sample
-    known: Integers  # each feature's number in the support, or -1
-
-    @classmethod
-    def of(cls, encoded: Any, own: Occurrences, in_support: Integers) -> "Counted":
-        """`in_support` has the support's number for each occurrence."""
-        is_feature = own.features >= 0
-        starts = np.append(0, np.cumsum(is_feature))[own.offsets]
-        features, shape = own.features[is_feature], (len(starts) - 1, len(own.weights))
-        known = np.full(len(own.weights), -1)
-        known[features] = in_support[is_feature]
-        counts = sparse.csr_array((np.ones(len(features)), features, starts), shape)
-        counts.sum_duplicates()
-        return cls(encoded, own, counts, known)
-
-
-class CountedExpansion(FoldedExpansion, ABC):
-    unit = 1.0
-
-    def __init__(self, kernel: Any, support: Samples, coef: Floats, job: Job) -> None:
+    def __init__(
+        self, kernel: Kernel, support: Samples, coef: Floats, features: Features, job: Job
+    ) -> None:
         super().__init__(kernel, support, coef)
-        self.counting = getattr(kernel, "counting", "count")
-        self.learned = self.learn(job)
+        self.features = features
         with np.errstate(all="ignore"):
-            coef = coef * self._scales(self.learned) if kernel.normalize else coef
-            self.table = TABLES[self.counting](self.learned.counts, coef)
+            self.tables = [
+                fold_term(term, coef.T * scales[:, None], job)
+                for term, scales in zip(features.terms, features.scales(), strict=True)
+            ]
 
-    @abstractmethod
-    def learn(self, job: Job) -> Counted:
-        """Count the support's features, and keep what `count` needs to know them again."""
-
-    @abstractmethod
-    def count(self, samples: Samples, job: Job) -> Counted: ...
-
-    def spell(self, counted: Counted, feature: int) -> Any:
-        raise NotImplementedError
-
-    def place(
-        self, sample: Samples, counted: Counted, features: Ranking, shares: Floats
-    ) -> Evidence:
-        """From a share for each occurrence to one for each position."""
-        raise NotImplementedError
-
-    def _scales(self, counted: Counted) -> Floats:
-        if not self.kernel.normalize:
-            return np.full(counted.counts.shape[0], self.unit)
-        own = counted.counts.copy()
-        own.data **= {"count": 2, "presence": 0, "intersection": 1}[self.counting]
-        return inverse_norms(own @ counted.occurrences.weights)
-
-    def _credits(self, counted: Counted, starts: Integers) -> Floats:
-        """Raw scores, with a row for each run of the counts' entries."""
-        own, amounts = counted.counts.indices, counted.counts.data
-        return self.table.score(
-            counted.known[own], amounts, counted.occurrences.weights[own], starts
-        )
+    def _raw_scores(self, t: int, rows: Rows, job: Job) -> Floats:
+        return self.tables[t].score(rows, self.features.terms[t].counts.weights, job)
 
     def quick_scores(self, samples: Samples, job: Job) -> Floats:
-        counted = self.count(samples, job)
-        return self._credits(counted, counted.counts.indptr) * self._scales(counted)[:, None]
+        found, scores = self.features.find(samples, job), np.zeros((len(samples), len(self.coef)))
+        for t, scales in enumerate(self.features.scales(found)):
+            scores += self._raw_scores(t, found[t].powers(1), job) * scales[:, None]
+        return scores
 
-    def evidence(self, sample: Samples, side: Floats, n: int, job: Job) -> list[Evidence]:
-        counted = self.count(sample, job)
-        own, occurring = counted.counts.indices, counted.occurrences.features + 1
-        values = np.zeros(counted.counts.shape[1])
-        values[own] = self._credits(counted, np.arange(len(own) + 1)) @ side
-        values *= self._scales(counted)
-        best = np.argsort(-np.abs(values), kind="stable")[: min(n, np.count_nonzero(values))]
-        features = [(self.spell(counted, i), float(values[i])) for i in best]
-        shares = np.append(0, values)[occurring] / np.bincount(occurring)[occurring]
-        return [self.place(sample, counted, features, shares)]
+    def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
+        found, results = self.features.find(sample, job), []
+        for t, scale in enumerate(self.features.scales(found)):
+            term, rows = self.features.terms[t], found[t].powers(1)
+            entries = full_rows(np.arange(len(rows.features) + 1), rows.features, rows.all_values())
+            credits = self._raw_scores(t, entries, job) @ output_signs * scale
+            evidence = term.space.evidence(term.read(sample), found[t], credits, n, job)
+            results.append(reduce(Evidence.on, reversed(term.columns), evidence))
+        return results
 
-    def strongest(self, side: Floats, n: int, job: Job) -> Ranking:
-        weights = self.table.sums @ side * self.learned.occurrences.weights
-        weights *= self.unit ** (0.5 if self.kernel.normalize else 1)
-        best = np.argsort(-weights, kind="stable")[: min(n, np.count_nonzero(weights > 0))]
-        return [(self.spell(self.learned, i), float(weights[i])) for i in best]
-
-
-class BagExpansion(CountedExpansion):
-    def _encode(self, samples: Samples) -> Bags:
-        return encode_bags(Corpus(samples), self.kernel.analyzer, self.kernel.lowercase)
-
-    def _counted(self, bags: Bags) -> Counted:
-        items, counts = bags.items, bags.counts()
-        if self.kernel.normalize and self.counting == "count":
-            rescale_rows(counts)
-        occurrences = Occurrences(items.symbols, items.offsets, np.ones(len(items.vocabulary)))
-        return Counted(items, occurrences, counts, self.vocabulary.numbers_of(items))
-
-    def learn(self, job: Job) -> Counted:
-        bags = self._encode(self.support)
-        self.vocabulary, self.kind = Vocabulary(bags.items), TextKind(self.support)
-        return self._counted(bags)
-
-    def count(self, samples: Samples, job: Job) -> Counted:
-        self.kind.check(samples)
-        return self._counted(self._encode(samples))
-
-    def spell(self, counted: Counted, feature: int) -> Any:
-        return counted.encoded.vocabulary[feature]
-
-    def place(
-        self, sample: Samples, counted: Counted, features: Ranking, shares: Floats
-    ) -> Evidence:
-        tokens = [self.spell(counted, i) for i in counted.encoded.symbols]
-        shown, positions = locate(sample, tokens, self.kernel)
-        return Evidence(shown, features, positions, shares)
+    def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
+        results = []
+        for term, table in zip(self.features.terms, self.tables, strict=True):
+            weights = table.combined(output_signs) * term.counts.weights * math.sqrt(term.unit)
+            evidence = Evidence(
+                None, term.space.strongest(term.counts, weights, n, job), [], np.empty(0)
+            )
+            results.append(reduce(Evidence.on, reversed(term.columns), evidence))
+        return results
 
 
-class SubtreeExpansion(CountedExpansion):
-    def learn(self, job: Job) -> Counted:
-        trees = encode_trees(Corpus(self.support))
-        self.vocabulary, self.numbering = Vocabulary(trees.labels), Numbering()
-        own = self.kernel._occurrences(trees, self.numbering, job)
-        self.numbering.closed, self.unit = True, float(self.kernel.decay)
-        return Counted.of(trees, own, own.features)
+class CountedKernel(Kernel):
+    """A kernel that gives a `CountedSpace`, and gets its matrix, features and expansion from it."""
 
-    def count(self, samples: Samples, job: Job) -> Counted:
-        trees = encode_trees(Corpus(samples))
-        own = self.kernel._occurrences(trees, Numbering(), job)
-        translated = Trees(self.vocabulary.translate(trees.labels), trees.sizes)
-        return Counted.of(trees, own, self.numbering.subtrees(translated, job))
+    normalize: bool
 
-    def spell(self, counted: Counted, feature: int) -> str:
-        return str(
-            tree_at(counted.encoded, int((counted.occurrences.features == feature).argmax()))
-        )
+    @property
+    def _has_features(self) -> bool:
+        return True
 
-    def place(
-        self, sample: Samples, counted: Counted, features: Ranking, shares: Floats
-    ) -> Evidence:
-        sizes, nodes = counted.encoded.sizes, np.arange(len(shares))
-        ending = np.bincount(nodes + sizes, shares / sizes)[: len(nodes)]
-        by_node = np.cumsum(shares / sizes - ending)
-        return Evidence(tree_at(counted.encoded, 0), features, nodes.tolist(), by_node)
+    def _space(self) -> CountedSpace:
+        raise NotImplementedError
 
+    @property
+    def _unit(self) -> float:
+        """What the space's weights are multiplied by. Kept apart, it cannot make them vanish."""
+        return 1.0
 
-class GraphExpansion(CountedExpansion):
-    def learn(self, job: Job) -> Counted:
-        graphs = encode_graphs(Corpus(self.support), self.kernel.node_label, self.kernel.edge_label)
-        self.nodes, self.edges = Vocabulary(graphs.labels), Vocabulary(graphs.edge_labels)
-        self.numbering = Numbering()
-        own = self.kernel._occurrences(graphs, self.numbering, job)
-        self.numbering.closed = True
-        return Counted.of(None, own, own.features)
+    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
+        space, factors = self._space(), [(self._unit, 1)]
+        occurrences = space.first_occurrences(corpus, job)
+        return occurrences.matrix(corpus, job, self.normalize, space.counting, factors)
 
-    def count(self, samples: Samples, job: Job) -> Counted:
-        graphs = encode_graphs(Corpus(samples), self.kernel.node_label, self.kernel.edge_label)
-        own = self.kernel._occurrences(graphs, Numbering(), job)
-        translated = graphs._replace(
-            labels=self.nodes.translate(graphs.labels),
-            edge_labels=self.edges.translate(graphs.edge_labels),
-        )
-        return Counted.of(None, own, self.kernel._colours(translated, self.numbering, job))
+    def _features(self, samples: Samples, job: Job) -> Features:
+        return Features.learn(self._space(), samples, job, self.normalize, self._unit)
+
+    def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
+        return FeatureExpansion(self, support, coef, self._features(support, job), job)

@@ -1,41 +1,30 @@
-"""What every expansion offers, and the one that serves any kernel."""
+"""f(z) = Σᵢ coefᵢ k(xᵢ, z), with the xᵢ folded into one weighted index where the kernel allows it.
+
+The weights that make it fast are also its explanation. An expansion is read-only once made, so
+threads can share it.
+"""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from .._kernels.matrix import check_finite
-from .._kernels.output import kernel_rows
-from .._native.job import Job
-from .._progress import spans, steps
-from .._structures.samples import Samples
-from .._typing import Floats
+from .features.evidence import Evidence, Ranking
+from .gram.matrix import check_finite
+from .gram.output import kernel_rows
+from .runtime.job import Job
+from .runtime.progress import spans, steps
+from .runtime.types import Floats
+from .samples.containers import Samples
 
 BLOCK_CELLS = 1 << 24
-
-Ranking: TypeAlias = list[tuple[Any, float]]
-
-
-class Evidence(NamedTuple):
-    """What one kernel of a sum finds in one sample. `shares` go with `positions`."""
-
-    sample: Any
-    features: Ranking
-    positions: list[Any]
-    shares: Floats
-    columns: tuple[Any, ...] = ()
-
-    def times(self, factor: float) -> Self:
-        features = [(feature, value * factor) for feature, value in self.features]
-        return self._replace(features=features, shares=self.shares * factor)
 
 
 @dataclass(eq=False)
 class Expansion:
     """Scores through blocks of kernel values. `coef` has a row for each output.
 
-    In `evidence` and `top_features`, the outputs are multiplied by `side` and summed.
+    In `evidence` and `top_features`, the outputs are multiplied by `output_signs` and summed.
     """
 
     kernel: Any
@@ -51,16 +40,16 @@ class Expansion:
         check_finite(scores, lambda i, _: f"{samples.name(i)}, summed over the support,")
         return scores
 
-    def evidence(self, sample: Samples, side: Floats, n: int, job: Job) -> list[Evidence]:
+    def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
         raise NotImplementedError
 
-    def strongest(self, side: Floats, n: int, job: Job) -> Ranking:
+    def strongest(self, output_signs: Floats, n: int, job: Job) -> Ranking:
         """The features with the n largest positive weights."""
         raise NotImplementedError
 
-    def top_features(self, side: Floats, n: int, job: Job) -> list[Evidence]:
+    def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
         """Those of each kernel in a sum, as evidence about no sample."""
-        return [Evidence(None, self.strongest(side, n, job), [], np.empty(0))]
+        return [Evidence(None, self.strongest(output_signs, n, job), [], np.empty(0))]
 
 
 class FoldedExpansion(Expansion):
@@ -82,12 +71,10 @@ class FoldedExpansion(Expansion):
         return scores
 
 
-def inverse_norms(self_values: Floats) -> Floats:
-    """Zero for a sample with no features, and NaN for one whose value has overflowed."""
-    inverses: Floats = np.where(self_values > 0, self_values, np.inf) ** -0.5
-    inverses[np.isinf(self_values)] = np.nan
-    return inverses
-
-
-def largest(ranking: Ranking, n: int) -> Ranking:
-    return sorted(ranking, key=lambda entry: -abs(entry[1]))[:n]
+def expand_if_it_fits(kernel: Any, support: Samples, coef: Floats, job: Job) -> Expansion:
+    """The kernel's own expansion, or kernel rows if there is no memory for that."""
+    try:
+        expansion: Expansion = kernel._expand(support, coef, job)
+    except MemoryError:
+        return Expansion(kernel, support, coef)
+    return expansion

@@ -2,19 +2,24 @@
 
 from collections.abc import Callable
 from numbers import Real
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
-from .._native.job import Job
-from .._progress import open_job
-from .._public import public
-from .._structures.samples import Corpus, Samples
-from .._typing import Floats
-from .matrix import Matrix
-from .output import diagonal, prepare_output, write
+from .expansion import Expansion
+from .features.terms import Features
+from .gram.matrix import Matrix
+from .gram.output import check_samples, diagonal, prepare_output, write
+from .runtime.job import Job
+from .runtime.progress import open_job
+from .runtime.public import public
+from .runtime.types import Floats
+from .samples.containers import Corpus, Samples
+from .scoring import ScoringFunction
+
+Kind: TypeAlias = Literal["text", "tree", "graph", "vector", "other"]
 
 
 @public
@@ -27,12 +32,31 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
 
     # Makes a NumPy scalar on the left of * defer to __rmul__.
     __array_ufunc__ = None
-    # Whether a sample is a collection of its base kernel's samples.
-    _has_members = False
+
+    # What a kernel declares. Code outside it asks these, and never looks at its class.
+    @property
+    def _reads(self) -> Kind:
+        """What a whole sample is."""
+        return "other"
 
     @property
-    def _reads_vectors(self) -> bool:
-        """Whether whole samples are vectors, whose width an estimator can then check."""
+    def _columns(self) -> dict[Any, Kind] | None:
+        """The fields of a row that it reads, and what each is; None if it reads whole samples."""
+        return None
+
+    @property
+    def _is_inner_product(self) -> bool:
+        """If not, normalising may clip its values, and is then no scaling of the samples."""
+        return True
+
+    @property
+    def _has_features(self) -> bool:
+        """Whether `_features` can list them."""
+        return False
+
+    @property
+    def _is_readable(self) -> bool:
+        """Whether its expansion explains a score by features that a person can read."""
         return False
 
     def _check_parameters(self) -> None:
@@ -40,6 +64,21 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         raise NotImplementedError
+
+    def _features(self, samples: Samples, job: Job) -> Features:
+        raise NotImplementedError
+
+    def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
+        """f(z) = Σᵢ coefᵢ k(xᵢ, z) for each row of `coef`. By default, through kernel rows."""
+        check_samples(self._matrix, support, job)
+        return Expansion(self, support, coef)
+
+    def _primal_weights(self, support: Samples, coef: Floats) -> Floats:
+        raise AttributeError("coef_ needs kernel=LinearKernel(); see top_features")
+
+    def _describe(self) -> str:
+        """On one line, with the algebra as a user would write it."""
+        return " ".join(repr(self).split())
 
     def __call__(
         self,
@@ -112,10 +151,8 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         >>> f(["ark"]).tolist()
         [4.0]
         """
-        from .._expansions.function import ScoringFunction
-
         self._check_parameters()
-        return ScoringFunction(self, X, coef)
+        return ScoringFunction(clone(self), X, coef)
 
     def on(self, column: Any) -> "Kernel":
         """This kernel on one field of a DataFrame, of dicts or of tuples."""

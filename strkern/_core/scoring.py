@@ -4,19 +4,17 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 
-from .._kernels.base import Kernel
-from .._progress import open_job
-from .._structures.samples import Samples
-from .._typing import Floats
-from .fold import fold_if_it_fits
+from .expansion import expand_if_it_fits
+from .runtime.progress import open_job
+from .runtime.types import Floats
+from .samples.containers import Samples
 
 
 class ScoringFunction:
     """f(Z) = k(Z, X) @ coef.T. It takes ``n_threads`` and ``progress`` as a kernel's call does."""
 
-    def __init__(self, kernel: Kernel, X: Any, coef: Any) -> None:
+    def __init__(self, kernel: Any, X: Any, coef: Any) -> None:
         support = Samples.of(X).take(slice(None))
         weights = np.array(coef.toarray() if sparse.issparse(coef) else coef, np.float64)
         if (
@@ -32,7 +30,7 @@ class ScoringFunction:
             raise ValueError("coef holds NaN or infinity")
         self._is_flat = weights.ndim == 1
         with open_job(progress=False) as job:
-            self._expansion = fold_if_it_fits(clone(kernel), support, np.atleast_2d(weights), job)
+            self._expansion = expand_if_it_fits(kernel, support, np.atleast_2d(weights), job)
 
     def __call__(
         self, Z: Any, *, n_threads: int | None = None, progress: bool | None = None

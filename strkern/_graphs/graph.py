@@ -1,18 +1,18 @@
 """The labelled, undirected graph, and graphs as flat arrays."""
 
 import operator
-from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._native.sequences import Sequences
-from .._public import public
-from .._typing import Integers
-from .encoding import encode_tokens
-from .samples import Corpus
+from .._core.runtime.public import public
+from .._core.runtime.types import Integers
+from .._core.samples.containers import Corpus, describe
+from .._core.samples.encoding import encode_tokens
+from .._core.samples.sequences import Sequences
 
 _Adjacency = list[dict[Any, Any]]
 # The nodes' labels, names and neighbours, and the edges' labels in the same order.
@@ -62,6 +62,24 @@ class Graph:
             )
         self._adjacency()
 
+    @classmethod
+    def from_rdkit(cls, molecule: Any) -> "Graph":
+        """The graph of an RDKit molecule: atoms by their symbol, and bonds by their type's name.
+
+        Hydrogens are nodes only if the molecule has them as atoms, as after ``Chem.AddHs``.
+        """
+        if not hasattr(molecule, "GetBonds") or not hasattr(molecule, "GetAtoms"):
+            raise TypeError(
+                f"molecule is {describe(molecule)}; expected an RDKit Mol. Make one with "
+                "Chem.MolFromSmiles, which gives None for a string that it cannot read"
+            )
+        bonds = list(molecule.GetBonds())
+        return cls(
+            [atom.GetSymbol() for atom in molecule.GetAtoms()],
+            [(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in bonds],
+            [bond.GetBondType().name for bond in bonds],
+        )
+
     def _adjacency(self) -> _Adjacency:
         around: _Adjacency = [{} for _ in self.labels]
         for (a, b), label in zip(
@@ -98,6 +116,16 @@ class Graphs(NamedTuple):
     first_edges: Integers
     neighbours: Integers
     edge_labels: Sequences
+    name: Callable[[int], str]
+
+    def label(self, node: int) -> str:
+        return str(self.labels.vocabulary[self.labels.symbols[node]])
+
+    def neighbours_of(self, node: int) -> list[int]:
+        nodes: list[int] = self.neighbours[
+            self.first_edges[node] : self.first_edges[node + 1]
+        ].tolist()
+        return nodes
 
 
 def _nodes_and_edges(graph: Any, node_label: Any, edge_label: Any) -> _Parts:
@@ -142,4 +170,5 @@ def encode_graphs(corpus: Corpus, node_label: Any, edge_label: Any) -> Graphs:
         np.cumsum(degrees, dtype=np.int64),
         np.array(neighbours, np.int64),
         encode_tokens(corpus, all_edge_labels),
+        corpus.name,
     )

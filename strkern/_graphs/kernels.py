@@ -1,23 +1,64 @@
-"""The kernel over labelled graphs."""
+"""Kernels over labelled graphs."""
 
 from collections.abc import Hashable
 
 import numpy as np
 
-from .._native.job import Job
-from .._native.numbering import Numbering
-from .._parameters import check_flag, check_whole
-from .._public import public
-from .._structures.graph import Graphs, encode_graphs
-from .._structures.samples import Corpus
-from .._typing import Integers
-from .base import Kernel
-from .counted import Occurrences, check_room
-from .matrix import Matrix
+from .._core.features.occurrences import Occurrences, check_room
+from .._core.runtime.job import Job
+from .._core.runtime.parameters import check_whole
+from .._core.runtime.public import public
+from .._core.runtime.types import Integers
+from .._core.samples.numbering import Numbering
+from .graph import Graphs
+from .space import GraphKernel, GraphSpace
+from .walks import number_colours, number_paths
+
+# Of the searches through one graph, in nodes · (nodes + 2 · edges). It also keeps counts in 32
+# bits.
+MAX_SEARCH_STEPS = 2 * 10**9
+
+
+class _ColourKernel(GraphKernel):
+    """Its features are the Weisfeiler-Lehman colours of each node, in each round."""
+
+    def __init__(
+        self,
+        n_iter: int = 3,
+        *,
+        node_label: Hashable = "label",
+        edge_label: Hashable | None = None,
+        normalize: bool = True,
+    ) -> None:
+        self.n_iter = n_iter
+        self.node_label = node_label
+        self.edge_label = edge_label
+        self.normalize = normalize
+
+    def _check_parameters(self) -> None:
+        check_whole("n_iter", self.n_iter, 0)
+        super()._check_parameters()
+
+    def _occurrences(self, graphs: Graphs, numbering: Numbering, job: Job) -> Occurrences:
+        n_rounds, size = int(self.n_iter) + 1, len(graphs.labels.symbols) + len(graphs.neighbours)
+        check_room(n_rounds * (size + 1), "Use a smaller n_iter.")
+        colours = number_colours(graphs, n_rounds - 1, numbering, job).ravel()
+        weights = np.ones(len(numbering) - numbering.first)
+        return Occurrences(colours, graphs.labels.offsets * n_rounds, weights)
+
+    def _names(self, space: GraphSpace, features: Integers, job: Job) -> list[str]:
+        nodes, rounds = np.divmod(space.examples(features, job), int(self.n_iter) + 1)
+        label, around = space.graphs.label, space.graphs.neighbours_of
+        return [
+            f"round {step}: {label(node)}({', '.join(sorted(map(label, around(node))))})"
+            if step
+            else label(node)
+            for node, step in zip(nodes.tolist(), rounds.tolist(), strict=True)
+        ]
 
 
 @public
-class WeisfeilerLehmanKernel(Kernel):
+class WeisfeilerLehmanKernel(_ColourKernel):
     """The dot product of node-label counts, summed over rounds of relabelling.
 
     A round gives each node a new label for its own and the multiset of (edge label, neighbour's
@@ -41,37 +82,71 @@ class WeisfeilerLehmanKernel(Kernel):
     3.0
     """
 
-    def __init__(
-        self,
-        n_iter: int = 3,
-        *,
-        node_label: Hashable = "label",
-        edge_label: Hashable | None = None,
-        normalize: bool = True,
-    ) -> None:
-        self.n_iter = n_iter
+
+@public
+class OptimalAssignmentKernel(_ColourKernel):
+    """Σ over rounds and Weisfeiler-Lehman colours of the smaller of the two counts.
+
+    That is the best matching of the two graphs' nodes, where a pair of nodes scores the rounds in
+    which they have one colour (Kriege et al. 2016). The cost is linear in rounds times edges.
+
+    Parameters
+    ----------
+    n_iter, node_label, edge_label, normalize
+        As for `WeisfeilerLehmanKernel`.
+
+    Examples
+    --------
+    >>> from strkern import Graph, OptimalAssignmentKernel
+    >>> longer, shorter = Graph("CCO", [(0, 1), (1, 2)]), Graph("CO", [(0, 1)])
+    >>> OptimalAssignmentKernel(2, normalize=False).pair(longer, shorter)
+    3.0
+    """
+
+    _counting = "intersection"
+
+
+@public
+class ShortestPathKernel(GraphKernel):
+    """The dot product of the counts of (label of u, label of v, distance).
+
+    They are counted over ordered pairs of distinct, connected nodes (Borgwardt and Kriegel 2005).
+    Edge labels play no part. A graph costs nodes · (nodes + 2 · edges) steps, and one of over 2·10⁹
+    is refused.
+
+    Parameters
+    ----------
+    node_label, normalize
+        As for `WeisfeilerLehmanKernel`.
+
+    Examples
+    --------
+    >>> from strkern import Graph, ShortestPathKernel
+    >>> longer, shorter = Graph("CCO", [(0, 1), (1, 2)]), Graph("CO", [(0, 1)])
+    >>> ShortestPathKernel(normalize=False).pair(longer, shorter)
+    2.0
+    """
+
+    def __init__(self, *, node_label: Hashable = "label", normalize: bool = True) -> None:
         self.node_label = node_label
-        self.edge_label = edge_label
         self.normalize = normalize
 
-    def _check_parameters(self) -> None:
-        check_whole("n_iter", self.n_iter, 0)
-        check_flag("normalize", self.normalize)
-        if not all(isinstance(name, Hashable) for name in (self.node_label, self.edge_label)):
-            raise TypeError("node_label and edge_label must each name one attribute")
-
-    def _colours(self, graphs: Graphs, numbering: Numbering, job: Job) -> Integers:
-        labels, n_iter = graphs.labels, int(self.n_iter)
-        size = 1 + len(labels.symbols) + len(graphs.neighbours)
-        check_room((n_iter + 1) * size, "Use a smaller n_iter.")
-        edges = graphs.first_edges, graphs.neighbours, graphs.edge_labels.symbols
-        return numbering.colours(labels.symbols, *edges, n_iter, job).ravel()
-
     def _occurrences(self, graphs: Graphs, numbering: Numbering, job: Job) -> Occurrences:
-        colours = self._colours(graphs, numbering, job)
-        offsets = graphs.labels.offsets * (int(self.n_iter) + 1)
-        return Occurrences(colours, offsets, np.ones(len(numbering)))
+        n_nodes = graphs.labels.lengths.astype(float)
+        n_steps = n_nodes * (n_nodes + np.diff(graphs.first_edges[graphs.labels.offsets]))
+        if n_steps.max(initial=0) > MAX_SEARCH_STEPS:
+            raise ValueError(
+                f"The shortest paths of {graphs.name(int(n_steps.argmax()))} take "
+                f"{n_steps.max():.2g} steps, over the limit of {MAX_SEARCH_STEPS:.0e}. Split the "
+                "graph, or use WeisfeilerLehmanKernel, whose cost is linear"
+            )
+        features, offsets, amounts = number_paths(graphs, numbering, check_room, job)
+        return Occurrences(features, offsets, 1.0 + numbering.pairs()[:, 1] % 2, amounts)
 
-    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        graphs = encode_graphs(corpus, self.node_label, self.edge_label)
-        return self._occurrences(graphs, Numbering(), job).matrix(corpus, job, self.normalize)
+    def _names(self, space: GraphSpace, features: Integers, job: Job) -> list[str]:
+        pairs, labels = space.numbering.pairs(), space.graphs.labels.vocabulary
+        ends, distances = pairs[pairs[features, 0]].tolist(), (-pairs[features, 1] // 2).tolist()
+        return [
+            f"{labels[a]} to {labels[b]} in {distance}"
+            for (a, b), distance in zip(ends, distances, strict=True)
+        ]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .._native.sequences import Sequences
-from .._typing import Integers
-from .encoding import encode_sequences
-from .samples import Corpus
+from .._core.runtime.types import Integers
+from .._core.samples.containers import Corpus
+from .._core.samples.encoding import encode_sequences
+from .._core.samples.sequences import Sequences
 
 GAP = -1
 _FOREIGN = -2

@@ -1,9 +1,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._typing import Floats, Integers
-from .collect import Collector
-from .sequences import Sequences
+from .._core.gram.collect import Collector
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.sequences import Sequences
 
 class MaskedWindows(Collector):
     def __init__(self, sequences: Sequences, kept: NDArray[np.uint8], weights: Floats) -> None: ...

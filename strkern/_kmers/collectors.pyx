@@ -3,10 +3,10 @@
 cimport cython
 from libcpp.vector cimport vector
 
-from .collect cimport Collector, Sighting
-from .common cimport PairTable, i32, i64, u8, u64
-from .job cimport tick
-from .sequences cimport Sequences, length_of, symbols_of
+from .._core.gram.collect cimport Collector, Occurrence
+from .._core.runtime.common cimport PairTable, i32, i64, u8, u64
+from .._core.runtime.job cimport tick
+from .._core.samples.sequences cimport Sequences, length_of, symbols_of
 
 
 @cython.final
@@ -20,7 +20,7 @@ cdef class MaskedWindows(Collector):
     cdef Sequences sequences
     cdef const u8[:, ::1] kept
     cdef const double[::1] weights
-    cdef i64 window, bits, a_word
+    cdef i64 window, bits, symbols_per_word
     cdef vector[u64] masks, history
     cdef PairTable readings
 
@@ -28,21 +28,21 @@ cdef class MaskedWindows(Collector):
         self.sequences, self.kept, self.weights = sequences, kept, weights
         self.window = kept.shape[1]
         self.bits = max(1, (len(sequences.vocabulary) - 1).bit_length())
-        self.a_word = 64 // self.bits
+        self.symbols_per_word = 64 // self.bits
 
     cdef double weight(self, i64 part, i32 key) noexcept nogil:
         return self.weights[part]
 
-    cdef i64 sight(self, i64 part) except -1 nogil:
+    cdef i64 find_occurrences(self, i64 part) except -1 nogil:
         cdef i64 back, position, since_gap
         cdef const i32* x
         cdef u64 recent = 0
         cdef i32 sample
-        self.masks.assign(<size_t>((self.window - 1) // self.a_word + 1), 0)
+        self.masks.assign(<size_t>((self.window - 1) // self.symbols_per_word + 1), 0)
         for back in range(self.window):
             if self.kept[part, back]:
-                self.masks[back // self.a_word] |= (
-                    ((<u64>1 << self.bits) - 1) << (back % self.a_word * self.bits)
+                self.masks[back // self.symbols_per_word] |= (
+                    ((<u64>1 << self.bits) - 1) << (back % self.symbols_per_word * self.bits)
                 )
         self.readings.reset(self.readings.size())
         for sample in range(self.sequences.n_samples):
@@ -52,7 +52,7 @@ cdef class MaskedWindows(Collector):
                 since_gap = since_gap + 1 if x[position] >= 0 else 0
                 recent = self.history[position] = recent << self.bits | <u64>max(x[position], 0)
                 if since_gap >= self.window:
-                    self.sightings.push_back(Sighting(key=self.read(position), sample=sample))
+                    self.occurrences.push_back(Occurrence(key=self.read(position), sample=sample))
                 tick(self, 4)
         return self.readings.size()
 
@@ -62,7 +62,7 @@ cdef class MaskedWindows(Collector):
         cdef i32 key = self.readings.intern(<i32>(word >> 32), <i32>word)
         cdef size_t index
         for index in range(1, self.masks.size()):
-            word = self.history[position - index * self.a_word] & self.masks[index]
+            word = self.history[position - index * self.symbols_per_word] & self.masks[index]
             key = self.readings.intern(self.readings.intern(key, <i32>(word >> 32)), <i32>word)
         return key
 
@@ -83,25 +83,25 @@ cdef class Neighbourhoods(Collector):
         self.sequences, self.window, self.neighbours = sequences, window, neighbours
         self.base = len(sequences.vocabulary)
 
-    cdef i64 sight(self, i64 part) except -1 nogil:
+    cdef i64 find_occurrences(self, i64 part) except -1 nogil:
         cdef i64 n_kmers = self.neighbours.shape[0], position, since_gap, kmer, index, size = 0
         cdef i32 low = n_kmers * part // self.n_parts, high = n_kmers * (part + 1) // self.n_parts
         cdef i64 n_near = self.neighbours.shape[1]
         cdef const i32* near
         cdef const i32* x
-        cdef Sighting* out
+        cdef Occurrence* out
         cdef i32 sample
         for sample in range(self.sequences.n_samples):
             x, since_gap, kmer = symbols_of(self.sequences, sample), 0, 0
-            self.sightings.resize(size + n_near * length_of(self.sequences, sample))
-            out = self.sightings.data()
+            self.occurrences.resize(size + n_near * length_of(self.sequences, sample))
+            out = self.occurrences.data()
             for position in range(length_of(self.sequences, sample)):
                 since_gap = since_gap + 1 if x[position] >= 0 else 0
                 kmer = (kmer * self.base + max(x[position], 0)) % n_kmers
                 near = &self.neighbours[kmer, 0]
                 for index in range(n_near if since_gap >= self.window else 0):
-                    out[size] = Sighting(key=near[index] - low, sample=sample)
+                    out[size] = Occurrence(key=near[index] - low, sample=sample)
                     size += (low <= near[index]) & (near[index] < high)
                 tick(self, n_near)
-        self.sightings.resize(size)
+        self.occurrences.resize(size)
         return high - low

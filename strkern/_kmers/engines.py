@@ -11,21 +11,21 @@ from itertools import combinations
 
 import numpy as np
 
-from .._machine import fits_in_memory, require_memory
-from .._native.collect import Collector
-from .._native.job import Job
-from .._native.kmers import MaskedWindows, Neighbourhoods
-from .._native.sequences import Sequences
-from .._native.windows import LANES, WindowScores, bytes_a_cell
-from .._structures.alphabet import symbol_counts
-from .._structures.samples import Corpus
-from .._typing import Floats, Integers
-from .limits import MAX_CELLS, check_table_sizes
-from .matrix import Factors, Matrix, collected_matrix, pairwise_matrix
+from .._core.gram.collect import Collector
+from .._core.gram.limits import MAX_CELLS, check_table_sizes
+from .._core.gram.matrix import Factors, Matrix, collected_matrix, pairwise_matrix
+from .._core.runtime.job import Job
+from .._core.runtime.machine import fits_in_memory, require_memory
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.containers import Corpus
+from .._core.samples.sequences import Sequences
+from .alphabet import symbol_counts
+from .collectors import MaskedWindows, Neighbourhoods
+from .windows import LANES, WindowScores, bytes_per_cell
 
 ENGINES = ("windows", "masks", "neighbourhoods")
 
-_BYTES_A_POSTING = 32
+_BYTES_PER_POSTING = 32
 _MAX_MASKS = 10**6
 _MAX_NEIGHBOURS = 10**7
 _EXACT_BITS = 850
@@ -68,15 +68,17 @@ class HammingProblem:
             return np.inf
         padded = np.sort(lengths[: corpus.n_columns])[::-LANES].sum()
         steps = lengths[corpus.first_row :].sum() * padded / (2 if corpus.rows is None else 1)
-        width = bytes_a_cell(len(self.sequences.vocabulary), self.window)
+        width = bytes_per_cell(len(self.sequences.vocabulary), self.window)
         return float((steps + lengths @ lengths) * width * (2 + 0.3 * len(self.weights)))
 
-    def _lists_cost(self, n_sightings: float, n_features: float, a_sighting: float) -> float:
+    def _lists_cost(
+        self, n_occurrences: float, n_features: float, cost_per_occurrence: float
+    ) -> float:
         """For features that are about equally frequent; infinite if they do not fit."""
         n_cells = max(n_features * len(self.corpus), 1)
-        density = -math.expm1(-n_sightings / n_cells)
+        density = -math.expm1(-n_occurrences / n_cells)
         additions = n_features * self.corpus.n_pairs * min(density**2, 0.03)
-        return a_sighting * n_sightings + 25 * density * n_cells + additions
+        return cost_per_occurrence * n_occurrences + 25 * density * n_cells + additions
 
     def _mask_shapes(self) -> list[tuple[int, float]]:
         """How many masks there are of each size, and how many features each has in effect."""
@@ -89,14 +91,14 @@ class HammingProblem:
 
     def masks_bytes(self) -> float:
         lists = sum(n * min(self.n_windows, k * len(self.corpus)) for n, k in self._mask_shapes())
-        return _BYTES_A_POSTING * (lists + 2 * self.job.n_threads * self.n_windows)
+        return _BYTES_PER_POSTING * (lists + 2 * self.job.n_threads * self.n_windows)
 
     def masks_cost(self) -> float:
         if math.comb(self.window, min(len(self.weights) - 1, self.window // 2)) > _MAX_MASKS:
             return np.inf
-        a_window = 35 * (1 + self.window // 16)
+        cost_per_window = 35 * (1 + self.window // 16)
         return 2e5 + math.fsum(
-            n * (2000 + self._lists_cost(self.n_windows, n_features, a_window))
+            n * (2000 + self._lists_cost(self.n_windows, n_features, cost_per_window))
             for n, n_features in self._mask_shapes()
         )
 
@@ -105,10 +107,12 @@ class HammingProblem:
         if self.mismatches is None or self.window * math.log(size + 1) > 30:
             return np.inf
         n_kmers, n_near = int(size**self.window), self.weights[0]
-        n_sightings = self.n_windows * n_near
-        if n_kmers * n_near > _MAX_NEIGHBOURS or not fits_in_memory(_BYTES_A_POSTING * n_sightings):
+        n_occurrences = self.n_windows * n_near
+        if n_kmers * n_near > _MAX_NEIGHBOURS or not fits_in_memory(
+            _BYTES_PER_POSTING * n_occurrences
+        ):
             return np.inf
-        return 4e5 + 30.0 * n_kmers * n_near + self._lists_cost(n_sightings, n_kmers, 8)
+        return 4e5 + 30.0 * n_kmers * n_near + self._lists_cost(n_occurrences, n_kmers, 8)
 
 
 def choose_engine(problem: HammingProblem) -> str:
@@ -117,7 +121,8 @@ def choose_engine(problem: HammingProblem) -> str:
         "masks": problem.masks_cost(),
         "neighbourhoods": problem.neighbourhoods_cost(),
     }
-    # Where masks are far cheaper they stay, and their refusal has the corpus split.
+    # Masks that do not fit raise MemoryError, which splits the corpus. That pays only where they
+    # are far cheaper than windows.
     is_close = costs["masks"] < costs["windows"] < 4 * costs["masks"]
     is_pair = problem.corpus.n_pairs <= 1 and costs["masks"] < costs["windows"] < np.inf
     if (is_close or is_pair) and not fits_in_memory(problem.masks_bytes()):
@@ -160,9 +165,9 @@ def scored_matrix(
     factors: Factors = (),
     aligned: bool = False,
 ) -> Matrix:
-    a_position = 5 * LANES * bytes_a_cell(len(sequences.vocabulary), window)
+    bytes_per_position = 5 * LANES * bytes_per_cell(len(sequences.vocabulary), window)
     longest = int(sequences.lengths.max(initial=0))
-    require_memory(a_position * longest * job.n_threads, "The longest sample", "Split it.")
+    require_memory(bytes_per_position * longest * job.n_threads, "The longest sample", "Split it.")
     make_engine = partial(WindowScores, sequences, window, by_score, aligned)
     return pairwise_matrix(corpus, job, make_engine, normalize, factors)
 

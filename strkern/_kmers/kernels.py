@@ -5,14 +5,14 @@ from math import comb
 
 import numpy as np
 
-from .._native.job import Job
-from .._parameters import check_flag, check_whole
-from .._public import public
-from .._structures.alphabet import check_alphabet, encode_over, with_opposite_strands
-from .._structures.samples import Corpus
-from .base import Kernel
-from .kmer_engines import HammingProblem, hamming_matrix, scored_matrix
-from .matrix import Matrix, ZeroMatrix
+from .._core.gram.matrix import Matrix, ZeroMatrix
+from .._core.kernel import Kernel
+from .._core.runtime.job import Job
+from .._core.runtime.parameters import check_flag, check_whole
+from .._core.runtime.public import public
+from .._core.samples.containers import Corpus
+from .alphabet import check_alphabet, encode_over, with_opposite_strands
+from .engines import HammingProblem, hamming_matrix, scored_matrix
 
 
 def shared_neighbours(k: int, mismatches: int, size: int, distance: int) -> int:
@@ -66,6 +66,8 @@ class MismatchKernel(Kernel):
     22.0
     """
 
+    _reads = "text"
+
     def __init__(
         self, k: int = 5, mismatches: int = 1, *, alphabet: str, normalize: bool = True
     ) -> None:
@@ -115,6 +117,8 @@ class GappedKmerKernel(Kernel):
     >>> GappedKmerKernel(4, 1, normalize=False).pair("GATTC", "GATAC")
     2.0
     """
+
+    _reads = "text"
 
     def __init__(
         self,
@@ -177,6 +181,8 @@ class WeightedDegreeKernel(Kernel):
     >>> WeightedDegreeKernel(1).pair("ACGT", "ACTT")
     0.75
     """
+
+    _reads = "text"
 
     def __init__(
         self, degree: int = 3, *, alphabet: str | None = None, normalize: bool = True

@@ -1,10 +1,10 @@
-from .._typing import Floats
-from .gram import Engine
-from .sequences import Sequences
+from .._core.gram.builder import Engine
+from .._core.runtime.types import Floats
+from .._core.samples.sequences import Sequences
 
 LANES: int
 
-def bytes_a_cell(n_symbols: int, window: int) -> int: ...
+def bytes_per_cell(n_symbols: int, window: int) -> int: ...
 
 class WindowScores(Engine):
     def __init__(

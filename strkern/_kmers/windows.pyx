@@ -13,10 +13,10 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from .common cimport i32, i64, u8
-from .job cimport tick
-from .lanes cimport LaneEngine, aligned_zeros, on_cache_line
-from .sequences cimport Sequences, length_of, symbols_of
+from .._core.runtime.common cimport i32, i64, u8
+from .._core.runtime.job cimport tick
+from .._core.gram.lanes cimport LaneEngine, aligned_zeros, on_cache_line
+from .._core.samples.sequences cimport Sequences, length_of, symbols_of
 
 
 cdef extern from "window_row.hpp" namespace "strkern" nogil:
@@ -47,7 +47,7 @@ cdef enum:
 LANES = WINDOW_LANES
 
 
-def bytes_a_cell(n_symbols, window):
+def bytes_per_cell(n_symbols, window):
     return 1 if max(n_symbols, window) < 254 else 4
 
 
@@ -63,7 +63,7 @@ cdef class WindowScores(LaneEngine):
         super().__init__(sequences, WINDOW_LANES)
         self.window, self.weights, self.aligned = window, weights, aligned
         self.lowest = np.flatnonzero(weights)[0]
-        self.narrow = bytes_a_cell(len(sequences.vocabulary), window) == 1
+        self.narrow = bytes_per_cell(len(sequences.vocabulary), window) == 1
         self.strip_height = 128 if aligned else 16
 
     cdef int load(self, const i64* columns, i64 n_columns, i64 length) except -1 nogil:

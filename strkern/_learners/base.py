@@ -6,13 +6,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from .._kernels.base import Kernel
-from .._kernels.output import kernel_rows
-from .._machine import require_memory
-from .._progress import open_job
-from .._structures.samples import Samples, is_frame
-from .._structures.vectors import vectors_of
-from .._typing import Floats
+from .._core.gram.output import kernel_rows
+from .._core.kernel import Kernel
+from .._core.runtime.machine import require_memory
+from .._core.runtime.progress import open_job
+from .._core.runtime.types import Floats
+from .._core.samples.containers import Samples, is_frame
+from .._core.samples.vectors import vectors_of
 from .default_kernel import settle_kernel
 
 
@@ -24,9 +24,8 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        only_numbers = self.kernel == "precomputed" or getattr(self.kernel, "_reads_vectors", False)
-        tags.input_tags.string = not only_numbers
-        tags.input_tags.sparse = self.kernel != "precomputed"
+        tags.input_tags.string = getattr(self.kernel, "_reads", None) != "vector"
+        tags.input_tags.sparse = True
         return tags
 
     def _training_samples(self, X: Any) -> tuple[Kernel, Samples]:
@@ -44,7 +43,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, kernel: Kernel, samples: Samples, reset: bool) -> Samples:
         """Vectors get scikit-learn's usual checks of their width and their columns' names."""
-        if not kernel._reads_vectors or len(samples) == 0:
+        if kernel._reads != "vector" or len(samples) == 0:
             return samples
         if is_frame(samples.data):
             validate_data(self, samples.data, reset=reset, skip_check_array=True)
@@ -63,7 +62,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _gram(self, kernel: Kernel, rows: Samples, columns: Samples | None = None) -> Floats:
         height, width = len(rows), len(rows if columns is None else columns)
-        cure = "Use KernelPerceptron or NystroemFeatures, which need no such matrix."
-        require_memory(8 * height * width, f"A {height:,} × {width:,} Gram matrix", cure)
+        hint = "Use KernelPerceptron or NystroemFeatures, which need no such matrix."
+        require_memory(8 * height * width, f"A {height:,} × {width:,} Gram matrix", hint)
         with open_job(self.n_threads, self.progress) as job:
             return kernel_rows(kernel._matrix, rows, columns, job)

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._kernels.algebra import SumKernel
-from .._kernels.base import Kernel, check_kernel
-from .._kernels.substrings import SubstringKernel
-from .._kernels.trees import SubsetTreeKernel
-from .._kernels.vectors import LinearKernel
-from .._structures.samples import Samples, describe, is_frame
-from .._structures.tree import Tree, is_nltk_tree
-from .._structures.vectors import is_indexed
+from .._core.algebra import SumKernel
+from .._core.kernel import Kernel, check_kernel
+from .._core.samples.containers import Samples, describe, is_frame, is_nltk_tree
+from .._core.samples.vectors import is_indexed
+from .._strings.substrings import SubstringKernel
+from .._trees.kernels import SubsetTreeKernel
+from .._trees.tree import Tree
+from .._vectors.kernels import LinearKernel
 
 
 def settle_kernel(kernel: Kernel | None, samples: Samples) -> Kernel:

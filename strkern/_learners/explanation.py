@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._expansions.base import Evidence, Ranking
-from .._public import public
-from .._text import printable, spell
+from .._core.features.evidence import Evidence, Ranking
+from .._core.runtime.public import public
+from .._core.runtime.text import printable, spell
 from .highlighting import View, as_html
 
 # Of kernels that read one column, this many features each are added up before they are ranked.

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._structures.tree import Tree
-from .._text import printable
-from .._typing import Floats
+from .._core.runtime.text import printable
+from .._core.runtime.types import Floats
+from .._core.samples.containers import TreeBase
 
 _Piece: TypeAlias = tuple[str, float]
 
@@ -44,7 +44,7 @@ def _pieces(sample: Any, shares: list[tuple[Any, float]]) -> list[_Piece]:
         for (start, stop), share in shares:
             values[start:stop] += share / (stop - start)
         return list(zip(text, values.tolist(), strict=True))
-    labels = sample._flat()[0] if isinstance(sample, Tree) else sample
+    labels = sample._flat()[0] if isinstance(sample, TreeBase) else sample
     positions = [position for position, _ in shares]
     totals = np.bincount(np.unique(positions, return_inverse=True)[1], [s for _, s in shares])
     return list(zip(map(str, labels), totals.tolist(), strict=True))
@@ -67,7 +67,7 @@ def _span(text: str, strength: float, tag: str = "span") -> str:
     return f'<{tag} style="{_tint(strength)}">{shown}</{tag}>'
 
 
-def _tree(tree: Tree, nodes: list[_Piece]) -> str:
+def _tree(tree: TreeBase, nodes: list[_Piece]) -> str:
     sizes, is_drawn = tree._flat()[1], len(nodes) <= _MAX_DRAWN_NODES
     column = '<div style="display:flex;flex-direction:column;align-items:center;margin:0 3px">'
     row = f'<div style="display:flex;border-top:{_LINE};border-radius:8px;padding-top:4px">'
@@ -87,7 +87,7 @@ def _tree(tree: Tree, nodes: list[_Piece]) -> str:
 
 
 def _view(column: Any, sample: Any, pieces: list[_Piece]) -> str:
-    if isinstance(sample, Tree):
+    if isinstance(sample, TreeBase):
         body = _tree(sample, pieces)
     elif isinstance(sample, str | bytes | bytearray):
         body = _text(pieces)

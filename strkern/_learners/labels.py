@@ -8,8 +8,8 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from .._structures.samples import is_missing
-from .._typing import Floats, Integers
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.containers import is_missing
 
 
 def encode_labels(y: Any, n_samples: int) -> tuple[NDArray[Any], Integers]:

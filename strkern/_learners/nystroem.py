@@ -8,16 +8,17 @@ from scipy.linalg import eigh
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
 
-from .._expansions.base import BLOCK_CELLS, inverse_norms
-from .._kernels.base import Kernel
-from .._kernels.output import kernel_rows
-from .._machine import require_memory
-from .._parameters import check_whole
-from .._products import dot_rows
-from .._progress import open_job, spans, steps
-from .._public import public
-from .._structures.samples import Samples
-from .._typing import Floats
+from .._core.expansion import BLOCK_CELLS
+from .._core.features.terms import inverse_norms
+from .._core.gram.output import kernel_rows
+from .._core.kernel import Kernel
+from .._core.runtime.machine import require_memory
+from .._core.runtime.parameters import check_whole
+from .._core.runtime.products import dot_rows
+from .._core.runtime.progress import open_job, spans, steps
+from .._core.runtime.public import public
+from .._core.runtime.types import Floats
+from .._core.samples.containers import Samples
 from .base import KernelEstimator
 
 _CLEARLY = 1e-8

@@ -5,19 +5,20 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._kernels.base import Kernel
-from .._parameters import check_flag, check_whole
-from .._progress import open_job
-from .._public import public
-from .._typing import Floats, Integers
-from .dual import DualClassifier, warn_of_empty_samples
+from .._core.kernel import Kernel
+from .._core.runtime.parameters import check_flag, check_whole
+from .._core.runtime.progress import open_job
+from .._core.runtime.public import public
+from .._core.runtime.types import Floats, Integers
+from .dual import DualClassifier
 from .labels import one_against_rest
+from .model import warn_of_empty_samples
 from .row_cache import RowCache
 
 # Most visits change nothing, so margins are checked this many samples at a time.
 _WINDOW = 64
 # More guesses waste rows, and fewer make the batches small.
-_GUESSES_A_MISTAKE = 1.3
+_GUESSES_PER_MISTAKE = 1.3
 # With fewer visits than this between mistakes, most rows will be needed in the end.
 _FREQUENT = 8
 
@@ -47,7 +48,7 @@ class _Weights:
             self.lag_scores[output] += sign * earlier_visits * row
         self.n_updates += 1
 
-    def visit(self, order: Integers, rows: Floats | RowCache) -> None:
+    def visit(self, order: Integers, rows: RowCache) -> None:
         position = last_update = 0
         while position < len(order):
             mistakes = np.flatnonzero(self.margins(order[position : position + _WINDOW]) <= 0)
@@ -57,7 +58,7 @@ class _Weights:
             position += int(mistakes[0])
             i = int(order[position])
             self.gap += (position - last_update - self.gap) / min(self.n_updates + 1, _WINDOW)
-            if isinstance(rows, RowCache) and i not in rows:
+            if i not in rows:
                 self.fetch(order[position:], rows)
             self.update(i, rows[i], self.n_visits + position)
             position, last_update = position + 1, position
@@ -74,7 +75,7 @@ class _Weights:
             return
         size = min(1 + self.n_updates // 8, rows.batch_size)
         soon = coming[1 : int(size * self.gap) + 1]
-        likely = soon[np.sort(np.argsort(self.margins(soon))[: int(_GUESSES_A_MISTAKE * size)])]
+        likely = soon[np.sort(np.argsort(self.margins(soon))[: int(_GUESSES_PER_MISTAKE * size)])]
         rows.fetch(np.append(coming[0], likely[rows.lacks(likely)][: size - 1]))
 
     def for_prediction(self, average: bool) -> tuple[Floats, Floats]:
@@ -149,7 +150,7 @@ class KernelPerceptron(DualClassifier):
         kernel, samples, classes, targets = self._read_training_set(X, y)
         weights = _Weights(one_against_rest(targets, len(classes)))
         with open_job(self.n_threads, self.progress) as job:
-            rows = samples.data if kernel == "precomputed" else RowCache(kernel, samples, job)
+            rows = RowCache(kernel, samples, job)
             warn_of_empty_samples(self_values := rows.diagonal())
             active, n_iter = np.flatnonzero(self_values), 0
             job.share = 0
@@ -164,6 +165,7 @@ class KernelPerceptron(DualClassifier):
                 job.check_in()
                 if (weights.signs * scores)[:, active].min(initial=1) > 0:
                     break
-        self._keep(kernel, samples, classes, coef, np.zeros(len(coef)))
+        self.classes_ = classes
+        self._keep(kernel, samples, coef, np.zeros(len(coef)))
         self.n_iter_ = n_iter
         return self

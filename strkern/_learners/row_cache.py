@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from .._kernels.base import Kernel
-from .._kernels.matrix import Matrix, finite_diagonal
-from .._kernels.output import diagonal, kernel_rows, write, write_bands
-from .._machine import available_memory
-from .._native.job import Job
-from .._structures.samples import Corpus, Samples
-from .._typing import Floats, Integers
+from .._core.gram.matrix import Matrix, finite_diagonal
+from .._core.gram.output import diagonal, kernel_rows, write, write_bands
+from .._core.kernel import Kernel
+from .._core.runtime.job import Job
+from .._core.runtime.machine import available_memory
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.containers import Corpus, Samples
 
 CACHE_BYTES = 1 << 30
 
-_ROWS_A_THREAD = 32
+_ROWS_PER_THREAD = 32
 
 
 class RowCache:
@@ -26,7 +26,7 @@ class RowCache:
         except MemoryError:
             self.matrix = None
         capacity = max(1, min(n, min(CACHE_BYTES, available_memory() // 4) // (8 * n)))
-        wanted = capacity // 4 if self.matrix is None else _ROWS_A_THREAD * job.n_threads
+        wanted = capacity // 4 if self.matrix is None else _ROWS_PER_THREAD * job.n_threads
         self.batch_size = max(1, min(wanted, capacity // 2))
         # Untouched pages cost nothing, so an easy problem never takes the whole of this.
         self.rows = np.empty((capacity, n))

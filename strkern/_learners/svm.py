@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.svm import SVC
 
-from .._kernels.base import Kernel
-from .._parameters import check_real
-from .._progress import open_job, steps
-from .._public import public
-from .._typing import Floats, Integers
-from .dual import DualClassifier, warn_of_empty_samples
+from .._core.kernel import Kernel
+from .._core.runtime.parameters import check_real
+from .._core.runtime.progress import open_job, steps
+from .._core.runtime.public import public
+from .._core.runtime.types import Floats, Integers
+from .dual import DualClassifier
 from .labels import one_against_rest
+from .model import warn_of_empty_samples
 
 
 @public
@@ -82,10 +83,7 @@ class KernelSVC(DualClassifier):
                 "Samples with positive weights must have at least two classes; the other weights "
                 "are zero"
             )
-        if kernel != "precomputed":
-            gram = self._gram(kernel, samples.take(kept))
-        else:
-            gram = samples.data if len(kept) == len(samples) else samples.data[np.ix_(kept, kept)]
+        gram = self._gram(kernel, samples.take(kept))
         warn_of_empty_samples(gram.diagonal())
         _check_fits_libsvm(gram)
         signs = one_against_rest(targets[kept], len(classes))
@@ -95,7 +93,8 @@ class KernelSVC(DualClassifier):
             fits = pool.imap(partial(self._fit_output, gram, weights[kept]), signs)
             for output in steps(job, range(len(signs))):
                 coef[output, kept], intercept[output] = next(fits)
-        self._keep(kernel, samples, classes, coef, intercept)
+        self.classes_ = classes
+        self._keep(kernel, samples, coef, intercept)
         return self
 
     def _weights(self, classes: NDArray[Any], targets: Integers, sample_weight: Any) -> Floats:

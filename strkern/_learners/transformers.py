@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._kernels.base import Kernel
-from .._public import public
-from .._structures.samples import Samples
-from .._typing import Floats
+from .._core.kernel import Kernel
+from .._core.runtime.public import public
+from .._core.runtime.types import Floats
+from .._core.samples.containers import Samples
 from .base import KernelEstimator
 
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from .._machine import require_memory
-from .._native.job import Job
-from .._products import dot_rows
-from .._typing import Floats, Integers
+from .._core.runtime.job import Job
+from .._core.runtime.machine import require_memory
+from .._core.runtime.products import dot_rows
+from .._core.runtime.types import Floats, Integers
 
 Similarity: TypeAlias = Callable[[Any, Any], float]
 
@@ -63,9 +63,9 @@ def check_similarity(similarity: object) -> None:
         )
 
 
-def check_calls(n_calls: int, of: str, cure: str) -> None:
+def check_calls(n_calls: int, of: str, hint: str) -> None:
     if n_calls > MAX_CALLS:
-        raise ValueError(f"That needs {n_calls:,} calls of {of}, over the limit of 10⁸. {cure}")
+        raise ValueError(f"That needs {n_calls:,} calls of {of}, over the limit of 10⁸. {hint}")
 
 
 def checked_result(value: Any, describe_call: Callable[[], str]) -> float:
@@ -87,9 +87,9 @@ class SimilarityTable:
     @cached_property
     def called(self) -> Floats:
         """The whole table of a plain function, which is called once for each pair of words."""
-        n, cure = len(self.words), "Use VectorSimilarity, or a smaller vocabulary."
-        check_calls(n * (n + 1) // 2, "the similarity", cure)
-        require_memory(8 * n * n, "The table of similarities", cure)
+        n, hint = len(self.words), "Use VectorSimilarity, or a smaller vocabulary."
+        check_calls(n * (n + 1) // 2, "the similarity", hint)
+        require_memory(8 * n * n, "The table of similarities", hint)
         table = np.empty((n, n))
         for i, a in enumerate(self.words):
             table[i, : i + 1] = table[: i + 1, i] = [self._call(a, b) for b in self.words[: i + 1]]

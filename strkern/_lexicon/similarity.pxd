@@ -1,4 +1,4 @@
-from .common cimport i32
+from .._core.runtime.common cimport i32
 
 
 cdef class Similarities:

@@ -1,4 +1,4 @@
-from .._typing import Floats, Integers
+from .._core.runtime.types import Floats, Integers
 
 class Similarities:
     def __init__(self, symbols: Integers, values: Floats) -> None: ...

@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from .._lexicon.base import SimilarityTable
-from .._machine import require_memory
-from .._native.gram import Engine, SelfValues, fill_rows
-from .._native.sequences import Sequences
-from .._native.similarity import Similarities
-from .._progress import steps
-from .._typing import Floats, Integers
-from .matrix import ScaledMatrix, check_not_negative
+from .._core.gram.builder import Engine, SelfValues, fill_rows
+from .._core.gram.matrix import ScaledMatrix, check_not_negative
+from .._core.runtime.machine import require_memory
+from .._core.runtime.progress import steps
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.sequences import Sequences
+from .base import SimilarityTable
+from .similarity import Similarities
 
 _BLOCK_CELLS = 1 << 24
 # Self-values need only the similarities within each sample, so small blocks waste the least.
@@ -21,7 +21,7 @@ _SELF_BLOCK_WORDS = 256
 
 
 @dataclass(eq=False)
-class GradedMatrix(ScaledMatrix):
+class SmoothedMatrix(ScaledMatrix):
     """The table's words are the first symbols of `sequences`; any others match exactly."""
 
     sequences: Sequences

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._public import public
-from .._typing import Floats
+from .._core.runtime.public import public
+from .._core.runtime.types import Floats
 from .base import Embedding, Lexicon
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._public import public
+from .._core.runtime.public import public
 from .base import Embedding, Lexicon
 
 _PARTS = ("noun", "verb", "adj", "adv")

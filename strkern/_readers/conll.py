@@ -5,7 +5,7 @@ from itertools import groupby
 import conllu
 from conllu.exceptions import ParseException
 
-from .._structures.tree import Tree
+from .._trees.tree import Tree
 from .source import Source
 from .table import Options, Table
 

@@ -6,8 +6,8 @@ import sys
 from dataclasses import dataclass
 from typing import Any, Self
 
-from .._parameters import check_choice, check_flag
-from .._structures.tree import Tree
+from .._core.runtime.parameters import check_choice, check_flag
+from .._trees.tree import Tree
 from .folders import read_folders
 from .formats import READERS, find_format
 from .source import Source

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from .._public import public
-from .._typing import PathLike
+from .._core.runtime.public import public
+from .._core.runtime.types import PathLike
 from .datafile import DataFile
 from .table import Options
 

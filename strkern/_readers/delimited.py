@@ -4,7 +4,7 @@ import csv
 import re
 from itertools import islice, pairwise
 
-from .._text import counted
+from .._core.runtime.text import counted
 from .headers import LEADING_ROWS, MAX_TITLE_LINES, Rows, tabulate
 from .source import MAX_BYTES, Source
 from .table import Options, Table, canonical
@@ -22,8 +22,8 @@ def read_tsv(source: Source, options: Options) -> Table:
     quoted = (cell for row in rows.values() for cell in row if cell.startswith('"'))
     if '"' in source.text and all(map(_is_well_quoted, quoted)):
         rows = {n: list(map(_unquote, row)) for n, row in rows.items()}
-    cure = f"If quoted cells hold tabs or line breaks, use {options.spell('format', 'csv')}"
-    return tabulate(source, rows, options, cure)
+    hint = f"If quoted cells hold tabs or line breaks, use {options.spell('format', 'csv')}"
+    return tabulate(source, rows, options, hint)
 
 
 def _is_well_quoted(cell: str) -> bool:
@@ -56,8 +56,8 @@ def read_csv(source: Source, options: Options) -> Table:
             f"bad quoting ({error}). Quote the whole cell, and double any quote in it; or use "
             f"{options.spell('format', 'tsv')}, where quotes are text",
         ) from None
-    cure = f"Quote any cell that holds {delimiter!r}, or set {options.spell('delimiter')}"
-    table = tabulate(source, rows, options, cure)
+    hint = f"Quote any cell that holds {delimiter!r}, or set {options.spell('delimiter')}"
+    table = tabulate(source, rows, options, hint)
     # That is valid, but it is also what a stray quote does to the rows after it.
     if long := [start for start, after in pairwise([*rows, start]) if after > start + 1]:
         table.notes.append(f"{counted(len(long), 'row')} on several lines, first at line {long[0]}")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._text import counted
+from .._core.runtime.text import counted
 from .source import Source, check_size
 from .table import Options, Table, kind_of
 

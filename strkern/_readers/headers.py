@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import islice
 from typing import TypeAlias
 
-from .._text import counted
+from .._core.runtime.text import counted
 from .source import Source
 from .table import Options, Table, canonical, kind_of
 
@@ -16,8 +16,8 @@ LEADING_ROWS = 30
 MAX_TITLE_LINES = 3
 
 
-def tabulate(source: Source, everything: Rows, options: Options, cure: str) -> Table:
-    """`cure` is for a row of the wrong width."""
+def tabulate(source: Source, everything: Rows, options: Options, hint: str) -> Table:
+    """`hint` is for a row of the wrong width."""
     rows = {number: row for number, row in everything.items() if any(map(str.strip, row))}
     if not rows:
         return Table([], [], source.places([]))
@@ -37,7 +37,7 @@ def tabulate(source: Source, everything: Rows, options: Options, cure: str) -> T
     last = max(rows, default=0)
     if n_empty := sum(top < n <= last for n in everything) - len(rows):
         notes.append(f"skipped {counted(n_empty, 'empty row')}")
-    _check_rows(source, rows, width, names, cure)
+    _check_rows(source, rows, width, names, hint)
     cells = [[row[i] for row in rows.values()] for i in range(width)]
     if header is None:
         names = _name_columns(source, rows, cells, options)
@@ -55,14 +55,14 @@ def _width(row: list[str]) -> int:
     return width
 
 
-def _check_rows(source: Source, rows: Rows, width: int, names: list[str], cure: str) -> None:
+def _check_rows(source: Source, rows: Rows, width: int, names: list[str], hint: str) -> None:
     first = next(iter(rows), None)
     for number, row in rows.items():
         if len(row) != width and (len(row) < width or _width(row) > width):
             others = "the header names" if names else "the others have"
             title = ". If it is a title, delete it" if number == first and not names else ""
             problem = f"the row has {counted(len(row), 'cell')}, where {others} {width}"
-            raise source.error(number, f"{problem}{title}. {cure}")
+            raise source.error(number, f"{problem}{title}. {hint}")
         # The first cell alone is compared first, for speed.
         if names[1:] and canonical(row[0]) == names[0] and [*map(canonical, row[:width])] == names:
             raise source.error(number, "the header comes again. Delete this line")
@@ -114,14 +114,14 @@ def _name_columns(
     number, row = next(iter(rows.items()))
     label = options.spell("label_column")
     by_number = f"choose columns by number, as in {options.spell('label_column', '1')}"
-    cure = f"With no header, {by_number} and {options.spell('columns', '2')}"
+    hint = f"With no header, {by_number} and {options.spell('columns', '2')}"
     if options.header is None:
-        cure = (
+        hint = (
             f"If that is a header, name its columns with {label} and {options.spell('columns')}. "
             f"If not, set {options.spell('header', False)}"
         )
-        cure += f", and {by_number}" if len(cells) > 2 else ""
+        hint += f", and {by_number}" if len(cells) > 2 else ""
     shown = [cell[:30] for cell in row[:12]]
     raise source.error(
-        number, f"cannot tell which column is which in the first row, {shown}. {cure}"
+        number, f"cannot tell which column is which in the first row, {shown}. {hint}"
     )

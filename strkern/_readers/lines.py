@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from .._text import counted
+from .._core.runtime.text import counted
 from .source import Source
 from .table import Options, Table, kind_of
 

@@ -13,7 +13,7 @@ from typing import BinaryIO, Self
 
 import chardet
 
-from .._machine import require_memory
+from .._core.runtime.machine import require_memory
 from .table import Options
 
 MAX_BYTES = 10**9

@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from .._structures.tree import Tree
+from .._trees.tree import Tree
 from .source import Source
 from .table import Options, Table
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._structures.tree import Tree
+from .._trees.tree import Tree
 
 
 def canonical(name: str) -> str:

@@ -10,11 +10,11 @@ from typing import Any, BinaryIO
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._atomic import replacing
-from .._kernels.base import Kernel
+from .._core.kernel import Kernel
+from .._core.runtime.atomic import replacing
+from .._core.runtime.machine import require_memory
+from .._core.runtime.types import PathLike
 from .._learners.base import KernelEstimator
-from .._machine import require_memory
-from .._typing import PathLike
 from .._version import __version__
 from .values import Decoder, Encoder
 

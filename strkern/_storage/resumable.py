@@ -14,8 +14,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from .._atomic import check_target, publish, reserve
-from .._typing import Floats, PathLike
+from .._core.runtime.atomic import check_target, publish, reserve
+from .._core.runtime.types import Floats, PathLike
 
 
 class ResumableMatrix:
@@ -66,7 +66,7 @@ class ResumableMatrix:
 
     def _read_progress(self, n_blocks: int) -> tuple[int, set[int]]:
         line, _, flags = self.progress.read_bytes().partition(b"\n")
-        cure = f"To start again, delete it and {self.progress.name}"
+        hint = f"To start again, delete it and {self.progress.name}"
         try:
             theirs = dict(json.loads(line))
         except (TypeError, ValueError):
@@ -75,10 +75,10 @@ class ResumableMatrix:
         if theirs and changed:
             raise ValueError(
                 f"Cannot resume {self.partial}: it was begun with a different "
-                f"{' and '.join(changed)}. {cure}"
+                f"{' and '.join(changed)}. {hint}"
             )
         if changed or len(flags) != n_blocks or self.partial.stat().st_size != self.size:
-            raise ValueError(f"Cannot resume {self.partial}: it is damaged. {cure}")
+            raise ValueError(f"Cannot resume {self.partial}: it is damaged. {hint}")
         return len(line) + 1, {block for block, flag in enumerate(flags) if flag != ord("1")}
 
     def write(self, block: int, pieces: list[tuple[int, int, Floats]]) -> None:

@@ -12,14 +12,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._kernels.algebra import columns_read
-from .._kernels.base import Kernel
+from .._core.kernel import Kernel
+from .._core.samples.containers import describe, is_frame, is_missing, is_nltk_tree, is_series
+from .._graphs.graph import Graph
 from .._learners.base import KernelEstimator
 from .._lexicon.vectors import VectorSimilarity
 from .._lexicon.wordnet import WordNetSimilarity
-from .._structures.graph import Graph
-from .._structures.samples import describe, is_frame, is_missing, is_series
-from .._structures.tree import Tree, from_nltk, is_nltk_tree
+from .._trees.tree import Tree, from_nltk
 
 _SAMPLES = ("support_samples_", "samples_", "components_")
 
@@ -29,7 +28,7 @@ class UnstorableError(ValueError):
 
 
 def _public_class(name: str) -> Any:
-    cls = getattr(import_module("strkern._api"), name, None)
+    cls = getattr(import_module("strkern"), name, None)
     return cls if isinstance(cls, type) and issubclass(cls, Kernel | KernelEstimator) else None
 
 
@@ -140,7 +139,7 @@ class Encoder:
         return [type(model).__name__, parameters, fitted]
 
     def _samples(self, samples: Any, kernel: Any) -> Any:
-        used = None if samples is None else columns_read(kernel)
+        used = None if samples is None or kernel._columns is None else list(kernel._columns)
         if used is not None and is_frame(samples):
             return self._table(samples, used)
         if used is not None and isinstance(samples, list):

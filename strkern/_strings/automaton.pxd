@@ -1,7 +1,7 @@
 from libcpp.vector cimport vector
 
-from .common cimport NONE, PairTable, i32, i64
-from .job cimport Worker
+from .._core.runtime.common cimport NONE, PairTable, i32, i64
+from .._core.runtime.job cimport Worker
 
 
 cdef enum:

@@ -6,7 +6,7 @@ of `length` symbols, down to but not including the longest one of its `link`.
 
 cimport cython
 
-from .job cimport tick
+from .._core.runtime.job cimport tick
 
 
 @cython.final

@@ -1,6 +1,6 @@
-from .._typing import Floats
-from .job import Job
-from .postings import Postings
+from .._core.gram.postings import Postings
+from .._core.runtime.job import Job
+from .._core.runtime.types import Floats
 from .suffix_array import SuffixArray
 
 class Repeats:

@@ -12,9 +12,9 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from .common cimport NONE, PRESENCE, Counting, i32, i64, times, trailing_zeros, u64
-from .job cimport Job, Worker, tick
-from .postings cimport Feature, Posting, Postings, Shape, dense_cost, is_shared, n_pairs, shape_of
+from .._core.runtime.common cimport NONE, PRESENCE, Counting, i32, i64, times, trailing_zeros, u64
+from .._core.runtime.job cimport Job, Worker, tick
+from .._core.gram.postings cimport Feature, Posting, Postings, Shape, dense_cost, is_shared, n_pairs, shape_of
 from .suffix_array cimport Suffix, SuffixArray, suffix_length
 
 cdef enum:

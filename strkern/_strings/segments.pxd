@@ -2,8 +2,8 @@ from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
 from .automaton cimport Automaton
-from .common cimport PairTable, i32, i64
-from .job cimport Worker
+from .._core.runtime.common cimport PairTable, i32, i64
+from .._core.runtime.job cimport Worker
 
 
 # The substrings of one state that are longer than `above` and at most `length` long.

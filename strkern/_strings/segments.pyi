@@ -1,9 +1,12 @@
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from .._typing import Floats
-from .job import Job
+from .._core.runtime.job import Job
+from .._core.runtime.types import Floats
+
+SEGMENT: np.dtype[Any]
 
 class Segments:
     def table(self) -> NDArray[Any]: ...

@@ -10,8 +10,8 @@ from libcpp.algorithm cimport sort
 import numpy as np
 
 from .automaton cimport ROOT, Match, advance, shorten
-from .common cimport NONE, to_array
-from .job cimport Job, tick
+from .._core.runtime.common cimport NONE, to_array
+from .._core.runtime.job cimport Job, tick
 
 SEGMENT = np.dtype(
     [(name, np.int32) for name in ("state", "above", "length", "count", "stop", "parent")]

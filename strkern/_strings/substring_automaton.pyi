@@ -1,7 +1,7 @@
-from .._typing import Floats, Integers
-from .gram import Engine
-from .job import Job
-from .sequences import Sequences
+from .._core.gram.builder import Engine
+from .._core.runtime.job import Job
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.sequences import Sequences
 
 class StreamedSubstrings(Engine):
     def __init__(self, sequences: Sequences, weight_up_to: Floats, counting: int) -> None: ...

@@ -11,16 +11,16 @@ from libcpp.vector cimport vector
 import numpy as np
 
 from .automaton cimport ROOT, Automaton, Match, advance
-from .common cimport COUNT, NONE, PRESENCE, Counting, i32, i64, times
-from .gram cimport Engine
-from .job cimport Job, Worker, tick
-from .sequences cimport Sequences, length_of, symbols_of
+from .._core.runtime.common cimport COUNT, NONE, PRESENCE, Counting, i32, i64, times
+from .._core.gram.builder cimport Engine
+from .._core.runtime.job cimport Job, Worker, tick
+from .._core.samples.sequences cimport Sequences, length_of, symbols_of
 
 cdef enum:
     BLOCK = 4096
 
 # A match of some length in a state is worth base + count · weight_up_to[length].
-cdef struct Worth:
+cdef struct StateWeight:
     double base
     double count
 
@@ -31,7 +31,7 @@ cdef class StreamedSubstrings(Engine):
     cdef const double[::1] weight_up_to
     cdef Counting counting
     cdef Automaton automaton
-    cdef vector[Worth] worth
+    cdef vector[StateWeight] state_weights
     cdef vector[i32] counts, longest, hits, below, last_of_length, previous_of_length
     cdef vector[Match] matches
 
@@ -80,13 +80,13 @@ cdef class StreamedSubstrings(Engine):
             tick(self, 2)
         if self.counting != COUNT:
             return 0
-        self.worth.assign(self.automaton.states.size(), Worth(base=0, count=0))
+        self.state_weights.assign(self.automaton.states.size(), StateWeight(base=0, count=0))
         for rank in range(1, <i64>self.automaton.states.size()):
             state = self.automaton.by_length[rank]
             link = self.automaton.states[state].link
-            self.worth[state].count = self.counts[state]
-            self.worth[state].base = self.worth[link].base + (
-                self.worth[link].count - self.counts[state]
+            self.state_weights[state].count = self.counts[state]
+            self.state_weights[state].base = self.state_weights[link].base + (
+                self.state_weights[link].count - self.counts[state]
             ) * self.weight(self.automaton.states[link].length)
             tick(self, 2)
         return 0
@@ -103,7 +103,7 @@ cdef class StreamedSubstrings(Engine):
 
     cdef double count(self, const i32* z, i64 length) except -1 nogil:
         cdef const double* weight_up_to = &self.weight_up_to[0]
-        cdef const Worth* worth = self.worth.data()
+        cdef const StateWeight* weights = self.state_weights.data()
         cdef i32 longest = self.weight_up_to.shape[0] - 1
         cdef Match match = Match(state=ROOT, length=0)
         cdef double total = 0
@@ -112,8 +112,8 @@ cdef class StreamedSubstrings(Engine):
             for position in range(block * BLOCK, min((block + 1) * BLOCK, length)):
                 match = advance(self.automaton, match, z[position])
                 total += (
-                    worth[match.state].base
-                    + worth[match.state].count * weight_up_to[min(match.length, longest)]
+                    weights[match.state].base
+                    + weights[match.state].count * weight_up_to[min(match.length, longest)]
                 )
             tick(self, min(BLOCK, length))
         return total

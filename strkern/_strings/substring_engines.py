@@ -10,25 +10,25 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from .._machine import fits_in_memory, require_memory
-from .._native.gram import Engine
-from .._native.job import Job
-from .._native.repeats import Repeats
-from .._native.sequences import Sequences
-from .._native.substring_automaton import StreamedSubstrings, detour_rate
-from .._native.substring_pairwise import PairwiseSubstrings
-from .._native.suffix_array import SuffixArray
-from .._parameters import COUNTINGS
-from .._structures.samples import Corpus
-from .._typing import Floats
-from .limits import check_table_sizes
-from .matrix import Matrix, pairwise_matrix, postings_matrix
+from .._core.gram.builder import Engine
+from .._core.gram.limits import check_table_sizes
+from .._core.gram.matrix import Matrix, pairwise_matrix, postings_matrix
+from .._core.runtime.job import Job
+from .._core.runtime.machine import fits_in_memory, require_memory
+from .._core.runtime.parameters import COUNTINGS
+from .._core.runtime.types import Floats
+from .._core.samples.containers import Corpus
+from .._core.samples.sequences import Sequences
+from .repeats import Repeats
+from .substring_automaton import StreamedSubstrings, detour_rate
+from .substring_pairwise import PairwiseSubstrings
+from .suffix_array import SuffixArray
 
 ENGINES = ("pairwise", "automaton", "postings")
 
-_AUTOMATON_BYTES_A_SYMBOL = 200
-_SORTING_BYTES_A_SYMBOL = 50
-_BYTES_A_POSTING = 24
+_AUTOMATON_BYTES_PER_SYMBOL = 200
+_SORTING_BYTES_PER_SYMBOL = 50
+_BYTES_PER_POSTING = 24
 # An automaton of more symbols than this no longer fits the cache.
 _CACHED_SYMBOLS = 100_000
 _CACHED_POSTINGS = 25_000_000
@@ -83,9 +83,11 @@ class SubstringProblem:
     def pairwise_cost(self) -> float:
         if self.counting != "count":
             return np.inf
-        a_row = (0.2 if self.decay == 1 else 0.9) * self.lengths + 10
-        own = (self.lengths * a_row).sum() * (self.needs_self_values + (self.corpus.rows is None))
-        return self.over_pairs(self.lengths, a_row) + float(own)
+        cost_per_row = (0.2 if self.decay == 1 else 0.9) * self.lengths + 10
+        own = (self.lengths * cost_per_row).sum() * (
+            self.needs_self_values + (self.corpus.rows is None)
+        )
+        return self.over_pairs(self.lengths, cost_per_row) + float(own)
 
     def automaton_cost(self, detours: float) -> float:
         """`detours` is the share of steps that leave the likeliest transition."""
@@ -94,8 +96,10 @@ class SubstringProblem:
         builds = lengths * slowdown
         n_built = builds[corpus.first_row :].sum() * (corpus.n_columns > 0)
         n_built += builds.sum() * self.needs_self_values
-        a_step = {"count": 2.5, "presence": 5, "intersection": 10}[self.counting] + 15 * detours
-        cost = 60 * n_built + a_step * self.over_pairs(slowdown, lengths)
+        cost_per_step = {"count": 2.5, "presence": 5, "intersection": 10}[
+            self.counting
+        ] + 15 * detours
+        cost = 60 * n_built + cost_per_step * self.over_pairs(slowdown, lengths)
         if self.counting == "intersection":
             cost += 4 * self.over_pairs(builds, np.ones_like(lengths))
         return float(cost)
@@ -103,8 +107,8 @@ class SubstringProblem:
     def sorting_cost(self) -> float:
         """The least that the posting lists can cost, known before the suffixes are sorted."""
         n_symbols = len(self.sequences.symbols)
-        a_symbol = (80 if self.max_length < 10 else 130) * (2.5 if n_symbols > 2e6 else 1)
-        return 300_000 + a_symbol * n_symbols
+        cost_per_symbol = (80 if self.max_length < 10 else 130) * (2.5 if n_symbols > 2e6 else 1)
+        return 300_000 + cost_per_symbol * n_symbols
 
     def postings_cost(self) -> float:
         repeats = self.repeats
@@ -119,14 +123,17 @@ def choose_engine(problem: SubstringProblem) -> str:
     by_pairs, sorting = min(costs.values()), problem.sorting_cost()
 
     def fits(n_bytes: float, cost: float) -> bool:
-        """If not, and the lists are much the cheapest, the refusal has the corpus split."""
+        """Whether the index fits.
+
+        Raises MemoryError if splitting the corpus would be faster than another engine.
+        """
         if _SPLITTING_FACTOR * cost < by_pairs and problem.corpus.n_pairs > _PAIRS_TO_SPLIT:
             require_memory(n_bytes, "Indexing the substrings", "Use fewer samples.")
         return fits_in_memory(n_bytes)
 
     n_symbols = len(problem.sequences.symbols)
-    if by_pairs > 1.3 * sorting and fits(_SORTING_BYTES_A_SYMBOL * n_symbols, sorting):
-        if fits(_BYTES_A_POSTING * problem.repeats.n_postings, sorting + problem.postings_cost()):
+    if by_pairs > 1.3 * sorting and fits(_SORTING_BYTES_PER_SYMBOL * n_symbols, sorting):
+        if fits(_BYTES_PER_POSTING * problem.repeats.n_postings, sorting + problem.postings_cost()):
             costs["postings"] = problem.postings_cost()
         if costs.get("postings", np.inf) > problem.automaton_cost(detours=0):
             costs["automaton"] = problem.automaton_cost(_sample_detours(problem))
@@ -159,7 +166,7 @@ def substring_matrix(problem: SubstringProblem, engine: str | None) -> Matrix:
         )
     else:
         require_memory(
-            _AUTOMATON_BYTES_A_SYMBOL * np.sort(problem.lengths)[-job.n_threads :].sum(),
+            _AUTOMATON_BYTES_PER_SYMBOL * np.sort(problem.lengths)[-job.n_threads :].sum(),
             "Indexing the longest samples",
             "Use fewer threads, or split those samples.",
         )

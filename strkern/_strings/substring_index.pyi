@@ -3,11 +3,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from .._typing import Floats, Integers
-from .gram import Engine
-from .job import Job
+from .._core.gram.builder import Engine
+from .._core.runtime.job import Job
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.sequences import Sequences
 from .segments import Segments
-from .sequences import Sequences
 
 class SubstringIndex:
     def __init__(

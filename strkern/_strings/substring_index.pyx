@@ -12,17 +12,17 @@ from libcpp.vector cimport vector
 import numpy as np
 
 from .automaton cimport ROOT, Automaton, Match, advance, shorten
-from .common cimport COUNT, INTERSECTION, NONE, PRESENCE, Counting, PairTable, i32, i64, u64
-from .common cimport prefetch
-from .gram cimport Engine
-from .job cimport Job, Worker, tick
+from .._core.runtime.common cimport COUNT, INTERSECTION, NONE, PRESENCE, Counting, PairTable, i32, i64, u64
+from .._core.runtime.common cimport prefetch
+from .._core.gram.builder cimport Engine
+from .._core.runtime.job cimport Job, Worker, tick
 from .segments cimport Segments
-from .sequences cimport Sequences, length_of, symbols_of
+from .._core.samples.sequences cimport Sequences, length_of, symbols_of
 
 cdef enum:
     # Up to this length a trie is smaller than a suffix automaton, which cannot stop at a length.
     TRIE_DEPTH = 8
-    TEXTS_AN_ITEM = 8
+    TEXTS_PER_ITEM = 8
 
 cdef struct Level:
     i32 count
@@ -37,8 +37,8 @@ cdef class SubstringIndex:
     cdef i32 max_length
     cdef i64 n_outputs
     cdef Counting counting
-    # A match is worth worths[state, 1] + worths[state, 0] · weight_up_to[length].
-    cdef double[:, :, ::1] worths
+    # A match is worth weights[state, 1] + weights[state, 0] · weight_up_to[length].
+    cdef double[:, :, ::1] weights
     cdef i32[::1] stops  # where in the support a state's substrings end, for one
     cdef u64[::1] signatures  # a hash of their counts in all the samples
     cdef vector[i32] first_level
@@ -56,7 +56,7 @@ cdef class SubstringIndex:
     def weigh(self, coef, signatures, Job job):
         """Fold in a row of coefficients, and a random number, for each sample."""
         self.n_outputs = coef.shape[1]
-        self.worths = np.zeros((len(self), 2, self.n_outputs))
+        self.weights = np.zeros((len(self), 2, self.n_outputs))
         self.stops, self.signatures = np.zeros(len(self), np.int32), np.zeros(len(self), np.uint64)
         job.run(lambda: Weigher(self, coef, signatures), 1)
 
@@ -68,7 +68,7 @@ cdef class SubstringIndex:
         scores, self_values = np.zeros((own.n_samples, self.n_outputs)), np.zeros(own.n_samples)
         job.run(
             lambda: Scorer(self, own, symbols, own_weights, make_engine, scores, self_values),
-            (own.n_samples + TEXTS_AN_ITEM - 1) // TEXTS_AN_ITEM,
+            (own.n_samples + TEXTS_PER_ITEM - 1) // TEXTS_PER_ITEM,
             True,
         )
         return scores, self_values
@@ -95,14 +95,14 @@ cdef class SubstringIndex:
         for state in range(1, self.automaton.states.size()):
             view[0, state] = self.automaton.states[self.automaton.states[state].link].length
             view[1, state] = min(self.automaton.states[state].length, self.max_length)
-        sums = np.asarray(self.worths)[:, 0]
+        sums = np.asarray(self.weights)[:, 0]
         return *lengths, np.asarray(self.stops), np.asarray(self.signatures), sums
 
     cdef void credit(self, i32 state, i32 count, double weight, double* scores) noexcept nogil:
         cdef i32 level
         if self.counting != INTERSECTION:
             weight *= count if self.counting == COUNT else 1
-            add(scores, &self.worths[state, 0, 0], weight, self.n_outputs)
+            add(scores, &self.weights[state, 0, 0], weight, self.n_outputs)
             return
         level = self.first_level[state]
         while level != NONE:
@@ -147,7 +147,7 @@ cdef class Reader(Worker):
             prefetch(&self.index.automaton.first_branch[match.state])
             if position + 1 < length:
                 prefetch(self.index.automaton.targets.home(match.state, z[position + 1]))
-            prefetch(&self.index.worths[match.state, 0, 0])
+            prefetch(&self.index.weights[match.state, 0, 0])
             if presence:
                 last = self.own.extend(last, own_symbols[position])
                 repeated = self.own.states[self.own.states[last].link].length
@@ -215,7 +215,7 @@ cdef class Weigher(Reader):
         return 0 if self.index.counting == INTERSECTION else self.sum_up()
 
     cdef inline int note(self, i32 state, i64 i, int sign, i32 stop) except -1 nogil:
-        add(&self.index.worths[state, 0, 0], &self.coef[i, 0], sign, self.index.n_outputs)
+        add(&self.index.weights[state, 0, 0], &self.coef[i, 0], sign, self.index.n_outputs)
         self.index.signatures[state] += sign * self.signatures[i]
         self.index.stops[state] = stop
         return tick(self, 10 + self.index.n_outputs)
@@ -232,7 +232,7 @@ cdef class Weigher(Reader):
     cdef int sum_up(self) except -1 nogil:
         """A match is also one of each state above it."""
         cdef i64 n = self.index.n_outputs, n_states = self.index.automaton.states.size(), rank, k
-        cdef double* worth
+        cdef double* weights
         cdef const double* above
         cdef double weight
         cdef i32 state, link
@@ -240,19 +240,19 @@ cdef class Weigher(Reader):
         for rank in range(n_states - 1, 0, -1):
             state = self.index.automaton.by_length[rank]
             link = self.index.automaton.states[state].link
-            add(&self.index.worths[link, 0, 0], &self.index.worths[state, 0, 0], 1, n)
+            add(&self.index.weights[link, 0, 0], &self.index.weights[state, 0, 0], 1, n)
             self.index.signatures[link] += self.index.signatures[state]
             self.index.stops[link] = max(self.index.stops[link], self.index.stops[state])
             tick(self, 10 + n)
         for rank in range(1, n_states):
             state = self.index.automaton.by_length[rank]
             link = self.index.automaton.states[state].link
-            worth, above = &self.index.worths[state, 0, 0], &self.index.worths[link, 0, 0]
+            weights, above = &self.index.weights[state, 0, 0], &self.index.weights[link, 0, 0]
             weight = self.index.weight_up_to[
                 min(self.index.automaton.states[link].length, self.index.max_length)
             ]
             for k in range(n):
-                worth[n + k] = above[n + k] + (above[k] - worth[k]) * weight
+                weights[n + k] = above[n + k] + (above[k] - weights[k]) * weight
             tick(self, 10 + n)
         return 0
 
@@ -279,7 +279,7 @@ cdef class Scorer(Reader):
 
     cdef int run(self, i64 item) except -1 nogil:
         cdef i64 i
-        for i in range(item * TEXTS_AN_ITEM, min((item + 1) * TEXTS_AN_ITEM, self.texts.n_samples)):
+        for i in range(item * TEXTS_PER_ITEM, min((item + 1) * TEXTS_PER_ITEM, self.texts.n_samples)):
             if length_of(self.texts, i):
                 self.total.assign(<size_t>self.index.n_outputs, 0.0)
                 self.score(i, &self.symbols[self.texts.starts[i]], length_of(self.texts, i))
@@ -307,12 +307,12 @@ cdef class Scorer(Reader):
         return 0
 
     cdef inline void add_match(self, Match match, double sign) noexcept nogil:
-        cdef const double* worth = &self.index.worths[match.state, 0, 0]
+        cdef const double* weights = &self.index.weights[match.state, 0, 0]
         cdef double weight = self.index.weight_up_to[match.length]
         cdef double* total = self.total.data()
         cdef i64 n = self.index.n_outputs, k
         for k in range(n):
-            total[k] += sign * (worth[n + k] + worth[k] * weight)
+            total[k] += sign * (weights[n + k] + weights[k] * weight)
 
     cdef int find_self_value(self, i64 i) except -1 nogil:
         cdef i64 longest = self.own_weights.shape[0] - 1, position

@@ -1,6 +1,6 @@
-from .._typing import Floats
-from .gram import Engine
-from .sequences import Sequences
+from .._core.gram.builder import Engine
+from .._core.runtime.types import Floats
+from .._core.samples.sequences import Sequences
 
 class PairwiseSubstrings(Engine):
     def __init__(

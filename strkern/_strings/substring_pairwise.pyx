@@ -7,10 +7,10 @@ suffix at (i, j). Every shorter suffix is common too, so k(x, z) = Σ weight_up_
 cimport cython
 from libcpp.vector cimport vector
 
-from .common cimport i32, i64
-from .gram cimport Engine
-from .job cimport tick
-from .sequences cimport Sequences, length_of, symbols_of
+from .._core.runtime.common cimport i32, i64
+from .._core.gram.builder cimport Engine
+from .._core.runtime.job cimport tick
+from .._core.samples.sequences cimport Sequences, length_of, symbols_of
 
 
 cdef extern from "common_suffixes.hpp" namespace "strkern" nogil:

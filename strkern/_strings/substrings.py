@@ -2,9 +2,12 @@
 
 from typing import Any
 
-from .._native.job import Job
-from .._native.sequences import Sequences
-from .._parameters import (
+from .._core.expansion import Expansion
+from .._core.features.terms import Features
+from .._core.gram.matrix import Matrix
+from .._core.kernel import Kernel
+from .._core.runtime.job import Job
+from .._core.runtime.parameters import (
     COUNTINGS,
     check_choice,
     check_flag,
@@ -12,17 +15,67 @@ from .._parameters import (
     check_real,
     check_whole,
 )
-from .._progress import open_job
-from .._public import public
-from .._structures.encoding import Analyzer, check_analysis, encode_sequences
-from .._structures.samples import Corpus, Samples
-from .base import Kernel
-from .matrix import Matrix
+from .._core.runtime.progress import open_job
+from .._core.runtime.public import public
+from .._core.runtime.types import Floats
+from .._core.samples.containers import Corpus, Samples
+from .._core.samples.encoding import Analyzer, check_analysis, encode_sequences
+from .definition import Substrings
+from .expansion import SubstringExpansion
+from .spaces import substring_space
 from .substring_engines import SubstringProblem, substring_matrix
 
 
+class _SubstringKernel(Kernel):
+    _reads = "text"
+    _has_features = _is_readable = True
+
+    @property
+    def _substrings(self) -> Substrings:
+        raise NotImplementedError
+
+    @property
+    def _engine(self) -> str | None:
+        return None
+
+    def features(self, x: Any) -> dict[Any, int]:
+        """Each substring of x in the range of lengths, with its count. Tokens come as tuples.
+
+        Examples
+        --------
+        >>> from strkern import SubstringKernel
+        >>> SubstringKernel().features("aardvark")["ar"]
+        2
+        """
+        self._check_parameters()
+        with open_job() as job:
+            return self._substrings.count(Samples.one(x), job)
+
+    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
+        substrings = self._substrings
+        sequences = encode_sequences(corpus, substrings.analyzer, substrings.lowercase)
+        problem = SubstringProblem(
+            corpus,
+            job,
+            sequences,
+            *substrings.lengths_within(sequences),
+            substrings.decay,
+            substrings.counting,
+            substrings.normalize,
+        )
+        return substring_matrix(problem, self._engine)
+
+    def _features(self, samples: Samples, job: Job) -> Features:
+        substrings = self._substrings
+        space = substring_space(substrings)
+        return Features.learn(space, samples, job, substrings.normalize, substrings.unit)
+
+    def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
+        return SubstringExpansion(self, support, coef, job)
+
+
 @public
-class SubstringKernel(Kernel):
+class SubstringKernel(_SubstringKernel):
     """Σ over substrings s of decay^len(s) · g(count of s in x, count of s in z).
 
     Occurrences may overlap. The cost is near linear in the corpus, plus what the samples share.
@@ -85,42 +138,25 @@ class SubstringKernel(Kernel):
                 f'algorithm="pairwise" needs counting="count"; for {self.counting!r} use "auto"'
             )
 
-    def features(self, x: Any) -> dict[Any, int]:
-        """Each substring of x in the range of lengths, with its count. Tokens come as tuples.
-
-        Examples
-        --------
-        >>> from strkern import SubstringKernel
-        >>> SubstringKernel().features("aardvark")["ar"]
-        2
-        """
-        from .._expansions.substrings import count_substrings
-
-        self._check_parameters()
-        with open_job() as job:
-            return count_substrings(self, Samples.one(x), job)
-
-    def _lengths_within(self, sequences: Sequences) -> tuple[int, int]:
-        """min_length and max_length, clipped to just beyond the longest sample."""
-        reach = int(sequences.lengths.max(initial=0)) + 1
-        return min(int(self.min_length), reach), min(int(self.max_length or reach), reach)
-
-    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        sequences = encode_sequences(corpus, self.analyzer, self.lowercase)
-        problem = SubstringProblem(
-            corpus,
-            job,
-            sequences,
-            *self._lengths_within(sequences),
+    @property
+    def _substrings(self) -> Substrings:
+        return Substrings(
+            int(self.min_length),
+            None if self.max_length is None else int(self.max_length),
             float(self.decay),
             self.counting,
+            self.analyzer,
+            bool(self.lowercase),
             bool(self.normalize),
         )
-        return substring_matrix(problem, None if self.algorithm == "auto" else self.algorithm)
+
+    @property
+    def _engine(self) -> str | None:
+        return None if self.algorithm == "auto" else self.algorithm
 
 
 @public
-class SpectrumKernel(Kernel):
+class SpectrumKernel(_SubstringKernel):
     """`SubstringKernel` at the one length ``k`` (Leslie, Eskin and Noble 2002).
 
     Parameters
@@ -152,11 +188,6 @@ class SpectrumKernel(Kernel):
         self.lowercase = lowercase
         self.normalize = normalize
 
-    def features(self, x: Any) -> dict[Any, int]:
-        """Each substring of x of length ``k``, with its count. Tokens come as tuples."""
-        self._check_parameters()
-        return self._as_substrings().features(x)
-
     def _as_substrings(self) -> SubstringKernel:
         return SubstringKernel(
             min_length=self.k,
@@ -171,5 +202,6 @@ class SpectrumKernel(Kernel):
         check_whole("k", self.k, 1)
         self._as_substrings()._check_parameters()
 
-    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        return self._as_substrings()._matrix(corpus, job)
+    @property
+    def _substrings(self) -> Substrings:
+        return self._as_substrings()._substrings

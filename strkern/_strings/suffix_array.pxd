@@ -1,5 +1,5 @@
-from .common cimport i32, i64, u64
-from .sequences cimport Sequences
+from .._core.runtime.common cimport i32, i64, u64
+from .._core.samples.sequences cimport Sequences
 
 
 # `position` counts through the corpus, with one terminator after each sample.

@@ -1,5 +1,5 @@
-from .job import Job
-from .sequences import Sequences
+from .._core.runtime.job import Job
+from .._core.samples.sequences import Sequences
 
 class SuffixArray:
     size: int

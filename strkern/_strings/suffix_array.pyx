@@ -15,15 +15,15 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from .common cimport leading_zeros, prefetch
-from .job cimport Job, Worker, tick
-from .sequences cimport length_of, symbols_of
+from .._core.runtime.common cimport leading_zeros, prefetch
+from .._core.runtime.job cimport Job, Worker, tick
+from .._core.samples.sequences cimport length_of, symbols_of
 
 cdef enum:
     KEY_ROUNDS = 3
     DIGIT_BITS = 10
     INSERTION_SORT_SIZE = 24
-    BUCKETS_AN_ITEM = 8
+    BUCKETS_PER_ITEM = 8
     # In `common`: the keys so far do not tell this suffix from the one before.
     TIED = -1
 
@@ -58,7 +58,7 @@ cdef class SuffixArray:
         self.common = np.zeros(self.size + 1, np.int32)
 
         job.run(lambda: Distributor(self), 1)
-        job.run(lambda: BucketSorter(self), max(1, (1 << self.bucket_bits) // BUCKETS_AN_ITEM))
+        job.run(lambda: BucketSorter(self), max(1, (1 << self.bucket_bits) // BUCKETS_PER_ITEM))
         if np.min(self.common) == TIED:
             job.run(lambda: RepeatSorter(self), 1)
 
@@ -202,8 +202,8 @@ cdef inline void insertion_sort(Keyed* records, i64 size) noexcept nogil:
 @cython.final
 cdef class BucketSorter(Sorter):
     cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 first = item * BUCKETS_AN_ITEM, bucket, start, stop
-        for bucket in range(first, min(first + BUCKETS_AN_ITEM, 1 << self.array.bucket_bits)):
+        cdef i64 first = item * BUCKETS_PER_ITEM, bucket, start, stop
+        for bucket in range(first, min(first + BUCKETS_PER_ITEM, 1 << self.array.bucket_bits)):
             start, stop = self.array.bucket_starts[bucket], self.array.bucket_starts[bucket + 1]
             if start < stop:
                 self.reserve(stop - start)

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterable
 
-from .._parameters import check_choice
+from .._core.runtime.parameters import check_choice
 from .tree import Tree
 
 

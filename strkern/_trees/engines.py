@@ -5,25 +5,25 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from .._core.gram.builder import Engine
+from .._core.gram.limits import check_table_sizes
+from .._core.gram.matrix import Factors, Matrix, pairwise_matrix
+from .._core.runtime.job import Job
+from .._core.runtime.machine import require_memory
+from .._core.samples.containers import Corpus
+from .._core.samples.sequences import Sequences
 from .._lexicon.base import Similarity, SimilarityTable
-from .._machine import require_memory
-from .._native.forest import Forest
-from .._native.gram import Engine
-from .._native.job import Job
-from .._native.sequences import Sequences
-from .._native.similarity import Similarities
-from .._native.tree_engines import PairwiseTrees, SharedSubtrees
-from .._native.trees import Trees
-from .._structures.samples import Corpus
-from .graded import GradedMatrix
-from .limits import check_table_sizes
-from .matrix import Factors, Matrix, pairwise_matrix
+from .._lexicon.similarity import Similarities
+from .._lexicon.smoothed import SmoothedMatrix
+from .flat import Trees
+from .forest import Forest
+from .rows import PairwiseTrees, SharedSubtrees
 
 ENGINES = ("pairwise", "forest")
 
-_BYTES_A_NODE = 200
+_BYTES_PER_NODE = 200
 # Merging a tree into the forest costs about as much as sweeping it this many times.
-_SWEEPS_A_MERGE = 3
+_SWEEPS_PER_MERGE = 3
 
 
 @dataclass(eq=False)
@@ -37,18 +37,18 @@ class TreeProblem:
     decay: float
     depth_decay: float | None = None
     leaf_weight: float = 1.0
-    n_graded: int = 0
+    n_smoothed: int = 0
 
     def __post_init__(self) -> None:
         require_memory(
-            _BYTES_A_NODE * len(self.trees.sizes), "Indexing the trees", "Split the trees."
+            _BYTES_PER_NODE * len(self.trees.sizes), "Indexing the trees", "Split the trees."
         )
         check_table_sizes(
             self.corpus,
             self.trees.labels.lengths * (1.0 if self.depth_decay is None else 2.0),
             self.normalize,
             "Split the trees",
-            lambda i, j: self.plant(j, j + 1).count_cells(self.trees, i, self.job),
+            lambda i, j: self.build(j, j + 1).count_cells(self.trees, i, self.job),
         )
 
     @property
@@ -62,14 +62,14 @@ class TreeProblem:
         return self.decay, self.depth_decay or 1, self.leaf_weight
 
     def _new_forest(self) -> Forest:
-        return Forest(self.depth_decay is not None, self.n_graded)
+        return Forest(self.depth_decay is not None, self.n_smoothed)
 
-    def plant(self, start: int, stop: int) -> Forest:
-        return self._new_forest().plant(self.trees, start, stop, self.job)
+    def build(self, start: int, stop: int) -> Forest:
+        return self._new_forest().build(self.trees, start, stop, self.job)
 
     @cached_property
     def columns(self) -> Forest:
-        return self.plant(0, self.corpus.n_columns)
+        return self.build(0, self.corpus.n_columns)
 
     def pairwise(self, similarities: Similarities | None = None) -> Engine:
         return PairwiseTrees(self.trees, self._new_forest(), *self.weights, similarities)
@@ -79,7 +79,7 @@ class TreeProblem:
 
 
 def choose_engine(corpus: Corpus) -> str:
-    return "forest" if len(corpus) - corpus.first_row > _SWEEPS_A_MERGE else "pairwise"
+    return "forest" if len(corpus) - corpus.first_row > _SWEEPS_PER_MERGE else "pairwise"
 
 
 def tree_matrix(problem: TreeProblem, engine: str | None = None) -> Matrix:
@@ -94,8 +94,8 @@ def tree_matrix(problem: TreeProblem, engine: str | None = None) -> Matrix:
 
 def smoothed_matrix(problem: TreeProblem, similarity: Similarity) -> Matrix:
     labels, job = problem.trees.labels, problem.job
-    table = SimilarityTable(similarity, labels.vocabulary[: problem.n_graded], job)
-    make = partial(GradedMatrix, problem.corpus, job, problem.normalize, problem.factors)
+    table = SimilarityTable(similarity, labels.vocabulary[: problem.n_smoothed], job)
+    make = partial(SmoothedMatrix, problem.corpus, job, problem.normalize, problem.factors)
     return make(labels, table, problem.pairwise, problem.shared)
 
 

@@ -5,22 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.matrix import pairwise_matrix
-from .._kernels.tree_engines import TreeProblem
-from .._machine import require_memory
-from .._native.gram import SelfValues
-from .._native.job import Job
-from .._native.tree_engines import score_trees
-from .._native.trees import Trees
-from .._structures.encoding import encode_trees
-from .._structures.samples import Corpus, Samples
-from .._structures.tree import tree_at
-from .._typing import Floats
-from .base import Evidence, FoldedExpansion, Ranking
+from .._core.expansion import FoldedExpansion
+from .._core.features.evidence import Evidence, Ranking
+from .._core.gram.builder import SelfValues
+from .._core.gram.matrix import pairwise_matrix
+from .._core.runtime.job import Job
+from .._core.runtime.machine import require_memory
+from .._core.runtime.types import Floats
+from .._core.samples.containers import Corpus, Samples
+from .._core.samples.vocabulary import Vocabulary
+from .encoding import encode_trees
+from .engines import TreeProblem
+from .flat import Trees
 from .fragment_search import search_fragments
 from .fragment_shares import shares_of_nodes
+from .rows import score_trees
 from .subtrees import Subtrees
-from .vocabulary import Vocabulary
+from .tree import tree_at
 
 # Within e to this power, products of two norms are safe in float64.
 _SAFE_LOGARITHM = 300
@@ -64,19 +65,19 @@ class TreeExpansion(FoldedExpansion):
             return scores * _scales(_self_values(problem))[:, None]
         return scores * (self.unit or np.nan)
 
-    def evidence(self, sample: Samples, side: Floats, n: int, job: Job) -> list[Evidence]:
+    def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
         log_norms, decay = self.log_norms, float(self.kernel.decay)
         if self.kernel.normalize:
             own = _self_values(self.kernel._problem(Corpus(sample), job))
             log_norms = log_norms + self._log_norms(own)
         trees = encode_trees(Corpus(self.support, sample))
-        subtrees = Subtrees(trees, side @ self.coef, log_norms, job)
+        subtrees = Subtrees(trees, output_signs @ self.coef, log_norms, job)
         shares = shares_of_nodes(subtrees, decay, job)
         features = search_fragments(subtrees, decay, n, job, in_sample=True)
         tree = tree_at(trees, subtrees.n_support_nodes)
         return [Evidence(tree, features, list(range(len(shares))), shares)]
 
-    def strongest(self, side: Floats, n: int, job: Job) -> Ranking:
+    def strongest(self, output_signs: Floats, n: int, job: Job) -> Ranking:
         trees = encode_trees(Corpus(self.support))
-        subtrees = Subtrees(trees, side @ self.coef, self.log_norms, job)
+        subtrees = Subtrees(trees, output_signs @ self.coef, self.log_norms, job)
         return search_fragments(subtrees, float(self.kernel.decay), n, job, in_sample=False)

@@ -1,5 +1,5 @@
-from .common cimport i32, i64
-from .sequences cimport Sequences
+from .._core.runtime.common cimport i32, i64
+from .._core.samples.sequences cimport Sequences
 
 
 # Nodes in preorder. A node's first child follows it, and a sibling follows `sizes` nodes later.

@@ -1,4 +1,4 @@
-"""Trees as flat arrays, and the bracket parser."""
+"""Trees as flat arrays, the bracket parser, and the numbering of subtrees."""
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
@@ -6,7 +6,9 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from .common cimport NONE, PairTable, to_array
+from .._core.runtime.job cimport Job
+from .._core.samples.numbering cimport Numbering, number_of
+from .._core.runtime.common cimport NONE, PairTable, to_array
 
 MAX_NODES = 10**8
 
@@ -63,7 +65,7 @@ cdef class TreeEncoder:
         self.numbers = {}
         self.offsets.push_back(0)
 
-    cdef i32 number_of(self, label) except -1:
+    cdef i32 label_number(self, label) except -1:
         return self.numbers.setdefault(label, len(self.numbers))
 
     cdef i32 label_at(self, str text, i64 start, i64 stop) except -1:
@@ -74,13 +76,13 @@ cdef class TreeEncoder:
         if <i32>self.number_of_spelling.size() <= spelling:
             self.number_of_spelling.resize(2 * spelling + 1, <i32>NONE)
         if self.number_of_spelling[spelling] == NONE:
-            self.number_of_spelling[spelling] = self.number_of(text[start:stop])
+            self.number_of_spelling[spelling] = self.label_number(text[start:stop])
         return self.number_of_spelling[spelling]
 
     def add_nodes(self, list labels, const i32[::1] sizes):
         cdef i64 node
         for node in range(len(labels)):
-            self.labels.push_back(self.number_of(labels[node]))
+            self.labels.push_back(self.label_number(labels[node]))
             self.sizes.push_back(sizes[node])
             PyErr_CheckSignals()
         self.offsets.push_back(self.sizes.size())
@@ -147,3 +149,23 @@ cdef int check_end(str text, i64 position, i64 wrapper) except -1:
     if position < len(text):
         raise ValueError(f"the tree ends, but {text[position]!r} follows at character {position}")
     return 0
+
+
+def number_subtrees(Trees trees, Numbering numbering, Job job, bint productions=False):
+    """The number of the complete subtree at each node, or of its production alone."""
+    cdef const i32* sizes = trees.size_data
+    cdef i64 node, child
+    cdef i32 below
+    result = np.empty(len(trees.sizes), np.int32)
+    cdef i32[::1] numbers = result
+    for node in range(numbers.shape[0] - 1, -1, -1):
+        numbers[node], child = number_of(numbering, NONE, trees.labels.data[node]), node + 1
+        while child < node + sizes[node]:
+            below = trees.labels.data[child] if productions else numbers[child]
+            numbers[node] = number_of(numbering, numbers[node], below)
+            child += sizes[child]
+        # Without an end, the first children of a node would be taken for a subtree of their own.
+        numbers[node] = number_of(numbering, numbers[node], NONE)
+        if node % 4096 == 0:
+            job.poll()
+    return result

@@ -1,8 +1,8 @@
 from libcpp.vector cimport vector
 
-from .common cimport PairTable, i32, i64
-from .job cimport Worker
-from .trees cimport FlatTree, Trees
+from .._core.runtime.common cimport PairTable, i32, i64
+from .._core.runtime.job cimport Worker
+from .flat cimport FlatTree, Trees
 
 
 # The distinct subtrees that can match one node. Its members are ranked by first use.
@@ -39,7 +39,7 @@ cdef struct Subtree:
 
 cdef class Forest:
     cdef readonly bint partial
-    cdef i32 n_graded
+    cdef i32 n_smoothed
     cdef PairTable group_keys, link_keys
     cdef vector[Group] groups
     cdef vector[Member] members  # by group
@@ -54,7 +54,7 @@ cdef class Forest:
     cdef vector[i32] node_subtrees, group_of_member, group_of_occurrence, key_of_link
     cdef i32 n_slots
 
-    cdef int build(self, Trees trees, i64 start, i64 stop, Worker worker) except -1 nogil
+    cdef int index(self, Trees trees, i64 start, i64 stop, Worker worker) except -1 nogil
     cdef int add_node(self, FlatTree tree, i32 node, i32 index) except -1 nogil
     cdef int add_member(self, FlatTree tree, i32 node, i32 index) except -1 nogil
     cdef i32 group_of(self, FlatTree tree, i32 node) noexcept nogil

@@ -1,19 +1,19 @@
 """Trees merged so that each distinct subtree is stored once.
 
 Subtrees that can match form a group: by production for subset trees, and by label for partial
-trees, where the first `n_graded` labels are one group since they match by degrees. Links say which
-members of a group have a child in a given other group (for subset trees, in a given slot): the only
-pairs for which a child's Δ is not zero. Everything is in order of first use, so the part that
-belongs to the first n trees is a prefix of each list.
+trees, where the first `n_smoothed` labels are one group since they match by degrees. Links say
+which members of a group have a child in a given other group (for subset trees, in a given slot):
+the only pairs for which a child's Δ is not zero. Everything is in order of first use, so the part
+that belongs to the first n trees is a prefix of each list.
 """
 
 cimport cython
 
 import numpy as np
 
-from .common cimport NONE
-from .job cimport Job, tick
-from .trees cimport tree_of
+from .._core.runtime.common cimport NONE
+from .._core.runtime.job cimport Job, tick
+from .flat cimport tree_of
 
 # Starts a key, and is no number of one.
 cdef enum:
@@ -44,20 +44,20 @@ cdef int sort_by_key(
 
 
 cdef inline i32 group_label(Forest forest, i32 label) noexcept nogil:
-    return 0 if 0 <= label < forest.n_graded else label
+    return 0 if 0 <= label < forest.n_smoothed else label
 
 
 @cython.final
 cdef class Forest:
-    def __init__(self, bint partial=False, i32 n_graded=0):
-        self.partial, self.n_graded = partial, n_graded
+    def __init__(self, bint partial=False, i32 n_smoothed=0):
+        self.partial, self.n_smoothed = partial, n_smoothed
 
     def __len__(self):
         return self.members.size()
 
-    def plant(self, Trees trees, i64 start, i64 stop, Job job):
+    def build(self, Trees trees, i64 start, i64 stop, Job job):
         """Index trees[start:stop], and return the forest."""
-        job.run(lambda: Planter(self, trees, start, stop), 1)
+        job.run(lambda: ForestBuilder(self, trees, start, stop), 1)
         return self
 
     def sum_by_member(self, const double[:, ::1] coef):
@@ -91,7 +91,7 @@ cdef class Forest:
                 job.poll()
         return cells
 
-    cdef int build(self, Trees trees, i64 start, i64 stop, Worker worker) except -1 nogil:
+    cdef int index(self, Trees trees, i64 start, i64 stop, Worker worker) except -1 nogil:
         """Index trees[start:stop], in place of whatever was here."""
         cdef i64 expected = min(trees.labels.starts[stop] - trees.labels.starts[start], 1 << 17)
         cdef FlatTree tree
@@ -193,7 +193,7 @@ cdef class Forest:
 
 
 @cython.final
-cdef class Planter(Worker):
+cdef class ForestBuilder(Worker):
     cdef Forest forest
     cdef Trees trees
     cdef i64 start, stop
@@ -202,4 +202,4 @@ cdef class Planter(Worker):
         self.forest, self.trees, self.start, self.stop = forest, trees, start, stop
 
     cdef int run(self, i64 item) except -1 nogil:
-        return self.forest.build(self.trees, self.start, self.stop, self)
+        return self.forest.index(self.trees, self.start, self.stop, self)

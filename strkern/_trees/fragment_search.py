@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._native.job import Job
-from .._structures.tree import escape_label
-from .._typing import Floats, Integers
-from .base import Ranking
+from .._core.features.evidence import Ranking
+from .._core.runtime.job import Job
+from .._core.runtime.types import Floats, Integers
 from .subtrees import Subtrees
+from .tree import escape_label
 
 # Each step tries every way to grow one fragment at one node.
-_STEPS, _STEPS_A_RESULT = 2000, 20
+_STEPS, _STEPS_PER_RESULT = 2000, 20
 
 
 class _Fragment(NamedTuple):
@@ -82,7 +82,7 @@ def search_fragments(
     fragment, ticket = _Fragment(("",), 1.0, everything, [(0, subtrees.examples)]), count()
     best: list[tuple[float, int, float, _Growth]] = []
     pending: list[tuple[float, int, _Growth]] = []
-    floor, steps_left = 0.0, _STEPS + _STEPS_A_RESULT * n
+    floor, steps_left = 0.0, _STEPS + _STEPS_PER_RESULT * n
     while n and steps_left > 0:
         for value, bound, growth in search.growths(fragment, floor):
             heapq.heappush(pending, (-bound, next(ticket), growth))

@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, roots_legendre
 
-from .._machine import require_memory
-from .._native.job import Job
-from .._progress import spans
-from .._typing import Floats, Integers
+from .._core.runtime.job import Job
+from .._core.runtime.machine import require_memory
+from .._core.runtime.progress import spans
+from .._core.runtime.types import Floats, Integers
 from .subtrees import Subtrees
 
 MAX_STEPS = 1e10

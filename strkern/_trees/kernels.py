@@ -1,19 +1,20 @@
 """Kernels over tree fragments."""
 
-import numpy as np
-
+from .._core.counted import CountedKernel
+from .._core.expansion import Expansion
+from .._core.features.occurrences import CountedSpace
+from .._core.gram.matrix import Matrix
+from .._core.kernel import Kernel
+from .._core.runtime.job import Job
+from .._core.runtime.parameters import check_choice, check_flag, check_real
+from .._core.runtime.public import public
+from .._core.runtime.types import Floats
+from .._core.samples.containers import Corpus, Samples
 from .._lexicon.base import Similarity, check_similarity
-from .._native.job import Job
-from .._native.numbering import Numbering
-from .._native.trees import Trees
-from .._parameters import check_choice, check_flag, check_real
-from .._public import public
-from .._structures.encoding import encode_trees
-from .._structures.samples import Corpus
-from .base import Kernel
-from .counted import Occurrences, check_room
-from .matrix import Matrix
-from .tree_engines import TreeProblem, smoothed_matrix, tree_matrix, with_leaves_first
+from .encoding import encode_trees
+from .engines import TreeProblem, smoothed_matrix, tree_matrix, with_leaves_first
+from .expansion import TreeExpansion
+from .space import SubtreeSpace
 
 
 @public
@@ -40,6 +41,9 @@ class SubsetTreeKernel(Kernel):
     17.0
     """
 
+    _reads = "tree"
+    _is_readable = True
+
     def __init__(
         self, *, decay: float = 0.4, normalize: bool = True, algorithm: str = "auto"
     ) -> None:
@@ -59,9 +63,12 @@ class SubsetTreeKernel(Kernel):
         engine = None if self.algorithm == "auto" else self.algorithm
         return tree_matrix(self._problem(corpus, job), engine)
 
+    def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
+        return TreeExpansion(self, support, coef, job)
+
 
 @public
-class SubtreeKernel(Kernel):
+class SubtreeKernel(CountedKernel):
     """Σ over pairs of equal complete subtrees of decay^(inner nodes); leaves do not count.
 
     It is the strictest tree kernel (Vishwanathan and Smola 2002), and near linear in the corpus.
@@ -80,6 +87,9 @@ class SubtreeKernel(Kernel):
     1.0
     """
 
+    _reads = "tree"
+    _is_readable = True
+
     def __init__(self, *, decay: float = 0.4, normalize: bool = True) -> None:
         self.decay = decay
         self.normalize = normalize
@@ -88,20 +98,12 @@ class SubtreeKernel(Kernel):
         check_real("decay", self.decay, at_most=1)
         check_flag("normalize", self.normalize)
 
-    def _occurrences(self, trees: Trees, numbering: Numbering, job: Job) -> Occurrences:
-        """The weights lack one factor of decay, so that the largest cannot underflow."""
-        check_room(len(trees.sizes))
-        numbers = numbering.subtrees(trees, job)
-        numbers[trees.sizes == 1] = -1
-        nodes, inner_before = np.flatnonzero(numbers >= 0), np.append(0, np.cumsum(trees.sizes > 1))
-        n_inner = inner_before[nodes + trees.sizes[nodes]] - inner_before[nodes]
-        weights = np.zeros(len(numbering))
-        weights[numbers[nodes]] = float(self.decay) ** (n_inner - 1)
-        return Occurrences(numbers, trees.labels.offsets, weights)
+    @property
+    def _unit(self) -> float:
+        return float(self.decay)
 
-    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        occurrences = self._occurrences(encode_trees(corpus), Numbering(), job)
-        return occurrences.matrix(corpus, job, self.normalize, [(float(self.decay), 1)])
+    def _space(self) -> CountedSpace:
+        return SubtreeSpace(float(self.decay))
 
 
 @public
@@ -132,6 +134,8 @@ class PartialTreeKernel(Kernel):
     48.0
     """
 
+    _reads = "tree"
+
     def __init__(
         self,
         *,
@@ -149,6 +153,10 @@ class PartialTreeKernel(Kernel):
         self.smooth = smooth
         self.normalize = normalize
 
+    @property
+    def _is_inner_product(self) -> bool:
+        return self.similarity is None
+
     def _check_parameters(self) -> None:
         check_real("decay", self.decay, at_most=1)
         check_real("depth_decay", self.depth_decay, at_most=1)
@@ -158,15 +166,20 @@ class PartialTreeKernel(Kernel):
         check_flag("normalize", self.normalize)
 
     def _problem(self, corpus: Corpus, job: Job) -> TreeProblem:
-        trees, n_graded = encode_trees(corpus), 0
+        trees, n_smoothed = encode_trees(corpus), 0
         if self.similarity is not None and self.smooth == "leaves":
-            trees, n_graded = with_leaves_first(trees)
+            trees, n_smoothed = with_leaves_first(trees)
         elif self.similarity is not None:
-            n_graded = len(trees.labels.vocabulary)
+            n_smoothed = len(trees.labels.vocabulary)
         weights = float(self.decay), float(self.depth_decay), float(self.leaf_weight)
-        return TreeProblem(corpus, job, trees, self.normalize, *weights, n_graded)
+        return TreeProblem(corpus, job, trees, self.normalize, *weights, n_smoothed)
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         if self.similarity is None:
             return tree_matrix(self._problem(corpus, job))
         return smoothed_matrix(self._problem(corpus, job), self.similarity)
+
+    def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
+        if self.similarity is None:
+            return TreeExpansion(self, support, coef, job)
+        return super()._expand(support, coef, job)

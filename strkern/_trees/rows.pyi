@@ -1,8 +1,8 @@
-from .._typing import Floats
+from .._core.runtime.job import Job
+from .._core.runtime.types import Floats
+from .flat import Trees
 from .forest import Forest
-from .job import Job
-from .tree_sweep import TreeSweep
-from .trees import Trees
+from .sweep import TreeSweep
 
 class SharedSubtrees(TreeSweep): ...
 class PairwiseTrees(TreeSweep): ...

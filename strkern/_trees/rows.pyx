@@ -3,10 +3,10 @@
 cimport cython
 from libc.stdint cimport INT32_MAX
 
-from .common cimport Wide, i32, i64, lift, number
+from .._core.runtime.common cimport Wide, i32, i64, lift, number
 from .forest cimport Occurrence
-from .job cimport Job, tick
-from .tree_sweep cimport TreeSweep, sweep
+from .._core.runtime.job cimport Job, tick
+from .sweep cimport TreeSweep, sweep
 
 
 @cython.final
@@ -22,7 +22,7 @@ cdef class SharedSubtrees(TreeSweep):
 
 @cython.final
 cdef class PairwiseTrees(TreeSweep):
-    """Plants the row's tree alone in a forest of its own, and sweeps each column through it."""
+    """Indexes the row's tree alone in a forest of its own, and sweeps each column through it."""
 
     def __cinit__(self):
         self.pairwise = True
@@ -36,7 +36,7 @@ cdef class PairwiseTrees(TreeSweep):
 
 cdef int add_pairs(TreeSweep self, i64 i, i64 start, i64 stop, number* values) except -1 nogil:
     cdef i64 j
-    self.forest.build(self.trees, i, i + 1, self)
+    self.forest.index(self.trees, i, i + 1, self)
     for j in range(start, stop):
         add_tree(self, j, i, i + 1, values + (j - start))
     return 0

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._native.job import Job
-from .._native.numbering import Numbering
-from .._native.trees import Trees
-from .._typing import Floats, Integers
+from .._core.runtime.job import Job
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.numbering import Numbering
+from .flat import Trees, number_subtrees
 
 
 class Subtrees:
@@ -20,9 +20,9 @@ class Subtrees:
     def __init__(self, trees: Trees, coef: Floats, log_norms: Floats, job: Job) -> None:
         self.trees, self.sizes = trees, trees.sizes
         self.n_support_nodes = n = int(trees.labels.offsets[len(coef)])
-        self.productions = Numbering().subtrees(trees, job, productions=True)
+        self.productions = number_subtrees(trees, Numbering(), job, productions=True)
         self.productions[trees.sizes == 1] = -1
-        numbers = Numbering().subtrees(trees, job)
+        numbers = number_subtrees(trees, Numbering(), job)
         _, self.examples, self.of_node = np.unique(numbers, return_index=True, return_inverse=True)
         owners = np.repeat(np.arange(len(coef)), trees.labels.lengths[: len(coef)])
         self.exponents = np.full(len(self.examples), -np.inf)

@@ -1,10 +1,10 @@
 from libcpp.vector cimport vector
 
-from .common cimport i32, i64, number
+from .._core.runtime.common cimport i32, i64, number
 from .forest cimport Forest
-from .gram cimport Engine
-from .similarity cimport Similarities
-from .trees cimport Trees
+from .._core.gram.builder cimport Engine
+from .._lexicon.similarity cimport Similarities
+from .flat cimport Trees
 
 
 # A node whose sweep is under way. Rows and tables are indices in the engine's pool.

@@ -1,7 +1,7 @@
+from .._core.gram.builder import Engine
+from .._lexicon.similarity import Similarities
+from .flat import Trees
 from .forest import Forest
-from .gram import Engine
-from .similarity import Similarities
-from .trees import Trees
 
 class TreeSweep(Engine):
     def __init__(

@@ -13,11 +13,11 @@ A node's largest child is swept first and its other children are used up one by 
 O(log n) rows are alive at once, whatever the tree's shape.
 """
 
-from .common cimport NONE, lift
+from .._core.runtime.common cimport NONE, lift
 from .forest cimport Link, Member, Place
-from .job cimport tick
-from .similarity cimport similarities_to
-from .trees cimport FlatTree, tree_of
+from .._core.runtime.job cimport tick
+from .._lexicon.similarity cimport similarities_to
+from .flat cimport FlatTree, tree_of
 
 
 cdef class TreeSweep(Engine):
@@ -226,7 +226,7 @@ cdef int close_row(TreeSweep self, FlatTree tree, Frame* frame, number* sums) ex
         own = leaf if tree.sizes[frame.node] == 1 else lift(1, sums)
         for m in range(width):
             row[m] = row[m] * (own * leaf if members[m].is_leaf else own)
-    if 0 <= tree.labels[frame.node] < self.forest.n_graded:
+    if 0 <= tree.labels[frame.node] < self.forest.n_smoothed:
         similarity = similarities_to(self.similarities, tree.labels[frame.node])
         for m in range(width):
             row[m] = row[m] * lift(similarity[members[m].label], sums)

@@ -4,14 +4,15 @@ from array import array
 from collections.abc import Iterable
 from typing import Any
 
-from .._native.trees import MAX_NODES, TreeEncoder, Trees
-from .._public import public
+from .._core.runtime.public import public
+from .._core.samples.containers import TreeBase, is_nltk_tree
+from .flat import MAX_NODES, TreeEncoder, Trees
 
 _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(" \t\n\r\f\v", "_"))
 
 
 @public
-class Tree:
+class Tree(TreeBase):
     """An immutable, hashable, ordered tree with a string at each node, of any depth.
 
     Parameters
@@ -215,10 +216,6 @@ def tree_at(trees: Trees, node: int) -> Tree:
     nodes = slice(node, node + trees.sizes[node])
     labels = list(map(trees.labels.vocabulary.__getitem__, trees.labels.symbols[nodes].tolist()))
     return Tree.__new__(Tree)._view((labels, array("i", trees.sizes[nodes].tobytes())), 0)
-
-
-def is_nltk_tree(sample: object) -> bool:
-    return isinstance(sample, list) and callable(getattr(sample, "label", None))
 
 
 def from_nltk(root: Any) -> Tree:

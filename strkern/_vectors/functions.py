@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from .._core.gram.derived import NormalizedMatrix
+from .._core.gram.matrix import BandedMatrix, Matrix
+from .._core.kernel import Kernel
+from .._core.runtime.job import Job
+from .._core.runtime.parameters import check_flag
+from .._core.runtime.progress import steps
+from .._core.runtime.public import public
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.containers import Corpus
 from .._lexicon.base import check_calls, checked_result
-from .._native.job import Job
-from .._parameters import check_flag
-from .._progress import steps
-from .._public import public
-from .._structures.samples import Corpus
-from .._typing import Floats, Integers
-from .algebra import NormalizedMatrix
-from .base import Kernel
-from .matrix import BandedMatrix, Matrix
 
 
 @dataclass(eq=False)
@@ -66,6 +66,8 @@ class FunctionKernel(Kernel):
     >>> FunctionKernel(min)([1, 2]).tolist()
     [[1.0, 1.0], [1.0, 2.0]]
     """
+
+    _is_inner_product = False
 
     def __init__(self, function: Callable[[Any, Any], float], *, normalize: bool = False) -> None:
         self.function = function

@@ -1,111 +1,21 @@
-"""Kernels over vectors, two of which also work over any other kernel."""
-
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+"""Kernels over vectors, three of which also work over any other kernel."""
 
 import numpy as np
 from scipy import sparse
 
-from .._native.gram import SelfValues
-from .._native.job import Job
-from .._native.sparse_rows import Compressed, SparseRows
-from .._parameters import check_real, check_whole
-from .._products import dot_rows
-from .._progress import spans
-from .._public import public
-from .._structures.samples import Corpus
-from .._structures.vectors import encode_vectors
-from .._typing import Floats, Integers
-from .algebra import ElementwiseMatrix
-from .base import Kernel, check_kernel
-from .matrix import BAND_CELLS, BandedMatrix, EngineMatrix, Matrix, finite_diagonal
-
-# Below this share of the squared norms, a squared distance has lost too many digits.
-_CANCELLED = 1e-4
-_ROUNDING = 1e-14
-
-
-def squared_norms(vectors: Any) -> Floats:
-    if sparse.issparse(vectors):
-        return np.asarray(vectors.multiply(vectors).sum(axis=1)).ravel()
-    return np.asarray(np.einsum("ij,ij->i", vectors, vectors))
-
-
-def sparse_matrix(
-    corpus: Corpus, job: Job, vectors: Any, normalize: bool = False, minimum: bool = False
-) -> Matrix:
-    """Sums of the products, or else the minima, of sparse rows."""
-    # Hashed features have billions of columns, of which only those in use may cost anything.
-    used, indices = np.unique(vectors.indices, return_inverse=True)
-    rows = sparse.csr_array((vectors.data, indices, vectors.indptr), (len(corpus), len(used)))
-    engine = partial(
-        SparseRows, Compressed(rows), Compressed(rows[: corpus.n_columns].tocsc()), minimum
-    )
-    self_values = rows.sum(axis=1) if minimum else squared_norms(rows)
-    return EngineMatrix(corpus, job, normalize, (), engine, partial(SelfValues, self_values))
-
-
-@dataclass(eq=False)
-class VectorMatrix(BandedMatrix):
-    corpus: Corpus
-    job: Job
-    vectors: Any
-
-    @cached_property
-    def _sparse(self) -> Matrix:
-        return sparse_matrix(self.corpus, self.job, self.vectors)
-
-    def diagonal(self) -> Floats:
-        return squared_norms(self.vectors)
-
-    def band(self, rows: Integers, width: int, lower: bool) -> Floats:
-        if sparse.issparse(self.vectors):
-            return self._sparse.block(rows, width, lower)
-        return dot_rows(self.vectors[rows], self.vectors[:width], self.job)
-
-
-@dataclass(eq=False)
-class GaussianMatrix(BandedMatrix):
-    corpus: Corpus
-    job: Job
-    base: Matrix
-    gamma: float
-
-    @cached_property
-    def _centred(self) -> tuple[Matrix, Floats]:
-        base = self.base
-        if not isinstance(base, VectorMatrix):
-            return base, finite_diagonal(base)
-        if not sparse.issparse(base.vectors):
-            base = VectorMatrix(base.corpus, base.job, base.vectors - base.vectors.mean(axis=0))
-        return base, base.diagonal()
-
-    def diagonal(self) -> Floats:
-        return np.ones(len(self.corpus))
-
-    def band(self, rows: Integers, width: int, lower: bool) -> Floats:
-        centred, norms = self._centred
-        sizes = norms[rows, None] + norms[:width]
-        distances = sizes - 2 * centred.block(rows, width, lower)
-        if isinstance(self.base, VectorMatrix):
-            vectors = self.base.vectors
-            r, j = np.nonzero(~(distances > _CANCELLED * sizes))
-            a_pair = vectors.nnz // len(norms) if sparse.issparse(vectors) else vectors.shape[1]
-            for part in spans(len(r), BAND_CELLS // (a_pair + 1) + 1):
-                differences = vectors[rows[r[part]]] - vectors[j[part]]
-                distances[r[part], j[part]] = squared_norms(differences)
-        else:
-            name = self.corpus.name
-            self.check(rows, distances)
-            if len(negative := np.argwhere(distances < -_CANCELLED * np.abs(sizes))):
-                r, j = negative[0].tolist()
-                raise ValueError(
-                    f"{name(int(rows[r]))} and {name(j)} have a negative squared distance, since "
-                    "the base kernel is not positive semi-definite"
-                )
-            distances[distances <= _ROUNDING * np.abs(sizes)] = 0
-        return np.exp(-self.gamma * distances, out=distances)
+from .._core.algebra import KernelOfKernels
+from .._core.expansion import BLOCK_CELLS, Expansion
+from .._core.gram.derived import ElementwiseMatrix
+from .._core.gram.matrix import Matrix
+from .._core.gram.vectors import VectorMatrix
+from .._core.kernel import Kernel, check_kernel
+from .._core.runtime.job import Job
+from .._core.runtime.parameters import check_real, check_whole
+from .._core.runtime.public import public
+from .._core.runtime.types import Floats
+from .._core.samples.containers import Corpus, Samples, is_frame
+from .._core.samples.vectors import encode_vectors, vectors_of
+from .matrices import GaussianMatrix, TanimotoMatrix
 
 
 @public
@@ -121,9 +31,7 @@ class LinearKernel(Kernel):
     11.0
     """
 
-    @property
-    def _reads_vectors(self) -> bool:
-        return True
+    _reads = "vector"
 
     def _check_parameters(self) -> None:
         pass
@@ -131,22 +39,31 @@ class LinearKernel(Kernel):
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         return VectorMatrix(corpus, job, encode_vectors(corpus))
 
+    def _primal_weights(self, support: Samples, coef: Floats) -> Floats:
+        return np.asarray(coef @ vectors_of(support))
 
-class _KernelOverBase(Kernel):
+    def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
+        if len(support) and not is_frame(support.data):
+            vectors = vectors_of(support)
+            if not sparse.issparse(vectors) or vectors.shape[1] * len(coef) <= BLOCK_CELLS:
+                primal = Samples(coef @ vectors, lambda _: support.name(0))
+                return Expansion(self, primal, np.eye(len(coef)))
+        return super()._expand(support, coef, job)
+
+
+class _KernelOverBase(KernelOfKernels):
     base: Kernel | None
-    gamma: float
 
     @property
     def _base(self) -> Kernel:
         return LinearKernel() if self.base is None else self.base
 
     @property
-    def _reads_vectors(self) -> bool:
-        return self._base._reads_vectors
+    def _parts(self) -> list[Kernel]:
+        return [self._base]
 
     def _check_parameters(self) -> None:
         check_kernel("base", self._base)
-        check_real("gamma", self.gamma)
 
 
 @public
@@ -178,6 +95,7 @@ class PolynomialKernel(_KernelOverBase):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
+        check_real("gamma", self.gamma)
         check_whole("degree", self.degree, 1)
         check_real("degree", self.degree)  # a whole number may still be beyond float64
         check_real("coef0", self.coef0, allow_zero=True)
@@ -209,5 +127,35 @@ class RBFKernel(_KernelOverBase):
         self.base = base
         self.gamma = gamma
 
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_real("gamma", self.gamma)
+
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         return GaussianMatrix(corpus, job, self._base._matrix(corpus, job), float(self.gamma))
+
+
+@public
+class TanimotoKernel(_KernelOverBase):
+    """base(x, z) / (base(x, x) + base(z, z) - base(x, z)), and 0 where the divisor is 0.
+
+    Over bit vectors, such as molecular fingerprints, it is the Jaccard index. Over
+    ``BagKernel(counting="intersection", normalize=False)`` it is the MinMax kernel.
+
+    Parameters
+    ----------
+    base : Kernel or None
+        None is `LinearKernel`.
+
+    Examples
+    --------
+    >>> from strkern import TanimotoKernel
+    >>> TanimotoKernel().pair([1, 1, 0, 1], [1, 0, 1, 1])
+    0.5
+    """
+
+    def __init__(self, base: Kernel | None = None) -> None:
+        self.base = base
+
+    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
+        return TanimotoMatrix(corpus, job, self._base._matrix(corpus, job))

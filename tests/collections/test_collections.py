@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import LETTERS, assert_matches, corpora, cosine
 
 import strkern as sk
-from strkern._kernels import sets
+from strkern._collections import sets
 
 items = st.sampled_from("abcA")
 plain_bags = st.lists(items, max_size=6) | st.frozensets(items)
@@ -44,7 +44,7 @@ def test_sets_equal_the_twin(monkeypatch, X, Y):
     def twin(x, z):
         return sum(twins.substring(a, b) for a in x for b in z)
 
-    monkeypatch.setattr(sets, "_MEMBERS_A_SELF_BLOCK", 3)
+    monkeypatch.setattr(sets, "_MEMBERS_PER_SELF_BLOCK", 3)
     assert_matches(sk.SetKernel(sk.SubstringKernel(normalize=False)), twin, X, Y)
 
 

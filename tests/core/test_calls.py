@@ -13,7 +13,8 @@ from support import random_texts
 from threadpoolctl import threadpool_limits
 
 import strkern
-from strkern import SpectrumKernel, SubsetTreeKernel, SubstringKernel, Tree, _machine
+from strkern import SpectrumKernel, SubsetTreeKernel, SubstringKernel, Tree
+from strkern._core.runtime import machine
 
 X = random_texts(5, 12)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and fork")
@@ -113,6 +114,6 @@ def test_a_forked_child_does_not_hang():
 
 
 def test_working_memory_is_estimated_first(monkeypatch):
-    monkeypatch.setattr(_machine, "available_memory", lambda: 0)
+    monkeypatch.setattr(machine, "available_memory", lambda: 0)
     with pytest.raises(MemoryError, match="GB"):
         SubstringKernel().pair("ab" * 10**6, "ab" * 10**6)

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.svm import SVC
 
 import strkern
-from strkern._kernels import matrix, output
+from strkern._core.gram import matrix, output
 
 
 @pytest.fixture(params=CASES)

@@ -9,7 +9,7 @@ from scipy import sparse
 from support import corpora, decays, random_texts, texts, trees
 
 import strkern as sk
-from strkern._expansions import substrings
+from strkern._strings import definition
 
 countings = st.sampled_from(["count", "presence", "intersection"])
 amounts = st.dictionaries(st.sampled_from("abc"), st.sampled_from([0, 0.5, 1, 3, 1e10]))
@@ -116,7 +116,7 @@ def test_fitting_again_forgets_the_index():
 
 
 def test_a_model_too_large_to_index_still_predicts(monkeypatch):
-    monkeypatch.setattr(substrings, "_BYTES_A_SYMBOL", 10**15)
+    monkeypatch.setattr(definition, "INDEX_BYTES_PER_SYMBOL", 10**15)
     model = sk.KernelSVC().fit(["aa", "bb"], [0, 1])
     assert model.predict(["b", "a"]).tolist() == [1, 0]
     with pytest.raises(MemoryError, match="max_length"):

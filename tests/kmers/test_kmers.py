@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 from support import assert_matches, corpora, forced, random_texts
 
 from strkern import GappedKmerKernel, MismatchKernel, WeightedDegreeKernel
-from strkern._kernels import kmer_engines
+from strkern._kmers import engines as kmer_engines
 
 dna = corpora(st.text("AAACCGTN", max_size=14))
 general_engines = pytest.mark.parametrize("engine", ["windows", "masks"])

@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 from support import random_texts, random_trees
 
 import strkern as sk
-from strkern import _machine
+from strkern._core.runtime import machine
 from strkern._learners import row_cache
 
 TEXTS = random_texts(300, 40)
@@ -20,8 +20,8 @@ KERNEL = sk.SubstringKernel(max_length=4, counting="presence")
 
 
 def leave_memory(monkeypatch, n_bytes):
-    monkeypatch.setattr(_machine, "_ALWAYS_FITS", 0)
-    monkeypatch.setattr(_machine, "available_memory", lambda: n_bytes)
+    monkeypatch.setattr(machine, "_ALWAYS_FITS", 0)
+    monkeypatch.setattr(machine, "available_memory", lambda: n_bytes)
 
 
 @pytest.mark.parametrize(

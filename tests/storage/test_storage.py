@@ -3,7 +3,6 @@ import json
 import pickle
 import zipfile
 from collections import namedtuple
-from pathlib import Path
 
 import networkx as nx
 import nltk
@@ -13,10 +12,10 @@ import pytest
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
+from support import STORED
 
 import strkern as sk
 
-STORED = Path(__file__).with_name("stored")
 DAY, Row = datetime.date(2020, 1, 1), namedtuple("Row", "day text")
 ODD = [sk.Tree("a (b", ["", "\ud83d\ude00", "\n"]), sk.Tree("-LRB-", [")", "\0"])]
 MODELS = {

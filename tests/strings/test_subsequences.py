@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import LETTERS, assert_matches, corpora, cosine, decays, forced, random_texts
 
 from strkern import SubsequenceKernel
-from strkern._kernels import subsequences
+from strkern._strings.gappy import kernel as subsequences
 
 short_texts = st.text("ab字", max_size=8)
 

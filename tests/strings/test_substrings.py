@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import assert_matches, corpora, decays, forced, random_texts, texts
 
 from strkern import SpectrumKernel, SubstringKernel
-from strkern._kernels import substring_engines
+from strkern._strings import substring_engines
 
 COUNTINGS = ["count", "presence", "intersection"]
 INDEXED = [(engine, counting) for engine in ("automaton", "postings") for counting in COUNTINGS]

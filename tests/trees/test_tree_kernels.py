@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from support import LETTERS, assert_matches, corpora, cosine, decays, forced, random_trees, trees
 
 from strkern import PartialTreeKernel, SubsetTreeKernel, SubtreeKernel, Tree
-from strkern._kernels import graded, limits, tree_engines
+from strkern._core.gram import limits
+from strkern._lexicon import smoothed
+from strkern._trees import engines as tree_engines
 
 
 @pytest.fixture(params=tree_engines.ENGINES)
@@ -47,7 +49,7 @@ def test_partial_trees_with_many_repeated_children(engine):
 @pytest.mark.parametrize("smooth", ["leaves", "all"])
 @given(corpora(trees), corpora(trees))
 def test_smoothed_trees_equal_the_twin(monkeypatch, similarity, smooth, X, Y):
-    monkeypatch.setattr(graded, "_BLOCK_CELLS", 10)
+    monkeypatch.setattr(smoothed, "_BLOCK_CELLS", 10)
     kernel = PartialTreeKernel(similarity=similarity, smooth=smooth, leaf_weight=2)
     twin = partial(twins.partial_tree, similarity=cosine, smooth=smooth, leaf_weight=2)
     assert_matches(kernel, twin, X, Y)

@@ -1,40 +1,126 @@
-"""Kernels whose features can be numbered and counted: subtrees, graph colours, words."""
+"""Features that can be numbered and counted: words, n-grams, subtrees, graph colours."""
 
+from abc import abstractmethod
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .._machine import require_memory
-from .._native.job import Job
-from .._native.numbering import CountedSymbols
-from .._native.sequences import Sequences
-from .._structures.samples import Corpus
-from .._typing import Floats, Integers
-from .matrix import Factors, Matrix, collected_matrix
+import numpy as np
+from scipy import sparse
 
-BYTES_AN_OCCURRENCE = 100
+from ..gram.collect import CountedSymbols
+from ..gram.matrix import Factors, Matrix, collected_matrix, postings_matrix
+from ..gram.postings import Postings
+from ..runtime.job import Job
+from ..runtime.machine import require_memory
+from ..runtime.types import Floats, Integers
+from ..samples.containers import Corpus, Samples
+from ..samples.sequences import Sequences
+from .evidence import Evidence, Ranking
+from .rows import count_rows
+from .space import Counts, FeatureSpace, full_rows
+
+_BYTES_PER_OCCURRENCE = 100
 
 
 class Occurrences(NamedTuple):
-    """Sample i has features[offsets[i]:offsets[i + 1]], where -1 is none. Each has a weight."""
+    """Sample i has features[offsets[i]:offsets[i + 1]], where -1 is none.
+
+    `weights` are as in `Counts`. Each occurrence counts once, unless there are `amounts`.
+    """
 
     features: Integers
     offsets: Integers
     weights: Floats
+    amounts: Floats | None = None
+
+    def summed(self) -> Any:
+        """The amounts as a SciPy matrix, with one entry for each sample and feature."""
+        amounts = np.ones(len(self.features)) if self.amounts is None else self.amounts
+        width = max(len(self.weights), int(self.features.max(initial=0)) + 1)
+        shape = len(self.offsets) - 1, width
+        counts = sparse.csr_array((amounts, self.features, self.offsets), shape, copy=True)
+        counts.sum_duplicates()
+        return counts
+
+    def into_counts(self, counting: str, job: Job) -> Counts:
+        """It reuses the memory of `features`."""
+        if self.amounts is None or counting == "presence":
+            rows = count_rows(self.features, self.offsets, counting == "presence", job)
+            return Counts(rows, self.weights)
+        counts = self.summed()
+        return Counts(full_rows(counts.indptr, counts.indices, counts.data), self.weights)
 
     def matrix(
-        self,
-        corpus: Corpus,
-        job: Job,
-        normalize: bool,
-        factors: Factors = (),
-        counting: str = "count",
+        self, corpus: Corpus, job: Job, normalize: bool, counting: str, factors: Factors = ()
     ) -> Matrix:
+        """For whole amounts below 2³¹."""
         check_room(len(self.features))
-        collector = partial(
-            CountedSymbols, Sequences(self.features, self.offsets, []), self.weights
-        )
+        if self.amounts is not None and counting != "presence":
+            return postings_matrix(corpus, job, self._lists(counting), normalize, factors, counting)
+        symbols = Sequences(self.features, self.offsets, [])
+        collector = partial(CountedSymbols, symbols, self.weights)
         return collected_matrix(corpus, job, collector, 1, normalize, factors, counting)
 
+    def _lists(self, counting: str) -> tuple[Postings, Floats]:
+        counts = self.summed()[:, : len(self.weights)].tocsc()
+        is_shared = np.diff(counts.indptr) > 1
+        shared = counts[:, is_shared]
+        lists = Postings(shared.shape[1], shared.nnz)
+        features, postings = lists.feature_array[:-1], lists.posting_array[:-1]
+        features["start"], features["weight"] = shared.indptr[:-1], self.weights[is_shared]
+        postings["sample"], postings["count"] = shared.indices, shared.data
+        return lists, counts.power(2 if counting == "count" else 1) @ self.weights
 
-def check_room(n_occurrences: int, cure: str = "Split the samples.") -> None:
-    require_memory(BYTES_AN_OCCURRENCE * n_occurrences, "Indexing the features", cure)
+
+def check_room(n_occurrences: int, hint: str = "Split the samples.") -> None:
+    require_memory(_BYTES_PER_OCCURRENCE * n_occurrences, "Indexing the features", hint)
+
+
+class CountedSpace(FeatureSpace):
+    """A subclass numbers occurrences, and knows where each stands in its sample."""
+
+    support: Samples
+
+    def __init__(self, counting: str = "count") -> None:
+        self.counting, self.takes_minimum = counting, counting == "intersection"
+
+    @abstractmethod
+    def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
+        """Start the numbering, and keep what `occurrences` needs to go on from it."""
+
+    @abstractmethod
+    def occurrences(self, samples: Samples, job: Job) -> Occurrences: ...
+
+    def place(self, sample: Samples, features: Ranking, shares: Floats) -> Evidence:
+        """From a share for each occurrence to one for each position."""
+        raise NotImplementedError
+
+    def learn(self, support: Samples, job: Job) -> Counts:
+        self.support = support
+        return self.first_occurrences(Corpus(support), job).into_counts(self.counting, job)
+
+    def find(self, samples: Samples, job: Job) -> Counts:
+        return self.occurrences(samples, job).into_counts(self.counting, job)
+
+    def examples(self, features: Integers, job: Job) -> Integers:
+        """The first of the support's occurrences of each of these features."""
+        distinct, firsts = np.unique(self.occurrences(self.support, job).features, True)
+        return firsts[np.searchsorted(distinct, features)]
+
+    def evidence(
+        self, sample: Samples, counts: Counts, credits: Floats, n: int, job: Job
+    ) -> Evidence:
+        # The occurrences that are of no feature make one more entry, which is worth nothing.
+        occurring = np.append(self.occurrences(sample, job).features, -1)
+        features, firsts, entries, repeats = np.unique(occurring, True, True, True)
+        credits = np.append(0, credits[np.argsort(counts.rows.features)])
+        best = np.lexsort((firsts, -np.abs(credits)))[: min(n, np.count_nonzero(credits))]
+        names = self.spell_in(sample, features[best], firsts[best], job)
+        ranking = list(zip(names, credits[best].tolist(), strict=True))
+        return self.place(sample, ranking, (credits / repeats)[entries[:-1]])
+
+    def spell_in(
+        self, sample: Samples, features: Integers, firsts: Integers, job: Job
+    ) -> list[Any]:
+        """`spell` for features of one sample, which has them first at these occurrences."""
+        return self.spell(features, job)

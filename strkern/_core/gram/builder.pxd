@@ -1,5 +1,5 @@
-from .common cimport Wide, i64
-from .job cimport Worker
+from ..runtime.common cimport Wide, i64
+from ..runtime.job cimport Worker
 
 
 # Raw values of some rows against the columns [start, stop), each row `stride` after the last.

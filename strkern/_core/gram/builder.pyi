@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterable
 
-from .._typing import Floats, Integers
-from .job import Job
+from ..runtime.job import Job
+from ..runtime.types import Floats, Integers
 
 class Engine: ...
 

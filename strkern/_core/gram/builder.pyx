@@ -13,14 +13,14 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from .common cimport prefetch
-from .job cimport Job
+from ..runtime.common cimport prefetch
+from ..runtime.job cimport Job
 
 # A product of two numbers within this bound is still a float64.
 cdef double SAFE = 1e150
 # Scaling rounds three times, and equal samples should give exactly 1.
 cdef double ALMOST_ONE = 1 - 1e-15
-cdef i64 ITEMS_A_THREAD = 4
+cdef i64 ITEMS_PER_THREAD = 4
 
 cdef enum:
     TILE = 32
@@ -74,7 +74,7 @@ cdef class SelfValues:
 
     def compute(self, make_engine, const i64[::1] samples, Job job):
         """Set the values of `samples` with a pairwise engine."""
-        cdef i64 batch = max(1, min(64, len(samples) // (ITEMS_A_THREAD * job.n_threads)))
+        cdef i64 batch = max(1, min(64, len(samples) // (ITEMS_PER_THREAD * job.n_threads)))
         job.run(
             lambda: SelfWorker(make_engine(), self, samples, batch),
             (len(samples) + batch - 1) // batch,
@@ -287,7 +287,7 @@ def fill_rows(make_engine, Scaling scaling, rows, out, bint lower, Job job):
     """Set out[r, j] = k(rows[r], j); with `lower`, only for j <= rows[r]. Rows are contiguous."""
     cdef Engine engine = make_engine()
     cdef i64 n_rows = out.shape[0], n_columns = out.shape[1], width = n_columns, height, down
-    cdef i64 wanted = ITEMS_A_THREAD * job.n_threads
+    cdef i64 wanted = ITEMS_PER_THREAD * job.n_threads
     if n_rows == 0 or n_columns == 0:
         return
     height = max(1, min(engine.strip_height, n_rows // wanted))

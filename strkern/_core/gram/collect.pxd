@@ -1,11 +1,11 @@
 from libcpp.vector cimport vector
 
-from .common cimport Counting, i32, i64
-from .job cimport Worker
+from ..runtime.common cimport Counting, i32, i64
+from ..runtime.job cimport Worker
 from .postings cimport Feature, Posting, Shape
 
 
-cdef struct Sighting:
+cdef struct Occurrence:
     i32 key
     i32 sample
 
@@ -21,12 +21,12 @@ cdef class Collection:
 cdef class Collector(Worker):
     cdef Collection collection
     cdef i64 n_parts
-    cdef vector[Sighting] sightings
+    cdef vector[Occurrence] occurrences
     cdef vector[i64] ends
     cdef vector[i32] samples
     cdef vector[Posting] counted
 
-    cdef i64 sight(self, i64 part) except -1 nogil
+    cdef i64 find_occurrences(self, i64 part) except -1 nogil
     cdef double weight(self, i64 part, i32 key) noexcept nogil
     cdef int sort(self, i64 n_keys) except -1 nogil
     cdef int add_lists(self, i64 part, i64 n_keys, i64 item) except -1 nogil

@@ -1,7 +1,8 @@
 from collections.abc import Callable
 
-from .._typing import Floats
-from .job import Job
+from ..runtime.job import Job
+from ..runtime.types import Floats
+from ..samples.sequences import Sequences
 from .postings import Postings
 
 class Collector: ...
@@ -11,3 +12,6 @@ class Collection:
     def gather(
         self, make_collector: Callable[[], Collector], n_parts: int, job: Job
     ) -> tuple[Postings, Floats]: ...
+
+class CountedSymbols(Collector):
+    def __init__(self, sequences: Sequences, weights: Floats) -> None: ...

@@ -9,8 +9,9 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from .common cimport PRESENCE, times
-from .job cimport Job, tick
+from ..runtime.common cimport NONE, PRESENCE, times
+from ..runtime.job cimport Job, tick
+from ..samples.sequences cimport Sequences, length_of, symbols_of
 from .postings cimport Postings, is_shared, shape_of
 
 cdef enum:
@@ -57,8 +58,8 @@ cdef class Collection:
 
 
 cdef class Collector(Worker):
-    cdef i64 sight(self, i64 part) except -1 nogil:
-        """Fill `sightings` in order of sample, and return a bound on the keys."""
+    cdef i64 find_occurrences(self, i64 part) except -1 nogil:
+        """Fill `occurrences` in order of sample, and return a bound on the keys."""
         raise NotImplementedError
 
     cdef double weight(self, i64 part, i32 key) noexcept nogil:
@@ -67,8 +68,8 @@ cdef class Collector(Worker):
     cdef int run(self, i64 item) except -1 nogil:
         cdef i64 part = item, n_keys
         while part < self.n_parts:
-            self.sightings.clear()
-            n_keys = self.sight(part)
+            self.occurrences.clear()
+            n_keys = self.find_occurrences(part)
             self.sort(n_keys)
             self.add_lists(part, n_keys, item)
             part += MAX_ITEMS
@@ -78,14 +79,14 @@ cdef class Collector(Worker):
         """Afterwards the samples of key k are samples[ends[k]:ends[k + 1]]."""
         cdef i64 key
         self.ends.assign(<size_t>n_keys + 2, 0)
-        self.samples.resize(self.sightings.size())
-        for sighting in self.sightings:
-            self.ends[sighting.key + 2] += 1
+        self.samples.resize(self.occurrences.size())
+        for occurrence in self.occurrences:
+            self.ends[occurrence.key + 2] += 1
         for key in range(n_keys):
             self.ends[key + 2] += self.ends[key + 1]
-        for sighting in self.sightings:
-            self.samples[self.ends[sighting.key + 1]] = sighting.sample
-            self.ends[sighting.key + 1] += 1
+        for occurrence in self.occurrences:
+            self.samples[self.ends[occurrence.key + 1]] = occurrence.sample
+            self.ends[occurrence.key + 1] += 1
             tick(self, 2)
         return 0
 
@@ -117,3 +118,29 @@ cdef class Collector(Worker):
                 postings.insert(postings.end(), counted, counted + size)
             tick(self, 4 * size)
         return 0
+
+
+@cython.final
+cdef class CountedSymbols(Collector):
+    """Each symbol is a feature, with its weight. Those of -1 are passed over."""
+
+    cdef Sequences sequences
+    cdef const double[::1] weights
+
+    def __init__(self, sequences, weights):
+        self.sequences, self.weights = sequences, weights
+
+    cdef double weight(self, i64 part, i32 key) noexcept nogil:
+        return self.weights[key]
+
+    cdef i64 find_occurrences(self, i64 part) except -1 nogil:
+        cdef const i32* symbols
+        cdef i64 position
+        cdef i32 sample
+        for sample in range(self.sequences.n_samples):
+            symbols = symbols_of(self.sequences, sample)
+            for position in range(length_of(self.sequences, sample)):
+                if symbols[position] != NONE:
+                    self.occurrences.push_back(Occurrence(key=symbols[position], sample=sample))
+                tick(self, 1)
+        return self.weights.shape[0]

@@ -2,9 +2,9 @@ from libc.string cimport memset
 from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
-from .common cimport i64
-from .gram cimport Engine
-from .sequences cimport Sequences
+from ..runtime.common cimport i64
+from .builder cimport Engine
+from ..samples.sequences cimport Sequences
 
 
 cdef enum:

@@ -6,8 +6,8 @@ length, so that little of a lane is padding.
 
 from libcpp.algorithm cimport sort
 
-from .gram cimport Strip, row_stop
-from .sequences cimport length_of
+from .builder cimport Strip, row_stop
+from ..samples.sequences cimport length_of
 
 
 cdef class LaneEngine(Engine):

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._structures.samples import Corpus
-from .._typing import Floats
+from ..runtime.types import Floats
+from ..samples.containers import Corpus
 
 MAX_CELLS = 1e12
 
@@ -14,7 +14,7 @@ def check_table_sizes(
     corpus: Corpus,
     sizes: Floats,
     with_self_values: bool,
-    cure: str,
+    hint: str,
     count_cells: Callable[[int, int], float] | None = None,
 ) -> None:
     """A pair has the product of its `sizes` in cells, or fewer if `count_cells` says so."""
@@ -30,5 +30,5 @@ def check_table_sizes(
             if cells > MAX_CELLS:
                 raise ValueError(
                     f"{corpus.name(i)} with {'itself' if i == j else corpus.name(j)} needs a table "
-                    f"of {cells:.2g} cells, over the limit of {MAX_CELLS:.0e}. {cure}"
+                    f"of {cells:.2g} cells, over the limit of {MAX_CELLS:.0e}. {hint}"
                 )

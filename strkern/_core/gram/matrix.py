@@ -8,15 +8,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._native.collect import Collection, Collector
-from .._native.gram import Engine, Scaling, SelfValues, fill_rows
-from .._native.job import Job
-from .._native.postings import Postings
-from .._native.shared_features import FeatureIndex, SharedFeatures
-from .._parameters import COUNTINGS
-from .._progress import spans, steps
-from .._structures.samples import Corpus
-from .._typing import Floats, Integers
+from ..runtime.job import Job
+from ..runtime.parameters import COUNTINGS
+from ..runtime.progress import spans, steps
+from ..runtime.types import Floats, Integers
+from ..samples.containers import Corpus
+from .builder import Engine, Scaling, SelfValues, fill_rows
+from .collect import Collection, Collector
+from .postings import Postings
+from .shared_features import FeatureIndex, SharedFeatures
 
 BAND_CELLS = 1 << 21
 # The product of base ** power over the pairs, which need not be within float64.

@@ -9,13 +9,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._atomic import reserve
-from .._machine import require_memory
-from .._native.gram import mirror
-from .._native.job import Job
-from .._progress import spans, steps
-from .._structures.samples import NO_SAMPLES, Corpus, Samples
-from .._typing import Floats
+from ..runtime.atomic import reserve
+from ..runtime.job import Job
+from ..runtime.machine import require_memory
+from ..runtime.progress import spans, steps
+from ..runtime.types import Floats
+from ..samples.containers import NO_SAMPLES, Corpus, Samples
+from .builder import mirror
 from .matrix import Matrix, finite_diagonal
 
 # Engines index a row and vectorise over columns, so against this few columns the sides are swapped.

@@ -1,5 +1,5 @@
-from .gram import Engine
-from .job import Job
+from ..runtime.job import Job
+from .builder import Engine
 from .postings import Postings
 
 class FeatureIndex:

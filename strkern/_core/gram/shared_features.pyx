@@ -11,9 +11,9 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from .common cimport INTERSECTION, i16, i32, i64, prefetch
-from .gram cimport Engine, Strip, row_stop
-from .job cimport Job, Worker, tick
+from ..runtime.common cimport INTERSECTION, i16, i32, i64, prefetch
+from .builder cimport Engine, Strip, row_stop
+from ..runtime.job cimport Job, Worker, tick
 from .postings cimport Feature, Posting, Postings, Shape, dense_cost, n_pairs, shape_of
 
 
@@ -32,9 +32,9 @@ cdef enum:
     TILE_ROWS = 4
     TILE_COLUMNS = 16
     BLOCK_PAIRS = 256  # keeps a tile's columns in the first-level cache
-    FEATURES_AN_ITEM = 256
-    POSTINGS_A_BATCH = 1 << 18
-    POSTINGS_A_COLUMN = 128  # each batch brings the rows into cache again, which must pay
+    FEATURES_PER_ITEM = 256
+    POSTINGS_PER_BATCH = 1 << 18
+    POSTINGS_PER_COLUMN = 128  # each batch brings the rows into cache again, which must pay
 
 # One of a row's rare features.
 cdef struct Entry:
@@ -74,7 +74,7 @@ cdef class FeatureIndex:
         )
         job.run(
             lambda: PanelWorker(self),
-            (self.slots.size() + FEATURES_AN_ITEM - 1) // FEATURES_AN_ITEM,
+            (self.slots.size() + FEATURES_PER_ITEM - 1) // FEATURES_PER_ITEM,
         )
 
     cdef int transpose(self, Job job) except -1:
@@ -168,9 +168,9 @@ cdef class PanelWorker(Worker):
 
     cdef int run(self, i64 item) except -1 nogil:
         cdef const Feature* features = &self.index.lists.features[0]
-        cdef i64 first = item * FEATURES_AN_ITEM, slot, feature, p
+        cdef i64 first = item * FEATURES_PER_ITEM, slot, feature, p
         cdef Posting posting
-        for slot in range(first, min(first + FEATURES_AN_ITEM, <i64>self.index.slots.size())):
+        for slot in range(first, min(first + FEATURES_PER_ITEM, <i64>self.index.slots.size())):
             feature = self.index.slots[slot]
             if feature < 0:
                 continue
@@ -243,7 +243,7 @@ cdef class SharedFeatures(Engine):
         """The rows take turns on a batch of lists, so that it comes from memory only once."""
         cdef i64 n_features = self.index.lists.n_features, batch, r, i
         cdef i64 n_batches = 1 + self.index.lists.postings.shape[0] // max(
-            POSTINGS_A_BATCH, POSTINGS_A_COLUMN * self.index.shape.n_columns
+            POSTINGS_PER_BATCH, POSTINGS_PER_COLUMN * self.index.shape.n_columns
         )
         self.cursors.clear()
         for r in range(strip.height):

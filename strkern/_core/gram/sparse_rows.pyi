@@ -1,6 +1,6 @@
 from typing import Any
 
-from .gram import Engine
+from .builder import Engine
 
 class Compressed:
     def __init__(self, matrix: Any) -> None: ...

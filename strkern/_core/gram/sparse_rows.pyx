@@ -4,9 +4,9 @@ cimport cython
 
 import numpy as np
 
-from .common cimport i32, i64
-from .gram cimport Engine
-from .job cimport tick
+from ..runtime.common cimport i32, i64
+from .builder cimport Engine
+from ..runtime.job cimport tick
 
 
 @cython.final

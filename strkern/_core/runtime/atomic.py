@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ._typing import PathLike
+from .types import PathLike
 
 
 def check_target(path: PathLike) -> Path:

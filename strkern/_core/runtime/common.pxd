@@ -40,6 +40,7 @@ cdef extern from "pair_table.hpp" namespace "strkern" nogil:
         const void* home(i32 a, i32 b)
         void set(i32 a, i32 b, i32 value) except +
         i32 intern(i32 a, i32 b) except +
+        void list_pairs(i32* pairs)
 
 # Code over `number` runs in float64, and again in Wide for the rows that need it.
 ctypedef fused number:

@@ -11,15 +11,15 @@ from typing import Any
 import joblib
 import psutil
 
-from ._native import job
-from ._parameters import check_whole
-from ._version import __version__
+from ..._version import __version__
+from . import job
+from .parameters import check_whole
 
 USE_AVX2 = job.HAS_AVX2
 # Asking the system costs more than a small job does.
 _ALWAYS_FITS = 64 << 20
 # OpenMP ends the process if it cannot start a thread.
-_MAX_THREADS_A_CORE = 8
+_MAX_THREADS_PER_CORE = 8
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 _forked = False
@@ -45,7 +45,7 @@ def thread_count(n_threads: int | None) -> int:
     if n_threads is None or n_threads == -1:
         count = min(job.max_threads(), cores)
     else:
-        count = min(check_whole("n_threads", n_threads, 1), _MAX_THREADS_A_CORE * cores)
+        count = min(check_whole("n_threads", n_threads, 1), _MAX_THREADS_PER_CORE * cores)
     # With libgomp, a forked child hangs if it starts threads after its parent did.
     return 1 if _forked else count
 
@@ -63,12 +63,12 @@ def fits_in_memory(n_bytes: float) -> bool:
     return n_bytes <= _ALWAYS_FITS or n_bytes <= available_memory()
 
 
-def require_memory(n_bytes: float, purpose: str, cure: str) -> None:
+def require_memory(n_bytes: float, purpose: str, hint: str) -> None:
     """Refuse before allocating: the system would grant the memory, then kill the process."""
     if not fits_in_memory(n_bytes):
         raise MemoryError(
             f"{purpose} needs {n_bytes / 1e9:,.1f} GB, and {available_memory() / 1e9:,.1f} GB is "
-            f"available. {cure}"
+            f"available. {hint}"
         )
 
 

@@ -42,6 +42,12 @@ class PairTable {
     return used - 1;
   }
 
+  // Writes each interned pair at twice its number.
+  void list_pairs(int32_t* pairs) const {
+    for (const Slot& slot : slots)
+      if (slot.value != MISSING) pairs[2 * size_t(slot.value)] = slot.a, pairs[2 * size_t(slot.value) + 1] = slot.b;
+  }
+
  private:
   struct Slot { int32_t a, b, value; };
   std::vector<Slot> slots;

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from ._native.job import Job
-from ._progress import spans
-from ._typing import Floats
+from .job import Job
+from .progress import spans
+from .types import Floats
 
 _SMALL_PRODUCT = 1e6
-_MULTIPLICATIONS_A_CALL = 4e9
+_MULTIPLICATIONS_PER_CALL = 4e9
 # The limit is process-wide, and two that overlapped would leave it stuck.
 _limit_lock = threading.Lock()
 
@@ -38,7 +38,7 @@ def dot_rows(rows: Floats, columns: Floats, job: Job) -> Floats:
     if rows.size * len(columns) < _SMALL_PRODUCT:
         return rows @ columns.T
     product = np.empty((len(rows), len(columns)))
-    for band in spans(len(rows), int(_MULTIPLICATIONS_A_CALL // columns.size) + 1):
+    for band in spans(len(rows), int(_MULTIPLICATIONS_PER_CALL // columns.size) + 1):
         job.check_in()
         with _at_most(job.n_threads):
             np.matmul(rows[band], columns.T, out=product[band])

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from . import _machine
-from ._native.job import Job
-from ._parameters import check_flag
+from . import machine
+from .job import Job
+from .parameters import check_flag
 
 Item = TypeVar("Item")
 
@@ -42,14 +42,14 @@ def _is_watched() -> bool:
 
 @contextmanager
 def open_job(n_threads: int | None = None, progress: bool | None = None) -> Iterator[Job]:
-    threads = _machine.thread_count(n_threads)
+    threads = machine.thread_count(n_threads)
     if not (_is_watched() if progress is None else check_flag("progress", progress)):
-        yield Job(threads, _machine.USE_AVX2)
+        yield Job(threads, machine.USE_AVX2)
         return
     bar = _Bar(0 if progress else _QUIET_SECONDS)
     try:
         bar.show(0)
-        yield Job(threads, _machine.USE_AVX2, bar.show)
+        yield Job(threads, machine.USE_AVX2, bar.show)
     finally:
         bar.close()
 

@@ -1,7 +1,7 @@
 """The containers that samples come in, read by row, with a name for each sample in errors."""
 
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from numbers import Integral
 from operator import length_hint
@@ -10,8 +10,22 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._typing import Integers
-from .tree import Tree, is_nltk_tree
+from ..runtime.types import Integers
+
+
+class TreeBase:
+    """What code outside the tree family may know of `Tree`: it is one sample, of some nodes."""
+
+    __slots__ = ()
+    _size: int
+
+    def _flat(self) -> tuple[list[str], Sequence[int]]:
+        """The labels in preorder, and the sizes of their subtrees."""
+        raise NotImplementedError
+
+
+def is_nltk_tree(sample: object) -> bool:
+    return isinstance(sample, list) and callable(getattr(sample, "label", None))
 
 
 def is_frame(data: object) -> bool:
@@ -130,7 +144,7 @@ class Samples:
 
 
 def _bulk(sample: Any, depth: int = 3) -> int:
-    if isinstance(sample, Tree):
+    if isinstance(sample, TreeBase):
         return sample._size
     if depth and (isinstance(sample, dict | list | tuple) or is_series(sample)):
         parts = sample.values() if isinstance(sample, dict) else sample
@@ -155,7 +169,7 @@ def _as_rows(X: Any, argument: str) -> Any:
         return X
     if sparse.issparse(X) and X.ndim == 2:
         return sparse.csr_array(X)
-    lone = (str, bytes, bytearray, Mapping, Tree)
+    lone = (str, bytes, bytearray, Mapping, TreeBase)
     if isinstance(X, lone) or is_nltk_tree(X) or hasattr(X, "edges"):
         raise TypeError(
             f"{argument} is one {type(X).__name__}; expected a list of samples. Pass [{argument}], "
@@ -223,7 +237,7 @@ class Corpus:
     def refuse(self, index: int, sample: object, expected: str) -> TypeError:
         """The error for a sample of the wrong type."""
         if isinstance(sample, Mapping):
-            cure = "Choose a field with kernel.on(column)"
+            hint = "Choose a field with kernel.on(column)"
         else:
-            cure = "Drop or fill missing values, and convert any others"
-        return TypeError(f"{self.name(index)} is {describe(sample)}; expected {expected}. {cure}")
+            hint = "Drop or fill missing values, and convert any others"
+        return TypeError(f"{self.name(index)} is {describe(sample)}; expected {expected}. {hint}")

@@ -1,17 +1,15 @@
-"""From a corpus of sequences or trees to the flat arrays that engines read."""
+"""From a corpus of sequences to the flat arrays that engines read."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._machine import require_memory
-from .._native import sequences
-from .._native.sequences import Sequences
-from .._native.trees import TreeEncoder, Trees
-from .._parameters import check_choice, check_flag
-from .samples import Corpus, describe
-from .tree import Tree, from_nltk, is_nltk_tree
+from ..runtime.machine import require_memory
+from ..runtime.parameters import check_choice, check_flag
+from . import sequences
+from .containers import Corpus, TreeBase, describe, is_nltk_tree
+from .sequences import Sequences
 
 Analyzer: TypeAlias = str | Callable[[str], Iterable[Hashable]]
 
@@ -53,7 +51,7 @@ def _as_sequence(corpus: Corpus, index: int, sample: Any) -> Any:
         return tuple(sample)
     if hasattr(sample, "__array__") and np.ndim(sample) == 1:
         return np.asarray(sample).tolist()
-    if isinstance(sample, Tree) or is_nltk_tree(sample):
+    if isinstance(sample, TreeBase) or is_nltk_tree(sample):
         raise TypeError(f"{corpus.name(index)} is a tree. Use a tree kernel, or pass its leaves()")
     raise corpus.refuse(index, sample, "text, or a list of tokens")
 
@@ -111,22 +109,3 @@ def _bad_token(corpus: Corpus, samples: list[Sequence[Any]]) -> Exception:
 
 def encode_sequences(corpus: Corpus, analyzer: Analyzer, lowercase: bool) -> Sequences:
     return encode_tokens(corpus, tokenize(corpus, analyzer, lowercase))
-
-
-def encode_trees(corpus: Corpus) -> Trees:
-    encoder = TreeEncoder()
-    for index, sample in enumerate(corpus):
-        if not (isinstance(sample, str | Tree) or is_nltk_tree(sample)):
-            raise corpus.refuse(index, sample, "a string in brackets, a Tree or an nltk.Tree")
-        try:
-            if isinstance(sample, str):
-                encoder.add_brackets(str.__str__(sample))
-            else:
-                tree = sample if isinstance(sample, Tree) else from_nltk(sample)
-                encoder.add_nodes(*tree._flat())
-        except (TypeError, ValueError) as error:
-            raise type(error)(
-                f"{corpus.name(index)} is not a usable tree: {error}. A tree is written like "
-                '"(NP (D a) (N cat))"'
-            ) from None
-    return encoder.finish()

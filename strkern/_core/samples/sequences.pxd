@@ -1,4 +1,4 @@
-from .common cimport i32, i64
+from ..runtime.common cimport i32, i64
 
 
 cdef class Sequences:

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._typing import Integers
+from ..runtime.types import Integers
 
 class Sequences:
     symbols: Integers

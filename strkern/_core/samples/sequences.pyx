@@ -8,7 +8,7 @@ import unicodedata
 
 import numpy as np
 
-from .common cimport NONE, PairTable
+from ..runtime.common cimport NONE, PairTable
 
 
 @cython.final

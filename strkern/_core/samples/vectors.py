@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .samples import Corpus, Samples, describe, is_frame
+from .containers import Corpus, Samples, describe, is_frame
 
 # Vectors given as {index: float} state no width, so all get one that any index fits.
 _INDEXED_WIDTH = 2**31 - 1

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._native.sequences import Sequences
-from .._structures.encoding import tokenize
-from .._structures.samples import Corpus, Samples
-from .._typing import Integers
+from ..runtime.types import Integers
+from .containers import Corpus, Samples
+from .encoding import Analyzer, tokenize
+from .sequences import Sequences
 
 
 class Vocabulary:
@@ -22,6 +22,13 @@ class Vocabulary:
 
     def translate(self, own: Sequences) -> Sequences:
         return Sequences(self.numbers_of(own)[own.symbols], own.offsets, [])
+
+    def extend(self, own: Sequences) -> Sequences:
+        """As `translate`, but tokens that the support lacks are numbered after its own."""
+        numbers = self.numbers_of(own)
+        unseen = np.flatnonzero(numbers < 0)
+        numbers[unseen] = len(self.numbers) + np.arange(len(unseen))
+        return Sequences(numbers[own.symbols], own.offsets, [])
 
 
 class TextKind:
@@ -39,14 +46,16 @@ class TextKind:
                 tokenize(Corpus(self.example, samples.take(np.array([index]))), "char", False)
 
 
-def locate(one: Samples, tokens: Sequence[Any], kernel: Any) -> tuple[Any, list[Any]]:
+def locate(
+    one: Samples, tokens: Sequence[Any], analyzer: Analyzer, lowercase: bool
+) -> tuple[Any, list[Any]]:
     """The original string and each token's span in it, or else the tokens and their indices."""
-    [sample], lowercase = one.objects(), kernel.lowercase
+    [sample] = one.objects()
     if isinstance(sample, bytes | bytearray):
         return sample, [(i, i + 1) for i in range(len(sample))]
     if isinstance(sample, Mapping):
         return tokens, [i for i, count in enumerate(sample.values()) if count]
-    if not isinstance(sample, str) or callable(kernel.analyzer):
+    if not isinstance(sample, str) or callable(analyzer):
         return tokens, list(range(len(tokens)))
     text = sample.lower() if lowercase else sample
     # Lowering turns "İ" into two characters, which both stand where it does.

@@ -6,24 +6,24 @@ from functools import partial
 
 import numpy as np
 
-from .._lexicon.base import Similarity, SimilarityTable, check_similarity
-from .._machine import require_memory
-from .._native.gram import SelfValues
-from .._native.job import Job
-from .._native.sequences import Sequences
-from .._native.subsequences import SubsequenceTables, subsequence_features
-from .._parameters import check_flag, check_lengths, check_real
-from .._products import dot_rows
-from .._progress import spans, steps
-from .._public import public
-from .._structures.encoding import Analyzer, check_analysis, encode_sequences
-from .._structures.samples import Corpus
-from .._typing import Floats, Integers
-from .base import Kernel
-from .graded import GradedMatrix
-from .limits import check_table_sizes
-from .matrix import BAND_CELLS, Matrix, ScaledMatrix, ZeroMatrix, pairwise_matrix
-from .vectors import squared_norms
+from ..._core.gram.builder import SelfValues
+from ..._core.gram.limits import check_table_sizes
+from ..._core.gram.matrix import BAND_CELLS, Matrix, ScaledMatrix, ZeroMatrix, pairwise_matrix
+from ..._core.gram.vectors import squared_norms
+from ..._core.kernel import Kernel
+from ..._core.runtime.job import Job
+from ..._core.runtime.machine import require_memory
+from ..._core.runtime.parameters import check_flag, check_lengths, check_real
+from ..._core.runtime.products import dot_rows
+from ..._core.runtime.progress import spans, steps
+from ..._core.runtime.public import public
+from ..._core.runtime.types import Floats, Integers
+from ..._core.samples.containers import Corpus
+from ..._core.samples.encoding import Analyzer, check_analysis, encode_sequences
+from ..._core.samples.sequences import Sequences
+from ..._lexicon.base import Similarity, SimilarityTable, check_similarity
+from ..._lexicon.smoothed import SmoothedMatrix
+from .tables import SubsequenceTables, subsequence_features
 
 ENGINES = ("tables", "features")
 
@@ -115,6 +115,8 @@ class SubsequenceKernel(Kernel):
     0.0625
     """
 
+    _reads = "text"
+
     def __init__(
         self,
         *,
@@ -133,6 +135,10 @@ class SubsequenceKernel(Kernel):
         self.analyzer = analyzer
         self.lowercase = lowercase
         self.normalize = normalize
+
+    @property
+    def _is_inner_product(self) -> bool:
+        return self.similarity is None
 
     def _check_parameters(self) -> None:
         check_lengths(self.min_length, self.max_length)
@@ -166,4 +172,4 @@ class SubsequenceKernel(Kernel):
         if self.similarity is None:
             return pairwise_matrix(corpus, job, make_engine, self.normalize, factors)
         table = SimilarityTable(self.similarity, sequences.vocabulary, job)
-        return GradedMatrix(*scaled, sequences, table, make_engine, make_engine)
+        return SmoothedMatrix(*scaled, sequences, table, make_engine, make_engine)

@@ -1,4 +1,4 @@
-// Some rows of the subsequence tables, for all levels and lanes. See subsequences.pyx.
+// Some rows of the subsequence tables, for all levels and lanes. See tables.pyx.
 #pragma once
 #include "platform.hpp"
 #include "wide.hpp"
@@ -6,14 +6,14 @@
 namespace strkern {
 
 struct SubsequenceRows {
-  const double* z;  // [position][lane]: symbols, or if `graded` their similarity to x's symbol
+  const double* z;  // [position][lane]: symbols, or if `smoothed` their similarity to x's symbol
   void* above;      // [position][level - 1][lane]
   void* totals;     // [level][lane]
   void* carried;    // scratch of the same size
   const int32_t* x;
   int64_t n_rows, length, n_levels;
   double decay;
-  bool graded;
+  bool smoothed;
 };
 
 #ifdef __GNUC__
@@ -27,7 +27,7 @@ struct Portable { using Number = TwoLanes; using Symbol = TwoLanes; };
 struct Unbounded { using Number = Wide; using Symbol = double; };
 
 // With `Levels` fixed, a cell's levels stay in registers; zero takes any number of them.
-template <class Kind, int Levels, bool graded>
+template <class Kind, int Levels, bool smoothed>
 STRKERN_INLINE void subsequence_loop(const SubsequenceRows& row) {
   using Number = typename Kind::Number;
   using Symbol = typename Kind::Symbol;
@@ -53,7 +53,7 @@ STRKERN_INLINE void subsequence_loop(const SubsequenceRows& row) {
 #pragma GCC unroll 8
       for (int64_t l = n_levels - 1; l >= 0; --l) {
         Number ending = l ? before[l - 1] : one;
-        if constexpr (graded) ending = ending * here;
+        if constexpr (smoothed) ending = ending * here;
         else ending = match ? ending : zero;
         totals[l] = totals[l] + ending;
         if (l + 1 == n_levels) continue;
@@ -71,7 +71,7 @@ template <class Kind, int Levels = 6>
 STRKERN_INLINE void subsequence_levels(const SubsequenceRows& row) {
   if constexpr (Levels > 0)
     if (row.n_levels != Levels) return subsequence_levels<Kind, Levels - 1>(row);
-  row.graded ? subsequence_loop<Kind, Levels, true>(row) : subsequence_loop<Kind, Levels, false>(row);
+  row.smoothed ? subsequence_loop<Kind, Levels, true>(row) : subsequence_loop<Kind, Levels, false>(row);
 }
 
 #ifdef STRKERN_HAS_AVX2

@@ -1,8 +1,8 @@
-from .._typing import Floats, Integers
-from .gram import Engine
-from .job import Job
-from .sequences import Sequences
-from .similarity import Similarities
+from ..._core.gram.builder import Engine
+from ..._core.runtime.job import Job
+from ..._core.runtime.types import Floats, Integers
+from ..._core.samples.sequences import Sequences
+from ..._lexicon.similarity import Similarities
 
 class SubsequenceTables(Engine):
     def __init__(

@@ -12,11 +12,11 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from .common cimport NONE, Wide, i32, i64, lift, number
-from .job cimport Job, Worker, tick
-from .lanes cimport LaneEngine, aligned_zeros
-from .sequences cimport Sequences, length_of, symbols_of
-from .similarity cimport Similarities, similarities_to
+from ..._core.runtime.common cimport NONE, Wide, i32, i64, lift, number
+from ..._core.runtime.job cimport Job, Worker, tick
+from ..._core.gram.lanes cimport LaneEngine, aligned_zeros
+from ..._core.samples.sequences cimport Sequences, length_of, symbols_of
+from ..._lexicon.similarity cimport Similarities, similarities_to
 
 
 cdef extern from "subsequence_rows.hpp" namespace "strkern" nogil:
@@ -28,14 +28,14 @@ cdef extern from "subsequence_rows.hpp" namespace "strkern" nogil:
         const i32* x
         i64 n_rows, length, n_levels
         double decay
-        bint graded
+        bint smoothed
 
     int subsequence_lanes(bint avx2)
     void subsequence_rows(const SubsequenceRows& row, bint avx2)
     void wide_subsequence_rows(const SubsequenceRows& row)
 
 cdef enum:
-    CELLS_A_CALL = 1 << 14
+    CELLS_PER_CALL = 1 << 14
 
 
 @cython.final
@@ -48,7 +48,7 @@ cdef class SubsequenceTables(LaneEngine):
     cdef double* z
     cdef size_t n_cells
     cdef vector[char] interleaved, above, totals, carried
-    cdef vector[double] grades
+    cdef vector[double] match_values
 
     def __init__(self, Job job, sequences, min_length, max_length, decay, similarities=None):
         super().__init__(sequences, subsequence_lanes(job.avx2))
@@ -80,35 +80,35 @@ cdef class SubsequenceTables(LaneEngine):
             fill_tables(self, i, 1, values + (j - start))
         return 0
 
-    cdef const double* grade(self, i32 symbol) except NULL nogil:
+    cdef const double* similarities_of(self, i32 symbol) except NULL nogil:
         cdef const double* similarity = similarities_to(self.similarities, symbol)
         cdef size_t cell
-        self.grades.resize(self.n_cells)
+        self.match_values.resize(self.n_cells)
         for cell in range(self.n_cells):
-            self.grades[cell] = similarity[<i32>self.z[cell]] if self.z[cell] >= 0 else 0
-        return self.grades.data()
+            self.match_values[cell] = similarity[<i32>self.z[cell]] if self.z[cell] >= 0 else 0
+        return self.match_values.data()
 
 
 cdef int fill_tables(SubsequenceTables self, i64 i, i64 n_lanes, number* values) except -1 nogil:
     cdef const i32* x = symbols_of(self.sequences, i)
     cdef i64 length = length_of(self.sequences, i)
     cdef i64 n_levels = min(self.max_length, self.length, length)
-    cdef size_t a_level = n_lanes * sizeof(number)
+    cdef size_t bytes_per_level = n_lanes * sizeof(number)
     cdef number decay = lift(self.decay, values), total
     cdef i64 position = 0, lane, level
     cdef SubsequenceRows row
     if n_levels < self.min_length:
         return 0
-    row.above = aligned_zeros(self.above, self.length * (n_levels - 1) * a_level)
-    row.totals = aligned_zeros(self.totals, n_levels * a_level)
-    row.carried = aligned_zeros(self.carried, n_levels * a_level)
+    row.above = aligned_zeros(self.above, self.length * (n_levels - 1) * bytes_per_level)
+    row.totals = aligned_zeros(self.totals, n_levels * bytes_per_level)
+    row.carried = aligned_zeros(self.carried, n_levels * bytes_per_level)
     row.z, row.length, row.n_levels, row.decay = self.z, self.length, n_levels, self.decay
-    row.graded = self.similarities is not None
+    row.smoothed = self.similarities is not None
     while position < length:
         row.x = x + position
-        row.n_rows = 1 if row.graded else min(length - position, 1 + CELLS_A_CALL // self.length)
-        if row.graded:
-            row.z = self.grade(x[position])
+        row.n_rows = 1 if row.smoothed else min(length - position, 1 + CELLS_PER_CALL // self.length)
+        if row.smoothed:
+            row.z = self.similarities_of(x[position])
         if number is double:
             subsequence_rows(row, self.job.avx2)
         else:

@@ -1,0 +1,173 @@
+"""Σᵢ coefᵢ · xᵢ for each feature and output, in memory that does not grow with the outputs.
+
+The most frequent features have their sums written out, a row for each. The others keep their
+posting lists, and a new sample that has one adds up the coefficients of the few samples in its
+list.
+"""
+
+cimport cython
+from libcpp.vector cimport vector
+
+import numpy as np
+
+from ..runtime.common cimport i32, i64, prefetch
+from ..runtime.job cimport Job, Worker, tick
+from .rows cimport Row, Rows, row_of, value_at
+
+cdef enum:
+    ROWS_PER_ITEM = 16
+    # Features are dealt out to threads in runs, so that few cache lines are shared.
+    RUN_BITS = 8
+
+# The sums that are written out take no more memory than the rows that they came from.
+CELLS_PER_ENTRY = 0.5
+
+
+@cython.final
+cdef class ProductTable:
+    """`coef` has a row for each sample, and a column for each output."""
+
+    cdef const double[:, ::1] coef
+    cdef double[:, ::1] sums
+    cdef i64[::1] places  # a feature's row of `sums`, or else -1 - the start of its list
+    cdef i32[::1] samples  # each list ends in -1
+    cdef double[::1] values  # beside the samples, unless all are 1
+    cdef i64 n_outputs
+
+    def __init__(self, Rows rows, i64 n_features, coef, Job job):
+        self.coef, self.n_outputs = coef, coef.shape[1]
+        frequencies = rows.frequencies(n_features)
+        n_at_least = np.bincount(frequencies, minlength=1)[::-1].cumsum()[::-1]
+        room = max(CELLS_PER_ENTRY * len(rows.features), n_features) / self.n_outputs
+        is_frequent = frequencies >= np.count_nonzero(n_at_least > room)
+        list_sizes = np.where(is_frequent, 0, frequencies + np.int64(1))
+        ends = list_sizes.cumsum()
+        self.places = np.where(is_frequent, is_frequent.cumsum() - 1, list_sizes - ends - 1)
+        self.sums = np.zeros((np.count_nonzero(is_frequent), self.n_outputs))
+        self.samples = np.full(list_sizes.sum(), -1, np.int32)
+        self.values = np.ones(len(self.samples) if len(rows.values) else 0)
+        n_parts = 1 << (min(job.n_threads, len(rows.features) // 200_000 + 1).bit_length() - 1)
+        cursors = ends - list_sizes
+        job.run(lambda: Folder(self, rows, cursors, n_parts), n_parts)
+
+    def score(self, Rows rows, const double[::1] weights, Job job):
+        """Σ value · weight · the feature's sums, over each row. Unknown features add nothing."""
+        scores = np.zeros((rows.n_samples, self.n_outputs))
+        n_items = (rows.n_samples + ROWS_PER_ITEM - 1) // ROWS_PER_ITEM
+        job.run(lambda: Scorer(self, rows, weights, scores), n_items)
+        return scores
+
+    def combined(self, const double[::1] output_signs):
+        """Each feature's sums, times the signs and added up."""
+        cdef const double[::1] by_row = np.asarray(self.sums) @ output_signs
+        cdef const double[::1] by_sample = np.asarray(self.coef) @ output_signs
+        cdef i64 feature, posting
+        result = np.zeros(self.places.shape[0])
+        cdef double[::1] totals = result
+        for feature in range(self.places.shape[0]):
+            if self.places[feature] >= 0:
+                totals[feature] = by_row[self.places[feature]]
+                continue
+            posting = -1 - self.places[feature]
+            while self.samples[posting] >= 0:
+                totals[feature] += self.value(posting) * by_sample[self.samples[posting]]
+                posting += 1
+        return result
+
+    cdef inline double value(self, i64 posting) noexcept nogil:
+        return self.values[posting] if self.values.shape[0] else 1
+
+
+@cython.final
+cdef class Folder(Worker):
+    """Takes a part of the features through all the rows, so that threads change no sum."""
+
+    cdef ProductTable table
+    cdef Rows rows
+    cdef i64[::1] cursors
+    cdef i64 n_parts
+    cdef vector[i32] outputs, entries
+
+    def __init__(self, table, rows, cursors, n_parts):
+        self.table, self.rows, self.cursors, self.n_parts = table, rows, cursors, n_parts
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef i64 i, output
+        for i in range(self.rows.n_samples):
+            self.outputs.clear()
+            for output in range(self.table.n_outputs):
+                if self.table.coef[i, output] != 0:
+                    self.outputs.push_back(output)
+            if not self.outputs.empty():
+                self.fold(i, row_of(self.rows, i), item)
+        return 0
+
+    cdef int fold(self, i64 i, Row row, i64 part) except -1 nogil:
+        cdef const double* coef = &self.table.coef[i, 0]
+        cdef i64 n_own = 0, entry, index, place
+        cdef double* sums
+        cdef double value
+        self.entries.resize(row.size + 1)
+        for entry in range(row.size):
+            self.entries[n_own] = entry
+            n_own += row.features[entry] >> RUN_BITS & self.n_parts - 1 == part
+        for index in range(n_own):
+            entry = self.entries[index]
+            place, value = self.table.places[row.features[entry]], value_at(row, entry)
+            if place >= 0:
+                sums = &self.table.sums[place, 0]
+                for output in self.outputs:
+                    sums[output] += value * coef[output]
+            else:
+                place = self.cursors[row.features[entry]]
+                self.cursors[row.features[entry]] += 1
+                self.table.samples[place] = i
+                if value != 1:
+                    self.table.values[place] = value
+        return tick(self, row.size * (1 + self.outputs.size()))
+
+
+@cython.final
+cdef class Scorer(Worker):
+    cdef ProductTable table
+    cdef Rows rows
+    cdef const double[::1] weights
+    cdef double[:, ::1] scores
+
+    def __init__(self, table, rows, weights, scores):
+        self.table, self.rows, self.weights, self.scores = table, rows, weights, scores
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef i64 i
+        for i in range(item * ROWS_PER_ITEM, min((item + 1) * ROWS_PER_ITEM, self.rows.n_samples)):
+            self.score(row_of(self.rows, i), &self.scores[i, 0])
+        return 0
+
+    cdef int score(self, Row row, double* scores) except -1 nogil:
+        cdef i64 n_known = self.table.places.shape[0], n = self.table.n_outputs, entry, place
+        cdef double factor
+        for entry in range(row.size):
+            if row.features[entry] < n_known and self.table.places[row.features[entry]] >= 0:
+                prefetch(&self.table.sums[self.table.places[row.features[entry]], 0])
+        for entry in range(row.size):
+            if row.features[entry] >= n_known:
+                continue
+            place = self.table.places[row.features[entry]]
+            factor = value_at(row, entry) * self.weights[row.features[entry]]
+            if place >= 0:
+                add(scores, &self.table.sums[place, 0], factor, n)
+                continue
+            place = -1 - place
+            while self.table.samples[place] >= 0:
+                add(
+                    scores, &self.table.coef[self.table.samples[place], 0],
+                    factor * self.table.value(place), n,
+                )
+                place += 1
+        return tick(self, row.size * n)
+
+
+cdef inline void add(double* total, const double* terms, double factor, i64 n) noexcept nogil:
+    cdef i64 i
+    for i in range(n):
+        total[i] += factor * terms[i]

@@ -1,0 +1,17 @@
+from ..runtime.job import Job
+from ..runtime.types import Floats, Integers
+
+class Rows:
+    starts: Integers
+    features: Integers
+    value_starts: Integers
+    values: Floats
+    n_samples: int
+    def __init__(
+        self, starts: Integers, features: Integers, value_starts: Integers, values: Floats
+    ) -> None: ...
+    def all_values(self) -> Floats: ...
+    def frequencies(self, n_features: int) -> Integers: ...
+    def weighted_sums(self, weights: Floats, later_weights: Floats) -> Floats: ...
+
+def count_rows(features: Integers, offsets: Integers, presence: bool, job: Job) -> Rows: ...

@@ -1,0 +1,173 @@
+"""Φ as a sparse row for each sample, at four bytes an entry where the value is 1."""
+
+cimport cython
+from libc.string cimport memcpy, memmove
+from libcpp.vector cimport vector
+
+import numpy as np
+
+from ..runtime.common cimport NONE, leading_zeros, u64
+from ..runtime.job cimport Job, Worker, tick
+
+cdef enum:
+    OCCURRENCES_PER_ITEM = 1 << 16
+
+
+@cython.final
+cdef class Rows:
+    """Row i has features[starts[i]:starts[i + 1]], and likewise values for the first of those."""
+
+    def __init__(self, starts, features, value_starts, values):
+        self.starts = np.ascontiguousarray(starts, np.int64)
+        self.features = np.ascontiguousarray(features, np.int32)
+        self.value_starts = np.ascontiguousarray(value_starts, np.int64)
+        self.values = np.ascontiguousarray(values, np.float64)
+        cdef const i64[::1] start_view = self.starts, value_start_view = self.value_starts
+        cdef const i32[::1] feature_view = self.features
+        cdef const double[::1] value_view = self.values
+        self.n_samples = len(starts) - 1
+        self.start_data, self.value_start_data = &start_view[0], &value_start_view[0]
+        self.feature_data = &feature_view[0] if len(features) else NULL
+        self.value_data = &value_view[0] if len(values) else NULL
+
+    def all_values(self):
+        """One for each entry, the ones too."""
+        cdef i64 i, entry
+        cdef Row row
+        result = np.empty(len(self.features))
+        cdef double[::1] values = result
+        for i in range(self.n_samples):
+            row = row_of(self, i)
+            for entry in range(row.size):
+                values[self.start_data[i] + entry] = value_at(row, entry)
+        return result
+
+    def frequencies(self, i64 n_features):
+        """How many rows have each feature."""
+        cdef i64 entry
+        result = np.zeros(n_features, np.int32)
+        cdef i32[::1] counts = result
+        with nogil:
+            for entry in range(self.start_data[self.n_samples]):
+                counts[self.feature_data[entry]] += 1
+        return result
+
+    def weighted_sums(self, const double[::1] weights, const double[::1] later_weights):
+        """Σ weight · value over each row. `later_weights` go on where `weights` end."""
+        cdef i64 n_known = weights.shape[0], i, entry, feature
+        cdef double total
+        cdef Row row
+        result = np.empty(self.n_samples)
+        cdef double[::1] sums = result
+        with nogil:
+            for i in range(self.n_samples):
+                row, total = row_of(self, i), 0
+                for entry in range(row.size):
+                    feature = row.features[entry]
+                    total += value_at(row, entry) * (
+                        weights[feature] if feature < n_known else later_weights[feature - n_known]
+                    )
+                sums[i] = total
+        return result
+
+
+cdef struct Tally:
+    i32 feature
+    i32 count
+
+
+@cython.final
+cdef class RowCounter(Worker):
+    """Counts each sample of a block in a hash table of its own, which stays in cache."""
+
+    cdef i32[::1] features
+    cdef const i64[::1] offsets, blocks
+    cdef i64[::1] sizes, n_values
+    cdef vector[vector[double]]* values  # by block
+    cdef bint presence
+    cdef vector[Tally] table
+    cdef vector[u64] used
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef i64 end = self.offsets[self.blocks[item]], i
+        for i in range(self.blocks[item], self.blocks[item + 1]):
+            self.sizes[i] = self.count(self.offsets[i], self.offsets[i + 1])
+            self.n_values[i] = self.write(self.sizes[i], end, self.values[0][item])
+            end += self.sizes[i]
+        return 0
+
+    cdef i64 count(self, i64 start, i64 stop) except -1 nogil:
+        cdef int shift = leading_zeros(4 * (stop - start) + 1)
+        cdef u64 mask = ~<u64>0 >> shift, slot
+        cdef i64 n_used = 0, position
+        cdef i32 feature
+        self.table.resize(max(self.table.size(), <size_t>mask + 1))
+        self.used.resize(max(self.used.size(), <size_t>(stop - start + 1)))
+        cdef Tally* table = self.table.data()
+        cdef u64* used = self.used.data()
+        for position in range(start, stop):
+            feature = self.features[position]
+            if feature == NONE:
+                continue
+            slot = <u64>feature * 0x9E3779B97F4A7C15ULL >> shift
+            while (table[slot].count != 0) & (table[slot].feature != feature):
+                slot = slot + 1 & mask
+            used[n_used] = slot
+            n_used += table[slot].count == 0
+            table[slot].feature = feature
+            table[slot].count += 1
+        tick(self, stop - start)
+        return n_used
+
+    cdef i64 write(self, i64 size, i64 end, vector[double]& values) except -1 nogil:
+        """Empty the table into the row that starts at `end`, and return its number of values."""
+        cdef Tally* table = self.table.data()
+        cdef u64* used = self.used.data()
+        cdef i64 n_values = 0, entry, repeated = 0, single
+        for entry in range(0 if self.presence else size):
+            n_values += table[used[entry]].count > 1
+        cdef size_t first = values.size()
+        values.resize(first + n_values + 1)
+        cdef double* counts = values.data() + first
+        cdef bint has_value
+        single = n_values
+        for entry in range(size):
+            has_value = (table[used[entry]].count > 1) & (not self.presence)
+            self.features[end + (repeated if has_value else single)] = table[used[entry]].feature
+            counts[repeated] = table[used[entry]].count
+            repeated += has_value
+            single += not has_value
+            table[used[entry]].count = 0
+        values.pop_back()
+        return n_values
+
+
+def count_rows(features, offsets, bint presence, Job job):
+    """Rows from the features of each occurrence, of which -1 is none. It overwrites them."""
+    cdef i64 n_samples = len(offsets) - 1, block, start, stop
+    cdef vector[vector[double]] values
+    cuts = np.searchsorted(offsets, np.arange(0, len(features), OCCURRENCES_PER_ITEM))
+    blocks = np.append(cuts, n_samples)
+    sizes, n_values = np.zeros((2, n_samples + 1), np.int64)
+    values.resize(len(cuts))
+
+    def make_counter():
+        cdef RowCounter counter = RowCounter()
+        counter.features, counter.offsets, counter.blocks = features, offsets, blocks
+        counter.sizes, counter.n_values = sizes[1:], n_values[1:]
+        counter.values, counter.presence = &values, presence
+        return counter
+
+    job.run(make_counter, len(cuts))
+    starts, value_starts = sizes.cumsum(), n_values.cumsum()
+    all_values = np.empty(value_starts[n_samples])
+    cdef double[::1] value_view = all_values
+    cdef i32[::1] view = features
+    for block in range(len(cuts)):
+        start, stop = starts[blocks[block]], starts[blocks[block + 1]]
+        if start < stop:
+            memmove(&view[start], &view[offsets[blocks[block]]], (stop - start) * sizeof(i32))
+        if not values[block].empty():
+            start = value_starts[blocks[block]]
+            memcpy(&value_view[start], values[block].data(), values[block].size() * sizeof(double))
+    return Rows(starts, features[:starts[n_samples]], value_starts, all_values)

@@ -1,0 +1,108 @@
+"""`Features`: a kernel on some samples as K = Σ over terms of S Φ W Φᵀ S, and its algebra.
+
+Sums put terms side by side. Scaling and normalising change only S, the scale of each sample in each
+term. S follows by a rule from the terms' raw self-values, so the same rule serves new samples, and
+any other weights W.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..runtime.job import Job
+from ..runtime.progress import steps
+from ..runtime.types import Floats
+from ..samples.containers import Samples
+from .space import Counts, FeatureSpace
+
+# From each term's raw self-values to each term's scales, for arrays of any one shape.
+ScaleRule: TypeAlias = Callable[[list[Floats]], list[Floats]]
+
+
+def inverse_norms(self_values: Floats) -> Floats:
+    """Zero for a sample with no features, and NaN for one whose value has overflowed."""
+    inverses: Floats = np.where(self_values > 0, self_values, np.inf) ** -0.5
+    inverses[np.isinf(self_values)] = np.nan
+    return inverses
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """Φ and W of one kernel. Its true weights are `unit` times W, which S makes up for."""
+
+    space: FeatureSpace
+    counts: Counts
+    unit: float = 1.0
+    columns: tuple[Any, ...] = ()
+
+    @property
+    def n_features(self) -> int:
+        return len(self.counts.weights)
+
+    def read(self, samples: Samples) -> Samples:
+        return reduce(Samples.column, self.columns, samples)
+
+    def find(self, samples: Samples, job: Job) -> Counts:
+        return self.space.find(self.read(samples), job)
+
+    def self_values(self, counts: Counts) -> Floats:
+        with np.errstate(over="ignore"):
+            terms = counts.powers(1 if self.space.takes_minimum else 2)
+        return terms.weighted_sums(self.counts.weights, counts.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    terms: list[Term]
+    scale_rule: ScaleRule
+
+    @classmethod
+    def learn(
+        cls, space: FeatureSpace, support: Samples, job: Job, normalize: bool, unit: float = 1.0
+    ) -> "Features":
+        terms = [Term(space, space.learn(support, job), unit)]
+        if normalize:
+            return cls(terms, lambda values: [inverse_norms(values[0])])
+        return cls(terms, lambda values: [np.full_like(values[0], math.sqrt(unit))])
+
+    @classmethod
+    def sum(cls, parts: Sequence["Features"]) -> "Features":
+        def rule(values: list[Floats]) -> list[Floats]:
+            rest = iter(values)
+            return [s for part in parts for s in part.scale_rule([next(rest) for _ in part.terms])]
+
+        return cls([term for part in parts for term in part.terms], rule)
+
+    def times(self, weight: float) -> "Features":
+        terms = [replace(term, unit=term.unit * weight) for term in self.terms]
+        rule, root = self.scale_rule, math.sqrt(weight)
+        return Features(terms, lambda values: [scales * root for scales in rule(values)])
+
+    def on(self, column: Any) -> "Features":
+        terms = [replace(term, columns=(column, *term.columns)) for term in self.terms]
+        return Features(terms, self.scale_rule)
+
+    def normalized(self) -> "Features":
+        inner = self.scale_rule
+
+        def rule(values: list[Floats]) -> list[Floats]:
+            scales = inner(values)
+            total = np.sum([v * s * s for v, s in zip(values, scales, strict=True)], axis=0)
+            return [each * inverse_norms(total) for each in scales]
+
+        return Features(self.terms, rule)
+
+    def find(self, samples: Samples, job: Job) -> list[Counts]:
+        return [term.find(samples, job) for term in steps(job, self.terms)]
+
+    def scales(self, found: Sequence[Counts] | None = None) -> list[Floats]:
+        """S for each term, of the support or of what `find` gave. NaN if it is beyond float64."""
+        found = [term.counts for term in self.terms] if found is None else found
+        with np.errstate(all="ignore"):
+            return self.scale_rule(
+                [t.self_values(c) for t, c in zip(self.terms, found, strict=True)]
+            )

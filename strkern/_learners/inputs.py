@@ -1,0 +1,58 @@
+"""How a model reads X, and keeps its support."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Tags
+
+from .._core.kernel import Kernel
+from .._core.runtime.types import Integers
+from .._core.samples.containers import Samples, is_nltk_tree, is_series
+
+
+class SampleInput:
+    """X holds samples. `MatrixInput` is the other case, so a model needs to know of neither."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    def set_tags(self, tags: Tags) -> None:
+        pass
+
+    def training(self, X: Any) -> tuple[Kernel, Samples]:
+        found: tuple[Kernel, Samples] = self.model._training_samples(X)
+        return found
+
+    def keep(self, kernel: Kernel, samples: Samples, support: Integers) -> None:
+        self.model.kernel_, self.model.support_samples_ = kernel, samples.take(support).data
+
+    def kernel(self) -> Kernel:
+        kernel: Kernel = self.model.kernel_
+        return kernel
+
+    def support(self) -> Samples:
+        return Samples.of(self.model.support_samples_, "support_samples_")
+
+    def new(self, X: Any) -> Samples:
+        samples: Samples = self.model._new_samples(X)
+        return samples
+
+    def one(self, x: Any) -> Samples:
+        """The sample to be explained, which may be a row of a table."""
+        kernel = self.kernel()
+        if is_series(x) and kernel._reads == "vector":
+            x = x.to_frame().T
+        elif isinstance(x, np.void):
+            x = dict(zip(x.dtype.names or (), x.item(), strict=True))
+        if getattr(x, "ndim", 0) == 2 and (kernel._reads == "vector" or kernel._columns):
+            if x.shape[0] != 1:
+                raise ValueError(f"x has {x.shape[0]} rows; explain takes one sample")
+            return self.new(Samples(Samples.of(x, "x").data, lambda _: "x"))
+        is_list = is_series(x) or (isinstance(x, list | np.ndarray) and not is_nltk_tree(x))
+        if is_list and _are_texts(self.model.support_samples_) and len(x) == 1:
+            raise TypeError("x is a list of one sample, as predict takes. Pass x[0] itself")
+        return self.new(Samples.one(x))
+
+
+def _are_texts(samples: Any) -> bool:
+    return isinstance(samples, list) and all(isinstance(each, str) for each in samples)

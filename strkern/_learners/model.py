@@ -1,0 +1,142 @@
+"""A fitted model, f(z) = Σᵢ αᵢ k(xᵢ, z) + b for each output, whatever the outputs stand for."""
+
+import threading
+import warnings
+from functools import cache, cached_property, partial
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Tags
+
+from .._core.expansion import Expansion, expand_if_it_fits
+from .._core.features.evidence import Evidence, Ranking, largest
+from .._core.gram.output import kernel_rows
+from .._core.kernel import Kernel, check_kernel
+from .._core.runtime.job import Job
+from .._core.runtime.progress import muted, open_job
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.containers import Samples
+from .base import KernelEstimator
+from .explanation import Explanation, gather_features, gather_parts
+from .inputs import SampleInput
+from .precomputed import input_of
+
+
+class _Folded:
+    """A fitted model's expansion, made on first use and left out of pickles."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.expansion: Expansion | None = None
+        self.coef: Floats | None = None
+
+
+class KernelModel(KernelEstimator):
+    support_: Integers
+    support_samples_: Any
+    dual_coef_: Floats
+    intercept_: Floats
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        input_of(self, self.kernel).set_tags(tags)
+        return tags
+
+    @property
+    def _input(self) -> SampleInput:
+        self._check_fitted()
+        return input_of(self, self.kernel_)
+
+    @cached_property
+    def _folded(self) -> _Folded:
+        return _Folded()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_folded"}
+
+    def _keep(self, kernel: Kernel, samples: Samples, coef: Floats, intercept: Floats) -> None:
+        """Become fitted. `coef` has a column for every training sample."""
+        self.support_, self._folded = np.flatnonzero(coef.any(axis=0)), _Folded()
+        self.dual_coef_, self.intercept_ = np.ascontiguousarray(coef[:, self.support_]), intercept
+        input_of(self, self.kernel).keep(kernel, samples, self.support_)
+
+    def _scores(self, samples: Samples) -> Floats:
+        """A column for each output."""
+        with open_job(self.n_threads, self.progress) as job:
+            return self._expansion(job).scores(samples, job) + self.intercept_
+
+    def _expansion(self, job: Job, to_explain: bool = False) -> Expansion:
+        folded = self._folded
+        with folded.lock:
+            is_stale = folded.expansion is None or folded.coef is not self.dual_coef_
+            was_too_large = to_explain and type(folded.expansion) is Expansion
+            if is_stale or was_too_large:
+                with muted(job):
+                    folded.expansion, folded.coef = self._fold(job, to_explain), self.dual_coef_
+            assert folded.expansion is not None
+            return folded.expansion
+
+    def _fold(self, job: Job, to_explain: bool) -> Expansion:
+        kernel, support = self._input.kernel(), self._input.support()
+        check_kernel("kernel_", kernel)
+        if self.dual_coef_.shape != (len(self.intercept_), len(support)):
+            raise ValueError("dual_coef_ does not fit intercept_ and support_samples_; fit again")
+        if to_explain:
+            return kernel._expand(support, self.dual_coef_, job)
+        return expand_if_it_fits(kernel, support, self.dual_coef_, job)
+
+    @property
+    def coef_(self) -> Floats:
+        """The primal weights, of shape (n_outputs, n_features), under `LinearKernel` alone."""
+        weights = self._input.kernel()._primal_weights(self._input.support(), self.dual_coef_)
+        return weights if len(self.support_) else np.zeros((len(weights), self.n_features_in_))
+
+    def _check_readable(self) -> None:
+        if not self._input.kernel()._is_readable:
+            raise TypeError(
+                "top_features needs a substring, spectrum, bag, subtree or subset-tree kernel with "
+                f"no similarity, or a sum of those; got {self.kernel_!r}. Use explain(x).examples"
+            )
+
+    def _top_features(self, output_signs: Floats, n: int) -> Ranking:
+        """For the score that is the outputs times `output_signs`, summed."""
+        with open_job(self.n_threads, False) as job:
+            search = partial(self._expansion(job, to_explain=True).top_features, job=job)
+
+            def both_ways(length: int) -> list[Evidence]:
+                # Where kernels are merged, one may have against the class what another has for it.
+                against = search(-output_signs, length) if length > n else []
+                return search(output_signs, length) + [found.times(-1) for found in against]
+
+            return largest([entry for entry in gather_features(both_ways, n) if entry[1] > 0], n)
+
+    def _votes(self, sample: Samples, output_signs: Floats, job: Job) -> Floats:
+        """What each sample of the support adds to one sample's score."""
+        [row] = kernel_rows(self._input.kernel()._matrix, sample, self._input.support(), job)
+        return np.asarray(output_signs @ self.dual_coef_ * row)
+
+    def _explain(self, sample: Samples, label: Any, output_signs: Floats, n: int) -> Explanation:
+        score = float(self._scores(sample)[0] @ output_signs)
+        features, parts, views = None, None, list[Any]()
+        with open_job(self.n_threads, False) as job:
+            # Adding zero turns -0.0 into 0.0.
+            votes = self._votes(sample, output_signs, job) + 0.0
+            if self._input.kernel()._is_readable:
+                expansion = self._expansion(job, to_explain=True)
+                search = cache(lambda length: expansion.evidence(sample, output_signs, length, job))
+                features = largest(gather_features(search, n), n)
+                parts, views = gather_parts(search(n))
+        best = np.argsort(-np.abs(votes), kind="stable")[:n]
+        examples = list(zip(self.support_[best].tolist(), votes[best].tolist(), strict=True))
+        intercept = float(self.intercept_ @ output_signs + 0)
+        return Explanation(label, score, intercept, examples, features, parts, views)
+
+
+def warn_of_empty_samples(self_values: Floats) -> None:
+    if count := np.count_nonzero(self_values == 0):
+        warnings.warn(
+            f"{count} of {len(self_values)} training samples have no features under this kernel: "
+            "they are empty, or shorter than its patterns",
+            UserWarning,
+            stacklevel=3,
+        )

@@ -1,0 +1,154 @@
+"""Which substrings a kernel counts and what each weighs, apart from how they are found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.features.evidence import Evidence, Ranking, largest
+from .._core.gram.builder import SelfValues
+from .._core.gram.limits import MAX_CELLS
+from .._core.runtime.job import Job
+from .._core.runtime.machine import require_memory
+from .._core.runtime.parameters import COUNTINGS
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.containers import Corpus, Samples
+from .._core.samples.encoding import MAX_SYMBOLS, Analyzer, encode_sequences, tokenize
+from .._core.samples.sequences import Sequences
+from .._core.samples.vocabulary import locate
+from .segments import Segments
+from .substring_automaton import StreamedSubstrings
+from .substring_engines import weights_up_to
+from .substring_index import SubstringIndex
+
+MAX_FEATURE_SYMBOLS = 10**8
+INDEX_BYTES_PER_SYMBOL = 150
+INDEX_HINT = "Use fewer support samples, or a smaller max_length."
+_ROUNDING = 1e-12
+
+
+def piece_of(tokens: Sequence[Any], stop: int, length: int) -> Any:
+    piece = tokens[stop - length : stop]
+    return tuple(piece) if isinstance(piece, list) else piece
+
+
+@dataclass(frozen=True)
+class Substrings:
+    """A kernel's checked parameters. Weights are in units of decay^min_length."""
+
+    min_length: int
+    max_length: int | None
+    decay: float
+    counting: str
+    analyzer: Analyzer
+    lowercase: bool
+    normalize: bool
+
+    @property
+    def unit(self) -> float:
+        return float(self.decay ** min(self.min_length, MAX_SYMBOLS))
+
+    def tokenize(self, samples: Samples) -> list[Sequence[Any]]:
+        return tokenize(Corpus(samples), self.analyzer, self.lowercase)
+
+    def encode(self, samples: Samples) -> Sequences:
+        return encode_sequences(Corpus(samples), self.analyzer, self.lowercase)
+
+    def lengths_within(self, sequences: Sequences) -> tuple[int, int]:
+        """min_length and max_length, clipped to just beyond the longest sample."""
+        reach = int(sequences.lengths.max(initial=0)) + 1
+        return min(self.min_length, reach), min(self.max_length or reach, reach)
+
+    def weight_of(self, lengths: Integers) -> Floats:
+        beyond = lengths - min(self.min_length, MAX_SYMBOLS)
+        return np.where(beyond < 0, 0, self.decay ** np.abs(beyond))
+
+    def weights_up_to(self, sequences: Sequences) -> Floats:
+        return weights_up_to(*self.lengths_within(sequences), self.decay)
+
+    def index(self, sequences: Sequences, job: Job) -> SubstringIndex:
+        size = INDEX_BYTES_PER_SYMBOL * len(sequences.symbols)
+        require_memory(size, "Indexing the substrings", INDEX_HINT)
+        counting = COUNTINGS.index(self.counting)
+        return SubstringIndex(sequences, self.weights_up_to(sequences), counting, job)
+
+    def self_values(self, sequences: Sequences, job: Job) -> Floats:
+        values, counting = SelfValues(np.zeros(sequences.n_samples)), COUNTINGS.index(self.counting)
+        make_engine = partial(
+            StreamedSubstrings, sequences, self.weights_up_to(sequences), counting
+        )
+        values.compute(make_engine, np.arange(sequences.n_samples), job)
+        return values.scaled()
+
+    def count(self, sample: Samples, job: Job) -> dict[Any, int]:
+        """Each substring of one sample, with its count."""
+        [tokens], sequences = self.tokenize(sample), self.encode(sample)
+        table = self.index(sequences, job).segments(sequences.symbols, job).table()
+        table["above"] = np.maximum(table["above"], self.lengths_within(sequences)[0] - 1)
+        table = table[table["length"] > table["above"]]
+        above, longest = table["above"].astype(float), table["length"].astype(float)
+        if (size := ((longest - above) * (longest + above + 1) / 2).sum()) > MAX_FEATURE_SYMBOLS:
+            raise ValueError(
+                f"The features of x hold {size:.2g} symbols, over the limit of 10⁸. Set max_length"
+            )
+        return {
+            piece_of(tokens, stop, length): count
+            for above, longest, count, stop in table[["above", "length", "count", "stop"]].tolist()
+            for length in range(above + 1, longest + 1)
+        }
+
+    def spell(
+        self, support: Samples, offsets: Integers, stops: Integers, lengths: Integers
+    ) -> list[Any]:
+        """The substrings that end at these places in the support."""
+        owners = np.searchsorted(offsets, stops) - 1
+        distinct, which = np.unique(owners, return_inverse=True)
+        tokens = self.tokenize(support.take(distinct))
+        places = zip(
+            which.tolist(), (stops - offsets[owners]).tolist(), lengths.tolist(), strict=True
+        )
+        return [piece_of(tokens[i], stop, length) for i, stop, length in places]
+
+    def strongest(
+        self, weights: Floats, lengths: Integers, signatures: NDArray[Any], n: int
+    ) -> Integers:
+        """The n largest positive weights, with one for each signature: a hash of the counts."""
+        # Substrings with one signature differ in their sums by rounding alone.
+        order = np.lexsort((-lengths if self.decay == 1 else lengths, signatures))
+        firsts = order[np.unique(signatures[order], return_index=True)[1]]
+        firsts = firsts[weights[firsts] > _ROUNDING * np.abs(weights).max(initial=0)]
+        return np.asarray(firsts[np.argsort(-weights[firsts], kind="stable")[:n]])
+
+    def place(self, sample: Samples, features: Ranking, shares: Floats) -> Evidence:
+        """From a share for each token."""
+        [tokens] = self.tokenize(sample)
+        shown, positions = locate(sample, tokens, self.analyzer, self.lowercase)
+        return Evidence(shown, features, positions, shares)
+
+    def evidence(
+        self, sample: Samples, segments: Segments, credits: Floats, n: int, job: Job
+    ) -> Evidence:
+        """From what each substring of each segment adds, before its length's weight."""
+        [tokens], table = self.tokenize(sample), segments.table()
+        by_length = self.weight_of(np.arange(len(tokens) + 2))
+        if (table["length"] - table["above"]) @ table["count"].astype(float) > MAX_CELLS:
+            raise ValueError("x shares over 10¹² substrings with the support. Set max_length")
+        by_symbol = by_length / np.maximum(np.arange(len(by_length)), 1)
+        shares = segments.spread(credits / table["count"], by_symbol, job)
+        shortest = np.maximum(table["above"] + 1, min(self.min_length, len(tokens) + 1))
+        peaks = np.abs(credits) * by_length[shortest] * (shortest <= table["length"])
+        best = np.lexsort((-table["length"], -peaks))[: min(n, np.count_nonzero(peaks))]
+        found = [
+            ((int(table["stop"][i]), length), float(credits[i] * by_length[length]))
+            for i in best
+            for length in self._strongest_first(shortest[i], table["length"][i])[:n]
+        ]
+        features = [(piece_of(tokens, *place), value) for place, value in largest(found, n)]
+        return self.place(sample, features, shares)
+
+    def _strongest_first(self, shortest: int, longest: int) -> range:
+        """Of equally strong substrings, the longest says the most."""
+        return range(shortest, longest + 1)[:: -1 if self.decay == 1 else 1]

@@ -1,0 +1,173 @@
+"""Substrings as explicit features: each one if they are short, and else in groups."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.features.evidence import Evidence, Ranking
+from .._core.features.occurrences import CountedSpace, Occurrences
+from .._core.features.products import ProductTable
+from .._core.features.space import Counts, FeatureSpace, full_rows
+from .._core.runtime.job import Job
+from .._core.runtime.machine import require_memory
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.containers import Corpus, Samples
+from .._core.samples.numbering import Numbering
+from .._core.samples.sequences import Sequences
+from .._core.samples.vocabulary import TextKind, Vocabulary
+from .definition import INDEX_HINT, Substrings
+from .ngrams import number_ngrams
+from .segments import SEGMENT
+
+# Up to this length, listing every n-gram costs less than an automaton.
+MAX_NGRAM_LENGTH = 8
+_BYTES_PER_NGRAM = 12
+_BYTES_PER_SEGMENT = 80
+
+
+def substring_space(substrings: Substrings) -> FeatureSpace:
+    is_short = substrings.max_length is not None and substrings.max_length <= MAX_NGRAM_LENGTH
+    return NgramSpace(substrings) if is_short else SegmentSpace(substrings)
+
+
+class _SubstringSpace(FeatureSpace):
+    """A feature is named by the substring of `lengths` that ends at `stops` in the support."""
+
+    substrings: Substrings
+    stops: Integers
+    lengths: Integers
+
+    def _encode_support(self, support: Samples) -> Sequences:
+        sequences = self.substrings.encode(support)
+        self.support, self.offsets = support, sequences.offsets
+        self.vocabulary, self.kind = Vocabulary(sequences), TextKind(support)
+        return sequences
+
+    def _encode_new(self, samples: Samples) -> Sequences:
+        self.kind.check(samples)
+        return self.vocabulary.extend(self.substrings.encode(samples))
+
+    def spell(self, features: Integers, job: Job) -> list[Any]:
+        stops, lengths = self.stops[features], self.lengths[features]
+        return self.substrings.spell(self.support, self.offsets, stops, lengths)
+
+    def strongest(self, support: Counts, weights: Floats, n: int, job: Job) -> Ranking:
+        # One column of random coefficients is a hash of each feature's counts.
+        random = np.random.default_rng(0).random((support.rows.n_samples, 1))
+        signatures = ProductTable(support.rows, len(weights), random, job).combined(np.ones(1))
+        shares = self.substrings.weight_of(self.lengths) / np.maximum(support.weights, 1e-300)
+        weights = weights * shares
+        best = self.substrings.strongest(weights, self.lengths, signatures, n)
+        return list(zip(self.spell(best, job), weights[best].tolist(), strict=True))
+
+
+class NgramSpace(_SubstringSpace, CountedSpace):
+    """A sample's occurrences are in order of length, and then of position."""
+
+    def __init__(self, substrings: Substrings) -> None:
+        super().__init__(substrings.counting)
+        self.substrings, self.numbering = substrings, Numbering()
+        self.range = range(substrings.min_length, (substrings.max_length or 0) + 1)
+
+    def _number(
+        self, sequences: Sequences, numbering: Numbering, job: Job
+    ) -> tuple[Occurrences, Integers, Integers]:
+        sizes = np.maximum(sequences.lengths[:, None] + 1 - np.array(self.range), 0).sum(axis=1)
+        n_ngrams, longest = len(sequences.symbols) * self.range[-1], self.range[-1]
+        if n_ngrams + numbering.first >= 2**31:
+            raise MemoryError(
+                "The samples hold over 2³¹ n-grams. Use fewer, or a smaller max_length"
+            )
+        require_memory(_BYTES_PER_NGRAM * n_ngrams, "Listing the n-grams", INDEX_HINT)
+        offsets = np.append(0, sizes.cumsum())
+        features, stops, lengths = number_ngrams(
+            sequences, offsets, self.range[0], longest, numbering, job
+        )
+        weights = self.substrings.weight_of(np.arange(longest + 1))[lengths]
+        return Occurrences(features, offsets, weights), stops, lengths
+
+    def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
+        sequences = self._encode_support(corpus.columns)
+        occurrences, self.stops, self.lengths = self._number(sequences, self.numbering, job)
+        return occurrences
+
+    def occurrences(self, samples: Samples, job: Job) -> Occurrences:
+        return self._number(self._encode_new(samples), Numbering(self.numbering), job)[0]
+
+    def place(self, sample: Samples, features: Ranking, shares: Floats) -> Evidence:
+        [tokens] = self.substrings.tokenize(sample)
+        by_token = np.zeros(len(tokens))
+        for length in (length for length in self.range if length <= len(tokens)):
+            own, shares = np.split(shares, [len(tokens) - length + 1])
+            by_token += np.convolve(own, np.full(length, 1 / length))
+        return self.substrings.place(sample, features, by_token)
+
+
+class SegmentSpace(_SubstringSpace):
+    """A feature is a state of the support's automaton, whose substrings always occur together.
+
+    A new sample has an entry for each of its `Segments`, and a last one for all that is new in it.
+    """
+
+    def __init__(self, substrings: Substrings) -> None:
+        self.substrings, self.takes_minimum = substrings, substrings.counting == "intersection"
+
+    def _cut(self, sequences: Sequences, job: Job) -> tuple[NDArray[Any], Integers]:
+        """All the samples' segments, and how many each has."""
+        tables, size, checked = [np.empty(0, SEGMENT)], 0, 0
+        for start, stop in pairwise(sequences.offsets.tolist()):
+            tables.append(self.index.segments(sequences.symbols[start:stop], job).table())
+            if (size := size + len(tables[-1])) > checked:
+                checked = size + size // 4
+                require_memory(_BYTES_PER_SEGMENT * checked, "Listing the substrings", INDEX_HINT)
+        return np.concatenate(tables), np.array([len(table) for table in tables[1:]], np.int64)
+
+    def _weights_of(self, table: NDArray[Any]) -> Floats:
+        return np.asarray(self.weights_up_to[table["length"]] - self.weights_up_to[table["above"]])
+
+    def _values_of(self, table: NDArray[Any]) -> Floats:
+        return (
+            np.ones(len(table)) if self.substrings.counting == "presence" else table["count"] * 1.0
+        )
+
+    def learn(self, support: Samples, job: Job) -> Counts:
+        sequences = self._encode_support(support)
+        self.index = self.substrings.index(sequences, job)
+        self.weights_up_to = self.substrings.weights_up_to(sequences)
+        table, sizes = self._cut(sequences, job)
+        table["stop"] += np.repeat(self.offsets[:-1], sizes).astype(np.int32)
+        is_kept = self._weights_of(table) > 0
+        starts, table = np.append(0, is_kept.cumsum())[np.append(0, sizes.cumsum())], table[is_kept]
+        states = np.zeros(len(self.index), SEGMENT)
+        states[table["state"]] = table
+        shortest = np.maximum(states["above"] + 1, self.substrings.lengths_within(sequences)[0])
+        self.lengths = states["length"] if self.substrings.decay == 1 else shortest
+        self.stops, self.weights = states["stop"], self._weights_of(states)
+        return Counts(full_rows(starts, table["state"], self._values_of(table)), self.weights)
+
+    def find(self, samples: Samples, job: Job) -> Counts:
+        sequences, n = self._encode_new(samples), len(samples)
+        table, sizes = self._cut(sequences, job)
+        weights, values, whole = (
+            self._weights_of(table),
+            self._values_of(table),
+            self.weights[table["state"]],
+        )
+        portions = np.divide(weights, whole, out=np.zeros(len(table)), where=whole > 0)
+        squares = weights * (values if self.takes_minimum else values**2)
+        known = np.bincount(np.repeat(np.arange(n), sizes), squares, n)
+        unseen = np.maximum(self.substrings.self_values(sequences, job) - known, 0)
+        ends = sizes.cumsum()
+        features = np.insert(table["state"], ends, len(self.weights) + np.arange(n))
+        rows = full_rows(np.append(0, (sizes + 1).cumsum()), features, np.insert(values, ends, 1))
+        return Counts(rows, unseen, np.insert(portions, ends, 1))
+
+    def evidence(
+        self, sample: Samples, counts: Counts, credits: Floats, n: int, job: Job
+    ) -> Evidence:
+        segments = self.index.segments(self._encode_new(sample).symbols, job)
+        weights = self._weights_of(segments.table())
+        each = np.divide(credits[:-1], weights, out=np.zeros(len(weights)), where=weights > 0)
+        return self.substrings.evidence(sample, segments, each, n, job)

@@ -1,1 +1,0 @@
-"""Samples as users hold them, checked once and encoded as flat integer arrays."""

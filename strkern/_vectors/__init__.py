@@ -1,0 +1,1 @@
+"""`kernels` over vectors or over another kernel's values, and users' own `functions`."""

@@ -1,0 +1,88 @@
+"""Matrices that need their base kernel's self-values as well as its values."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from .._core.gram.matrix import BAND_CELLS, BandedMatrix, Matrix, finite_diagonal
+from .._core.gram.vectors import VectorMatrix, squared_norms
+from .._core.runtime.job import Job
+from .._core.runtime.progress import spans
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.containers import Corpus
+
+# Below this share of the squared norms, a squared distance has lost too many digits.
+_CANCELLED = 1e-4
+_ROUNDING = 1e-14
+
+
+@dataclass(eq=False)
+class GaussianMatrix(BandedMatrix):
+    corpus: Corpus
+    job: Job
+    base: Matrix
+    gamma: float
+
+    @cached_property
+    def _centred(self) -> tuple[Matrix, Floats]:
+        base = self.base
+        if not isinstance(base, VectorMatrix):
+            return base, finite_diagonal(base)
+        if not sparse.issparse(base.vectors):
+            base = VectorMatrix(base.corpus, base.job, base.vectors - base.vectors.mean(axis=0))
+        return base, base.diagonal()
+
+    def diagonal(self) -> Floats:
+        return np.ones(len(self.corpus))
+
+    def band(self, rows: Integers, width: int, lower: bool) -> Floats:
+        centred, norms = self._centred
+        sizes = norms[rows, None] + norms[:width]
+        distances = sizes - 2 * centred.block(rows, width, lower)
+        if isinstance(self.base, VectorMatrix):
+            vectors = self.base.vectors
+            r, j = np.nonzero(~(distances > _CANCELLED * sizes))
+            cost_per_pair = (
+                vectors.nnz // len(norms) if sparse.issparse(vectors) else vectors.shape[1]
+            )
+            for part in spans(len(r), BAND_CELLS // (cost_per_pair + 1) + 1):
+                differences = vectors[rows[r[part]]] - vectors[j[part]]
+                distances[r[part], j[part]] = squared_norms(differences)
+        else:
+            name = self.corpus.name
+            self.check(rows, distances)
+            if len(negative := np.argwhere(distances < -_CANCELLED * np.abs(sizes))):
+                r, j = negative[0].tolist()
+                raise ValueError(
+                    f"{name(int(rows[r]))} and {name(j)} have a negative squared distance, since "
+                    "the base kernel is not positive semi-definite"
+                )
+            distances[distances <= _ROUNDING * np.abs(sizes)] = 0
+        return np.exp(-self.gamma * distances, out=distances)
+
+
+@dataclass(eq=False)
+class TanimotoMatrix(BandedMatrix):
+    corpus: Corpus
+    job: Job
+    base: Matrix
+
+    @cached_property
+    def _self_values(self) -> Floats:
+        return finite_diagonal(self.base)
+
+    def diagonal(self) -> Floats:
+        return np.abs(np.sign(self._self_values))
+
+    def band(self, rows: Integers, width: int, lower: bool) -> Floats:
+        norms, shared = self._self_values, self.base.block(rows, width, lower)
+        self.base.check(rows, shared)
+        # Quarters keep the sum of three finite numbers finite.
+        shared /= 4
+        union = (norms[rows, None] / 4 + norms[:width] / 4) - shared
+        values: Floats = np.divide(shared, union, out=np.zeros_like(shared), where=union != 0)
+        own = np.flatnonzero(rows < width)
+        values[own, rows[own]] = norms[rows[own]] != 0
+        return values

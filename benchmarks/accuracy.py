@@ -20,6 +20,7 @@ import strkern as sk
 ENCODER = "Xenova/all-MiniLM-L6-v2"  # the ONNX copy of sentence-transformers/all-MiniLM-L6-v2
 WORD = re.compile(r"LEX##([^()]*)::[^():]*")
 COSTS, LINEAR_COSTS = (1, 10, 100), (0.1, 1, 10, 100)
+MUTAG_COSTS, MUTAG_ROUNDS = (*COSTS, 1000), [1, 3, 5]
 N_TRAINING_QUESTIONS = 5452
 # The default, and the value in KeLP's question-classification example.
 LEAF_WEIGHTS = {"grct": [1, 5], "lct": [1, 0.2]}
@@ -195,11 +196,14 @@ def molecules():
     return read("graph_labels"), graphs
 
 
+def mutag_task(labels):
+    folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=3, random_state=0).split(labels, labels)
+    return Task(labels, list(folds), StratifiedKFold(3, shuffle=True, random_state=0))
+
+
 def mutag():
     labels, graphs = molecules()
-    folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=3, random_state=0).split(graphs, labels)
-    task = Task(labels, list(folds), StratifiedKFold(3, shuffle=True, random_state=0))
-    mutag_row, rounds = partial(row, "MUTAG", [task], costs=(*COSTS, 1000)), [1, 3, 5]
+    mutag_row, rounds = partial(row, "MUTAG", [mutag_task(labels)], costs=MUTAG_COSTS), MUTAG_ROUNDS
     plain = [sk.Graph(atoms, edges) for atoms, edges, _ in graphs]
     bonded = [sk.Graph(*graph) for graph in graphs]
     for suffix, samples in ("", plain), (", with bond types", bonded):

@@ -11,6 +11,8 @@ import twins
 from hypothesis import strategies as st
 
 from strkern import VectorSimilarity
+from strkern._core import scoring
+from strkern._core.expansion import FoldedExpansion
 
 ROOT = Path(__file__).resolve().parents[1]
 STORED = ROOT / "tests" / "stored"
@@ -79,3 +81,28 @@ def assert_matches(kernel, pair, X, Y):
         np.testing.assert_allclose(kernel(X, list(Y)), across, rtol=1e-10, atol=1e-300)
         np.testing.assert_allclose(kernel.diag(X), square.diagonal(), rtol=1e-10, atol=1e-300)
         np.testing.assert_allclose(kernel.pair(X[0], Y[0]), across[0, 0], rtol=1e-10, atol=1e-300)
+
+
+@contextmanager
+def without_fallbacks():
+    """Let a folded expansion's NaN or MemoryError through, where kernel rows would hide it."""
+    with (
+        mock.patch.object(FoldedExpansion, "scores", lambda self, *rest: self.quick_scores(*rest)),
+        mock.patch.object(scoring, "expand_if_it_fits", lambda k, *rest: k._expand(*rest)),
+    ):
+        yield
+
+
+def assert_scores(kernel, X, Z):
+    """The kernel's expansion equals its matrix times the coefficients, by whatever path."""
+    coef = np.random.default_rng(0).normal(size=(2, len(X)))
+    gram = kernel([*Z, *X], X)
+    errors = np.abs(kernel.expansion(X, coef)([*Z, *X]) - gram @ coef.T)
+    assert (errors <= 1e-10 * (1 + np.abs(gram) @ np.abs(coef.T))).all()
+
+
+def assert_folds(kernel, X, Z):
+    """The same, by the fast path alone."""
+    assert isinstance(kernel.expansion(X, np.ones(len(X)))._expansion, FoldedExpansion)
+    with without_fallbacks():
+        assert_scores(kernel, X, Z)

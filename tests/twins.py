@@ -5,7 +5,7 @@ from collections import Counter
 from fractions import Fraction
 from functools import cache
 from itertools import combinations, product
-from math import prod
+from math import inf, prod
 
 import numpy as np
 
@@ -176,21 +176,47 @@ def partial_tree(x, z, decay=0.4, depth_decay=0.4, leaf_weight=1, similarity=Non
     return over_nodes(delta, x, z)
 
 
-def weisfeiler_lehman(x, z, n_iter):
-    def features(graph):
-        edges = zip(graph.edges, graph.edge_labels or [None] * len(graph.edges), strict=True)
-        arcs = {(*ends, label) for edge, label in edges for ends in (edge, edge[::-1])}
-        labels, counts = list(graph.labels), Counter()
-        for step in range(n_iter + 1):
-            counts.update((step, label) for label in labels)
-            labels = [
-                (label, frozenset(Counter((e, labels[b]) for a, b, e in arcs if a == v).items()))
-                for v, label in enumerate(labels)
-            ]
-        return counts
+def colours(graph, n_iter):
+    edges = zip(graph.edges, graph.edge_labels or [None] * len(graph.edges), strict=True)
+    arcs = {(*ends, label) for edge, label in edges for ends in (edge, edge[::-1])}
+    labels, counts = list(graph.labels), Counter()
+    for step in range(n_iter + 1):
+        counts.update((step, label) for label in labels)
+        labels = [
+            (label, frozenset(Counter((e, labels[b]) for a, b, e in arcs if a == v).items()))
+            for v, label in enumerate(labels)
+        ]
+    return counts
 
-    in_z = features(z)
-    return sum(count * in_z[feature] for feature, count in features(x).items())
+
+def weisfeiler_lehman(x, z, n_iter):
+    return bag(colours(x, n_iter), colours(z, n_iter))
+
+
+def optimal_assignment(x, z, n_iter):
+    return bag(colours(x, n_iter), colours(z, n_iter), "intersection")
+
+
+def paths(graph):
+    """By Floyd and Warshall's method."""
+    labels, distance = graph.labels, {ends: 1 for e in graph.edges for ends in (e, e[::-1])}
+    for via, u, v in product(range(len(labels)), repeat=3):
+        if (u, via) in distance and (via, v) in distance:
+            distance[u, v] = min(distance.get((u, v), inf), distance[u, via] + distance[via, v])
+    return Counter((labels[u], labels[v], d) for (u, v), d in distance.items() if u != v)
+
+
+def shortest_path(x, z):
+    return bag(paths(x), paths(z))
+
+
+def dot(x, z):
+    return sum(Fraction(a) * Fraction(b) for a, b in zip(x, z, strict=True))
+
+
+def tanimoto(x, z, base=dot):
+    divisor = base(x, x) + base(z, z) - base(x, z)
+    return Fraction(base(x, z)) / divisor if divisor else 0
 
 
 def bag(x, z, counting="count", similarity=None):

@@ -10,6 +10,7 @@ import pytest
 from all_kernels import CASES
 from sklearn.base import clone
 from sklearn.svm import SVC
+from support import without_fallbacks
 
 import strkern
 from strkern._core.gram import matrix, output
@@ -122,6 +123,7 @@ def test_parameters_are_checked_at_the_call(case):
 
 
 @pytest.mark.parametrize("n_support", [0, 1, 12])
+@without_fallbacks()
 def test_expansion(case, n_support):
     kernel, X, gram = case
     coef = np.random.default_rng(0).normal(size=(3, n_support))
@@ -135,6 +137,7 @@ def test_expansion(case, n_support):
             f([X[0], None])
 
 
+@without_fallbacks()
 def test_a_model_explains_itself_and_is_stored(case, tmp_path):
     kernel, X, _ = case
     with warnings.catch_warnings(action="ignore", category=UserWarning):

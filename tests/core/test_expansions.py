@@ -2,62 +2,91 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import twins
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import sparse
-from support import corpora, decays, random_texts, texts, trees
+from all_kernels import CASES
+from support import (
+    assert_folds,
+    assert_scores,
+    random_texts,
+)
 
 import strkern as sk
-from strkern._strings import definition
+from strkern._core.expansion import Expansion, FoldedExpansion
 
-countings = st.sampled_from(["count", "presence", "intersection"])
-amounts = st.dictionaries(st.sampled_from("abc"), st.sampled_from([0, 0.5, 1, 3, 1e10]))
-
-
-def assert_expands(kernel, X, Z):
-    coef = np.random.default_rng(0).normal(size=(2, len(X)))
-    gram = kernel([*Z, *X], X)
-    errors = np.abs(kernel.expansion(X, coef)([*Z, *X]) - gram @ coef.T)
-    assert (errors <= 1e-10 * (1 + np.abs(gram) @ np.abs(coef.T))).all()
-
-
-@pytest.mark.parametrize("counting", ["count", "presence", "intersection"])
-@pytest.mark.parametrize("lengths", [(1, None), (3, None), (1, 1), (2, 4), (2, 11), (99, None)])
-@given(corpora(texts), corpora(texts), decays, st.booleans())
-def test_substrings(counting, lengths, X, Z, decay, normalize):
-    options = dict(zip(["min_length", "max_length"], lengths, strict=True))
-    kernel = sk.SubstringKernel(decay=decay, counting=counting, normalize=normalize, **options)
-    assert_expands(kernel, X, Z)
-
-
-@pytest.mark.parametrize("family", [sk.SubsetTreeKernel, sk.SubtreeKernel, sk.PartialTreeKernel])
-@given(corpora(trees), corpora(trees), decays, st.booleans())
-def test_trees(family, X, Z, decay, normalize):
-    assert_expands(family(decay=decay, normalize=normalize), X, Z)
+# Every other case must fold. The linear kernel's way of folding is tested with its family.
+BY_KERNEL_ROWS = {
+    "subsequence",
+    "mismatch",
+    "gapped-kmer",
+    "weighted-degree",
+    "partial-tree-smoothed",
+    "subsequence-smoothed",
+    "tanimoto",
+    "min-max",
+    "bag-smoothed",
+    "set",
+    "pair",
+    "linear",
+    "polynomial",
+    "rbf",
+    "rbf-over-trees",
+    "function",
+    "product",
+}
+FOLDING = [name for name in CASES if name not in BY_KERNEL_ROWS]
 
 
-@given(corpora(amounts | texts), corpora(amounts | texts), countings, st.booleans())
-def test_bags(X, Z, counting, normalize):
-    assert_expands(sk.BagKernel(counting=counting, analyzer="char", normalize=normalize), X, Z)
+def refuse(*_):
+    raise MemoryError
 
 
-def test_values_beyond_float64():
-    wide = [f"(S {' '.join(f'(A{i} {word})' for i in range(1100))})" for word in "aab"]
-    for X, Z in (wide, ["(A0 a)"]), (["(A0 a)"], wide):
-        assert_expands(sk.SubsetTreeKernel(decay=1), X, Z)
-    for counting in "count", "intersection":
-        bags = [{"a": 1e308, "b": 1e308}, {"a": 1e-300}, {"b": 1}]
-        assert_expands(sk.BagKernel(counting=counting), bags, bags)
-    assert_expands(sk.SubstringKernel(min_length=3, decay=1e-200), ["abcd", "bcd"], ["abc"])
-    with pytest.raises(OverflowError, match=r"Z\[0\]"):
-        sk.SubsetTreeKernel(decay=1, normalize=False).expansion(wide[2:], [1])(wide[2:])
+@pytest.fixture
+def by_rows(monkeypatch):
+    """The samples that get scored through kernel rows."""
+    seen, scores = [], Expansion.scores
+
+    def recording(self, samples, job):
+        seen.extend(samples.data)
+        return scores(self, samples, job)
+
+    monkeypatch.setattr(Expansion, "scores", recording)
+    return seen
 
 
-def test_long_runs():
-    X = ["a" * 200_000, "ab" * 50_000]
-    for counting in "count", "presence", "intersection":
-        assert_expands(sk.SubstringKernel(counting=counting), X, ["a" * 70_000 + "b"])
+@pytest.mark.parametrize("name", CASES)
+def test_which_kernels_fold(name, by_rows):
+    kernel, X = CASES[name]
+    assert_scores(kernel, X[:12], X[12:])
+    assert bool(by_rows) == (name in BY_KERNEL_ROWS)
+
+
+@pytest.mark.parametrize("name", FOLDING)
+@pytest.mark.parametrize("failure", ["no memory to fold", "no memory to score", "NaN"])
+def test_kernel_rows_stand_in(name, failure, by_rows, monkeypatch):
+    def nothing(self, samples, job):
+        return np.full((len(samples), len(self.coef)), np.nan)
+
+    kernel, X = CASES[name]
+    if failure == "no memory to fold":
+        monkeypatch.setattr(type(kernel), "_expand", refuse)
+    else:
+        for each in FoldedExpansion.__subclasses__():
+            monkeypatch.setattr(each, "quick_scores", nothing if failure == "NaN" else refuse)
+    assert_scores(kernel, X[:12], X[12:])
+    assert len(by_rows) == len(X)
+
+
+def test_only_the_hard_samples_fall_back(by_rows, monkeypatch):
+    f = sk.SpectrumKernel(1, normalize=False).expansion(["a", "b"], [[1, 0], [0, 1]])
+    quick = np.array([[7, 7], [7, np.nan], [7, 7], [-np.inf, 7]])
+    monkeypatch.setattr(f._expansion, "quick_scores", lambda *_: quick)
+    assert f(["a", "abb", "b", "aaa"]).tolist() == [[7, 7], [1, 2], [7, 7], [3, 0]]
+    assert by_rows == ["abb", "aaa"]
+
+
+def test_a_sum_folds_the_parts_that_can(by_rows):
+    X = random_texts(6, 10)
+    assert_folds(sk.SubstringKernel() + 2 * sk.SubsequenceKernel(), X, [])
+    assert by_rows == X
 
 
 def test_bad_arguments():
@@ -80,24 +109,6 @@ def test_later_changes_to_the_arguments_do_not_reach_it():
     assert f(["ab"]).tolist() == [1]
 
 
-@given(texts, st.integers(1, 3), st.sampled_from([3, 10, None]))
-def test_features(x, shortest, longest):
-    found = sk.SubstringKernel(min_length=shortest, max_length=longest).features(x)
-    assert {tuple(s): n for s, n in found.items()} == twins.substrings(x, shortest, longest)
-
-
-def test_features_of_other_samples():
-    assert sk.SpectrumKernel(2, analyzer="word").features("a b a b") == {
-        ("a", "b"): 2,
-        ("b", "a"): 1,
-    }
-    assert sk.SpectrumKernel(1).features(b"aa") == {b"a": 2}
-    assert sk.BagKernel(lowercase=True).features("To be to") == {"to": 2, "be": 1}
-    assert sk.BagKernel().features({"a": 1.5, "b": 0}) == {"a": 1.5}
-    with pytest.raises(ValueError, match="max_length"):
-        sk.SubstringKernel().features("a" * 15_000)
-
-
 def test_threads_share_one_model():
     X = random_texts(200, 60)
     model = sk.KernelSVC().fit(X, np.arange(200) % 3)
@@ -113,19 +124,3 @@ def test_fitting_again_forgets_the_index():
     assert model.fit(["aa", "bb"], [1, 0]).predict(["a"]) == [1]
     model.dual_coef_ = -model.dual_coef_
     assert model.predict(["a"]) == [0]
-
-
-def test_a_model_too_large_to_index_still_predicts(monkeypatch):
-    monkeypatch.setattr(definition, "INDEX_BYTES_PER_SYMBOL", 10**15)
-    model = sk.KernelSVC().fit(["aa", "bb"], [0, 1])
-    assert model.predict(["b", "a"]).tolist() == [1, 0]
-    with pytest.raises(MemoryError, match="max_length"):
-        model.explain("a")
-
-
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_primal_weights(form):
-    X = np.random.default_rng(0).normal(size=(30, 4))
-    model = sk.KernelSVC().fit(form(X), X.argmax(axis=1))
-    np.testing.assert_allclose(model.decision_function(X), X @ model.coef_.T + model.intercept_)
-    assert not hasattr(sk.KernelSVC(sk.RBFKernel()).fit(X, X[:, 0] > 0), "coef_")

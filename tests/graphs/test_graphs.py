@@ -1,3 +1,4 @@
+import time
 from functools import partial
 
 import networkx as nx
@@ -5,9 +6,17 @@ import pytest
 import twins
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_matches, corpora
+from rdkit import Chem
+from support import assert_folds, assert_matches, corpora
 
-from strkern import Graph, WeisfeilerLehmanKernel
+from strkern import Graph, OptimalAssignmentKernel, ShortestPathKernel, WeisfeilerLehmanKernel
+from strkern._graphs import kernels
+
+FAMILIES = [WeisfeilerLehmanKernel, OptimalAssignmentKernel, ShortestPathKernel]
+
+
+def chain(labels):
+    return Graph(labels, [(i, i + 1) for i in range(len(labels) - 1)])
 
 
 @st.composite
@@ -24,15 +33,91 @@ def test_equals_the_twin(X, Y, n_iter):
     assert_matches(WeisfeilerLehmanKernel(n_iter), twin, X, Y)
 
 
+@given(corpora(graphs()), corpora(graphs()), st.integers(0, 3))
+def test_optimal_assignment_equals_the_twin(X, Y, n_iter):
+    twin = partial(twins.optimal_assignment, n_iter=n_iter)
+    assert_matches(OptimalAssignmentKernel(n_iter), twin, [*X, chain("")], Y)
+
+
+@given(corpora(graphs()), corpora(graphs()))
+def test_shortest_paths_equal_the_twin(X, Y):
+    X = [*X, chain(""), chain("NCOOCNCO")]
+    assert_matches(ShortestPathKernel(), twins.shortest_path, X, Y)
+
+
+@pytest.mark.parametrize(
+    ("graph", "value"),
+    [
+        (chain("CCO"), 2),
+        (chain(""), 0),
+        (Graph("CO", []), 0),
+        (Graph("COCO", [(0, 1), (2, 3)]), 4),
+        (Graph("CO", [(0, 0), (0, 1), (1, 0), (1, 1)]), 2),
+        (Graph("CO", [(0, 1)], ["double"]), 2),
+    ],
+    ids=["chain", "empty", "no edges", "disconnected", "loops", "edge labels"],
+)
+def test_shortest_paths_by_hand(graph, value):
+    assert ShortestPathKernel(normalize=False).pair(graph, chain("CO")) == value
+    assert twins.shortest_path(graph, chain("CO")) == value
+
+
+def test_a_graph_past_the_limit_is_refused_at_once():
+    large, start = chain("C" * 60_000), time.process_time()
+    with pytest.raises(ValueError, match=r"Y\[1\].*limit"):
+        ShortestPathKernel()([chain("CO")], [chain("C"), large])
+    with pytest.raises(ValueError, match=r"Z\[0\].*limit"):
+        ShortestPathKernel().expansion([chain("CO")], [1])([large])
+    assert time.process_time() - start < 5
+
+
+def test_the_limit_is_on_each_graph(monkeypatch):
+    monkeypatch.setattr(kernels, "MAX_SEARCH_STEPS", 3 * (3 + 2 * 2))
+    assert ShortestPathKernel()([chain("CCO")] * 3).all()
+    with pytest.raises(ValueError, match=r"X\[1\]"):
+        ShortestPathKernel()([chain("CCO"), Graph("CCO", [(0, 1), (1, 2), (2, 0)])])
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@given(corpora(graphs()), corpora(graphs()), st.booleans())
+def test_expansions(family, X, Z, normalize):
+    assert_folds(family(normalize=normalize), X, [*Z, chain(""), chain("NCO")])
+
+
+def test_from_rdkit():
+    graph = Graph.from_rdkit(Chem.MolFromSmiles("N#CC=O.[Na+]"))
+    assert list(graph.labels) == ["N", "C", "C", "O", "Na"]
+    assert list(graph.edges) == [(0, 1), (1, 2), (2, 3)]
+    assert list(graph.edge_labels) == ["TRIPLE", "SINGLE", "DOUBLE"]
+    assert list(Graph.from_rdkit(Chem.MolFromSmiles("c1ccccc1")).edge_labels) == ["AROMATIC"] * 6
+    assert list(Graph.from_rdkit(Chem.AddHs(Chem.MolFromSmiles("O"))).labels) == ["O", "H", "H"]
+    assert not Graph.from_rdkit(Chem.MolFromSmiles("")).labels
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@given(st.permutations(range(7)))
+def test_the_order_of_atoms_plays_no_part(family, order):
+    molecule = Chem.MolFromSmiles("Oc1ccncc1")
+    pair = map(Graph.from_rdkit, [molecule, Chem.RenumberAtoms(molecule, order)])
+    assert family().pair(*pair) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("bad", [None, "CCO"])
+def test_from_rdkit_refuses_what_is_no_molecule(bad):
+    with pytest.raises(TypeError, match="MolFromSmiles"):
+        Graph.from_rdkit(bad)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
 @given(graphs())
-def test_networkx_gives_the_same_graph(graph):
+def test_networkx_gives_the_same_graph(family, graph):
     other = nx.Graph()
     other.add_nodes_from((f"n{i}", {"atom": atom}) for i, atom in enumerate(graph.labels))
     other.add_edges_from((f"n{a}", f"n{b}", {"bond": (a + b) % 2}) for a, b in graph.edges)
-    kernel = WeisfeilerLehmanKernel(
-        node_label="atom", edge_label=(graph.edge_labels and "bond") or None
-    )
-    assert kernel.pair(graph, other) == 1
+    kernel = family(node_label="atom", normalize=False)
+    if graph.edge_labels and family is not ShortestPathKernel:
+        kernel.set_params(edge_label="bond")
+    assert kernel([graph, other]).tolist() == [[kernel.pair(graph, graph)] * 2] * 2
 
 
 def test_unseen_labels_stay_in_the_norm():

@@ -74,7 +74,7 @@ def train(arguments: Namespace) -> None:
 
 def predict(arguments: Namespace) -> None:
     model = load(arguments.model)
-    if not isinstance(model, DualClassifier) or model.support_samples_ is None:
+    if not isinstance(model, DualClassifier) or not model._input.reads_samples:
         raise ValueError(f"{arguments.model} holds no classifier of samples. Use strkern train")
     columns = list(map(str, model.kernel_._columns or ()))
     tell(f"kernel {model.kernel_._describe()}")

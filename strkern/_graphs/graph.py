@@ -155,6 +155,8 @@ def encode_graphs(corpus: Corpus, node_label: Any, edge_label: Any) -> Graphs:
     neighbours: list[int] = []
     for index, graph in enumerate(corpus):
         if not (isinstance(graph, Graph) or hasattr(graph, "is_multigraph")):
+            if hasattr(graph, "GetAtoms"):
+                raise TypeError(f"{corpus.name(index)} is a molecule. Pass Graph.from_rdkit of it")
             raise corpus.refuse(index, graph, "a strkern.Graph or a networkx graph")
         try:
             labels, nodes, around, edge_labels = _nodes_and_edges(graph, node_label, edge_label)

@@ -12,10 +12,10 @@ from .._core.runtime.types import Integers
 from .._core.samples.numbering import Numbering
 from .graph import Graphs
 from .space import GraphKernel, GraphSpace
-from .walks import number_colours, number_paths
+from .walks import number_colours, number_paths, path_parts
 
-# Of the searches through one graph, in nodes · (nodes + 2 · edges). It also keeps counts in 32
-# bits.
+# The searches through one graph take nodes · (nodes + 2 · edges) steps. This limit on them also
+# keeps every count within 32 bits.
 MAX_SEARCH_STEPS = 2 * 10**9
 
 
@@ -141,11 +141,12 @@ class ShortestPathKernel(GraphKernel):
                 "graph, or use WeisfeilerLehmanKernel, whose cost is linear"
             )
         features, offsets, amounts = number_paths(graphs, numbering, check_room, job)
-        return Occurrences(features, offsets, 1.0 + numbering.pairs()[:, 1] % 2, amounts)
+        # A path between unlike labels stands for its mirror image too.
+        return Occurrences(features, offsets, 1.0 + path_parts(numbering)[2], amounts)
 
     def _names(self, space: GraphSpace, features: Integers, job: Job) -> list[str]:
-        pairs, labels = space.numbering.pairs(), space.graphs.labels.vocabulary
-        ends, distances = pairs[pairs[features, 0]].tolist(), (-pairs[features, 1] // 2).tolist()
+        labels, (pairs, lengths, _) = space.graphs.labels.vocabulary, path_parts(space.numbering)
+        ends, distances = pairs[pairs[features, 0]].tolist(), lengths[features].tolist()
         return [
             f"{labels[a]} to {labels[b]} in {distance}"
             for (a, b), distance in zip(ends, distances, strict=True)

@@ -143,3 +143,9 @@ def number_paths(graphs, Numbering numbering, check_room, Job job):
         to_array(counter.offsets.data(), counter.offsets.size(), np.int64),
         to_array(counter.amounts.data(), counter.amounts.size(), np.float64),
     )
+
+
+def path_parts(Numbering numbering):
+    """For each new number: its two parts, and for a path its length and whether its ends differ."""
+    pairs = numbering.pairs()
+    return pairs, *np.divmod(-pairs[:, 1], 2)

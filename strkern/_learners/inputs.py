@@ -13,6 +13,8 @@ from .._core.samples.containers import Samples, is_nltk_tree, is_series
 class SampleInput:
     """X holds samples. `MatrixInput` is the other case, so a model needs to know of neither."""
 
+    reads_samples = True
+
     def __init__(self, model: Any) -> None:
         self.model = model
 

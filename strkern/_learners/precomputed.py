@@ -62,6 +62,8 @@ class Precomputed(Kernel):
 
 
 class MatrixInput(SampleInput):
+    reads_samples = False
+
     def set_tags(self, tags: Tags) -> None:
         tags.input_tags.string, tags.input_tags.sparse, tags.input_tags.pairwise = (
             False,

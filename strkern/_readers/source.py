@@ -19,7 +19,7 @@ from .table import Options
 MAX_BYTES = 10**9
 
 _CHUNK = 1 << 24
-_MEMORY_A_BYTE, _MEMORY_A_LINE = 10, 400
+_MEMORY_PER_BYTE, _MEMORY_PER_LINE = 10, 400
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Source:
                 raise ValueError(f"{name} is a truncated or damaged gzip file: {error}") from None
         if re.match(rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd", data):
             raise ValueError(f"{name} is compressed, and not with gzip. Decompress it first")
-        needed = _MEMORY_A_BYTE * len(data) + _MEMORY_A_LINE * data.count(b"\n")
+        needed = _MEMORY_PER_BYTE * len(data) + _MEMORY_PER_LINE * data.count(b"\n")
         require_memory(needed, f"Reading {name}", "Split the file.")
         text, encoding = _decode(name, data, options)
         # Python's csv module writes "\r\r\n" on Windows unless it is told otherwise.

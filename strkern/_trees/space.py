@@ -19,6 +19,8 @@ from .tree import tree_at
 class SubtreeSpace(CountedSpace):
     """Each inner node is an occurrence. Weights lack one factor of decay."""
 
+    numbers_from_the_end = True
+
     def __init__(self, decay: float) -> None:
         super().__init__()
         self.decay, self.numbering = decay, Numbering()

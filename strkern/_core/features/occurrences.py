@@ -80,6 +80,8 @@ class CountedSpace(FeatureSpace):
     """A subclass numbers occurrences, and knows where each stands in its sample."""
 
     support: Samples
+    # Equally strong features are listed in the order in which a sample alone would number them.
+    numbers_from_the_end = False
 
     def __init__(self, counting: str = "count") -> None:
         self.counting, self.takes_minimum = counting, counting == "intersection"
@@ -114,7 +116,8 @@ class CountedSpace(FeatureSpace):
         occurring = np.append(self.occurrences(sample, job).features, -1)
         features, firsts, entries, repeats = np.unique(occurring, True, True, True)
         credits = np.append(0, credits[np.argsort(counts.rows.features)])
-        best = np.lexsort((firsts, -np.abs(credits)))[: min(n, np.count_nonzero(credits))]
+        ties = np.unique(occurring[::-1], True)[1] if self.numbers_from_the_end else firsts
+        best = np.lexsort((ties, -np.abs(credits)))[: min(n, np.count_nonzero(credits))]
         names = self.spell_in(sample, features[best], firsts[best], job)
         ranking = list(zip(names, credits[best].tolist(), strict=True))
         return self.place(sample, ranking, (credits / repeats)[entries[:-1]])

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import strkern as sk
-from strkern._learners.row_cache import RowCache
+from strkern._learners.solvers.row_cache import RowCache
 
 KERNEL = sk.SubstringKernel(max_length=7, counting="presence")
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "nystroem.png"

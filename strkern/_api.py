@@ -19,6 +19,7 @@ from ._learners.nystroem import NystroemFeatures
 from ._learners.perceptron import KernelPerceptron
 from ._learners.svm import KernelSVC
 from ._learners.transformers import GramTransformer
+from ._learners.vectorizer import KernelVectorizer
 from ._lexicon.vectors import VectorSimilarity
 from ._lexicon.wordnet import WordNetSimilarity
 from ._readers.dataset import Dataset, read
@@ -42,6 +43,7 @@ __all__ = [
     "Kernel",
     "KernelPerceptron",
     "KernelSVC",
+    "KernelVectorizer",
     "LinearKernel",
     "MismatchKernel",
     "NormalizedKernel",

@@ -4,18 +4,22 @@ import os
 import time
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
+from .._core.kernel import Kernel
 from .._core.runtime.atomic import check_target
-from .._core.runtime.machine import require_memory
 from .._core.runtime.text import as_cell
 from .._core.runtime.types import Integers
+from .._core.samples.containers import Samples
 from .._learners.dual import DualClassifier
 from .._learners.perceptron import KernelPerceptron
+from .._learners.solvers.choice import SMALL
 from .._learners.svm import KernelSVC
 from .._readers.datafile import DataFile
 from .._storage.archive import load, save
@@ -50,16 +54,29 @@ def evaluate(arguments: Namespace) -> None:
     else:
         truth, predicted = labels.tolist(), labels.copy()
         folds = _folds(arguments, file, truth)
-        hint = "Use --test with --learner perceptron, which needs no Gram matrix."
-        require_memory(16 * len(labels) ** 2, "Cross-validation", hint)
-        gram = kernel(samples, n_threads=arguments.threads)
-        for known, unknown in folds:
-            model.set_params(kernel="precomputed").fit(gram[np.ix_(known, known)], labels[known])
-            predicted[unknown] = model.predict(gram[np.ix_(unknown, known)])
+        for unknown, classes in _cross_validate(model, kernel, samples, labels, folds):
+            predicted[unknown] = classes
         method = f"{len(folds)}-fold cross-validation on {len(truth):,} samples"
     seconds = time.perf_counter() - start
     report = Report(truth, predicted.tolist(), len(labels), method, kernel._describe(), seconds)
     print(report.as_json() if arguments.json else report.as_text())
+
+
+def _cross_validate(
+    model: Any, kernel: Kernel, samples: Samples, y: Any, folds: list[tuple[Integers, Integers]]
+) -> Iterator[tuple[Integers, Any]]:
+    """Each fold's samples, and what a model of the others predicts for them."""
+    n = len(samples)
+    # One matrix serves all the folds, where a fit would compute most of it anyway.
+    if n <= (SMALL if kernel._has_features else kernel._max_gram_size(samples) * 0.8):
+        gram = kernel(samples, n_threads=model.n_threads)
+        for known, unknown in folds:
+            model.set_params(kernel="precomputed").fit(gram[np.ix_(known, known)], y[known])
+            yield unknown, model.predict(gram[np.ix_(unknown, known)])
+        return
+    for known, unknown in folds:
+        model.set_params(kernel=kernel).fit(samples.take(known), y[known])
+        yield unknown, model.predict(samples.take(unknown))
 
 
 def train(arguments: Namespace) -> None:

@@ -84,6 +84,9 @@ class SumKernel(_BinaryKernel, _KernelOfFeatures):
 
     _operator = np.add
 
+    def _summands(self) -> list[Kernel]:
+        return [summand for part in self._parts for summand in part._summands()]
+
     def _features(self, samples: Samples, job: Job) -> Features:
         return Features.sum([part._features(samples, job) for part in steps(job, self._parts)])
 
@@ -121,6 +124,9 @@ class ScaledKernel(_KernelOfFeatures):
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         weight, base = float(self.weight), self.base._matrix(corpus, job)
         return ElementwiseMatrix(corpus, job, lambda k: np.multiply(k, weight, out=k), [base])
+
+    def _summands(self) -> list[Kernel]:
+        return [ScaledKernel(summand, self.weight) for summand in self.base._summands()]
 
     def _features(self, samples: Samples, job: Job) -> Features:
         return self.base._features(samples, job).times(float(self.weight))
@@ -167,6 +173,9 @@ class ColumnKernel(_KernelOfFeatures):
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         return self.base._matrix(corpus.map(lambda part: part.column(self.column)), job)
+
+    def _summands(self) -> list[Kernel]:
+        return [ColumnKernel(summand, self.column) for summand in self.base._summands()]
 
     def _features(self, samples: Samples, job: Job) -> Features:
         return self.base._features(samples.column(self.column), job).on(self.column)

@@ -11,12 +11,21 @@ from .features.occurrences import CountedSpace
 from .features.rows import Rows
 from .features.space import full_rows
 from .features.tables import fold_term
-from .features.terms import Features
+from .features.terms import Features, Term
 from .gram.matrix import Matrix
 from .kernel import Kernel
 from .runtime.job import Job
 from .runtime.types import Floats
 from .samples.containers import Corpus, Samples
+
+_FEW_OUTPUTS = 4
+
+
+def _has_few_levels(term: Term) -> bool:
+    values = term.counts.rows.values
+    return not term.space.takes_minimum or bool(
+        (values % 1 == 0).all() and values.sum() <= 20 * len(values)
+    )
 
 
 class FeatureExpansion(FoldedExpansion):
@@ -26,6 +35,9 @@ class FeatureExpansion(FoldedExpansion):
         self, kernel: Kernel, support: Samples, coef: Floats, features: Features, job: Job
     ) -> None:
         super().__init__(kernel, support, coef)
+        # Running sums of minima take memory for each output, and levels of whole counts do not.
+        if len(coef) > _FEW_OUTPUTS and all(_has_few_levels(term) for term in features.terms):
+            features = features.as_products()
         self.features = features
         with np.errstate(all="ignore"):
             self.tables = [

@@ -18,6 +18,12 @@ from .runtime.types import Floats
 from .samples.containers import Samples
 
 BLOCK_CELLS = 1 << 24
+_SMALL_INDEX_BYTES, _INDEX_BYTES_PER_SYMBOL = 48 << 20, 100
+
+
+def is_modest(n_bytes: float, n_symbols: int) -> bool:
+    """Whether an index with a weight for each feature and output is small beside its support."""
+    return n_bytes <= max(_SMALL_INDEX_BYTES, _INDEX_BYTES_PER_SYMBOL * n_symbols)
 
 
 @dataclass(eq=False)

@@ -1,5 +1,6 @@
 """The contract that every kernel keeps."""
 
+import math
 from collections.abc import Callable
 from numbers import Real
 from typing import Any, Literal, TypeAlias
@@ -11,13 +12,16 @@ from sklearn.base import BaseEstimator, clone
 from .expansion import Expansion
 from .features.terms import Features
 from .gram.matrix import Matrix
-from .gram.output import check_samples, diagonal, prepare_output, write
+from .gram.output import check_samples, diagonal, kernel_rows, prepare_output, write
 from .runtime.job import Job
+from .runtime.machine import available_memory
 from .runtime.progress import open_job
 from .runtime.public import public
 from .runtime.types import Floats
 from .samples.containers import Corpus, Samples
 from .scoring import ScoringFunction
+
+_MAX_GRAM_BYTES = 2 << 30
 
 Kind: TypeAlias = Literal["text", "tree", "graph", "vector", "other"]
 
@@ -72,6 +76,23 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         """f(z) = Σᵢ coefᵢ k(xᵢ, z) for each row of `coef`. By default, through kernel rows."""
         check_samples(self._matrix, support, job)
         return Expansion(self, support, coef)
+
+    def _summands(self) -> list["Kernel"]:
+        """Kernels that add up to this one, so that a solver can take each in its own way."""
+        return [self]
+
+    @property
+    def _max_cache_bytes(self) -> int:
+        """The most memory in which it pays to keep rows of its matrix."""
+        return _MAX_GRAM_BYTES
+
+    def _max_gram_size(self, samples: Samples) -> int:
+        """The most of these samples whose `_gram` a solver should ask for."""
+        return math.isqrt(min(self._max_cache_bytes, available_memory() // 3) // 8)
+
+    def _gram(self, samples: Samples, job: Job) -> Floats:
+        """The square matrix, which the caller must not change."""
+        return kernel_rows(self._matrix, samples, None, job)
 
     def _primal_weights(self, support: Samples, coef: Floats) -> Floats:
         raise AttributeError("coef_ needs kernel=LinearKernel(); see top_features")

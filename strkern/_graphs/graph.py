@@ -118,6 +118,17 @@ class Graphs(NamedTuple):
     edge_labels: Sequences
     name: Callable[[int], str]
 
+    def in_order(self) -> "Graphs":
+        """With each node's edges sorted, so that features are numbered alike however they came."""
+        nodes = np.repeat(np.arange(len(self.labels.symbols)), np.diff(self.first_edges))
+        order = np.argsort(nodes * len(self.labels.symbols) + self.neighbours, kind="stable")
+        edges = self.edge_labels
+        if len(edges.vocabulary) > 1:
+            by_sight = np.argsort(np.unique(edges.symbols[order], return_index=True)[1])
+            symbols = np.argsort(by_sight).astype(np.int32)[edges.symbols[order]]
+            edges = Sequences(symbols, edges.offsets, [edges.vocabulary[i] for i in by_sight])
+        return self._replace(neighbours=self.neighbours[order], edge_labels=edges)
+
     def label(self, node: int) -> str:
         return str(self.labels.vocabulary[self.labels.symbols[node]])
 

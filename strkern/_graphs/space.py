@@ -46,7 +46,7 @@ class GraphSpace(CountedSpace):
         return encode_graphs(corpus, self.kernel.node_label, self.kernel.edge_label)
 
     def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
-        self.graphs = self._encode(corpus)
+        self.graphs = self._encode(corpus).in_order()
         self.nodes, self.edges = Vocabulary(self.graphs.labels), Vocabulary(self.graphs.edge_labels)
         return self.kernel._occurrences(self.graphs, self.numbering, job)
 

@@ -62,7 +62,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _gram(self, kernel: Kernel, rows: Samples, columns: Samples | None = None) -> Floats:
         height, width = len(rows), len(rows if columns is None else columns)
-        hint = "Use KernelPerceptron or NystroemFeatures, which need no such matrix."
+        hint = "Use KernelSVC, KernelVectorizer or NystroemFeatures, which need no such matrix."
         require_memory(8 * height * width, f"A {height:,} × {width:,} Gram matrix", hint)
         with open_job(self.n_threads, self.progress) as job:
             return kernel_rows(kernel._matrix, rows, columns, job)

@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from .._core.expansion import Expansion, expand_if_it_fits
@@ -20,6 +21,7 @@ from .base import KernelEstimator
 from .explanation import Explanation, gather_features, gather_parts
 from .inputs import SampleInput
 from .precomputed import input_of
+from .solvers.problem import Solution
 
 
 class _Folded:
@@ -138,5 +140,16 @@ def warn_of_empty_samples(self_values: Floats) -> None:
             f"{count} of {len(self_values)} training samples have no features under this kernel: "
             "they are empty, or shorter than its patterns",
             UserWarning,
+            stacklevel=3,
+        )
+
+
+def warn_unless_converged(solutions: list[Solution], parameter: str) -> None:
+    if count := sum(not solution.converged for solution in solutions):
+        change = "a smaller C" if parameter == "C" else f"a larger {parameter}"
+        warnings.warn(
+            f"The solver stopped short of the optimum for {count} of {len(solutions)} outputs. Use "
+            f"a kernel with normalize=True, or {change}",
+            ConvergenceWarning,
             stacklevel=3,
         )

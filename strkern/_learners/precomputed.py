@@ -7,12 +7,17 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array
 
+from .._core.expansion import Expansion
 from .._core.gram.matrix import BandedMatrix, Matrix
 from .._core.kernel import Kernel
 from .._core.runtime.job import Job
+from .._core.runtime.products import dot_rows
+from .._core.runtime.progress import spans, steps
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus, Samples
 from .inputs import SampleInput
+
+_BAND_CELLS = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +30,14 @@ class GramRows:
     @property
     def shape(self) -> tuple[int]:
         return (len(self.numbers),)
+
+    @property
+    def is_usable_in_place(self) -> bool:
+        """Whether these are all the rows, in order, in the form that the solvers read."""
+        matrix = self.matrix
+        if matrix is None or matrix.dtype != np.float64 or not matrix.flags.c_contiguous:
+            return False
+        return np.array_equal(self.numbers, np.arange(len(matrix)))
 
     def __getitem__(self, chosen: Integers) -> "GramRows":
         return GramRows(self.matrix, self.numbers[chosen])
@@ -41,15 +54,23 @@ class StoredMatrix(BandedMatrix):
 
     def band(self, rows: Integers, width: int, lower: bool) -> Floats:
         top = self.corpus.parts[-1].data[rows - self.corpus.first_row]
-        side = self.corpus.columns.data[:width]
-        # Against few columns, a matrix is asked for with its sides swapped.
-        if top.matrix is None:
-            return np.array(side.matrix[np.ix_(side.numbers, top.numbers)].T, np.float64, order="C")
-        return np.asarray(top.matrix[np.ix_(top.numbers, side.numbers)], np.float64)
+        columns = self.corpus.columns.data.numbers[:width]
+        return np.array([top.matrix[i].take(columns) for i in top.numbers], np.float64, ndmin=2)
+
+
+class StoredExpansion(Expansion):
+    def scores(self, samples: Samples, job: Job) -> Floats:
+        matrix = StoredMatrix(Corpus(self.support, samples), job)
+        scores, width = np.empty((len(samples), len(self.coef))), len(self.support)
+        for band in steps(job, spans(len(samples), _BAND_CELLS // (width + 1) + 1)):
+            rows = np.arange(band.start, band.stop) + width
+            scores[band] = dot_rows(matrix.band(rows, width, lower=False), self.coef, job)
+        return scores
 
 
 class Precomputed(Kernel):
     _reads = "vector"
+    _max_cache_bytes = 32 << 20
 
     def __repr__(self) -> str:
         return "'precomputed'"
@@ -59,6 +80,17 @@ class Precomputed(Kernel):
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         return StoredMatrix(corpus, job)
+
+    def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
+        return StoredExpansion(self, support, coef)
+
+    def _max_gram_size(self, samples: Samples) -> int:
+        return len(samples) if samples.data.is_usable_in_place else super()._max_gram_size(samples)
+
+    def _gram(self, samples: Samples, job: Job) -> Floats:
+        if samples.data.is_usable_in_place:
+            return np.asarray(samples.data.matrix)
+        return StoredMatrix(Corpus(samples), job).block(np.arange(len(samples)), len(samples))
 
 
 class MatrixInput(SampleInput):

@@ -1,28 +1,28 @@
-"""The support vector machine, on scikit-learn's libsvm."""
+"""The support vector machine."""
 
 from collections.abc import Mapping
-from functools import partial
-from multiprocessing.pool import ThreadPool
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import config_context
-from sklearn.svm import SVC
 
 from .._core.kernel import Kernel
 from .._core.runtime.parameters import check_real
-from .._core.runtime.progress import open_job, steps
+from .._core.runtime.progress import open_job
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats, Integers
 from .dual import DualClassifier
 from .labels import one_against_rest
-from .model import warn_of_empty_samples
+from .model import warn_of_empty_samples, warn_unless_converged
+from .solvers.choice import solve_svm
 
 
 @public
 class KernelSVC(DualClassifier):
-    """A one-vs-rest support vector machine: one Gram matrix, of which only the support is kept.
+    """A one-vs-rest support vector machine, with the hinge loss and an unregularised intercept.
+
+    It reaches libsvm's optimum, to its tolerance of 1e-3, but holds a Gram matrix only where that
+    is small and the fastest way. Memory is otherwise linear in the samples.
 
     Parameters
     ----------
@@ -83,16 +83,18 @@ class KernelSVC(DualClassifier):
                 "Samples with positive weights must have at least two classes; the other weights "
                 "are zero"
             )
-        gram = self._gram(kernel, samples.take(kept))
-        warn_of_empty_samples(gram.diagonal())
-        _check_fits_libsvm(gram)
         signs = one_against_rest(targets[kept], len(classes))
-        coef, intercept = np.zeros((len(signs), len(samples))), np.zeros(len(signs))
-        # libsvm ignores Ctrl-C, so it runs on daemon threads, which nothing waits for afterwards.
-        with open_job(self.n_threads, self.progress) as job, ThreadPool(job.n_threads) as pool:
-            fits = pool.imap(partial(self._fit_output, gram, weights[kept]), signs)
-            for output in steps(job, range(len(signs))):
-                coef[output, kept], intercept[output] = next(fits)
+        # A class whose samples all have zero weight needs no solver: it is never predicted.
+        outputs = np.flatnonzero(signs.max(axis=1) > 0)
+        with open_job(self.n_threads, self.progress) as job:
+            solutions, self_values = solve_svm(
+                kernel, samples.take(kept), signs[outputs], float(self.C), weights[kept], job
+            )
+        warn_of_empty_samples(self_values)
+        warn_unless_converged(solutions, "C")
+        coef, intercept = np.zeros((len(signs), len(samples))), np.full(len(signs), -1.0)
+        for output, solution in zip(outputs, solutions, strict=True):
+            coef[output, kept], intercept[output] = solution.coef, solution.intercept
         self.classes_ = classes
         self._keep(kernel, samples, coef, intercept)
         return self
@@ -116,21 +118,3 @@ class KernelSVC(DualClassifier):
         if weights.keys() - set(labels) and set(labels) - weights.keys():
             raise ValueError(f"class_weight names {list(weights)}, but the classes are {labels}")
         return np.array([weights.get(label, 1) for label in labels], float)
-
-    def _fit_output(self, gram: Floats, weights: Floats, signs: Floats) -> tuple[Floats, float]:
-        coef = np.zeros(len(signs))
-        if signs.max() < 0:
-            return coef, -1.0  # every sample of this class has zero weight
-        with config_context(assume_finite=True):
-            svm = SVC(kernel="precomputed", C=self.C, random_state=0).fit(gram, signs, weights)
-        coef[svm.support_] = svm.dual_coef_[0]
-        return coef, float(svm.intercept_[0])
-
-
-def _check_fits_libsvm(gram: Floats) -> None:
-    largest = max(gram.max(), -gram.min())
-    if largest > np.finfo(np.float32).max:
-        raise OverflowError(
-            f"The kernel reaches {largest:.2g}, beyond the float32 in which libsvm keeps it. Use "
-            "normalize=True"
-        )

@@ -16,17 +16,19 @@ from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import TextKind, Vocabulary
 from .definition import INDEX_BYTES_PER_SYMBOL, INDEX_HINT, Substrings
 from .substring_automaton import StreamedSubstrings
+from .substring_index import SubstringIndex
 
 
 class SubstringExpansion(FoldedExpansion):
-    def __init__(self, kernel: Any, support: Samples, coef: Floats, job: Job) -> None:
+    def __init__(
+        self, kernel: Any, support: Samples, coef: Floats, index: SubstringIndex, job: Job
+    ) -> None:
         super().__init__(kernel, support, coef)
         self.substrings: Substrings = kernel._substrings
-        sequences = self.substrings.encode(support)
+        self.index, sequences = index, index.support
         self.vocabulary, self.kind = Vocabulary(sequences), TextKind(support)
         self.offsets, self.weights = sequences.offsets, self.substrings.weights_up_to(sequences)
         self.min_length = self.substrings.lengths_within(sequences)[0]
-        self.index = self.substrings.index(sequences, job)
         size = len(self.index) * (16 * len(coef) + 24)
         require_memory(size, "Weighing the substrings", INDEX_HINT)
         if self.substrings.normalize:

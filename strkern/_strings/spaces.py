@@ -12,6 +12,7 @@ from .._core.features.products import ProductTable
 from .._core.features.space import Counts, FeatureSpace, full_rows
 from .._core.runtime.job import Job
 from .._core.runtime.machine import require_memory
+from .._core.runtime.text import spell
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus, Samples
 from .._core.samples.numbering import Numbering
@@ -23,6 +24,7 @@ from .segments import SEGMENT
 
 # Up to this length, listing every n-gram costs less than an automaton.
 MAX_NGRAM_LENGTH = 8
+_MAX_NAME_LENGTH = 100
 _BYTES_PER_NGRAM = 12
 _BYTES_PER_SEGMENT = 80
 
@@ -144,6 +146,7 @@ class SegmentSpace(_SubstringSpace):
         states[table["state"]] = table
         shortest = np.maximum(states["above"] + 1, self.substrings.lengths_within(sequences)[0])
         self.lengths = states["length"] if self.substrings.decay == 1 else shortest
+        self.shortest = np.minimum(shortest, _MAX_NAME_LENGTH)
         self.stops, self.weights = states["stop"], self._weights_of(states)
         return Counts(full_rows(starts, table["state"], self._values_of(table)), self.weights)
 
@@ -171,3 +174,8 @@ class SegmentSpace(_SubstringSpace):
         weights = self._weights_of(segments.table())
         each = np.divide(credits[:-1], weights, out=np.zeros(len(weights)), where=weights > 0)
         return self.substrings.evidence(sample, segments, each, n, job)
+
+    def names(self, features: Integers, job: Job) -> list[str]:
+        """By the shortest substring of each, since the longest together can be quadratic."""
+        stops, lengths = self.stops[features], self.shortest[features]
+        return list(map(spell, self.substrings.spell(self.support, self.offsets, stops, lengths)))

@@ -10,6 +10,7 @@ from .._core.samples.sequences import Sequences
 from .segments import Segments
 
 class SubstringIndex:
+    support: Sequences
     def __init__(
         self, support: Sequences, weight_up_to: Floats, counting: int, job: Job
     ) -> None: ...

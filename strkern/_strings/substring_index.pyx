@@ -31,7 +31,7 @@ cdef struct Level:
 
 @cython.final
 cdef class SubstringIndex:
-    cdef Sequences support
+    cdef readonly Sequences support
     cdef Automaton automaton
     cdef const double[::1] weight_up_to
     cdef i32 max_length

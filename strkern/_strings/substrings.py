@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from .._core.expansion import Expansion
+from .._core.counted import FeatureExpansion
+from .._core.expansion import Expansion, is_modest
 from .._core.features.terms import Features
 from .._core.gram.matrix import Matrix
 from .._core.kernel import Kernel
@@ -71,7 +72,11 @@ class _SubstringKernel(Kernel):
         return Features.learn(space, samples, job, substrings.normalize, substrings.unit)
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
-        return SubstringExpansion(self, support, coef, job)
+        index = self._substrings.index(self._substrings.encode(support), job)
+        if is_modest(16 * len(index) * len(coef), len(index.support.symbols)):
+            return SubstringExpansion(self, support, coef, index, job)
+        del index
+        return FeatureExpansion(self, support, coef, self._features(support, job), job)
 
 
 @public

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.expansion import FoldedExpansion
+from .._core.expansion import Expansion, FoldedExpansion, is_modest
 from .._core.features.evidence import Evidence, Ranking
 from .._core.gram.builder import SelfValues
 from .._core.gram.matrix import pairwise_matrix
@@ -49,14 +49,23 @@ class TreeExpansion(FoldedExpansion):
         if kernel.normalize:
             values = _self_values(problem)
             coef, self.log_norms = coef * _scales(values), self._log_norms(values)
-        require_memory(16 * len(self.forest) * len(coef), "Weighing the trees", "Use fewer trees.")
-        self.weights = self.forest.sum_by_member(np.ascontiguousarray(coef.T)).T.copy()
+        size, self.weights = 16 * len(self.forest) * len(coef), None
+        if is_modest(size, len(problem.trees.sizes)):
+            require_memory(size, "Weighing the trees", "Use fewer trees.")
+            self.weights = self.forest.sum_by_member(np.ascontiguousarray(coef.T)).T.copy()
+
+    def scores(self, samples: Samples, job: Job) -> Floats:
+        # With many outputs, kernel rows take less time as well as less memory.
+        if self.weights is None:
+            return Expansion.scores(self, samples, job)
+        return super().scores(samples, job)
 
     def _log_norms(self, values: SelfValues) -> Floats:
         """For subset trees, whose engine leaves out one factor of decay."""
         return (values.logarithms() + math.log(self.kernel.decay)) / 2
 
     def quick_scores(self, samples: Samples, job: Job) -> Floats:
+        assert self.weights is not None
         problem = self.kernel._problem(Corpus(samples), job)
         trees = Trees(self.vocabulary.translate(problem.trees.labels), problem.trees.sizes)
         scores = np.zeros((len(samples), len(self.coef)))

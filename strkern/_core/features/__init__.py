@@ -2,5 +2,6 @@
 
 A `space` numbers the features of some samples and finds them again in others, as sparse `rows`.
 `occurrences` is the space of anything that can be numbered and counted. `terms` has `Features` and
-its algebra, and `tables` folds coefficients into them.
+its algebra; `levels` turns minima into products. `tables` and `products` fold coefficients into
+them, and `export` writes them out for SciPy.
 """

@@ -99,7 +99,7 @@ cdef class Folder(Worker):
                 if self.table.coef[i, output] != 0:
                     self.outputs.push_back(output)
             if not self.outputs.empty():
-                self.fold(i, row_of(self.rows, i), item)
+                self.fold(i, row_of(self.rows.arrays, i), item)
         return 0
 
     cdef int fold(self, i64 i, Row row, i64 part) except -1 nogil:
@@ -140,7 +140,7 @@ cdef class Scorer(Worker):
     cdef int run(self, i64 item) except -1 nogil:
         cdef i64 i
         for i in range(item * ROWS_PER_ITEM, min((item + 1) * ROWS_PER_ITEM, self.rows.n_samples)):
-            self.score(row_of(self.rows, i), &self.scores[i, 0])
+            self.score(row_of(self.rows.arrays, i), &self.scores[i, 0])
         return 0
 
     cdef int score(self, Row row, double* scores) except -1 nogil:

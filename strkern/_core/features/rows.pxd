@@ -9,21 +9,25 @@ cdef struct Row:
     i64 size
 
 
+cdef struct RowArrays:
+    const i64* starts
+    const i32* features
+    const i64* value_starts
+    const double* values
+
+
 cdef class Rows:
     cdef readonly object starts, features, value_starts, values
     cdef readonly i64 n_samples
-    cdef const i64* start_data
-    cdef const i32* feature_data
-    cdef const i64* value_start_data
-    cdef const double* value_data
+    cdef RowArrays arrays
 
 
-cdef inline Row row_of(Rows rows, i64 i) noexcept nogil:
+cdef inline Row row_of(const RowArrays& rows, i64 i) noexcept nogil:
     return Row(
-        features=rows.feature_data + rows.start_data[i],
-        values=rows.value_data + rows.value_start_data[i],
-        n_values=rows.value_start_data[i + 1] - rows.value_start_data[i],
-        size=rows.start_data[i + 1] - rows.start_data[i],
+        features=rows.features + rows.starts[i],
+        values=rows.values + rows.value_starts[i],
+        n_values=rows.value_starts[i + 1] - rows.value_starts[i],
+        size=rows.starts[i + 1] - rows.starts[i],
     )
 
 

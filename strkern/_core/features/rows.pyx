@@ -26,9 +26,9 @@ cdef class Rows:
         cdef const i32[::1] feature_view = self.features
         cdef const double[::1] value_view = self.values
         self.n_samples = len(starts) - 1
-        self.start_data, self.value_start_data = &start_view[0], &value_start_view[0]
-        self.feature_data = &feature_view[0] if len(features) else NULL
-        self.value_data = &value_view[0] if len(values) else NULL
+        self.arrays.starts, self.arrays.value_starts = &start_view[0], &value_start_view[0]
+        self.arrays.features = &feature_view[0] if len(features) else NULL
+        self.arrays.values = &value_view[0] if len(values) else NULL
 
     def all_values(self):
         """One for each entry, the ones too."""
@@ -37,9 +37,9 @@ cdef class Rows:
         result = np.empty(len(self.features))
         cdef double[::1] values = result
         for i in range(self.n_samples):
-            row = row_of(self, i)
+            row = row_of(self.arrays, i)
             for entry in range(row.size):
-                values[self.start_data[i] + entry] = value_at(row, entry)
+                values[self.arrays.starts[i] + entry] = value_at(row, entry)
         return result
 
     def frequencies(self, i64 n_features):
@@ -48,8 +48,32 @@ cdef class Rows:
         result = np.zeros(n_features, np.int32)
         cdef i32[::1] counts = result
         with nogil:
-            for entry in range(self.start_data[self.n_samples]):
-                counts[self.feature_data[entry]] += 1
+            for entry in range(self.arrays.starts[self.n_samples]):
+                counts[self.arrays.features[entry]] += 1
+        return result
+
+    def renumbered(self, const i32[::1] numbers, i64 n_entries):
+        """With a new number for each feature, where -1 drops it. `n_entries` will be left."""
+        cdef i64 size = 0, n_values = 0, i, entry
+        cdef Row row
+        cdef Rows result = Rows(
+            np.zeros_like(self.starts), np.empty(n_entries + 1, np.int32),
+            np.zeros_like(self.starts), np.empty(len(self.values) + 1),
+        )
+        cdef i64[::1] starts = result.starts, value_starts = result.value_starts
+        cdef i32[::1] features = result.features
+        cdef double[::1] values = result.values
+        with nogil:
+            for i in range(self.n_samples):
+                row = row_of(self.arrays, i)
+                for entry in range(row.n_values):
+                    values[n_values] = row.values[entry]
+                    n_values += numbers[row.features[entry]] != NONE
+                for entry in range(row.size):
+                    features[size] = numbers[row.features[entry]]
+                    size += features[size] != NONE
+                starts[i + 1], value_starts[i + 1] = size, n_values
+        result.features, result.values = result.features[:size], result.values[:n_values]
         return result
 
     def weighted_sums(self, const double[::1] weights, const double[::1] later_weights):
@@ -61,7 +85,7 @@ cdef class Rows:
         cdef double[::1] sums = result
         with nogil:
             for i in range(self.n_samples):
-                row, total = row_of(self, i), 0
+                row, total = row_of(self.arrays, i), 0
                 for entry in range(row.size):
                     feature = row.features[entry]
                     total += value_at(row, entry) * (

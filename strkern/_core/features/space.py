@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..runtime.job import Job
+from ..runtime.text import spell
 from ..runtime.types import Floats, Integers
 from ..samples.containers import Samples
 from .evidence import Evidence, Ranking
@@ -53,9 +54,9 @@ class FeatureSpace(ABC):
     # Whether two values of a feature give their minimum, and not their product.
     takes_minimum = False
 
-    @abstractmethod
     def learn(self, support: Samples, job: Job) -> Counts:
-        """Number the support's features, once."""
+        """Number the support's features, once. A space that is made from another needs no more."""
+        raise NotImplementedError
 
     @abstractmethod
     def find(self, samples: Samples, job: Job) -> Counts:
@@ -70,6 +71,10 @@ class FeatureSpace(ABC):
         self, sample: Samples, counts: Counts, credits: Floats, n: int, job: Job
     ) -> Evidence:
         """From what each entry of one sample's `counts` adds to its score."""
+
+    def names(self, features: Integers, job: Job) -> list[str]:
+        """`spell` as text, for the columns of a table."""
+        return list(map(spell, self.spell(features, job)))
 
     def strongest(self, support: Counts, weights: Floats, n: int, job: Job) -> Ranking:
         """The features with the n largest positive weights, from a weight for each."""

@@ -17,6 +17,7 @@ from ..runtime.job import Job
 from ..runtime.progress import steps
 from ..runtime.types import Floats
 from ..samples.containers import Samples
+from .levels import LevelSpace
 from .space import Counts, FeatureSpace
 
 # From each term's raw self-values to each term's scales, for arrays of any one shape.
@@ -48,6 +49,12 @@ class Term:
 
     def find(self, samples: Samples, job: Job) -> Counts:
         return self.space.find(self.read(samples), job)
+
+    def as_products(self) -> "Term":
+        if not self.space.takes_minimum:
+            return self
+        space = LevelSpace(self.space, self.counts)
+        return replace(self, space=space, counts=space.support_counts())
 
     def self_values(self, counts: Counts) -> Floats:
         with np.errstate(over="ignore"):
@@ -95,6 +102,10 @@ class Features:
             return [each * inverse_norms(total) for each in scales]
 
         return Features(self.terms, rule)
+
+    def as_products(self) -> "Features":
+        """The same kernel with no minima, as any linear model needs it."""
+        return Features([term.as_products() for term in self.terms], self.scale_rule)
 
     def find(self, samples: Samples, job: Job) -> list[Counts]:
         return [term.find(samples, job) for term in steps(job, self.terms)]

@@ -45,6 +45,14 @@ cdef class Job:
         """Report progress from a loop in Python."""
         self.poll()
 
+    def map(self, function, i64 n_items):
+        """The list of function(item, job), for items side by side, each in a job of its own."""
+        results = [None] * n_items
+        if n_items == 1:
+            return [function(0, self)]
+        self.run(lambda: Caller(function, results), n_items, True)
+        return results
+
     cdef int run(self, make_worker, i64 n_items, bint counted=False) except -1:
         """Run items 0 to n_items - 1. If `counted`, they are the whole of the current step."""
         cdef int size = min(self.n_threads, n_items)
@@ -129,3 +137,19 @@ cdef class Worker:
         if self.job.cancelled.load():
             raise Cancelled
         return self.job.poll() if self.leads else 0
+
+
+cdef class Caller(Worker):
+    cdef object function
+    cdef list results
+
+    def __init__(self, function, results):
+        self.function, self.results = function, results
+
+    def report(self, done):
+        self.check_in()
+
+    cdef int run(self, i64 item) except -1 nogil:
+        with gil:
+            self.results[item] = self.function(item, Job(1, self.job.avx2, self.report))
+        return 0

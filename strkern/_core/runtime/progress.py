@@ -77,5 +77,16 @@ def muted(job: Job) -> Iterator[None]:
         job.share = share
 
 
+@contextmanager
+def part_of(job: Job, fraction: float) -> Iterator[None]:
+    """For work that is the next fraction of the current step."""
+    done, share = job.done, job.share
+    job.share = share * fraction
+    try:
+        yield
+    finally:
+        job.done, job.share = done + share * fraction, share
+
+
 def spans(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .._core.gram.matrix import Matrix, finite_diagonal
-from .._core.gram.output import diagonal, kernel_rows, write, write_bands
-from .._core.kernel import Kernel
-from .._core.runtime.job import Job
-from .._core.runtime.machine import available_memory
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Corpus, Samples
+from ..._core.gram.matrix import Matrix, finite_diagonal
+from ..._core.gram.output import diagonal, kernel_rows, write, write_bands
+from ..._core.kernel import Kernel
+from ..._core.runtime.job import Job
+from ..._core.runtime.machine import available_memory
+from ..._core.runtime.types import Floats, Integers
+from ..._core.samples.containers import Corpus, Samples
 
 CACHE_BYTES = 1 << 30
 
@@ -25,7 +25,8 @@ class RowCache:
             self.matrix = kernel._matrix(Corpus(samples), job)
         except MemoryError:
             self.matrix = None
-        capacity = max(1, min(n, min(CACHE_BYTES, available_memory() // 4) // (8 * n)))
+        room = min(CACHE_BYTES, available_memory() // 4, kernel._max_cache_bytes)
+        capacity = max(1, min(n, room // (8 * n)))
         wanted = capacity // 4 if self.matrix is None else _ROWS_PER_THREAD * job.n_threads
         self.batch_size = max(1, min(wanted, capacity // 2))
         # Untouched pages cost nothing, so an easy problem never takes the whole of this.

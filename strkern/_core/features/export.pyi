@@ -1,0 +1,7 @@
+from ..runtime.job import Job
+from ..runtime.types import Floats, Integers
+from .rows import Rows
+
+def export_rows(
+    terms: list[tuple[Rows, Integers, Floats, Floats]], n_samples: int, job: Job
+) -> tuple[Floats, Integers, Integers]: ...

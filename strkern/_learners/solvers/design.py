@@ -1,0 +1,94 @@
+"""A kernel on its training samples, laid out for the solvers."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.features.rows import Rows
+from ..._core.features.terms import Features
+from ..._core.kernel import Kernel
+from ..._core.runtime.job import Job
+from ..._core.runtime.progress import muted
+from ..._core.runtime.types import Floats, Integers
+from ..._core.samples.containers import Samples
+
+
+class SharedTerm(NamedTuple):
+    """The features that several samples have: the most frequent first, to stay in cache."""
+
+    rows: Rows
+    weights: Floats
+    scales: Floats
+
+
+class Design(NamedTuple):
+    """K = Σ over terms of S Φ W Φᵀ S, plus diag(unshared) for the features of one sample alone."""
+
+    terms: list[SharedTerm]
+    unshared: Floats
+    diagonal: Floats
+
+    @property
+    def n_entries(self) -> int:
+        return sum(len(term.rows.features) for term in self.terms)
+
+    @classmethod
+    def empty(cls, n_samples: int) -> "Design":
+        return cls([], np.zeros(n_samples), np.zeros(n_samples))
+
+    @classmethod
+    def of(cls, features: Features) -> "Design":
+        """Raises OverflowError where the features need more range than float64 has."""
+        features = features.as_products()
+        terms, (unshared, diagonal) = [], np.zeros((2, features.terms[0].counts.rows.n_samples))
+        for term, scales in zip(features.terms, features.scales(), strict=True):
+            rows, weights = term.counts.rows, term.counts.weights
+            frequencies = rows.frequencies(len(weights))
+            shared, kept = share(rows, frequencies)
+            terms.append(SharedTerm(shared, weights[kept], scales))
+            with np.errstate(all="ignore"):
+                alone = term.counts.powers(2).weighted_sums(weights * (frequencies == 1), weights)
+                unshared += alone * scales * scales
+                diagonal += term.self_values(term.counts) * scales * scales
+        if not np.isfinite(diagonal).all():
+            raise OverflowError("The features are beyond float64")
+        return cls(terms, unshared, diagonal)
+
+
+def share(rows: Rows, frequencies: Integers) -> tuple[Rows, Integers]:
+    """The rows of a `SharedTerm`, and the old number of each of its features."""
+    kept = np.flatnonzero(frequencies > 1)
+    # NumPy sorts 16-bit numbers in linear time.
+    kept = kept[
+        np.argsort(-np.minimum(frequencies[kept], 2**15 - 1).astype(np.int16), kind="stable")
+    ]
+    numbers = np.full(len(frequencies), -1, np.int32)
+    numbers[kept] = np.arange(len(kept))
+    return rows.renumbered(numbers, int(frequencies[kept].sum())), kept
+
+
+def add_up(kernels: list[Kernel]) -> Kernel | None:
+    """Their sum, as a balanced tree."""
+    if len(kernels) < 2:
+        return next(iter(kernels), None)
+    left, right = add_up(kernels[: len(kernels) // 2]), add_up(kernels[len(kernels) // 2 :])
+    assert left is not None
+    assert right is not None
+    return left + right
+
+
+def split_by_features(kernel: Kernel) -> tuple[Kernel | None, Kernel | None]:
+    """The part of a sum that has features, and the rest."""
+    summands = kernel._summands()
+    listed = [each for each in summands if each._has_features]
+    return add_up(listed), add_up([each for each in summands if not each._has_features])
+
+
+def lay_out(kernel: Kernel, samples: Samples, job: Job) -> tuple[Design, Kernel | None]:
+    """The design of the part that has features, and the rest: all of it if they do not fit."""
+    listed, rest = split_by_features(kernel)
+    if listed is not None:
+        with suppress(MemoryError, OverflowError), muted(job):
+            return Design.of(listed._features(samples, job)), rest
+    return Design.empty(len(samples)), kernel

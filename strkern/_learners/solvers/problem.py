@@ -1,0 +1,84 @@
+"""One output's dual problem, and the test of its optimum.
+
+Minimise coef · (K + diag(ridge)) coef / 2 - targets · coef, for lower ≤ coef ≤ upper and
+Σ coef = 0. The constraint's multiplier is the intercept, which is therefore not regularised.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.runtime.types import Floats, Integers
+
+# libsvm's own, for the difference between the two samples that most want the intercept moved.
+TOLERANCE = 1e-3
+_ROUNDING = 1e-11
+
+
+class Problem(NamedTuple):
+    targets: Floats
+    lower: Floats
+    upper: Floats
+    ridge: Floats
+
+    @classmethod
+    def hinge(cls, signs: Floats, prices: Floats) -> "Problem":
+        """`prices` are C times each sample's weight."""
+        bounds = signs * prices
+        return cls(signs, np.minimum(bounds, 0), np.maximum(bounds, 0), np.zeros(len(signs)))
+
+    def wishes(self, coef: Floats, scores: Floats) -> tuple[Floats, Floats]:
+        """The least and the greatest intercept under which each coefficient is at its optimum."""
+        exact = self.targets - scores - self.ridge * coef
+        return np.where(coef < self.upper, exact, -np.inf), np.where(
+            coef > self.lower, exact, np.inf
+        )
+
+    def gap(self, coef: Floats, scores: Floats) -> float:
+        at_least, at_most = self.wishes(coef, scores)
+        return float(at_least.max() - at_most.min())
+
+    def intercept(self, coef: Floats, scores: Floats) -> float:
+        """As libsvm chooses it."""
+        at_least, at_most = self.wishes(coef, scores)
+        if (is_free := at_least == at_most).any():
+            return float(at_least[is_free].mean())
+        return float(np.mean([end for end in (at_least.max(), at_most.min()) if np.isfinite(end)]))
+
+    def snap(self, coef: Floats) -> None:
+        """Put the coefficients that only rounding keeps from a bound on it."""
+        slack = _ROUNDING * np.minimum(np.abs(coef).max(), self.upper - self.lower)
+        np.copyto(coef, self.lower, where=coef < self.lower + slack)
+        np.copyto(coef, self.upper, where=coef > self.upper - slack)
+
+    def balancing(self, coef: Floats, samples: Integers, gradients: Floats) -> Floats:
+        """The steps for these samples that bring Σ coef to 0, where they do the least harm."""
+        excess, own = coef.sum(), coef[samples]
+        lower, upper = self.lower[samples], self.upper[samples]
+        room = np.minimum(own - lower if excess > 0 else upper - own, abs(excess))
+        free_room = room * ((lower < own) & (own < upper))
+        if free_room.sum() > abs(excess):
+            return np.asarray(-excess * free_room / free_room.sum())
+        order, steps = np.argsort(np.abs(gradients), kind="stable"), np.zeros(len(own))
+        steps[order] = np.clip(abs(excess) - (room[order].cumsum() - room[order]), 0, room[order])
+        return np.asarray(-np.sign(excess) * steps)
+
+
+class Block(NamedTuple):
+    """The samples whose coefficients may change, with what `Descent` needs to know of each.
+
+    `means` are their products with their mean. Where a part of the kernel has no features, `gram`
+    is its matrix over the block, and `offsets` its part of the scores, which `Descent` keeps up.
+    """
+
+    samples: Integers
+    diagonal: Floats
+    means: Floats
+    gram: Floats | None = None
+    offsets: Floats | None = None
+
+
+class Solution(NamedTuple):
+    coef: Floats
+    intercept: float
+    converged: bool = True

@@ -3,6 +3,7 @@
 import ast
 import os
 import random
+import re
 import sysconfig
 from itertools import accumulate
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from strkern import Tree
 
 DATA = Path(os.environ["STRKERN_DATA"]) if "STRKERN_DATA" in os.environ else None
+WORDNET = Path("/usr/share/wordnet")
 RESIDUES = "ACDEFGHIKLMNPQRSTVWY"
 
 
@@ -108,3 +110,30 @@ def reviews(n=None):
 
 def questions(n=None):
     return column("trec/train.tsv", 3, skip=1)[:n]
+
+
+def varied_questions(n):
+    """TREC's trees, drawn with replacement and with a fifth of the words changed; their classes."""
+    rng, leaf = random.Random(0), re.compile(r"[^\s()]+(?=\))")
+    trees, labels = questions(), column("trec/train.tsv", 0, skip=1)
+    words = leaf.findall(" ".join(trees))
+
+    def vary(match):
+        return rng.choice(words) if rng.random() < 0.2 else match[0]
+
+    drawn = rng.choices(range(len(trees)), k=n)
+    return [leaf.sub(vary, trees[i]) for i in drawn], [labels[i] for i in drawn]
+
+
+def glosses():
+    """WordNet's glosses, labelled by lexicographer file: (X, y) of 100,000, and of the rest."""
+    synsets = []
+    for part in "noun", "verb", "adj", "adv":
+        with (WORDNET / f"data.{part}").open(encoding="latin-1") as file:
+            for line in file:
+                fields, _, gloss = line.partition("|")
+                if not fields.startswith(" "):  # the licence is indented
+                    synsets.append((" ".join(gloss.split()), fields.split()[1]))
+    random.Random(0).shuffle(synsets)
+    X, y = map(list, zip(*synsets, strict=True))
+    return (X[:100_000], y[:100_000]), (X[100_000:], y[100_000:])

@@ -1,4 +1,4 @@
-"""The tables and the picture of docs/scaling.md. Arguments name the sections to run.
+"""The figures of docs/scaling.md on matrices and Nyström features. Arguments name the sections.
 
 The matrices on disk take 10 GB of the temporary folder, which must not be in memory.
 """
@@ -18,7 +18,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import strkern as sk
-from strkern._learners.solvers.row_cache import RowCache
 
 KERNEL = sk.SubstringKernel(max_length=7, counting="presence")
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "nystroem.png"
@@ -48,8 +47,6 @@ WAYS = {
     "`kernel(X, dtype=np.float32)`": lambda X, y, path: KERNEL(X, dtype=np.float32),
     "the same into a memmap": to_memmap,
     "`write_gram`, local scheduler": through_dask,
-    "`KernelSVC`": lambda X, y, path: sk.KernelSVC().fit(X, y),
-    "`KernelPerceptron`": lambda X, y, path: sk.KernelPerceptron().fit(X, y),
     "`NystroemFeatures`, `LinearSVC`": lambda X, y, path: nystroem().fit(X, y),
 }
 
@@ -75,32 +72,7 @@ def watch(way, n):
 def ways():
     print_header("way", "5,000 texts", "memory", "50,000 texts", "memory")
     for way in WAYS:
-        large = ("", "") if way == "`KernelSVC`" else in_fresh_process(watch, way, 50_000)
-        print_row(way, *in_fresh_process(watch, way, 5000), *large)
-
-
-def perceptron():
-    def row(name, X, y):
-        whole = best_time(lambda: sk.KernelPerceptron("precomputed").fit(KERNEL(X), y), 5)
-        rows = best_time(lambda: sk.KernelPerceptron().fit(X, y), 5)
-        # At this size the cache can hold every row, and is filled by symmetry if most are needed.
-        with mock.patch.object(RowCache, "can_hold_all", False):
-            batches = best_time(lambda: sk.KernelPerceptron().fit(X, y), 5)
-        print_row(
-            name, f"{whole:.2f} s", *(f"{t:.2f} s, {t / whole:.2f}×" for t in (rows, batches))
-        )
-
-    print_header("10,000 texts", "with the matrix", "`KernelPerceptron()`", "in batches only")
-    row("generated", *labelled(10_000))
-    if corpora.DATA:
-        trees = [sk.read(corpora.DATA / f"sentiment/{part}.txt").X for part in ("train", "test")]
-        trees = (trees[0] + trees[1])[:10_000]
-        texts = [" ".join(tree.leaves()) for tree in trees]
-        row("sentiment, five classes", texts, [tree.label for tree in trees])
-
-
-def large_perceptron():
-    print("60,000 texts:", *in_fresh_process(watch, "`KernelPerceptron`", 60_000))
+        print_row(way, *in_fresh_process(watch, way, 5000), *in_fresh_process(watch, way, 50_000))
 
 
 def blocks():
@@ -145,7 +117,7 @@ def components():
     figure.savefig(PICTURE, dpi=90)
 
 
-SECTIONS = {f.__name__: f for f in (ways, perceptron, large_perceptron, blocks, components)}
+SECTIONS = {f.__name__: f for f in (ways, blocks, components)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

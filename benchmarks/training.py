@@ -1,0 +1,189 @@
+"""The table of training times in docs/scaling.md. Arguments name the cases to run.
+
+The glosses need Debian's wordnet-base, and the other cases STRKERN_DATA. The case `matrix` holds
+a Gram matrix of 3.2 GB.
+"""
+
+import argparse
+import time
+import warnings
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+from unittest import mock
+
+import corpora
+import numpy as np
+import psutil
+from measure import in_fresh_process, peak_megabytes, print_header, print_row
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.svm import SVC, LinearSVC
+
+import strkern as sk
+from strkern._learners.solvers import choice
+
+KERNEL = sk.SubstringKernel(max_length=7, counting="presence")
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+    converged: bool
+    output: Any
+
+
+def fit_here(model, X, y, Z, method, solver):
+    with ExitStack() as stack:
+        caught = stack.enter_context(warnings.catch_warnings(record=True, action="always"))
+        if solver:
+            stack.enter_context(
+                mock.patch.multiple(choice, SMALL=0, choose_solver=lambda *_: solver)
+            )
+        start = time.perf_counter()
+        model.fit(X, y)
+        seconds = time.perf_counter() - start
+    converged = not any(issubclass(each.category, ConvergenceWarning) for each in caught)
+    output = None if Z is None else getattr(model, method)(Z)
+    return Run(seconds, peak_megabytes(), converged, output)
+
+
+def fit(model, X, y, Z=None, method="predict", solver=None):
+    """Times `fit` in a fresh process. The peak memory also covers calling `method` on Z."""
+    return in_fresh_process(fit_here, model, X, y, Z, method, solver)
+
+
+def report(task, way, run, *notes):
+    notes = notes if run.converged else (*notes, "`ConvergenceWarning`")
+    print_row(task, way, f"{run.seconds:.1f} s", f"{run.megabytes / 1000:.2f} GB", "; ".join(notes))
+
+
+def two_classes_of_glosses(n):
+    (X, y), (Z, _) = corpora.glosses()
+    return X[:n], [label < "06" for label in y[:n]], Z[: n // 10]
+
+
+def balanced_reviews(n):
+    texts, labels = corpora.reviews(), np.array(corpora.column("reviews/reviews.tsv", 0))
+    chosen = np.sort([np.flatnonzero(labels == each)[: n // 2] for each in set(labels)], axis=None)
+    return [texts[i] for i in chosen], labels[chosen]
+
+
+def matrix(size):
+    X, y, Z = two_classes_of_glosses(size(20_000))
+    task = f"{len(X):,} glosses, 2 classes"
+    by_matrix = make_pipeline(sk.GramTransformer(KERNEL), SVC(kernel="precomputed", C=10))
+    ours, theirs = (fit(m, X, y, Z, "decision_function") for m in (sk.KernelSVC(), by_matrix))
+    report(task, "the matrix and `SVC`", theirs)
+    gain, error = theirs.seconds / ours.seconds, np.abs(ours.output - theirs.output).max()
+    report(task, "`KernelSVC()`", ours, f"{gain:.1f}× as fast", f"scores within {error:.1g}")
+
+
+def all_glosses(way, model, size):
+    (X, y), (Z, truth) = corpora.glosses()
+    n, m = size(len(X)), size(len(Z))
+    run = fit(model, X[:n], y[:n], Z[:m])
+    accuracy = np.mean(run.output == np.array(truth[:m]))
+    report(f"{n:,} glosses, {len(set(y[:n]))} classes", way, run, f"{accuracy:.1%} right")
+
+
+def glosses(size):
+    all_glosses("`KernelSVC()`", sk.KernelSVC(), size)
+
+
+def perceptron(size):
+    all_glosses("`KernelPerceptron()`", sk.KernelPerceptron(), size)
+
+
+def tfidf(size):
+    features = make_union(
+        TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2)),
+        TfidfVectorizer(sublinear_tf=True, ngram_range=(2, 5), analyzer="char_wb"),
+    )
+    all_glosses("TF-IDF and `LinearSVC`", make_pipeline(features, LinearSVC(random_state=0)), size)
+
+
+def trees(size):
+    X, labels = corpora.varied_questions(size(40_000))
+    y = [label in ("DESC", "ENTY", "ABBR") for label in labels]
+    run = fit(sk.KernelSVC(sk.SubsetTreeKernel()), X, y)
+    report(f"{len(X):,} question trees, 2 classes", "`KernelSVC(SubsetTreeKernel())`", run)
+
+
+def unnormalised(size):
+    X, y = balanced_reviews(size(200))
+    run = fit(sk.KernelSVC(sk.SpectrumKernel(1, normalize=False)), X, y)
+    report(f"{len(X):,} reviews", "`KernelSVC(SpectrumKernel(1, normalize=False))`", run)
+
+
+def predict_once(model, x):
+    before, start = psutil.Process().memory_info().rss / 1e6, time.perf_counter()
+    model.predict([x])
+    return Run(time.perf_counter() - start, peak_megabytes(), True, before)
+
+
+def first_prediction(size):
+    X = corpora.column("trec/train.tsv", 2, skip=1)[: size(2000)]
+    n_classes = len(X) // 10
+    model = sk.KernelSVC().fit(X, np.arange(len(X)) % n_classes)
+    run = in_fresh_process(predict_once, model, X[0])
+    task = f"{len(X):,} questions, {n_classes} classes"
+    report(task, "the first `predict`", run, f"adds {run.megabytes - run.output:.0f} MB")
+
+
+def vectorize(vectorizer, X):
+    start = time.perf_counter()
+    vectorizer.fit_transform(X)
+    return Run(time.perf_counter() - start, peak_megabytes(), True, None)
+
+
+def vectorizer(size):
+    n, kernel = size(600), sk.SubstringKernel(max_length=7)
+    reviews = corpora.reviews(n + 20)
+    X, Z = reviews[:n], [*reviews[n:], ""]
+    counter = CountVectorizer(analyzer="char", ngram_range=(1, 7), lowercase=False)
+    model = sk.KernelVectorizer(kernel)
+    ours, theirs = (in_fresh_process(vectorize, each, X) for each in (model, counter))
+    F = model.fit_transform(X)
+    error = np.abs((model.transform(X[:20] + Z) @ F.T).toarray() - kernel(X[:20] + Z, X)).max()
+    task, gain = f"1–7-grams of {n:,} reviews", theirs.seconds / ours.seconds
+    report(task, "`CountVectorizer`", theirs)
+    report(task, "`KernelVectorizer`", ours, f"{gain:.0f}× as fast", f"kernel within {error:.0e}")
+
+
+def each_solver(name, X, y):
+    for solver in choice.SOLVERS:
+        run = fit(sk.KernelSVC(), X, y, solver=solver)
+        report(f"{len(X):,} {name}, 2 classes", f"`KernelSVC()`, forced to {solver}", run)
+
+
+def solvers_on_reviews(size):
+    each_solver("reviews", *balanced_reviews(size(400)))
+
+
+def solvers_on_glosses(size):
+    each_solver("glosses", *two_classes_of_glosses(size(7000))[:2])
+
+
+ON_WORDNET = matrix, glosses, tfidf, perceptron, solvers_on_glosses
+ON_DATA = solvers_on_reviews, trees, unnormalised, first_prediction, vectorizer
+CASES = {case.__name__: case for case in ON_WORDNET + ON_DATA}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", help=f"of {', '.join(CASES)}; by default all")
+    parser.add_argument("--scale", type=float, default=1, help="the share of the samples to use")
+    arguments = parser.parse_args()
+    names = arguments.cases or list(CASES)
+    if not 0 < arguments.scale <= 1:
+        parser.error("--scale must be above 0 and at most 1")
+    for name in names:
+        if name not in CASES:
+            parser.error(f"choose from {', '.join(CASES)}")
+        if CASES[name] in ON_DATA and not corpora.DATA:
+            parser.error(f"{name} needs STRKERN_DATA")
+        if CASES[name] in ON_WORDNET and not corpora.WORDNET.is_dir():
+            parser.error(f"{name} needs WordNet in {corpora.WORDNET}")
+    print_header("Task", "Way", "Time", "Memory", "Result")
+    for name in names:
+        CASES[name](lambda n: max(round(n * arguments.scale), 30))

@@ -133,7 +133,8 @@ def test_shares_add_up_to_the_score(kernel, X, Z, n_outputs, job):
 @over(SUBSTRINGS)
 def test_shares_equal_those_of_the_automaton(kernel, X, Z, n_outputs, job):
     expansion, signs = fold(kernel, X, n_outputs, job), np.resize([1.0, -1.0, 0.0], n_outputs)
-    automaton = SubstringExpansion(kernel, expansion.support, expansion.coef, job)
+    index = kernel._substrings.index(kernel._substrings.encode(expansion.support), job)
+    automaton = SubstringExpansion(kernel, expansion.support, expansion.coef, index, job)
     for z in Z:
         [ours], [theirs] = (
             e.evidence(Samples.one(z), signs, 10, job) for e in (expansion, automaton)

@@ -96,9 +96,9 @@ def test_nystroem_features_on_trec(data):
     assert model.score(test.X, test.y) >= 0.84
 
 
-def test_an_svm_too_large_names_the_other_ways():
-    with pytest.raises(MemoryError, match="KernelPerceptron or NystroemFeatures"):
-        sk.KernelSVC().fit(["a", "b"] * 500_000, [0, 1] * 500_000)
+def test_an_svm_learns_from_more_samples_than_a_matrix_could_hold():
+    model = sk.KernelSVC().fit(["a", "b"] * 50_000, [0, 1] * 50_000)
+    np.testing.assert_allclose(model.decision_function(["a", "b"]), [-1, 1], atol=1e-3)
 
 
 def test_a_sample_too_large_is_named(monkeypatch):

@@ -5,6 +5,7 @@ no look-up waits for another, so their cache misses overlap.
 """
 
 cimport cython
+from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 import numpy as np
@@ -33,17 +34,18 @@ cdef class NgramNumberer(Worker):
         self.min_length, self.max_length = min_length, max_length
 
     cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 i, size, start, position
+        cdef i64 i, size, batch, n_ngrams
         cdef i32 length
         for i in range(self.sequences.n_samples):
             size = length_of(self.sequences, i)
             self.numbers.assign(<size_t>size, <i32>NONE)
             for length in range(1, min(self.max_length, size) + 1):
-                for start in range((size - length) // BATCH + 1):
-                    self.extend(i, length, start * BATCH, min((start + 1) * BATCH, size - length + 1))
-                for position in range(size - length + 1 if length >= self.min_length else 0):
-                    self.features[self.n_written + position] = self.numbers[position]
-                self.n_written += size - length + 1 if length >= self.min_length else 0
+                n_ngrams = size - length + 1
+                for batch in range((n_ngrams + BATCH - 1) // BATCH):
+                    self.extend(i, length, batch * BATCH, min((batch + 1) * BATCH, n_ngrams))
+                if length >= self.min_length:
+                    memcpy(&self.features[self.n_written], self.numbers.data(), 4 * n_ngrams)
+                    self.n_written += n_ngrams
         return 0
 
     cdef inline int extend(self, i64 i, i32 length, i64 start, i64 stop) except -1 nogil:
@@ -71,7 +73,7 @@ def number_ngrams(sequences, offsets, min_length, max_length, numbering, Job job
     Also, for each new number, where in the corpus its n-gram first ends, and its length.
     """
     features = np.empty(offsets[len(offsets) - 1], np.int32)
-    cdef NgramNumberer worker = NgramNumberer(sequences, numbering, min_length, max_length, features)
+    worker = NgramNumberer(sequences, numbering, min_length, max_length, features)
     job.run(lambda: worker, 1)
     return (
         features,

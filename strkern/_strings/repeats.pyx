@@ -14,7 +14,8 @@ import numpy as np
 
 from .._core.runtime.common cimport NONE, PRESENCE, Counting, i32, i64, times, trailing_zeros, u64
 from .._core.runtime.job cimport Job, Worker, tick
-from .._core.gram.postings cimport Feature, Posting, Postings, Shape, dense_cost, is_shared, n_pairs, shape_of
+from .._core.gram.postings cimport Feature, Posting, Postings, Shape
+from .._core.gram.postings cimport dense_cost, is_shared, n_pairs, shape_of
 from .suffix_array cimport Suffix, SuffixArray, suffix_length
 
 cdef enum:

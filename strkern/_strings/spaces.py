@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .._core.features.evidence import Evidence, Ranking
 from .._core.features.occurrences import CountedSpace, Occurrences
 from .._core.features.products import ProductTable
-from .._core.features.space import Counts, FeatureSpace, full_rows
+from .._core.features.space import Counts, FeatureSpace, full_rows, with_values
 from .._core.runtime.job import Job
 from .._core.runtime.machine import require_memory
 from .._core.runtime.text import spell
@@ -58,7 +58,10 @@ class _SubstringSpace(FeatureSpace):
     def strongest(self, support: Counts, weights: Floats, n: int, job: Job) -> Ranking:
         # One column of random coefficients is a hash of each feature's counts.
         random = np.random.default_rng(0).random((support.rows.n_samples, 1))
-        signatures = ProductTable(support.rows, len(weights), random, job).combined(np.ones(1))
+        rows = support.rows
+        if self.takes_minimum:
+            rows = with_values(rows, np.ones(len(rows.values)))
+        signatures = ProductTable(rows, len(weights), random, job).combined(np.ones(1))
         shares = self.substrings.weight_of(self.lengths) / np.maximum(support.weights, 1e-300)
         weights = weights * shares
         best = self.substrings.strongest(weights, self.lengths, signatures, n)

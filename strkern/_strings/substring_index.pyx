@@ -12,8 +12,8 @@ from libcpp.vector cimport vector
 import numpy as np
 
 from .automaton cimport ROOT, Automaton, Match, advance, shorten
-from .._core.runtime.common cimport COUNT, INTERSECTION, NONE, PRESENCE, Counting, PairTable, i32, i64, u64
-from .._core.runtime.common cimport prefetch
+from .._core.runtime.common cimport COUNT, INTERSECTION, NONE, PRESENCE, Counting
+from .._core.runtime.common cimport PairTable, i32, i64, prefetch, u64
 from .._core.gram.builder cimport Engine
 from .._core.runtime.job cimport Job, Worker, tick
 from .segments cimport Segments
@@ -278,8 +278,8 @@ cdef class Scorer(Reader):
         return 0 if self.engine is None else self.engine.join(job, leads)
 
     cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 i
-        for i in range(item * TEXTS_PER_ITEM, min((item + 1) * TEXTS_PER_ITEM, self.texts.n_samples)):
+        cdef i64 first = item * TEXTS_PER_ITEM, i
+        for i in range(first, min(first + TEXTS_PER_ITEM, self.texts.n_samples)):
             if length_of(self.texts, i):
                 self.total.assign(<size_t>self.index.n_outputs, 0.0)
                 self.score(i, &self.symbols[self.texts.starts[i]], length_of(self.texts, i))

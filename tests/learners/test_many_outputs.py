@@ -69,10 +69,6 @@ def test_the_bounded_path_gives_the_same_answers(name, monkeypatch):
         scores = bounded.decision_function(Z)
     np.testing.assert_allclose(scores, kernel(Z, support) @ coef.T + model.intercept_, atol=1e-10)
     for part, values in expected.items():
-        if name == "minima" and part[0] == "top":  # the test below covers the extra ties
-            for key in found[part].keys() - values.keys():
-                tie = pytest.approx(found[part].pop(key), abs=1e-9)
-                assert any(value == tie for value in values.values())
         for key in {*values, *found[part]}:
             assert found[part].get(key, 0) == pytest.approx(values.get(key, 0), abs=1e-9), (
                 part,
@@ -80,11 +76,6 @@ def test_the_bounded_path_gives_the_same_answers(name, monkeypatch):
             )
 
 
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="under minima, only the automaton merges substrings that are in the same samples",
-)
 def test_both_paths_list_the_same_ties_under_minima(monkeypatch):
     kernel = sk.SubstringKernel(max_length=None, counting="intersection")
     model = sk.KernelSVC(kernel).fit(TEXTS[:N], np.arange(N) % N_CLASSES)

@@ -46,7 +46,10 @@ def solve_svm(
                 if rest is not None:
                     self_values = self_values + diagonal(rest._matrix, samples, job)
             problems = [Problem.hinge(row, C * weights) for row in signs]
-            return solve(problems, design, rest, samples, job), self_values
+            solutions = solve(problems, design, rest, samples, job)
+            # Steps of one coefficient crawl where a sample has both labels and C is huge.
+            if not fits or all(solution.converged for solution in solutions):
+                return solutions, self_values
         del design
     with part_of(job, 0.5):
         gram = kernel._gram(samples, job)

@@ -43,7 +43,8 @@ class Problem(NamedTuple):
         at_least, at_most = self.wishes(coef, scores)
         if (is_free := at_least == at_most).any():
             return float(at_least[is_free].mean())
-        return float(np.mean([end for end in (at_least.max(), at_most.min()) if np.isfinite(end)]))
+        ends = [end for end in (at_least.max(), at_most.min()) if np.isfinite(end)]
+        return float(np.mean(ends or [0]))
 
     def snap(self, coef: Floats) -> None:
         """Put the coefficients that only rounding keeps from a bound on it."""

@@ -106,7 +106,9 @@ cdef int fill_tables(SubsequenceTables self, i64 i, i64 n_lanes, number* values)
     row.smoothed = self.similarities is not None
     while position < length:
         row.x = x + position
-        row.n_rows = 1 if row.smoothed else min(length - position, 1 + CELLS_PER_CALL // self.length)
+        row.n_rows = min(
+            length - position, 1 if row.smoothed else 1 + CELLS_PER_CALL // self.length
+        )
         if row.smoothed:
             row.z = self.similarities_of(x[position])
         if number is double:

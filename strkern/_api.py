@@ -14,9 +14,11 @@ from ._core.runtime.machine import show_config
 from ._graphs.graph import Graph
 from ._graphs.kernels import OptimalAssignmentKernel, ShortestPathKernel, WeisfeilerLehmanKernel
 from ._kmers.kernels import GappedKmerKernel, MismatchKernel, WeightedDegreeKernel
+from ._learners.classifier import KernelClassifier
 from ._learners.explanation import Explanation
 from ._learners.nystroem import NystroemFeatures
 from ._learners.perceptron import KernelPerceptron
+from ._learners.regressor import KernelRegressor
 from ._learners.svm import KernelSVC
 from ._learners.transformers import GramTransformer
 from ._learners.vectorizer import KernelVectorizer
@@ -41,7 +43,9 @@ __all__ = [
     "GramTransformer",
     "Graph",
     "Kernel",
+    "KernelClassifier",
     "KernelPerceptron",
+    "KernelRegressor",
     "KernelSVC",
     "KernelVectorizer",
     "LinearKernel",

@@ -87,6 +87,8 @@ def top_features(model: Any, label: Any = None, n: int = 15, *, ax: "Axes | None
     ax.set_yticks(range(len(ranking)), names, **_AS_IT_IS)
     ax.yaxis.set_inverted(True)
     ax.set_xlabel("weight")
-    name = _shorten(printable(str(model.classes_[1] if label is None else label)))
+    if label is None:
+        label = model.classes_[1] if hasattr(model, "classes_") else "a higher prediction"
+    name = _shorten(printable(str(label)))
     ax.set_title(f"Features for {name}", **_AS_IT_IS)
     return ax

@@ -87,8 +87,10 @@ class SumKernel(_BinaryKernel, _KernelOfFeatures):
     def _summands(self) -> list[Kernel]:
         return [summand for part in self._parts for summand in part._summands()]
 
-    def _features(self, samples: Samples, job: Job) -> Features:
-        return Features.sum([part._features(samples, job) for part in steps(job, self._parts)])
+    def _features(self, samples: Samples, job: Job, padded: bool = False) -> Features:
+        return Features.sum(
+            [part._features(samples, job, padded) for part in steps(job, self._parts)]
+        )
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
         parts = [part._expand(support, coef, job) for part in self._parts]
@@ -128,8 +130,8 @@ class ScaledKernel(_KernelOfFeatures):
     def _summands(self) -> list[Kernel]:
         return [ScaledKernel(summand, self.weight) for summand in self.base._summands()]
 
-    def _features(self, samples: Samples, job: Job) -> Features:
-        return self.base._features(samples, job).times(float(self.weight))
+    def _features(self, samples: Samples, job: Job, padded: bool = False) -> Features:
+        return self.base._features(samples, job, padded).times(float(self.weight))
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
         with np.errstate(over="ignore"):
@@ -177,8 +179,8 @@ class ColumnKernel(_KernelOfFeatures):
     def _summands(self) -> list[Kernel]:
         return [ColumnKernel(summand, self.column) for summand in self.base._summands()]
 
-    def _features(self, samples: Samples, job: Job) -> Features:
-        return self.base._features(samples.column(self.column), job).on(self.column)
+    def _features(self, samples: Samples, job: Job, padded: bool = False) -> Features:
+        return self.base._features(samples.column(self.column), job, padded).on(self.column)
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
         base = self.base._expand(support.column(self.column), coef, job)
@@ -209,8 +211,8 @@ class NormalizedKernel(_KernelOfFeatures):
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         return NormalizedMatrix(corpus, job, self.base._matrix(corpus, job))
 
-    def _features(self, samples: Samples, job: Job) -> Features:
-        return self.base._features(samples, job).normalized()
+    def _features(self, samples: Samples, job: Job, padded: bool = False) -> Features:
+        return self.base._features(samples, job, padded).normalized()
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
         if not self._is_inner_product:

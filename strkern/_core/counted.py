@@ -9,7 +9,7 @@ from .expansion import Expansion, FoldedExpansion
 from .features.evidence import Evidence
 from .features.occurrences import CountedSpace
 from .features.rows import Rows
-from .features.space import full_rows
+from .features.space import Counts, full_rows
 from .features.tables import fold_term
 from .features.terms import Features, Term
 from .gram.matrix import Matrix
@@ -39,35 +39,47 @@ class FeatureExpansion(FoldedExpansion):
         if len(coef) > _FEW_OUTPUTS and all(_has_few_levels(term) for term in features.terms):
             features = features.as_products()
         self.features = features
+        self._fold([scales[:, None] for scales in features.scales()], job)
+
+    def _fold(self, scales: list[Floats], job: Job) -> None:
         with np.errstate(all="ignore"):
             self.tables = [
-                fold_term(term, coef.T * scales[:, None], job)
-                for term, scales in zip(features.terms, features.scales(), strict=True)
+                fold_term(term, self.coef.T * each, job)
+                for term, each in zip(self.features.terms, scales, strict=True)
             ]
+
+    def _find(self, samples: Samples, job: Job) -> tuple[list[Counts], list[Floats]]:
+        """Each term's features, and its scales as one column or as one for each output."""
+        found = self.features.find(samples, job)
+        return found, [scales[:, None] for scales in self.features.scales(found)]
+
+    def _weights(self, t: int, output_signs: Floats) -> Floats:
+        return self.features.terms[t].counts.weights
 
     def _raw_scores(self, t: int, rows: Rows, job: Job) -> Floats:
         return self.tables[t].score(rows, self.features.terms[t].counts.weights, job)
 
     def quick_scores(self, samples: Samples, job: Job) -> Floats:
-        found, scores = self.features.find(samples, job), np.zeros((len(samples), len(self.coef)))
-        for t, scales in enumerate(self.features.scales(found)):
-            scores += self._raw_scores(t, found[t].powers(1), job) * scales[:, None]
+        scores = np.zeros((len(samples), len(self.coef)))
+        for t, (counts, scales) in enumerate(zip(*self._find(samples, job), strict=True)):
+            scores += self._raw_scores(t, counts.powers(1), job) * scales
         return scores
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        found, results = self.features.find(sample, job), []
-        for t, scale in enumerate(self.features.scales(found)):
+        (found, scales), results = self._find(sample, job), []
+        for t, [scale] in enumerate(scales):
             term, rows = self.features.terms[t], found[t].powers(1)
             entries = full_rows(np.arange(len(rows.features) + 1), rows.features, rows.all_values())
-            credits = self._raw_scores(t, entries, job) @ output_signs * scale
+            credits = self._raw_scores(t, entries, job) @ (output_signs * scale)
             evidence = term.space.evidence(term.read(sample), found[t], credits, n, job)
             results.append(reduce(Evidence.on, reversed(term.columns), evidence))
         return results
 
     def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
         results = []
-        for term, table in zip(self.features.terms, self.tables, strict=True):
-            weights = table.combined(output_signs) * term.counts.weights * math.sqrt(term.unit)
+        for t, term in enumerate(self.features.terms):
+            weights = self.tables[t].combined(output_signs) * self._weights(t, output_signs)
+            weights *= math.sqrt(term.unit)
             evidence = Evidence(
                 None, term.space.strongest(term.counts, weights, n, job), [], np.empty(0)
             )
@@ -97,7 +109,7 @@ class CountedKernel(Kernel):
         occurrences = space.first_occurrences(corpus, job)
         return occurrences.matrix(corpus, job, self.normalize, space.counting, factors)
 
-    def _features(self, samples: Samples, job: Job) -> Features:
+    def _features(self, samples: Samples, job: Job, padded: bool = False) -> Features:
         return Features.learn(self._space(), samples, job, self.normalize, self._unit)
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:

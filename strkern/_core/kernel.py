@@ -69,7 +69,8 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         raise NotImplementedError
 
-    def _features(self, samples: Samples, job: Job) -> Features:
+    def _features(self, samples: Samples, job: Job, padded: bool = False) -> Features:
+        """With `padded`, a text whose characters are read in order has a space at each end."""
         raise NotImplementedError
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:

@@ -13,7 +13,7 @@ from .._core.runtime.progress import open_job
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples, is_frame
 from .._core.samples.vectors import vectors_of
-from .default_kernel import settle_kernel
+from .default_kernel import COLUMN_KERNELS, settle_kernel
 
 
 class KernelEstimator(BaseEstimator):  # type: ignore[misc]
@@ -21,6 +21,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
     kernel_: Any
     n_threads: int | None
     progress: bool | None
+    _default_kernels = COLUMN_KERNELS
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -32,7 +33,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         samples = Samples.of(X)
         if len(samples) == 0:
             raise ValueError("X has 0 samples; fit needs at least 1")
-        kernel = settle_kernel(self.kernel, samples)
+        kernel = settle_kernel(self.kernel, samples, self._default_kernels)
         for name in {"n_features_in_", "feature_names_in_"} & vars(self).keys():
             delattr(self, name)
         return kernel, self._checked(kernel, samples, reset=True)

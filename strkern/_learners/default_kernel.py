@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.base import clone
@@ -17,32 +17,40 @@ from .._trees.tree import Tree
 from .._vectors.kernels import LinearKernel
 
 
-def settle_kernel(kernel: Kernel | None, samples: Samples) -> Kernel:
+def _substring_kernel() -> Kernel:
+    return SubstringKernel(max_length=7, counting="presence")
+
+
+def _ngram_kernel() -> Kernel:
+    characters = SubstringKernel(max_length=5, lowercase=True)
+    return 0.5 * characters + 0.5 * SubstringKernel(max_length=2, analyzer="word", lowercase=True)
+
+
+# A learner's default kernel for each kind of column.
+Defaults: TypeAlias = dict[str, Callable[[], Kernel]]
+COLUMN_KERNELS: Defaults = {"text": _substring_kernel, "tree": SubsetTreeKernel}
+WEIGHTED_KERNELS: Defaults = {"text": _ngram_kernel, "tree": SubsetTreeKernel}
+
+
+def settle_kernel(kernel: Kernel | None, samples: Samples, defaults: Defaults) -> Kernel:
     """A checked copy of the user's kernel, or the default for these samples."""
     if kernel is None:
-        return _default_kernel(samples)
+        return _default_kernel(samples, defaults)
     check_kernel("kernel", kernel)
     copy: Kernel = clone(kernel)
     return copy
 
 
-def _text_kernel() -> Kernel:
-    return SubstringKernel(max_length=7, counting="presence")
-
-
-COLUMN_KERNELS: dict[str, Callable[[], Kernel]] = {"text": _text_kernel, "tree": SubsetTreeKernel}
-
-
-def _default_kernel(samples: Samples) -> Kernel:
+def _default_kernel(samples: Samples, defaults: Defaults) -> Kernel:
     if _is_numeric(samples.data):
         return LinearKernel()
     if is_frame(samples.data):
-        return _table_kernel(list(samples.data.columns))
+        return _table_kernel(list(samples.data.columns), defaults)
     objects = samples.objects()
     # A missing value is left for the kernel, whose error says where it is.
     for sample in objects:
         if isinstance(sample, Mapping) and ("text" in sample or "tree" in sample):
-            return _table_kernel(list(sample))
+            return _table_kernel(list(sample), defaults)
         if isinstance(sample, Tree) or is_nltk_tree(sample):
             return SubsetTreeKernel()
         if isinstance(sample, str | bytes):
@@ -51,9 +59,9 @@ def _default_kernel(samples: Samples) -> Kernel:
                     "Every sample is a tree in brackets. Pass kernel=SubsetTreeKernel() to compare "
                     "them as trees, or kernel=SubstringKernel() to compare them as text"
                 )
-            return _text_kernel()
+            return defaults["text"]()
     if isinstance(objects[0], Mapping):
-        return _table_kernel(list(objects[0]))
+        return _table_kernel(list(objects[0]), defaults)
     raise ValueError(
         f"There is no default kernel for samples like {describe(objects[0])}. Pass one: "
         "kernel=SubstringKernel() for lists of tokens, BagKernel() for sets, LinearKernel() for "
@@ -77,8 +85,8 @@ def _has_floats(row: Any) -> bool:
     return isinstance(row, list | tuple | np.ndarray) and any(isinstance(v, float) for v in row)
 
 
-def _table_kernel(columns: Sequence[object]) -> Kernel:
-    kernels = [make().on(name) for name, make in COLUMN_KERNELS.items() if name in columns]
+def _table_kernel(columns: Sequence[object], defaults: Defaults) -> Kernel:
+    kernels = [make().on(name) for name, make in defaults.items() if name in columns]
     if not kernels:
         raise ValueError(
             f"The default kernel reads the columns 'text' and 'tree', and the table has {columns}. "

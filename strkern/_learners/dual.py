@@ -41,12 +41,16 @@ class DualClassifier(ClassifierMixin, KernelModel):  # type: ignore[misc]
         best: Integers = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         return self.classes_[best]
 
+    def _best_class(self, scores: Floats) -> Any:
+        """For the one row of one sample."""
+        return self._classes_for(scores[0] if scores.size == 1 else scores).tolist()[0]
+
     def _output_signs(self, label: Any) -> Floats:
         """What the outputs are multiplied by, and summed, to give a class's score."""
         labels = self.classes_.tolist()
         if np.ndim(label) or label not in labels:
             raise ValueError(f"label must be one of the classes {labels}; got {label!r}")
-        if len(labels) == 2:
+        if len(labels) > len(self.intercept_):
             return np.array([1.0 if labels.index(label) else -1.0])
         return np.where(np.arange(len(labels)) == labels.index(label), 1.0, 0.0)
 
@@ -65,7 +69,8 @@ class DualClassifier(ClassifierMixin, KernelModel):  # type: ignore[misc]
             The most features to return.
         """
         self._check_readable()
-        label = self.classes_[1] if label is None and len(self.classes_) == 2 else label
+        is_binary = len(self.classes_) > len(self.intercept_)
+        label = self.classes_[1] if label is None and is_binary else label
         return self._top_features(self._output_signs(label), check_whole("n", n, 0))
 
     def explain(self, x: Any, label: Any = None, n: int = 10) -> Explanation:
@@ -81,7 +86,5 @@ class DualClassifier(ClassifierMixin, KernelModel):  # type: ignore[misc]
             The most examples, and the most features, to list.
         """
         sample, n = self._input.one(x), check_whole("n", n, 0)
-        if label is None:
-            scores = self._scores(sample)
-            [label] = self._classes_for(scores[0] if scores.size == 1 else scores).tolist()
+        label = self._best_class(self._scores(sample)) if label is None else label
         return self._explain(sample, label, self._output_signs(label), n)

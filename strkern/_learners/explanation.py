@@ -51,17 +51,20 @@ class Explanation:
         }
         return {title: rows for title, rows in tables.items() if rows}
 
+    def _title(self) -> str:
+        return "prediction" if self.label is None else str(self.label)
+
     def _summary(self) -> str:
         return f"score {self.score:+.4g}, of which the intercept is {self.intercept:+.4g}"
 
     def __repr__(self) -> str:
-        lines = [f"{printable(str(self.label))}: {self._summary()}"]
+        lines = [f"{printable(self._title())}: {self._summary()}"]
         for title, rows in self._tables().items():
             lines += [f"{title}:", *(f"{value:+#12.4g}  {name}" for name, value in rows)]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        return as_html(str(self.label), self._summary(), self._views, self._tables())
+        return as_html(self._title(), self._summary(), self._views, self._tables())
 
 
 def gather_features(search: Callable[[int], list[Evidence]], n: int) -> Ranking:

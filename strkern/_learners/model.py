@@ -31,6 +31,7 @@ class _Folded:
         self.lock = threading.Lock()
         self.expansion: Expansion | None = None
         self.coef: Floats | None = None
+        self.weighting: Any = None  # left by fit, to save making it again
 
 
 class KernelModel(KernelEstimator):
@@ -56,9 +57,17 @@ class KernelModel(KernelEstimator):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_folded"}
 
-    def _keep(self, kernel: Kernel, samples: Samples, coef: Floats, intercept: Floats) -> None:
+    def _keep(
+        self,
+        kernel: Kernel,
+        samples: Samples,
+        coef: Floats,
+        intercept: Floats,
+        support: Integers | None = None,
+    ) -> None:
         """Become fitted. `coef` has a column for every training sample."""
-        self.support_, self._folded = np.flatnonzero(coef.any(axis=0)), _Folded()
+        self.support_ = np.flatnonzero(coef.any(axis=0)) if support is None else support
+        self._folded = _Folded()
         self.dual_coef_, self.intercept_ = np.ascontiguousarray(coef[:, self.support_]), intercept
         input_of(self, self.kernel).keep(kernel, samples, self.support_)
 
@@ -83,6 +92,9 @@ class KernelModel(KernelEstimator):
         check_kernel("kernel_", kernel)
         if self.dual_coef_.shape != (len(self.intercept_), len(support)):
             raise ValueError("dual_coef_ does not fit intercept_ and support_samples_; fit again")
+        return self._expand(kernel, support, job, to_explain)
+
+    def _expand(self, kernel: Kernel, support: Samples, job: Job, to_explain: bool) -> Expansion:
         if to_explain:
             return kernel._expand(support, self.dual_coef_, job)
         return expand_if_it_fits(kernel, support, self.dual_coef_, job)

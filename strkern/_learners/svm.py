@@ -1,18 +1,15 @@
 """The support vector machine."""
 
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._core.kernel import Kernel
 from .._core.runtime.parameters import check_real
 from .._core.runtime.progress import open_job
 from .._core.runtime.public import public
-from .._core.runtime.types import Floats, Integers
 from .dual import DualClassifier
-from .labels import one_against_rest
+from .labels import check_sample_weight, check_two_classes, class_weights, one_against_rest
 from .model import warn_of_empty_samples, warn_unless_converged
 from .solvers.choice import solve_svm
 
@@ -75,14 +72,11 @@ class KernelSVC(DualClassifier):
         """Learn from samples, or from ``kernel(train)`` if the kernel is "precomputed"."""
         check_real("C", self.C)
         kernel, samples, classes, targets = self._read_training_set(X, y)
-        weights = self._weights(classes, targets, sample_weight)
+        by_class = class_weights(self.class_weight, classes.tolist(), np.bincount(targets))
+        weights = check_sample_weight(sample_weight, len(samples)) * by_class[targets]
         # libsvm drops samples of zero weight without renumbering a precomputed matrix.
         kept = np.flatnonzero(weights)
-        if len(np.unique(targets[kept])) < 2:
-            raise ValueError(
-                "Samples with positive weights must have at least two classes; the other weights "
-                "are zero"
-            )
+        check_two_classes(len(np.unique(targets[kept])))
         signs = one_against_rest(targets[kept], len(classes))
         # A class whose samples all have zero weight needs no solver: it is never predicted.
         outputs = np.flatnonzero(signs.max(axis=1) > 0)
@@ -98,23 +92,3 @@ class KernelSVC(DualClassifier):
         self.classes_ = classes
         self._keep(kernel, samples, coef, intercept)
         return self
-
-    def _weights(self, classes: NDArray[Any], targets: Integers, sample_weight: Any) -> Floats:
-        weights: Floats = np.asarray(1.0 if sample_weight is None else sample_weight, float)
-        if weights.shape not in ((), targets.shape):
-            raise ValueError(f"sample_weight has the shape {weights.shape}; need {targets.shape}")
-        weights = weights * self._class_weights(classes.tolist(), targets)[targets]
-        if not (np.isfinite(weights) & (weights >= 0)).all():
-            raise ValueError("sample_weight and class_weight must be finite and not negative")
-        return weights
-
-    def _class_weights(self, labels: list[Any], targets: Integers) -> Floats:
-        if self.class_weight == "balanced":
-            return len(targets) / len(labels) / np.bincount(targets)
-        weights = {} if self.class_weight is None else self.class_weight
-        if not isinstance(weights, Mapping):
-            raise ValueError(f'class_weight must be a dict, "balanced" or None; got {weights!r}')
-        # A fold may lack a class, so a stray key is a mistake only if some class has no weight.
-        if weights.keys() - set(labels) and set(labels) - weights.keys():
-            raise ValueError(f"class_weight names {list(weights)}, but the classes are {labels}")
-        return np.array([weights.get(label, 1) for label in labels], float)

@@ -46,16 +46,23 @@ class Substrings:
     analyzer: Analyzer
     lowercase: bool
     normalize: bool
+    padded: bool = False
 
     @property
     def unit(self) -> float:
         return float(self.decay ** min(self.min_length, MAX_SYMBOLS))
 
+    def _corpus(self, samples: Samples) -> Corpus:
+        if not self.padded:
+            return Corpus(samples)
+        texts = [f" {x} " if isinstance(x, str) and x else x for x in samples.objects()]
+        return Corpus(Samples(texts, samples.name))
+
     def tokenize(self, samples: Samples) -> list[Sequence[Any]]:
-        return tokenize(Corpus(samples), self.analyzer, self.lowercase)
+        return tokenize(self._corpus(samples), self.analyzer, self.lowercase)
 
     def encode(self, samples: Samples) -> Sequences:
-        return encode_sequences(Corpus(samples), self.analyzer, self.lowercase)
+        return encode_sequences(self._corpus(samples), self.analyzer, self.lowercase)
 
     def lengths_within(self, sequences: Sequences) -> tuple[int, int]:
         """min_length and max_length, clipped to just beyond the longest sample."""
@@ -123,8 +130,10 @@ class Substrings:
         return np.asarray(firsts[np.argsort(-weights[firsts], kind="stable")[:n]])
 
     def place(self, sample: Samples, features: Ranking, shares: Floats) -> Evidence:
-        """From a share for each token."""
-        [tokens] = self.tokenize(sample)
+        """From a share for each token. That of the padding goes to the symbol beside it."""
+        [tokens] = tokenize(Corpus(sample), self.analyzer, self.lowercase)
+        if len(shares) > len(tokens):
+            shares = np.bincount(np.clip(np.arange(len(shares)) - 1, 0, len(tokens) - 1), shares)
         shown, positions = locate(sample, tokens, self.analyzer, self.lowercase)
         return Evidence(shown, features, positions, shares)
 

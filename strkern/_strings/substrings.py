@@ -1,5 +1,6 @@
 """Kernels over contiguous substrings."""
 
+from dataclasses import replace
 from typing import Any
 
 from .._core.counted import FeatureExpansion
@@ -66,8 +67,10 @@ class _SubstringKernel(Kernel):
         )
         return substring_matrix(problem, self._engine)
 
-    def _features(self, samples: Samples, job: Job) -> Features:
-        substrings = self._substrings
+    def _features(self, samples: Samples, job: Job, padded: bool = False) -> Features:
+        substrings = replace(
+            self._substrings, padded=padded and self._substrings.analyzer == "char"
+        )
         space = substring_space(substrings)
         return Features.learn(space, samples, job, substrings.normalize, substrings.unit)
 

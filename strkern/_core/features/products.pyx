@@ -6,12 +6,14 @@ list.
 """
 
 cimport cython
+from libc.string cimport memset
 from libcpp.vector cimport vector
 
 import numpy as np
 
 from ..runtime.common cimport i32, i64, prefetch
 from ..runtime.job cimport Job, Worker, tick
+from .multipliers cimport Multipliers, multipliers_of
 from .rows cimport Row, Rows, row_of, value_at
 
 cdef enum:
@@ -50,11 +52,11 @@ cdef class ProductTable:
         cursors = ends - list_sizes
         job.run(lambda: Folder(self, rows, cursors, n_parts), n_parts)
 
-    def score(self, Rows rows, const double[::1] weights, Job job):
+    def score(self, Rows rows, const double[::1] weights, Job job, Multipliers multipliers=None):
         """Σ value · weight · the feature's sums, over each row. Unknown features add nothing."""
         scores = np.zeros((rows.n_samples, self.n_outputs))
         n_items = (rows.n_samples + ROWS_PER_ITEM - 1) // ROWS_PER_ITEM
-        job.run(lambda: Scorer(self, rows, weights, scores), n_items)
+        job.run(lambda: Scorer(self, rows, weights, multipliers, scores), n_items)
         return scores
 
     def combined(self, const double[::1] output_signs):
@@ -133,8 +135,14 @@ cdef class Scorer(Worker):
     cdef Rows rows
     cdef const double[::1] weights
     cdef double[:, ::1] scores
+    cdef Multipliers multipliers
+    cdef vector[double] sums
+    cdef vector[float] scratch
 
-    def __init__(self, table, rows, weights, scores):
+    def __init__(self, table, rows, weights, multipliers, scores):
+        self.multipliers = multipliers
+        self.sums.resize(scores.shape[1])
+        self.scratch.resize(scores.shape[1])
         self.table, self.rows, self.weights, self.scores = table, rows, weights, scores
 
     cdef int run(self, i64 item) except -1 nogil:
@@ -144,27 +152,39 @@ cdef class Scorer(Worker):
         return 0
 
     cdef int score(self, Row row, double* scores) except -1 nogil:
-        cdef i64 n_known = self.table.places.shape[0], n = self.table.n_outputs, entry, place
+        cdef i64 n_known = self.table.places.shape[0], n = self.table.n_outputs, entry, feature, k
+        cdef const double* sums
+        cdef const float* multipliers
         cdef double factor
         for entry in range(row.size):
             if row.features[entry] < n_known and self.table.places[row.features[entry]] >= 0:
                 prefetch(&self.table.sums[self.table.places[row.features[entry]], 0])
         for entry in range(row.size):
-            if row.features[entry] >= n_known:
+            feature = row.features[entry]
+            if feature >= n_known:
                 continue
-            place = self.table.places[row.features[entry]]
-            factor = value_at(row, entry) * self.weights[row.features[entry]]
-            if place >= 0:
-                add(scores, &self.table.sums[place, 0], factor, n)
+            sums, factor = self.sums_of(feature), value_at(row, entry) * self.weights[feature]
+            if self.multipliers is None:
+                add(scores, sums, factor, n)
                 continue
-            place = -1 - place
-            while self.table.samples[place] >= 0:
-                add(
-                    scores, &self.table.coef[self.table.samples[place], 0],
-                    factor * self.table.value(place), n,
-                )
-                place += 1
+            multipliers = multipliers_of(self.multipliers, feature, self.scratch.data())
+            for k in range(n):
+                scores[k] += factor * multipliers[k] * sums[k]
         return tick(self, row.size * n)
+
+    cdef inline const double* sums_of(self, i64 feature) noexcept nogil:
+        cdef i64 place = self.table.places[feature], n = self.table.n_outputs
+        if place >= 0:
+            return &self.table.sums[place, 0]
+        memset(self.sums.data(), 0, n * sizeof(double))
+        place = -1 - place
+        while self.table.samples[place] >= 0:
+            add(
+                self.sums.data(), &self.table.coef[self.table.samples[place], 0],
+                self.table.value(place), n,
+            )
+            place += 1
+        return self.sums.data()
 
 
 cdef inline void add(double* total, const double* terms, double factor, i64 n) noexcept nogil:

@@ -6,7 +6,7 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from ..runtime.common cimport NONE, leading_zeros, u64
+from ..runtime.common cimport NONE, leading_zeros, to_array, u64
 from ..runtime.job cimport Job, Worker, tick
 
 cdef enum:
@@ -52,6 +52,36 @@ cdef class Rows:
                 counts[self.arrays.features[entry]] += 1
         return result
 
+    def frequencies_by_group(self, i64 n_features, const i64[::1] starts, const i64[::1] samples):
+        """For each group of rows, samples[starts[g]:starts[g + 1]], how many have each feature.
+
+        The result is (counts, features, starts), as SciPy takes a sparse row for each group.
+        """
+        cdef vector[i32] tally = vector[i32](n_features), met = vector[i32](n_features + 1)
+        cdef vector[i32] counts, features
+        cdef vector[i64] ends = vector[i64](1)
+        cdef i64 group, member, entry, n_met
+        cdef Row row
+        with nogil:
+            for group in range(starts.shape[0] - 1):
+                n_met = 0
+                for member in range(starts[group], starts[group + 1]):
+                    row = row_of(self.arrays, samples[member])
+                    for entry in range(row.size):
+                        met[n_met] = row.features[entry]
+                        n_met += tally[row.features[entry]] == 0
+                        tally[row.features[entry]] += 1
+                for entry in range(n_met):
+                    features.push_back(met[entry])
+                    counts.push_back(tally[met[entry]])
+                    tally[met[entry]] = 0
+                ends.push_back(features.size())
+        return (
+            to_array(counts.data(), counts.size(), np.int32),
+            to_array(features.data(), features.size(), np.int32),
+            to_array(ends.data(), ends.size(), np.int64),
+        )
+
     def renumbered(self, const i32[::1] numbers, i64 n_entries):
         """With a new number for each feature, where -1 drops it. `n_entries` will be left."""
         cdef i64 size = 0, n_values = 0, i, entry
@@ -75,6 +105,16 @@ cdef class Rows:
                 starts[i + 1], value_starts[i + 1] = size, n_values
         result.features, result.values = result.features[:size], result.values[:n_values]
         return result
+
+    def add_scaled(self, const double[::1] factors, double[::1] totals):
+        """Add each row, times its factor, to a total for each feature."""
+        cdef i64 i, entry
+        cdef Row row
+        with nogil:
+            for i in range(self.n_samples):
+                row = row_of(self.arrays, i)
+                for entry in range(row.size if factors[i] else 0):
+                    totals[row.features[entry]] += factors[i] * value_at(row, entry)
 
     def weighted_sums(self, const double[::1] weights, const double[::1] later_weights):
         """Σ weight · value over each row. `later_weights` go on where `weights` end."""

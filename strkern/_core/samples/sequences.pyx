@@ -3,12 +3,13 @@
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
+from libcpp.vector cimport vector
 
 import unicodedata
 
 import numpy as np
 
-from ..runtime.common cimport NONE, PairTable
+from ..runtime.common cimport NONE, PairTable, to_array
 
 
 @cython.final
@@ -35,6 +36,9 @@ cdef class Encoder:
     cdef dict numbers
     cdef i32 latin[256]
     cdef PairTable other_characters
+    # A trie of the words so far, so that only a new one costs a Python string.
+    cdef PairTable spellings
+    cdef vector[i32] number_of_spelling
 
     def __init__(self):
         self.numbers = {}
@@ -64,6 +68,44 @@ cdef class Encoder:
             out[position] = symbol
         return 0
 
+    cdef int encode_words(self, str text, vector[i32]& out) except -1:
+        cdef int kind = PyUnicode_KIND(text)
+        cdef void* data = PyUnicode_DATA(text)
+        cdef i64 start = 0, stop, length = len(text)
+        while start < length:
+            stop = word_end(kind, data, start, length)
+            if stop > start:
+                out.push_back(self.word_number(text, start, stop))
+            start = max(stop, start + 1)
+        return PyErr_CheckSignals()
+
+    cdef inline i32 word_number(self, str text, i64 start, i64 stop) except -1:
+        cdef int kind = PyUnicode_KIND(text)
+        cdef void* data = PyUnicode_DATA(text)
+        cdef i32 spelling = NONE
+        cdef i64 position
+        for position in range(start, stop):
+            spelling = self.spellings.intern(spelling, <i32>PyUnicode_READ(kind, data, position))
+        if <i32>self.number_of_spelling.size() <= spelling:
+            self.number_of_spelling.resize(2 * spelling + 1, <i32>NONE)
+        if self.number_of_spelling[spelling] == NONE:
+            self.number_of_spelling[spelling] = self.token_number(text[start:stop])
+        return self.number_of_spelling[spelling]
+
+
+def encode_words(list texts):
+    """`encode` of the `words` of each str."""
+    cdef Encoder encoder = Encoder()
+    cdef vector[i32] symbols
+    cdef i64 i
+    offsets = np.zeros(len(texts) + 1, np.int64)
+    cdef i64[::1] starts = offsets
+    for i in range(len(texts)):
+        encoder.encode_words(texts[i], symbols)
+        starts[i + 1] = symbols.size()
+    encoded = to_array(symbols.data(), symbols.size(), np.int32)
+    return Sequences(encoded, offsets, list(encoder.numbers))
+
 
 def encode(list samples):
     """Encode strings, and lists or tuples of tokens. An unhashable token raises TypeError."""
@@ -88,24 +130,33 @@ def encode(list samples):
 
 
 cdef inline bint in_word(Py_UCS4 character) except -1:
-    if character.isalnum() or character == "_":
+    if character < 128:
+        return 97 <= (<i32>character | 32) <= 122 or 48 <= character <= 57 or character == "_"
+    if character.isalnum():
         return True
     # Vowel signs and accents are marks, which would otherwise cut most Indic words apart.
-    return character > 127 and unicodedata.category(character).startswith("M")
+    return unicodedata.category(character).startswith("M")
+
+
+cdef inline i64 word_end(int kind, void* data, i64 start, i64 length) except -1:
+    """Where the token that starts here ends: at once, if this is a space."""
+    cdef Py_UCS4 character = PyUnicode_READ(kind, data, start)
+    cdef i64 stop = start + 1
+    if not in_word(character):
+        return start if character.isspace() else stop
+    while stop < length and in_word(PyUnicode_READ(kind, data, stop)):
+        stop += 1
+    return stop
 
 
 def words(str text):
     """Runs of letters, marks, digits and "_", and every other character that is not a space."""
     cdef list tokens = []
     cdef i64 start = 0, stop, length = len(text)
-    cdef Py_UCS4 character
     while start < length:
-        character, stop = text[start], start + 1
-        if in_word(character):
-            while stop < length and in_word(text[stop]):
-                stop += 1
-        if not character.isspace():
+        stop = word_end(PyUnicode_KIND(text), PyUnicode_DATA(text), start, length)
+        if stop > start:
             tokens.append(text[start:stop])
-        start = stop
+        start = max(stop, start + 1)
         PyErr_CheckSignals()
     return tokens

@@ -39,6 +39,15 @@ cdef class Primal:
         job.run(lambda: Scorer(self, scores), len(scores) // SAMPLES_PER_ITEM + 1)
         return scores
 
+    def scores_of(self, const i64[::1] samples):
+        cdef i64 k
+        scores = np.empty(samples.shape[0])
+        cdef double[::1] view = scores
+        with nogil:
+            for k in range(samples.shape[0]):
+                view[k] = score_of(self, samples[k])
+        return scores
+
     def count_right(self, const i64[::1] samples, const double[::1] signs):
         """How many of these samples, from the first on, have a score of their own sign."""
         cdef i64 n = 0

@@ -27,6 +27,18 @@ class Problem(NamedTuple):
         bounds = signs * prices
         return cls(signs, np.minimum(bounds, 0), np.maximum(bounds, 0), np.zeros(len(signs)))
 
+    @classmethod
+    def squared_hinge(cls, signs: Floats, prices: Floats) -> "Problem":
+        """A sample whose price is 0 takes no part."""
+        is_used = prices > 0
+        bounds = np.where(is_used, signs * np.inf, 0)
+        ridge = 0.5 / np.where(is_used, prices, 1)
+        return cls(signs, np.minimum(bounds, 0), np.maximum(bounds, 0), ridge)
+
+    @classmethod
+    def squared_error(cls, targets: Floats, ridge: Floats) -> "Problem":
+        return cls(targets, np.full(len(targets), -np.inf), np.full(len(targets), np.inf), ridge)
+
     def wishes(self, coef: Floats, scores: Floats) -> tuple[Floats, Floats]:
         """The least and the greatest intercept under which each coefficient is at its optimum."""
         exact = self.targets - scores - self.ridge * coef
@@ -83,3 +95,4 @@ class Solution(NamedTuple):
     coef: Floats
     intercept: float
     converged: bool = True
+    watched: Floats | None = None  # the scores of the samples that the caller asked for

@@ -45,10 +45,12 @@ def build_parser() -> argparse.ArgumentParser:
 
     evaluate = command(
         "evaluate",
-        "score a classifier on a test file, or by cross-validation",
+        "score a model on a test file, or by cross-validation",
         "",
         "train.tsv --test test.tsv",
         "reviews.tsv --folds 10 --group author",
+        "news.tsv --label-separator ,",
+        "ratings.tsv --learner regressor",
     )
     evaluate.add_argument(
         "train",
@@ -66,7 +68,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     train = command(
         "train",
-        "train a classifier and store it",
+        "train a model and store it",
         "train.tsv -o model.strkern",
         "mail.csv --label-column folder --columns subject,body -o model.strkern",
     )
@@ -78,10 +80,18 @@ def build_parser() -> argparse.ArgumentParser:
         "print a label for each sample of a file",
         "model.strkern new.tsv",
         "model.strkern - --scores < new.txt",
+        "model.strkern new.tsv --ids --probabilities",
     )
     predict.add_argument("model", metavar="MODEL", help="a file that `strkern train` wrote")
     predict.add_argument("file", metavar="FILE", help="samples, or - for standard input")
-    predict.add_argument("--scores", action="store_true", help="print a table with the scores too")
+    table = predict.add_mutually_exclusive_group()
+    table.add_argument("--scores", action="store_true", help="print a table with the scores too")
+    table.add_argument(
+        "--probabilities", action="store_true", help="print a table with the probabilities too"
+    )
+    predict.add_argument(
+        "--ids", action="store_true", help="start each line with the sample's id, or its position"
+    )
 
     gram = command(
         "gram",
@@ -96,8 +106,12 @@ def build_parser() -> argparse.ArgumentParser:
     gram.add_argument("-o", "--output", required=True, metavar="OUT", help=".npy, .csv or .libsvm")
 
     for each in commands.choices.values():
-        _add_model_options(each, has_kernel=each is not predict, learns=each in (evaluate, train))
+        learns = each in (evaluate, train)
+        _add_model_options(each, has_kernel=each is not predict, learns=learns)
         _add_reading_options(each)
+        # These abbreviate --label-column, though --label-separator starts with them too.
+        short = ["--label-"[:n] for n in range(len("--la" if learns else "--l"), 9)]
+        each.add_argument(*short, dest="label_column", help=argparse.SUPPRESS)
     return parser
 
 
@@ -107,14 +121,23 @@ def _add_model_options(parser: argparse.ArgumentParser, has_kernel: bool, learns
         parser.epilog = f"{parser.epilog}\n{_SPEC_HELP}"
         group.add_argument("--kernel", action="append", metavar="SPEC", help="default: by column")
     if learns:
-        group.add_argument("--learner", choices=["svm", "perceptron"], help="default: svm")
-        group.add_argument("--C", type=float, help="the SVM's price of an error (default: 10)")
+        group.add_argument(
+            "--learner",
+            choices=["svm", "perceptron", "classifier", "regressor"],
+            help="default: svm, or classifier for several labels a sample",
+        )
+        group.add_argument(
+            "--C",
+            type=float,
+            help="the price of an error, or 1/alpha for the regressor (default: the learner's)",
+        )
     group.add_argument("--threads", type=_whole_number(1), metavar="N", help="default: all")
 
 
 def _add_reading_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading files", "By default these are found from the file.")
     group.add_argument("--label-column", metavar="NAME", help="default: label")
+    group.add_argument("--label-separator", metavar="C", help="splits a cell into several labels")
     group.add_argument(
         "--columns",
         action="extend",

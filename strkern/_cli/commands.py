@@ -3,105 +3,124 @@
 import os
 import time
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.base import is_regressor
 
 from .._core.kernel import Kernel
 from .._core.runtime.atomic import check_target
-from .._core.runtime.text import as_cell
-from .._core.runtime.types import Integers
 from .._core.samples.containers import Samples
+from .._learners.default_kernel import COLUMN_KERNELS
 from .._learners.dual import DualClassifier
-from .._learners.perceptron import KernelPerceptron
+from .._learners.regressor import KernelRegressor
 from .._learners.solvers.choice import SMALL
-from .._learners.svm import KernelSVC
+from .._learners.weighted_model import WeightedModel
 from .._readers.datafile import DataFile
 from .._storage.archive import load, save
-from . import tell
+from . import predictions, tell
+from .folds import Folds, split
 from .gram_files import SUFFIXES, libsvm_labels, write_matrix
-from .inputs import labels_of, open_file, open_training_file, samples_for
+from .inputs import kernel_for, open_file, open_training_file, samples_for
+from .learners import learner_for
 from .report import Report
-
-# More samples than this, each alone in its class, must be labelled by a column of names.
-_MAX_LONE_CLASSES = 10
+from .scoring import Outcome, outcome_of, score
+from .targets import as_array, classes_in, classes_of, labels_of, numbers_of, single_labels
 
 
 def evaluate(arguments: Namespace) -> None:
-    start, model = time.perf_counter(), _learner(arguments)
+    start = time.perf_counter()
     if arguments.test and arguments.group:
         raise ValueError("--group is for cross-validation; drop it or --test")
     if arguments.train is None:
         tell("using the bundled questions, which are model-written and model-labelled")
     path = arguments.train or str(files("strkern") / "_data" / "questions.tsv")
-    file, kernel = open_training_file(path, arguments)
-    # NumPy's own strings would all be as long as the longest.
-    samples, labels = samples_for(kernel, file), np.array(_classes_of(file), object)
+    file = open_training_file(path, arguments)
+    model = learner_for(file, arguments)
+    kernel = kernel_for(file, arguments, model._default_kernels)
+    samples = samples_for(kernel, file)
     if arguments.test:
         test = open_file(arguments.test, arguments, list(kernel._columns or ()))
-        unseen, truth = samples_for(kernel, test), labels_of(test)
-        if strange := sorted(set(truth) - set(labels)):
-            tell(
-                f"warning: {test.name} has labels that are not in training, such as {strange[0]!r}"
-            )
-        predicted = model.set_params(kernel=kernel).fit(samples, labels).predict(unseen)
-        method = f"trained on {len(labels):,} samples, tested on {len(truth):,}"
+        unseen = samples_for(kernel, test)
+        y, truth = _targets(model, file, test)
+        outcomes = [outcome_of(model.set_params(kernel=kernel).fit(samples, as_array(y)), unseen)]
+        method = f"trained on {len(y):,} samples, tested on {len(truth):,}"
     else:
-        truth, predicted = labels.tolist(), labels.copy()
-        folds = _folds(arguments, file, truth)
-        for unknown, classes in _cross_validate(model, kernel, samples, labels, folds):
-            predicted[unknown] = classes
+        y = numbers_of(file) if is_regressor(model) else classes_of(file)
+        folds = split(arguments, file, y)
+        outcomes = list(_cross_validate(model, kernel, samples, as_array(y), folds))
+        truth = [y[i] for _, unknown in folds for i in unknown]
         method = f"{len(folds)}-fold cross-validation on {len(truth):,} samples"
     seconds = time.perf_counter() - start
-    report = Report(truth, predicted.tolist(), len(labels), method, kernel._describe(), seconds)
+    report = Report(score(truth, outcomes), len(y), len(truth), method, kernel._describe(), seconds)
     print(report.as_json() if arguments.json else report.as_text())
 
 
+def _targets(model: Any, training: DataFile, test: DataFile) -> tuple[list[Any], list[Any]]:
+    """Those of both files, spelled alike."""
+    if is_regressor(model):
+        return numbers_of(training), numbers_of(test)
+    as_fasttext = training.has_fasttext_lists or test.has_fasttext_lists
+    y, truth = classes_of(training, as_fasttext), labels_of(test, as_fasttext)
+    if strange := sorted(classes_in(truth) - classes_in(y)):
+        tell(f"warning: {test.name} has labels that are not in training, such as {strange[0]!r}")
+    return y, truth
+
+
 def _cross_validate(
-    model: Any, kernel: Kernel, samples: Samples, y: Any, folds: list[tuple[Integers, Integers]]
-) -> Iterator[tuple[Integers, Any]]:
-    """Each fold's samples, and what a model of the others predicts for them."""
-    n = len(samples)
-    # One matrix serves all the folds, where a fit would compute most of it anyway.
-    if n <= (SMALL if kernel._has_features else kernel._max_gram_size(samples) * 0.8):
+    model: Any, kernel: Kernel, samples: Samples, y: Any, folds: Folds
+) -> Iterator[Outcome]:
+    """For each fold, what a model of the others predicts for its samples."""
+    # One matrix serves all the folds, where a fit would compute most of it anyway. A weighted
+    # kernel depends on the training samples, so it has no such matrix.
+    if not isinstance(model, WeightedModel) and len(samples) <= (
+        SMALL if kernel._has_features else kernel._max_gram_size(samples) * 0.8
+    ):
         gram = kernel(samples, n_threads=model.n_threads)
         for known, unknown in folds:
             model.set_params(kernel="precomputed").fit(gram[np.ix_(known, known)], y[known])
-            yield unknown, model.predict(gram[np.ix_(unknown, known)])
+            yield outcome_of(model, gram[np.ix_(unknown, known)])
         return
     for known, unknown in folds:
         model.set_params(kernel=kernel).fit(samples.take(known), y[known])
-        yield unknown, model.predict(samples.take(unknown))
+        yield outcome_of(model, samples.take(unknown))
 
 
 def train(arguments: Namespace) -> None:
     _check_output(arguments.output, arguments.train)
-    model = _learner(arguments)
-    file, kernel = open_training_file(arguments.train, arguments)
-    model.set_params(kernel=kernel).fit(samples_for(kernel, file), _classes_of(file))
+    file = open_training_file(arguments.train, arguments)
+    model = learner_for(file, arguments)
+    kernel = kernel_for(file, arguments, model._default_kernels)
+    samples = samples_for(kernel, file)
+    y = numbers_of(file) if is_regressor(model) else classes_of(file)
+    model.set_params(kernel=kernel).fit(samples, y)
     save(model.set_params(n_threads=None), arguments.output)
-    sizes = f"{len(model.classes_):,} classes, {len(model.support_):,} support samples"
-    tell(f"wrote {arguments.output}: {sizes}")
+    kind = "a regressor" if is_regressor(model) else f"{len(model.classes_):,} classes"
+    tell(f"wrote {arguments.output}: {kind}, {len(model.support_):,} support samples")
 
 
 def predict(arguments: Namespace) -> None:
-    model = load(arguments.model)
-    if not isinstance(model, DualClassifier) or not model._input.reads_samples:
-        raise ValueError(f"{arguments.model} holds no classifier of samples. Use strkern train")
-    columns = list(map(str, model.kernel_._columns or ()))
+    model, scores, probabilities = load(arguments.model), arguments.scores, arguments.probabilities
+    if not isinstance(model, DualClassifier | KernelRegressor) or not model._input.reads_samples:
+        raise ValueError(
+            f"{arguments.model} holds no classifier of samples, and no regressor. Use strkern train"
+        )
+    predictions.check_table(model, arguments.model, scores, probabilities)
     tell(f"kernel {model.kernel_._describe()}")
-    samples = samples_for(model.kernel_, open_file(arguments.file, arguments, columns))
-    scores = model.set_params(n_threads=arguments.threads).decision_function(samples)
-    cells = {label: as_cell(str(label)) for label in model.classes_.tolist()}
-    if arguments.scores:
-        print("label", *list(cells.values())[-len(model.intercept_) :], sep="\t")
-    for label, row in zip(model._classes_for(scores).tolist(), scores, strict=True):
-        print(cells[label], *(row.ravel().tolist() if arguments.scores else ()), sep="\t")
+    file = open_file(arguments.file, arguments, list(map(str, model.kernel_._columns or ())))
+    samples = samples_for(model.kernel_, file)
+    model.set_params(n_threads=arguments.threads)
+    rows = predictions.rows(model, samples, scores, probabilities)
+    if arguments.ids:
+        ids = predictions.id_cells(file.ids(), len(samples))
+        rows = ([own, *row] for own, row in zip(ids, rows, strict=True))
+    if scores or probabilities:
+        print(*["id"] * arguments.ids, *predictions.header(model, probabilities), sep="\t")
+    for row in rows:
+        print(*row, sep="\t")
 
 
 def gram(arguments: Namespace) -> None:
@@ -109,15 +128,15 @@ def gram(arguments: Namespace) -> None:
     if output.suffix.lower() not in SUFFIXES:
         raise ValueError(f"-o {output}: the name must end in one of {', '.join(SUFFIXES)}")
     _check_output(arguments.output, arguments.file, arguments.against)
-    training, kernel = open_training_file(arguments.against or arguments.file, arguments)
-    file = training
+    file = training = open_training_file(arguments.against or arguments.file, arguments)
+    kernel = kernel_for(training, arguments, COLUMN_KERNELS)
     rows = columns = samples_for(kernel, training)
     if arguments.against:
         file = open_file(arguments.file, arguments, list(kernel._columns or ()))
         rows = samples_for(kernel, file)
     labels = ["0"] * len(rows)
     if output.suffix.lower() == ".libsvm" and training.labels() and file.label_name in file.names:
-        labels = libsvm_labels(labels_of(file), labels_of(training))
+        labels = libsvm_labels(*(single_labels(each, ".libsvm") for each in (file, training)))
     shape, threads = (len(rows), len(columns)), arguments.threads
     write_matrix(
         output, shape, lambda out: kernel(rows, columns, out=out, n_threads=threads), labels
@@ -129,45 +148,3 @@ def _check_output(output: str, *inputs: str | None) -> None:
     target = check_target(output)
     if any(path and target == Path(os.path.realpath(path)) for path in inputs):
         raise ValueError(f"-o {output} would overwrite the input. Choose another name")
-
-
-def _classes_of(file: DataFile) -> list[str]:
-    labels = labels_of(file)
-    n_classes = len(set(labels))
-    if n_classes == 1 or n_classes == len(labels) > _MAX_LONE_CLASSES:
-        problem = "the same label" if n_classes == 1 else "a label of its own"
-        raise ValueError(
-            f"Every sample of {file.name} has {problem}, such as {labels[0][:40]!r}. Check "
-            "--label-column; in FASTA, the whole header is the label"
-        )
-    return labels
-
-
-def _learner(arguments: Namespace) -> KernelPerceptron | KernelSVC:
-    if arguments.learner == "perceptron":
-        if arguments.C is not None:
-            raise ValueError("--C belongs to the SVM; drop it or --learner perceptron")
-        return KernelPerceptron(n_threads=arguments.threads)
-    model = KernelSVC(n_threads=arguments.threads)
-    return model if arguments.C is None else model.set_params(C=arguments.C)
-
-
-def _folds(
-    arguments: Namespace, file: DataFile, labels: list[str]
-) -> list[tuple[Integers, Integers]]:
-    n_folds, groups = arguments.folds or 5, None
-    if max(Counter(labels).values()) < n_folds:
-        raise ValueError(
-            f"{file.name}: no class has the {n_folds} samples that {n_folds} folds need. Lower "
-            "--folds, or check --label-column"
-        )
-    if arguments.group:
-        groups = [str(cell).strip() for cell in file.column(arguments.group, "group")]
-        if len(set(groups)) < n_folds:
-            raise ValueError(f"{file.name} has only {len(set(groups))} groups; lower --folds")
-    splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
-    splits = splitter(n_folds, shuffle=True, random_state=arguments.seed)
-    folds = [fold for fold in splits.split(labels, labels, groups) if len(fold[1])]
-    if any(len({labels[i] for i in known}) < 2 for known, _ in folds):
-        raise ValueError(f"{file.name}: some fold would train on one class. Use --test")
-    return folds

@@ -8,7 +8,7 @@ from .._core.algebra import SumKernel
 from .._core.kernel import Kernel, Kind
 from .._core.runtime.text import counted
 from .._core.samples.containers import Samples
-from .._learners.default_kernel import COLUMN_KERNELS
+from .._learners.default_kernel import COLUMN_KERNELS, Defaults
 from .._readers.datafile import DataFile
 from .._readers.dataset import rows_of
 from .._readers.table import Options, canonical, kind_of
@@ -19,7 +19,7 @@ from .kernel_spec import Spec, parse_spec
 
 def open_file(path: str, arguments: Namespace, expected: Sequence[str] = ()) -> DataFile:
     names = "format", "label_column", "columns", "delimiter", "header", "encoding"
-    given = {name: getattr(arguments, name) for name in names}
+    given = {name: getattr(arguments, name) for name in (*names, "label_separator")}
     file = DataFile.open(path, Options(**given, expected=expected, as_flags=True))
     found = f"{file.name}: {counted(len(file.table), 'sample')}, {file.format}, {file.encoding}"
     is_guess = arguments.encoding is None and not file.encoding.startswith(("utf", "ascii"))
@@ -29,10 +29,16 @@ def open_file(path: str, arguments: Namespace, expected: Sequence[str] = ()) -> 
     return file
 
 
-def open_training_file(path: str, arguments: Namespace) -> tuple[DataFile, Kernel]:
-    specs = list(map(parse_spec, arguments.kernel or ()))
-    file = open_file(path, arguments, [spec.column for spec in specs if spec.column])
-    kernels = [k for spec in specs for k in _on_its_columns(spec, file)] or _default_kernels(file)
+def open_training_file(path: str, arguments: Namespace) -> DataFile:
+    specs = map(parse_spec, arguments.kernel or ())
+    return open_file(path, arguments, [spec.column for spec in specs if spec.column])
+
+
+def kernel_for(file: DataFile, arguments: Namespace, defaults: Defaults) -> Kernel:
+    """The sum of the kernels that were given, or else of a learner's defaults."""
+    specs = map(parse_spec, arguments.kernel or ())
+    kernels = [k for spec in specs for k in _on_its_columns(spec, file)]
+    kernels = kernels or _default_kernels(file, defaults)
     kernel = reduce(SumKernel, kernels)
     columns = list(kernel._columns or ())
     if unread := [name for name in arguments.columns or () if canonical(name) not in columns]:
@@ -43,7 +49,7 @@ def open_training_file(path: str, arguments: Namespace) -> tuple[DataFile, Kerne
         raise ValueError(f"{file.label_name!r} is the label column, so the kernel may not read it")
     tell(f"kernel {kernel._describe()}")
     tell(f"columns {', '.join(columns)}")
-    return file, kernel
+    return kernel
 
 
 def _kind_read(kind: Kind) -> str:
@@ -76,7 +82,7 @@ def _on_its_columns(spec: Spec, file: DataFile) -> list[Kernel]:
     return [spec.kernel.on(name) for name in names]
 
 
-def _default_kernels(file: DataFile) -> list[Kernel]:
+def _default_kernels(file: DataFile, defaults: Defaults) -> list[Kernel]:
     names = list(map(canonical, file.sample_names()))
     if not file.options.columns and len(names) > 1:
         names = [name for name in names if name in COLUMN_KERNELS]
@@ -85,19 +91,7 @@ def _default_kernels(file: DataFile) -> list[Kernel]:
             f"{file.name} has no column 'text' or 'tree'. Choose with --columns, and if need be "
             f"--label-column, from: {', '.join(file.names)}"
         )
-    return [COLUMN_KERNELS.get(_kind_held(file, name), LinearKernel)().on(name) for name in names]
-
-
-def labels_of(file: DataFile) -> list[str]:
-    if (labels := file.labels()) is not None:
-        return labels
-    if file.format == "lines":
-        hint = "If each line starts with one, use --format label"
-    elif file.table.samples is None and len(file.names) > 1:
-        hint = f"Set --label-column to one of: {', '.join(file.names)}"
-    else:
-        hint = "Put the samples in a table with a column 'label'"
-    raise ValueError(f"{file.name} has no labels. {hint}")
+    return [defaults.get(_kind_held(file, name), LinearKernel)().on(name) for name in names]
 
 
 def samples_for(kernel: Kernel, file: DataFile) -> Samples:

@@ -2,71 +2,69 @@
 
 import json
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-from sklearn.metrics import precision_recall_fscore_support
-
 from .._core.runtime.text import as_cell, printable
+from .scoring import Scores
 
 # A wider confusion matrix wraps on a terminal, so its cells are listed instead.
 _MAX_MATRIX_CLASSES = 20
+# For each JSON key, its name in the text and its format.
+_MEASURES = {
+    "accuracy": ("accuracy", ".1%"),
+    "macro_f1": ("macro F1", ".1%"),
+    "micro_f1": ("micro F1", ".1%"),
+    "auc": ("AUC", ".3f"),
+    "pearson": ("Pearson", ".3f"),
+    "rmse": ("RMSE", ".4g"),
+}
 
 
 @dataclass
 class Report:
-    truth: Sequence[str]
-    predicted: Sequence[str]
+    scores: Scores
     n_train: int
+    n_test: int
     method: str
     kernel: str
     seconds: float
 
-    def __post_init__(self) -> None:
-        self.classes = sorted({*self.truth, *self.predicted})
-        self.cells = Counter(zip(self.truth, self.predicted, strict=True))
-        self.accuracy = sum(self.cells[label, label] for label in self.classes) / len(self.truth)
-        self.by_class = precision_recall_fscore_support(
-            self.truth, self.predicted, labels=self.classes, zero_division=0
-        )
-        self.macro_f1 = float(np.mean(self.by_class[2]))
-
     def as_json(self) -> str:
         return json.dumps(
             {
-                "accuracy": self.accuracy,
-                "macro_f1": self.macro_f1,
+                **self.scores.summary,
                 "n_train": self.n_train,
-                "n_test": len(self.truth),
+                "n_test": self.n_test,
                 "kernel": self.kernel,
                 "seconds": round(self.seconds, 3),
             }
         )
 
     def as_text(self) -> str:
-        summary = [
-            f"accuracy  {self.accuracy:.1%}",
-            f"macro F1  {self.macro_f1:.1%}",
-            f"method    {printable(self.method)}",
-            f"kernel    {printable(self.kernel)}",
-            f"time      {self.seconds:.1f} s",
-        ]
-        scores = [
-            [label, *(f"{score:.1%}" for score in shares), f"{count:.0f}"]
-            for label, *shares, count in zip(self.classes, *self.by_class, strict=True)
-        ]
-        table = _align([["class", "precision", "recall", "F1", "samples"], *scores])
-        return "\n\n".join(["\n".join(summary), table, self._confusions()])
+        summary = {}
+        for key, value in self.scores.summary.items():
+            name, style = _MEASURES[key]
+            summary[name] = "undefined" if value is None else format(value, style)
+        summary |= {"method": self.method, "kernel": self.kernel, "time": f"{self.seconds:.1f} s"}
+        parts = ["\n".join(f"{name:<10}{printable(text)}" for name, text in summary.items())]
+        if self.scores.by_class:
+            rows = [
+                [label, *(f"{share:.1%}" for share in shares), str(count)]
+                for label, (*shares, count) in self.scores.by_class.items()
+            ]
+            parts.append(_align([["class", "precision", "recall", "F1", "samples"], *rows]))
+        if self.scores.confusions:
+            parts.append(self._confusions())
+        return "\n\n".join(parts)
 
     def _confusions(self) -> str:
-        if len(self.classes) > _MAX_MATRIX_CLASSES:
-            cells = [[*pair, str(count)] for pair, count in sorted(self.cells.items())]
+        classes, counts = list(self.scores.by_class), self.scores.confusions
+        if len(classes) > _MAX_MATRIX_CLASSES:
+            cells = [[*pair, str(count)] for pair, count in sorted(counts.items())]
             return "confusion matrix\n" + _align([["true", "predicted", "samples"], *cells])
-        rows = [[a, *(str(self.cells[a, b]) for b in self.classes)] for a in self.classes]
+        rows = [[a, *(str(counts[a, b]) for b in classes)] for a in classes]
         title = "confusion matrix (rows are true, columns predicted)\n"
-        return title + _align([["", *self.classes], *rows])
+        return title + _align([["", *classes], *rows])
 
 
 def _width(text: str) -> int:

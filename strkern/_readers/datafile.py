@@ -10,6 +10,7 @@ from .._core.runtime.parameters import check_choice, check_flag
 from .._trees.tree import Tree
 from .folders import read_folders
 from .formats import READERS, find_format
+from .labels import Labels, has_fasttext_lists, read_labels
 from .source import Source
 from .table import Options, Table, canonical
 
@@ -86,20 +87,32 @@ class DataFile:
             raise ValueError(f"{place(len(trees))}: {error}") from None
         return trees
 
-    def labels(self) -> list[str] | None:
-        """None if there is no such column, or nothing in it."""
+    def _label_cells(self) -> list[Any]:
         if self.options.label_column is None and self.label_name not in self.names:
-            return None
+            return []
         # A command's --label-column may be meant for its other file.
         name = self.label_name if self.options.as_flags else self.options.label
-        cells = self._cells(name, "label_column")
-        labels = [cell.strip() if isinstance(cell, str) else "" for cell in cells]
-        if not any(labels) and not any(isinstance(cell, list | dict) for cell in cells):
+        return self._cells(name, "label_column")
+
+    @property
+    def has_fasttext_lists(self) -> bool:
+        return has_fasttext_lists(self._label_cells())
+
+    def labels(self, as_fasttext: bool = False) -> Labels | None:
+        """None if there is no such column, or nothing in it.
+
+        `as_fasttext` drops the prefix ``__label__`` even if no line has several.
+        """
+        cells, is_fasttext = self._label_cells(), as_fasttext or self.has_fasttext_lists
+        return read_labels(cells, self.options.label_separator, is_fasttext, self.table.place)
+
+    def ids(self) -> list[str] | None:
+        """The column "id", or FASTA's headers. A missing id is empty."""
+        name = "label" if self.format == "fasta" else "id"
+        if name not in self.names:
             return None
-        if "" in labels:
-            place = self.table.place(labels.index(""))
-            raise ValueError(f"{place}: expected one label. Give the row one, or delete the row")
-        return labels
+        cells = self.table.cells[self.table.names.index(name)]
+        return ["" if cell is None else str(cell).strip() for cell in cells]
 
 
 def _check_options(options: Options) -> None:
@@ -110,6 +123,10 @@ def _check_options(options: Options) -> None:
     names = [options.label_column or "", options.encoding or "", *(options.columns or ())]
     if not all(isinstance(name, str) for name in names):
         raise TypeError("label_column, encoding and each of columns must be a str")
+    separator = options.label_separator
+    if separator is not None and not (isinstance(separator, str) and separator):
+        option = options.spell("label_separator")
+        raise ValueError(f"{option} needs a character, such as ','; got {separator!r}")
     delimiter = options.delimiter
     if delimiter is not None and not (
         isinstance(delimiter, str) and re.fullmatch('[^"\r\n]', delimiter)

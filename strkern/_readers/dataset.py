@@ -10,6 +10,7 @@ from typing import Any
 from .._core.runtime.public import public
 from .._core.runtime.types import PathLike
 from .datafile import DataFile
+from .labels import Labels
 from .table import Options
 
 
@@ -23,14 +24,18 @@ class Dataset:
     columns : dict of name to list of samples
     X : list
         The only column, or one dict for each row if there are several.
-    y : list of str, or None
+    y : list of str, list of lists of str, or None
+        Lists if a sample can have several labels.
     encoding : str
         The one that was used.
+    ids : list of str, or None
+        The column "id", or the headers of a FASTA file.
     """
 
     columns: dict[str, list[Any]]
-    y: list[str] | None
+    y: Labels | None
     encoding: str
+    ids: list[str] | None = None
 
     @cached_property
     def X(self) -> list[Any]:
@@ -42,7 +47,9 @@ class Dataset:
         return len(next(iter(self.columns.values())))
 
     def __repr__(self) -> str:
-        labels = "no labels" if self.y is None else f"{len(set(self.y)):,} classes"
+        rows: Sequence[Any] = () if self.y is None else self.y
+        classes = {c for row in rows for c in (row if isinstance(row, list) else [row])}
+        labels = "no labels" if self.y is None else f"{len(classes):,} classes"
         return f"<Dataset of {len(self):,} samples, columns {list(self.columns)}, {labels}>"
 
 
@@ -59,6 +66,7 @@ def read(
     delimiter: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
+    label_separator: str | None = None,
 ) -> Dataset:
     """Read samples and labels from a file, which may be gzipped, or from a folder of classes.
 
@@ -74,6 +82,9 @@ def read(
         By default "text" and "tree" where present, else all but the label and "id".
     delimiter, header, encoding : str, bool and str, optional
         Found from the file by default.
+    label_separator : str, optional
+        Splits each label cell, so that ``y`` holds lists. JSON lists need none, nor does a file
+        with several ``__label__`` words on some line.
 
     Examples
     --------
@@ -85,10 +96,11 @@ def read(
     (['Win, now!', 'Lunch?'], ['spam', 'ham'])
     """
     names = [columns] if isinstance(columns, str) else None if columns is None else list(columns)
-    options = Options(format, label_column, names, delimiter, header, encoding)
+    options = Options(format, label_column, names, delimiter, header, encoding, label_separator)
     file = DataFile.open(os.fspath(path), options)
     if file.format == "folders":
         for note in file.table.notes:
             warnings.warn(f"{file.name}: {note}", UserWarning, stacklevel=2)
     labels = file.labels()
-    return Dataset({name: file.column(name) for name in file.sample_names()}, labels, file.encoding)
+    samples = {name: file.column(name) for name in file.sample_names()}
+    return Dataset(samples, labels, file.encoding, file.ids())

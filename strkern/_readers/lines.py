@@ -3,6 +3,7 @@
 from itertools import islice
 
 from .._core.runtime.text import counted
+from .labels import FASTTEXT_LABEL, has_fasttext_lists
 from .source import Source
 from .table import Options, Table, kind_of
 
@@ -22,6 +23,12 @@ def read_lines(source: Source, options: Options) -> Table:
 
 def read_labelled_lines(source: Source, options: Options) -> Table:
     lines = _sample_lines(source, options)
-    rows = [[*line.split(maxsplit=1), ""] for line in lines.values()]
+    if has_fasttext_lists(list(lines.values())):
+        rows = [
+            [" ".join(FASTTEXT_LABEL.findall(line)), FASTTEXT_LABEL.sub("", line).strip()]
+            for line in lines.values()
+        ]
+    else:
+        rows = [[*line.split(maxsplit=1), ""] for line in lines.values()]
     labels, texts = [row[0] for row in rows], [row[1] for row in rows]
     return Table.fixed(source.places(list(lines)), labels, **{kind_of(texts): texts})

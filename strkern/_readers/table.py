@@ -21,6 +21,7 @@ class Options:
     delimiter: str | None = None
     header: bool | None = None
     encoding: str | None = None
+    label_separator: str | None = None
     expected: Sequence[str] = ()
     as_flags: bool = False
 

@@ -1,0 +1,38 @@
+"""The learner that the options and the labels ask for."""
+
+from argparse import Namespace
+from typing import Any
+
+from .._core.runtime.parameters import check_real
+from .._learners.classifier import KernelClassifier
+from .._learners.perceptron import KernelPerceptron
+from .._learners.regressor import KernelRegressor
+from .._learners.svm import KernelSVC
+from .._readers.datafile import DataFile
+from .targets import has_several
+
+_LEARNERS = {
+    "svm": KernelSVC,
+    "perceptron": KernelPerceptron,
+    "classifier": KernelClassifier,
+    "regressor": KernelRegressor,
+}
+
+
+def learner_for(file: DataFile, arguments: Namespace) -> Any:
+    """An unfitted learner, whose kernel is yet to be set."""
+    is_multilabel = has_several(file.labels() or ())
+    name = arguments.learner or ("classifier" if is_multilabel else "svm")
+    if is_multilabel and name in ("svm", "perceptron"):
+        raise ValueError(
+            f"{file.name} has several labels a sample, which --learner {name} cannot learn. Use "
+            "--learner classifier"
+        )
+    model = _LEARNERS[name](n_threads=arguments.threads)
+    if arguments.C is None:
+        return model
+    if name == "perceptron":
+        raise ValueError("--C belongs to the SVM; drop it or --learner perceptron")
+    if name == "regressor":
+        return model.set_params(alpha=1 / check_real("--C", arguments.C))
+    return model.set_params(C=arguments.C)

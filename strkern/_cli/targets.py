@@ -1,0 +1,83 @@
+"""A file's labels as what a learner is to predict: classes, lists of them, or numbers."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._readers.datafile import DataFile
+
+# More samples than this, each alone in its class, must be labelled by a column of names.
+_MAX_LONE_CLASSES = 10
+
+
+def has_several(labels: Any) -> bool:
+    """Whether some sample has a list of more or fewer labels than one."""
+    return any(isinstance(row, list) and len(row) != 1 for row in labels)
+
+
+def as_lists(labels: Any) -> list[list[str]]:
+    return [row if isinstance(row, list) else [row] for row in labels]
+
+
+def classes_in(labels: Any) -> set[str]:
+    return {label for row in as_lists(labels) for label in row}
+
+
+def labels_of(file: DataFile, as_fasttext: bool = False) -> list[Any]:
+    """A list for each sample only if some sample needs one."""
+    if (labels := file.labels(as_fasttext)) is not None:
+        return labels if has_several(labels) else [label for [label] in as_lists(labels)]
+    if file.format == "lines":
+        hint = "If each line starts with one, use --format label"
+    elif file.table.samples is None and len(file.names) > 1:
+        hint = f"Set --label-column to one of: {', '.join(file.names)}"
+    else:
+        hint = "Put the samples in a table with a column 'label'"
+    raise ValueError(f"{file.name} has no labels. {hint}")
+
+
+def single_labels(file: DataFile, user: str, as_fasttext: bool = False) -> list[str]:
+    """One label for each sample, for a `user` that takes no more."""
+    labels = labels_of(file, as_fasttext)
+    for index, row in enumerate(labels):
+        if has_several([row]):
+            raise ValueError(f"{file.table.place(index)}: {len(row)} labels, but {user} takes one")
+    return labels
+
+
+def numbers_of(file: DataFile) -> list[float]:
+    numbers = []
+    for index, label in enumerate(single_labels(file, "the regressor")):
+        try:
+            numbers.append(float(label))
+        except ValueError:
+            numbers.append(math.nan)
+        if not math.isfinite(numbers[-1]):
+            raise ValueError(
+                f"{file.table.place(index)}: {label[:40]!r} is not a finite number, which the "
+                "regressor needs. Check --label-column"
+            )
+    return numbers
+
+
+def classes_of(file: DataFile, as_fasttext: bool = False) -> list[Any]:
+    """The labels of a training file, if they can be classes."""
+    labels = labels_of(file, as_fasttext)
+    if has_several(labels):
+        return labels
+    n_classes = len(set(labels))
+    if n_classes == 1 or n_classes == len(labels) > _MAX_LONE_CLASSES:
+        problem = "the same label" if n_classes == 1 else "a label of its own"
+        raise ValueError(
+            f"Every sample of {file.name} has {problem}, such as {labels[0][:40]!r}. Check "
+            "--label-column; in FASTA, the whole header is the label. For numbers, use --learner "
+            "regressor"
+        )
+    return labels
+
+
+def as_array(targets: Any) -> NDArray[Any]:
+    """One object for each sample. NumPy's own strings would all be as long as the longest."""
+    return np.fromiter(targets, object, len(targets))

@@ -1,6 +1,5 @@
 """The classifier to start with."""
 
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
 
@@ -11,24 +10,21 @@ from sklearn.utils import Tags, check_random_state
 
 from .._core.kernel import Kernel
 from .._core.runtime.parameters import check_choice, check_real
-from .._core.runtime.progress import muted, open_job, part_of, steps
+from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.public import public
-from .._core.runtime.types import Floats, Integers
-from .calibration import calibrate, holdouts, probabilities
+from .._core.runtime.types import Floats
+from .calibration import probabilities
 from .dual import DualClassifier
-from .labels import Targets, check_sample_weight, check_two_classes, class_weights, read_targets
+from .labels import read_targets
+from .lesson import Lesson
 from .model import warn_of_empty_samples, warn_unless_converged
-from .solvers.problem import Problem, Solution
-from .solvers.solve import Task
-from .weighted_model import Training, WeightedModel
+from .training import Training
+from .weighted_model import WeightedModel
 from .weighting.statistics import Recipe
-from .weighting.weighted import Weighting
 
-RECIPES = {"class": Recipe(class_share=0.5), "idf": Recipe(class_share=0.0)}
+RECIPES = {"class": Recipe(class_share=0.75), "idf": Recipe(class_share=0.0)}
 # For samples whose squared distance from their mean is about 1, as under a normalised kernel.
-USUAL_C = 2.0
-_TOLERANCE, _HOLDOUT_TOLERANCE = 0.1, 0.3
-_SAMPLES_FOR_THE_SPREAD = 200
+USUAL_C = 3.0
 
 
 @public
@@ -104,17 +100,18 @@ class KernelClassifier(DualClassifier, WeightedModel):
         random = check_random_state(self.random_state)
         kernel, samples = self._training_samples(X)
         targets = read_targets(y, len(samples))
-        lesson = _Lesson.of(targets, self.class_weight, sample_weight)
+        lesson = Lesson.of(targets, self.class_weight, sample_weight)
         with open_job(self.n_threads, self.progress) as job:
             seed = int(random.randint(2**31 - 1))
-            training = Training(kernel, samples.take(lesson.kept), recipe, job, seed)
-            weighting = training.weigh(lesson.members)
-            self_values = training.self_values(weighting)
-            C = C or USUAL_C / _spread(training, self_values)
+            training = Training(
+                kernel, samples.take(lesson.kept), lesson.members, recipe, job, seed
+            )
+            C = C or USUAL_C / training.spread()
             with part_of(job, 0.4):
                 starts, slope, shift = lesson.calibrate(training, C, random)
             with part_of(job, 0.35):
-                solutions = lesson.solve(training, weighting, C, starts, np.empty(0, int))
+                solutions, weighting = lesson.solve(training, C, starts, np.empty(0, int))
+            self_values = training.self_values
         warn_of_empty_samples(self_values)
         warn_unless_converged(solutions, "C")
         self.classes_, self.label_form_ = targets.classes, targets.form
@@ -169,83 +166,3 @@ class KernelClassifier(DualClassifier, WeightedModel):
         truth = [{row} if isinstance(row, str | Real) else set(row) for row in y]
         right = [own == set(row) for own, row in zip(truth, predicted, strict=True)]
         return float(np.average(right, weights=sample_weight))
-
-
-def _spread(training: Training, self_values: Floats) -> float:
-    """The mean self-value; for terms with no features, which may lie far from 0, about the mean."""
-    spread, rest, samples = float(self_values.mean()), training.solver.rest, training.samples
-    if rest is not None:
-        some = np.unique(np.linspace(0, len(samples) - 1, _SAMPLES_FOR_THE_SPREAD).astype(int))
-        with muted(training.job):
-            spread = float(
-                self_values[some].mean() - rest._gram(samples.take(some), training.job).mean()
-            )
-    return float(f"{spread:.2g}") if spread > 1e-12 * self_values.mean() else 1.0
-
-
-@dataclass
-class _Lesson:
-    """What is to be learned of the `kept` samples. `members` has a row for each output."""
-
-    kept: Integers
-    classes: Any
-    members: Any
-    weights: Floats
-    by_side: Floats  # for each output, the factors of the samples outside its class and in it
-    is_multilabel: bool
-
-    @classmethod
-    def of(cls, targets: Targets, class_weight: Any, sample_weight: Any) -> Self:
-        classes, is_multilabel = targets.members, targets.form != "one"
-        sizes, n = np.diff(classes.indptr), classes.shape[1]
-        weights = check_sample_weight(sample_weight, n)
-        by_class = class_weights(class_weight, targets.classes.tolist(), sizes)
-        by_side = np.ones((len(sizes), 2))
-        if not is_multilabel:
-            weights = weights * (by_class @ classes)
-        elif isinstance(class_weight, str):
-            by_side = n / 2 / np.maximum(np.column_stack([n - sizes, sizes]), 1)
-        else:
-            by_side[:, 1] = by_class
-        kept = np.flatnonzero(weights)
-        classes = classes[:, kept]
-        check_two_classes(len(kept) if is_multilabel else np.count_nonzero(np.diff(classes.indptr)))
-        members = classes[[1]] if len(sizes) == 2 and not is_multilabel else classes
-        return cls(kept, classes, members, weights[kept], by_side, is_multilabel)
-
-    def solve(
-        self,
-        training: Training,
-        weighting: Weighting | None,
-        C: float,
-        starts: list[Solution] | None,
-        held_out: Integers,
-    ) -> list[Solution]:
-        members, n, prices = self.members, len(self.kept), C * self.weights
-        prices[held_out] = 0
-
-        def task_of(output: int) -> Task:
-            sides = np.zeros(n, int)
-            sides[members.indices[members.indptr[output] : members.indptr[output + 1]]] = 1
-            signs = 2.0 * sides - 1
-            problem = Problem.squared_hinge(signs, prices * self.by_side[output].take(sides))
-            start = Solution(np.zeros(n), signs.mean()) if starts is None else starts[output]
-            return Task(problem, training.design(weighting, output), start)
-
-        tolerance = _HOLDOUT_TOLERANCE if len(held_out) else _TOLERANCE
-        return training.solver.roughly(task_of, members.shape[0], tolerance, held_out)
-
-    def calibrate(
-        self, training: Training, C: float, random: np.random.RandomState
-    ) -> tuple[list[Solution] | None, float, float]:
-        """Solutions to start from, and the slope and shift that fit the held-out scores."""
-        parts, solutions = holdouts(self.classes, random), None
-        scores = [np.empty((0, self.members.shape[0]))]
-        for held_out in steps(training.job, parts):
-            known = np.flatnonzero(np.bincount(held_out, minlength=len(self.kept)) == 0)
-            solutions = self.solve(training, training.weigh(self.members, known), C, None, held_out)
-            scores.append(np.array([solution.watched for solution in solutions]).T)
-        held_out = np.concatenate([np.empty(0, int), *parts])
-        truth = self.members[:, held_out].toarray().T * 1.0
-        fitted = calibrate(np.vstack(scores), truth, self.weights[held_out], self.is_multilabel)
-        return solutions, *fitted

@@ -22,7 +22,7 @@ def _substring_kernel() -> Kernel:
 
 
 def _ngram_kernel() -> Kernel:
-    characters = SubstringKernel(max_length=5, lowercase=True)
+    characters = SubstringKernel(max_length=6, lowercase=True)
     return 0.5 * characters + 0.5 * SubstringKernel(max_length=2, analyzer="word", lowercase=True)
 
 

@@ -21,7 +21,8 @@ from .labels import check_sample_weight
 from .model import warn_of_empty_samples, warn_unless_converged
 from .solvers.problem import Problem, Solution
 from .solvers.solve import Task
-from .weighted_model import Training, WeightedModel
+from .training import Training
+from .weighted_model import WeightedModel
 from .weighting.statistics import Recipe
 from .weighting.weighted import Weighting
 
@@ -93,9 +94,9 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
         if len(kept := np.flatnonzero(weights)) == 0:
             raise ValueError("Every sample_weight is zero; at least one must be positive")
         with open_job(self.n_threads, self.progress) as job:
-            training = Training(kernel, samples.take(kept), recipe, job)
-            weighting = training.weigh(sparse.csr_array((1, len(kept))))
-            self_values = training.self_values(weighting)
+            nobody = sparse.csr_array((1, len(kept)), dtype=bool)
+            training = Training(kernel, samples.take(kept), nobody, recipe, job)
+            weighting, self_values = training.weigh(np.empty(0, int)), training.self_values
             columns = targets.reshape(len(targets), -1)[kept].T
             with part_of(job, 0.75):
                 solutions = _solve(training, weighting, columns, alpha / weights[kept])
@@ -156,7 +157,7 @@ def _solve(
     units *= np.maximum((targets / units).std(axis=1, keepdims=True), 1e-12)
     standard, design, gram = (
         (targets - means) / units,
-        training.design(weighting, 0),
+        training.designs(weighting)(0),
         training.solver.gram,
     )
     if gram is not None and not design.terms and len(gram) <= _MAX_DIRECT_SIZE:

@@ -1,10 +1,12 @@
 """Φ as a sparse row for each sample, at four bytes an entry where the value is 1."""
 
 cimport cython
+from libc.math cimport log
 from libc.string cimport memcpy, memmove
 from libcpp.vector cimport vector
 
 import numpy as np
+from scipy import sparse
 
 from ..runtime.common cimport NONE, leading_zeros, to_array, u64
 from ..runtime.job cimport Job, Worker, tick
@@ -52,74 +54,95 @@ cdef class Rows:
                 counts[self.arrays.features[entry]] += 1
         return result
 
-    def frequencies_by_group(self, i64 n_features, const i64[::1] starts, const i64[::1] samples):
-        """For each group of rows, samples[starts[g]:starts[g + 1]], how many have each feature.
+    def damp(self):
+        """In place, 1 + ln(value) for each value above 1."""
+        cdef double[::1] values = self.values
+        cdef double[64] logarithms = [1 + log(max(count, 1)) for count in range(64)]
+        cdef i64 entry
+        with nogil:
+            for entry in range(values.shape[0]):
+                if 1 <= values[entry] < 64 and values[entry] == <int>values[entry]:
+                    values[entry] = logarithms[<int>values[entry]]
+                elif values[entry] > 1:
+                    values[entry] = 1 + log(values[entry])
 
-        The result is (counts, features, starts), as SciPy takes a sparse row for each group.
-        """
-        cdef vector[i32] tally = vector[i32](n_features), met = vector[i32](n_features + 1)
+    def frequencies_by_group(self, i64 n_features, groups):
+        """How many rows of each group have each feature. Both are SciPy CSR matrices, by group."""
+        cdef const i64[::1] starts = groups.indptr.astype(np.int64)
+        cdef const i64[::1] samples = groups.indices.astype(np.int64)
+        cdef i32[::1] tally = np.zeros(n_features, np.int32)
         cdef vector[i32] counts, features
         cdef vector[i64] ends = vector[i64](1)
-        cdef i64 group, member, entry, n_met
+        cdef i64 group, member, entry, feature
         cdef Row row
         with nogil:
             for group in range(starts.shape[0] - 1):
-                n_met = 0
                 for member in range(starts[group], starts[group + 1]):
                     row = row_of(self.arrays, samples[member])
                     for entry in range(row.size):
-                        met[n_met] = row.features[entry]
-                        n_met += tally[row.features[entry]] == 0
                         tally[row.features[entry]] += 1
-                for entry in range(n_met):
-                    features.push_back(met[entry])
-                    counts.push_back(tally[met[entry]])
-                    tally[met[entry]] = 0
+                for feature in range(n_features):
+                    if tally[feature]:
+                        features.push_back(feature)
+                        counts.push_back(tally[feature])
+                        tally[feature] = 0
                 ends.push_back(features.size())
-        return (
-            to_array(counts.data(), counts.size(), np.int32),
-            to_array(features.data(), features.size(), np.int32),
-            to_array(ends.data(), ends.size(), np.int64),
-        )
+        entries = [to_array(counts.data(), counts.size(), np.int32)]
+        entries.append(to_array(features.data(), features.size(), np.int32))
+        entries.append(to_array(ends.data(), ends.size(), np.int64))
+        return sparse.csr_array(tuple(entries), (groups.shape[0], n_features))
 
-    def renumbered(self, const i32[::1] numbers, i64 n_entries):
-        """With a new number for each feature, where -1 drops it. `n_entries` will be left."""
-        cdef i64 size = 0, n_values = 0, i, entry
-        cdef Row row
-        cdef Rows result = Rows(
-            np.zeros_like(self.starts), np.empty(n_entries + 1, np.int32),
+    def split(self, const i32[::1] numbers, i64 n_kept):
+        """Rows with a new number for each feature, and the entries whose number is -1.
+
+        `n_kept` entries have a number. The others come as their samples, features and values.
+        """
+        cdef i64 n_dropped = len(self.features) - n_kept, size = 0, n_values = 0, gone = 0, i, entry
+        cdef Rows kept = Rows(
+            np.zeros_like(self.starts), np.empty(n_kept + 1, np.int32),
             np.zeros_like(self.starts), np.empty(len(self.values) + 1),
         )
-        cdef i64[::1] starts = result.starts, value_starts = result.value_starts
-        cdef i32[::1] features = result.features
-        cdef double[::1] values = result.values
+        dropped, dropped_values = np.empty((2, n_dropped + 1), np.int32), np.ones(n_dropped + 1)
+        cdef i64[::1] starts = kept.starts, value_starts = kept.value_starts
+        cdef i32[::1] features = kept.features, lone_samples = dropped[0], lone = dropped[1]
+        cdef double[::1] values = kept.values, lone_values = dropped_values
+        cdef bint is_kept
+        cdef Row row
         with nogil:
             for i in range(self.n_samples):
                 row = row_of(self.arrays, i)
-                for entry in range(row.n_values):
-                    values[n_values] = row.values[entry]
-                    n_values += numbers[row.features[entry]] != NONE
                 for entry in range(row.size):
                     features[size] = numbers[row.features[entry]]
-                    size += features[size] != NONE
+                    is_kept = features[size] != NONE
+                    lone_samples[gone], lone[gone] = i, row.features[entry]
+                    if entry < row.n_values:
+                        values[n_values] = row.values[entry]
+                        lone_values[gone] = 1 if is_kept else row.values[entry]
+                        n_values += is_kept
+                    size += is_kept
+                    gone += not is_kept
                 starts[i + 1], value_starts[i + 1] = size, n_values
-        result.features, result.values = result.features[:size], result.values[:n_values]
-        return result
+        kept.features, kept.values = kept.features[:size], kept.values[:n_values]
+        return kept, (*dropped[:, :gone], dropped_values[:gone])
 
-    def add_scaled(self, const double[::1] factors, double[::1] totals):
-        """Add each row, times its factor, to a total for each feature."""
+    def add_scaled(self, const double[::1] factors, double[::1] totals, bint squared=False):
+        """Add each row or its square, times its factor, to a total for each feature."""
         cdef i64 i, entry
         cdef Row row
         with nogil:
             for i in range(self.n_samples):
                 row = row_of(self.arrays, i)
                 for entry in range(row.size if factors[i] else 0):
-                    totals[row.features[entry]] += factors[i] * value_at(row, entry)
+                    totals[row.features[entry]] += factors[i] * value_at(row, entry) * (
+                        value_at(row, entry) if squared else 1
+                    )
 
-    def weighted_sums(self, const double[::1] weights, const double[::1] later_weights):
-        """Σ weight · value over each row. `later_weights` go on where `weights` end."""
+    def weighted_sums(
+        self, const double[::1] weights, const double[::1] later_weights, bint squared=False
+    ):
+        """Σ weight · value, or its square, over each row. `later_weights` go on where `weights` end."""
         cdef i64 n_known = weights.shape[0], i, entry, feature
-        cdef double total
+        cdef double total, value
         cdef Row row
         result = np.empty(self.n_samples)
         cdef double[::1] sums = result
@@ -128,7 +151,8 @@ cdef class Rows:
                 row, total = row_of(self.arrays, i), 0
                 for entry in range(row.size):
                     feature = row.features[entry]
-                    total += value_at(row, entry) * (
+                    value = value_at(row, entry)
+                    total += (value * value if squared else value) * (
                         weights[feature] if feature < n_known else later_weights[feature - n_known]
                     )
                 sums[i] = total

@@ -26,7 +26,7 @@ ScaleRule: TypeAlias = Callable[[list[Floats]], list[Floats]]
 
 def inverse_norms(self_values: Floats) -> Floats:
     """Zero for a sample with no features, and NaN for one whose value has overflowed."""
-    inverses: Floats = np.where(self_values > 0, self_values, np.inf) ** -0.5
+    inverses: Floats = 1 / np.sqrt(np.where(self_values > 0, self_values, np.inf))
     inverses[np.isinf(self_values)] = np.nan
     return inverses
 
@@ -57,9 +57,11 @@ class Term:
         return replace(self, space=space, counts=space.support_counts())
 
     def self_values(self, counts: Counts) -> Floats:
+        squared = not self.space.takes_minimum
+        if counts.portions is None:
+            return counts.rows.weighted_sums(self.counts.weights, counts.weights, squared)
         with np.errstate(over="ignore"):
-            terms = counts.powers(1 if self.space.takes_minimum else 2)
-        return terms.weighted_sums(self.counts.weights, counts.weights)
+            return counts.powers(1 + squared).weighted_sums(self.counts.weights, counts.weights)
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,3 +69,12 @@ cdef inline to_array(const void* data, i64 length, dtype):
 
     n_bytes = length * numpy.dtype(dtype).itemsize
     return numpy.frombuffer(PyByteArray_FromStringAndSize(<char*>data, n_bytes), dtype)
+
+
+cdef inline void shuffle(i64* items, i64 size, u64* random) noexcept nogil:
+    cdef i64 position, other
+    for position in range(size - 1, 0, -1):
+        # Knuth's 64-bit congruential generator, of which the high bits are good.
+        random[0] = random[0] * 6364136223846793005ULL + 1442695040888963407ULL
+        other = (random[0] >> 32) * <u64>(position + 1) >> 32
+        items[position], items[other] = items[other], items[position]

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "huge_pages.hpp"
+
 namespace strkern {
 
 class PairTable {
@@ -50,7 +52,7 @@ class PairTable {
 
  private:
   struct Slot { int32_t a, b, value; };
-  std::vector<Slot> slots;
+  std::vector<Slot, HugePages<Slot>> slots;
   int shift;
   int32_t used;
 
@@ -66,7 +68,7 @@ class PairTable {
   }
 
   void grow() {
-    std::vector<Slot> old(2 * slots.size(), Slot{0, 0, MISSING});
+    std::vector<Slot, HugePages<Slot>> old(2 * slots.size(), Slot{0, 0, MISSING});
     old.swap(slots);
     --shift;
     for (const Slot& slot : old)

@@ -20,7 +20,9 @@
 #endif
 #ifdef __GNUC__
 #define STRKERN_INLINE inline __attribute__((always_inline))
+#define STRKERN_LAMBDA __attribute__((always_inline))
 #else
+#define STRKERN_LAMBDA
 #define STRKERN_INLINE inline
 #endif
 

@@ -15,7 +15,7 @@ from libcpp.vector cimport vector
 import numpy as np
 
 from ..._core.features.rows cimport RowArrays
-from ..._core.runtime.common cimport i64, prefetch, u64
+from ..._core.runtime.common cimport i64, prefetch, shuffle, u64
 from ..._core.runtime.job cimport Job, Worker, tick
 from .primal cimport Primal, add_features, score_of, size_of
 
@@ -135,7 +135,7 @@ cdef class Descent(Worker):
         """Visit the active samples in a new order, and return the largest violation."""
         cdef double largest = 0, total = 0, violation
         cdef i64 position, n_kept = 0, n_moved = 0, k
-        self.shuffle()
+        shuffle(self.order.data(), self.n_active, &self.random)
         for position in range(self.n_active):
             self.fetch(position)
             k = self.order[position]
@@ -208,11 +208,3 @@ cdef class Descent(Worker):
             self.budget -= self.gram.shape[1] / 2
             tick(self, self.gram.shape[1] // 4)
         return 0
-
-    cdef void shuffle(self) noexcept nogil:
-        cdef i64 position, other
-        for position in range(self.n_active - 1, 0, -1):
-            # Knuth's 64-bit congruential generator, of which the high bits are good.
-            self.random = self.random * 6364136223846793005ULL + 1442695040888963407ULL
-            other = (self.random >> 32) * <u64>(position + 1) >> 32
-            self.order[position], self.order[other] = self.order[other], self.order[position]

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.features.rows import Rows
+from ..._core.features.space import Counts
 from ..._core.features.terms import Features
 from ..._core.kernel import Kernel
 from ..._core.runtime.job import Job
 from ..._core.runtime.progress import muted
-from ..._core.runtime.types import Floats, Integers
+from ..._core.runtime.types import Floats
 from ..._core.samples.containers import Samples
 
 
@@ -43,29 +44,32 @@ class Design(NamedTuple):
         features = features.as_products()
         terms, (unshared, diagonal) = [], np.zeros((2, features.terms[0].counts.rows.n_samples))
         for term, scales in zip(features.terms, features.scales(), strict=True):
-            rows, weights = term.counts.rows, term.counts.weights
-            frequencies = rows.frequencies(len(weights))
-            shared, kept = share(rows, frequencies)
-            terms.append(SharedTerm(shared, weights[kept], scales))
+            sharing = Sharing(term.counts)
+            terms.append(SharedTerm(sharing.rows, term.counts.weights[sharing.kept], scales))
             with np.errstate(all="ignore"):
-                alone = term.counts.powers(2).weighted_sums(weights * (frequencies == 1), weights)
-                unshared += alone * scales * scales
+                unshared += sharing.lone_values * scales * scales
                 diagonal += term.self_values(term.counts) * scales * scales
         if not np.isfinite(diagonal).all():
             raise OverflowError("The features are beyond float64")
         return cls(terms, unshared, diagonal)
 
 
-def share(rows: Rows, frequencies: Integers) -> tuple[Rows, Integers]:
-    """The rows of a `SharedTerm`, and the old number of each of its features."""
-    kept = np.flatnonzero(frequencies > 1)
-    # NumPy sorts 16-bit numbers in linear time.
-    kept = kept[
-        np.argsort(-np.minimum(frequencies[kept], 2**15 - 1).astype(np.int16), kind="stable")
-    ]
-    numbers = np.full(len(frequencies), -1, np.int32)
-    numbers[kept] = np.arange(len(kept))
-    return rows.renumbered(numbers, int(frequencies[kept].sum())), kept
+class Sharing:
+    """A term's features, split into those of a `SharedTerm` and those of one sample alone."""
+
+    def __init__(self, counts: Counts) -> None:
+        self.frequencies = counts.rows.frequencies(len(counts.weights))
+        kept = np.flatnonzero(self.frequencies > 1)
+        # NumPy sorts 16-bit numbers in linear time.
+        ranks = -np.minimum(self.frequencies[kept], 2**15 - 1).astype(np.int16)
+        self.kept = kept[np.argsort(ranks, kind="stable")]  # the old number of each shared feature
+        numbers = np.full(len(self.frequencies), -1, np.int32)
+        numbers[self.kept] = np.arange(len(kept))
+        self.rows, lone = counts.rows.split(numbers, int(self.frequencies[kept].sum()))
+        self.owners, self.lone_features, values = lone
+        with np.errstate(all="ignore"):
+            squares = values * values * counts.weights[self.lone_features]
+        self.lone_values = np.bincount(self.owners, squares, counts.rows.n_samples)
 
 
 def add_up(kernels: list[Kernel]) -> Kernel | None:

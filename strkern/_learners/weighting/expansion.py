@@ -15,7 +15,6 @@ from ..._core.runtime.job import Job
 from ..._core.runtime.progress import spans, steps
 from ..._core.runtime.types import Floats
 from ..._core.samples.containers import Samples
-from .statistics import damped
 from .weighted import Weighting
 
 _SAMPLES_PER_BLOCK = 20_000
@@ -35,15 +34,15 @@ class WeightedExpansion(FeatureExpansion):
     ) -> None:
         FoldedExpansion.__init__(self, kernel, support, coef)
         self.features, self.weighting = weighting.features, weighting
-        self._fold(weighting.scales, job)
+        self.scales = weighting.scales(job)
+        self._fold(self.scales, job)
         used, self.rest_kernel = np.flatnonzero(coef.any(axis=0)), rest
         self.rest = None if rest is None else rest._expand(support.take(used), coef[:, used], job)
         # Without classes there is one column of multipliers, all 1.
         self.by_class = weighting.members.shape[0] == len(coef)
 
     def _find(self, samples: Samples, job: Job) -> tuple[list[Counts], list[Floats]]:
-        found = list(map(damped, self.features.find(samples, job)))
-        return found, self.weighting.measure(found, job)[1]
+        return self.weighting.find(samples, job)
 
     def _output(self, output_signs: Floats) -> int:
         return int(np.abs(output_signs).argmax()) if self.by_class else 0
@@ -54,7 +53,9 @@ class WeightedExpansion(FeatureExpansion):
     def _raw_scores(self, t: int, rows: Rows, job: Job) -> Floats:
         table, term = self.tables[t], self.weighting.terms[t]
         assert isinstance(table, ProductTable)
-        return table.score(rows, term.weights, job, term.multipliers if self.by_class else None)
+        return table.score(
+            rows, term.counts.weights, job, term.multipliers if self.by_class else None
+        )
 
     def scores(self, samples: Samples, job: Job) -> Floats:
         """The plain kernel's rows are no fallback here, since they lack the weights."""
@@ -74,7 +75,7 @@ class WeightedExpansion(FeatureExpansion):
             found[t].powers(1).add_scaled(scales[t][:, output].copy(), own)
             weights = own[: term.n_features] * self._weights(t, output_signs)
             products = term.counts.rows.weighted_sums(weights, weights)
-            row += products * self.weighting.scales[t][:, output]
+            row += products * self.scales[t][:, output]
         votes: Floats = output_signs @ self.coef * row
         if self.rest_kernel is not None:
             used = np.flatnonzero(self.coef.any(axis=0))

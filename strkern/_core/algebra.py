@@ -187,7 +187,8 @@ class ColumnKernel(_KernelOfFeatures):
         return ColumnExpansion(self, support, coef, base)
 
     def _describe(self) -> str:
-        return f"{self.base._describe()}.on({self.column!r})"
+        base = self.base._describe()
+        return f"{f'({base})' if len(self._summands()) > 1 else base}.on({self.column!r})"
 
 
 @public

@@ -198,7 +198,8 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
             return ProductKernel(self, other)
         return ScaledKernel(self, other) if isinstance(other, Real) else NotImplemented
 
-    __rmul__ = __mul__
+    def __rmul__(self, other: float) -> "Kernel":
+        return self.__mul__(other)
 
 
 def check_kernel(name: str, kernel: object) -> None:

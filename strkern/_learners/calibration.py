@@ -4,15 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit, log_softmax, softmax
+from scipy.special import expit, softmax
 
 from .._core.runtime.types import Floats, Integers
 
 _SHARE, _MOST, _ENOUGH = 0.15, 2000, 200
 # For a training set of which nothing can be held out. It also starts the search.
 _USUAL_SLOPE = 4.0
-_SLOPES = (1e-3, 50.0)
+_LEAST_SLOPE, _MOST_SLOPE, _MAX_SHIFT, _MAX_STEPS = 1e-3, 50.0, 0.5, 50
 
 
 def holdouts(members: Any, random: np.random.RandomState) -> list[Integers]:
@@ -54,21 +53,33 @@ def calibrate(
         return _USUAL_SLOPE, 0.0
     doubt, weights = 1 / (len(scores) + 2), weights[:, None] / weights.sum()
     is_softmax = scores.shape[1] > 1 and not is_multilabel
+    has_bias = is_multilabel and len(scores) >= _ENOUGH
     if is_softmax:
         targets = truth * (1 - doubt) + (1 - truth) * doubt / (scores.shape[1] - 1)
     else:
         targets = truth * (1 - doubt) + (1 - truth) * doubt / scores.shape[1]
 
-    def loss(point: Floats) -> tuple[float, Floats]:
-        logits = point[0] * scores + point[1]
-        if is_softmax:
-            logarithms = log_softmax(logits, axis=1)
-            value, errors = -targets * logarithms, np.exp(logarithms) - targets
-        else:
-            value, errors = (1 - targets) * logits - log_expit(logits), expit(logits) - targets
-        errors *= weights
-        return float((value * weights).sum()), np.array([(errors * scores).sum(), errors.sum()])
+    def errors(slope: float, bias: float) -> tuple[Floats, Floats]:
+        """What Newton's method needs of each logit: the loss's slope, and its weight."""
+        logits = slope * scores + bias
+        chances = softmax(logits, axis=1) if is_softmax else expit(logits)
+        return weights * (chances - targets), weights * chances * (1 if is_softmax else 1 - chances)
 
-    shifts = (-3.0, 3.0) if is_multilabel and len(scores) >= _ENOUGH else (0.0, 0.0)
-    slope, bias = minimize(loss, [_USUAL_SLOPE, 0], jac=True, bounds=[_SLOPES, shifts]).x
-    return float(slope), float(np.clip(bias / slope, -0.5, 0.5))
+    slope, bias = _USUAL_SLOPE, 0.0
+    for _ in range(_MAX_STEPS):
+        first, second = errors(slope, bias)
+        # Measured from their mean, the scores give a step for the slope that the bias cannot spoil.
+        if is_softmax:
+            centre = (second * scores).sum(axis=1, keepdims=True) / weights
+        else:
+            centre = (second * scores).sum() / second.sum() if has_bias else 0.0
+        curvature = (second * (scores - centre) ** 2).sum() + 1e-12
+        step = -(first * (scores - centre)).sum() / curvature
+        step = (
+            np.clip(slope + step, max(slope / 2, _LEAST_SLOPE), min(2 * slope, _MOST_SLOPE)) - slope
+        )
+        shift = np.clip(-first.sum() / second.sum() - centre * step, -1, 1) if has_bias else 0.0
+        slope, bias = slope + step, bias + shift
+        if abs(step) + abs(shift) < 1e-4 * slope:
+            break
+    return float(slope), float(np.clip(bias / slope, -_MAX_SHIFT, _MAX_SHIFT))

@@ -114,7 +114,7 @@ def _read_matrix(y: Any, n_samples: int, form: Literal["matrix", "sparse"]) -> T
 def _read_collections(rows: list[Any], n_samples: int) -> Targets:
     _check_length(len(rows), n_samples)
     for index, row in enumerate(rows):
-        if not isinstance(row, _COLLECTIONS) or np.ndim(row) > 1:
+        if not isinstance(row, _COLLECTIONS) or getattr(row, "ndim", 1) != 1:
             raise ValueError(
                 f"y[{index}] is {describe(row)}, and other samples have lists of labels. Give "
                 "each sample a flat list, which may be empty"

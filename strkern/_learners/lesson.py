@@ -50,7 +50,9 @@ class Lesson:
             by_side[:, 1] = by_class
         kept = np.flatnonzero(weights)
         classes = classes[:, kept]
-        check_two_classes(len(kept) if is_multilabel else np.count_nonzero(np.diff(classes.indptr)))
+        check_two_classes(
+            len(kept) if is_multilabel else int(np.count_nonzero(np.diff(classes.indptr)))
+        )
         members = classes[[1]] if len(sizes) == 2 and not is_multilabel else classes
         return cls(kept, classes, members, weights[kept], by_side, is_multilabel)
 

@@ -133,7 +133,8 @@ class Substrings:
         """From a share for each token. That of the padding goes to the symbol beside it."""
         [tokens] = tokenize(Corpus(sample), self.analyzer, self.lowercase)
         if len(shares) > len(tokens):
-            shares = np.bincount(np.clip(np.arange(len(shares)) - 1, 0, len(tokens) - 1), shares)
+            beside = np.clip(np.arange(len(shares)) - 1, 0, len(tokens) - 1)
+            shares = np.bincount(beside, shares).astype(float)
         shown, positions = locate(sample, tokens, self.analyzer, self.lowercase)
         return Evidence(shown, features, positions, shares)
 

@@ -35,9 +35,16 @@ cdef class ProductTable:
     cdef i32[::1] samples  # each list ends in -1
     cdef double[::1] values  # beside the samples, unless all are 1
     cdef i64 n_outputs
+    # The outputs in which each sample has a coefficient, which with many outputs are few.
+    cdef const i64[::1] output_starts
+    cdef const i32[::1] outputs
+    cdef const double[::1] nonzero
 
     def __init__(self, Rows rows, i64 n_features, coef, Job job):
         self.coef, self.n_outputs = coef, coef.shape[1]
+        is_used = coef != 0
+        self.output_starts, self.nonzero = np.append(0, is_used.sum(axis=1).cumsum()), coef[is_used]
+        self.outputs = (np.flatnonzero(is_used) % self.n_outputs).astype(np.int32)
         frequencies = rows.frequencies(n_features)
         n_at_least = np.bincount(frequencies, minlength=1)[::-1].cumsum()[::-1]
         room = max(CELLS_PER_ENTRY * len(rows.features), n_features) / self.n_outputs
@@ -76,6 +83,14 @@ cdef class ProductTable:
                 posting += 1
         return result
 
+    cdef inline void add_coef(self, double* sums, i64 i, double factor) noexcept nogil:
+        cdef i64 start = self.output_starts[i], stop = self.output_starts[i + 1], index
+        if 3 * (stop - start) > self.n_outputs:
+            add(sums, &self.coef[i, 0], factor, self.n_outputs)
+            return
+        for index in range(start, stop):
+            sums[self.outputs[index]] += factor * self.nonzero[index]
+
     cdef inline double value(self, i64 posting) noexcept nogil:
         return self.values[posting] if self.values.shape[0] else 1
 
@@ -88,45 +103,42 @@ cdef class Folder(Worker):
     cdef Rows rows
     cdef i64[::1] cursors
     cdef i64 n_parts
-    cdef vector[i32] outputs, entries
+    cdef vector[i32] entries
 
     def __init__(self, table, rows, cursors, n_parts):
         self.table, self.rows, self.cursors, self.n_parts = table, rows, cursors, n_parts
 
     cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 i, output
+        cdef i64 i
         for i in range(self.rows.n_samples):
-            self.outputs.clear()
-            for output in range(self.table.n_outputs):
-                if self.table.coef[i, output] != 0:
-                    self.outputs.push_back(output)
-            if not self.outputs.empty():
+            if self.table.output_starts[i] < self.table.output_starts[i + 1]:
                 self.fold(i, row_of(self.rows.arrays, i), item)
         return 0
 
     cdef int fold(self, i64 i, Row row, i64 part) except -1 nogil:
-        cdef const double* coef = &self.table.coef[i, 0]
         cdef i64 n_own = 0, entry, index, place
-        cdef double* sums
+        cdef i64 first_output = self.table.outputs[self.table.output_starts[i]]
         cdef double value
         self.entries.resize(row.size + 1)
         for entry in range(row.size):
             self.entries[n_own] = entry
             n_own += row.features[entry] >> RUN_BITS & self.n_parts - 1 == part
+            prefetch(&self.table.places[row.features[entry]])
         for index in range(n_own):
+            place = self.table.places[row.features[self.entries[min(index + 12, n_own - 1)]]]
+            if place >= 0:
+                prefetch(&self.table.sums[place, first_output])
             entry = self.entries[index]
             place, value = self.table.places[row.features[entry]], value_at(row, entry)
             if place >= 0:
-                sums = &self.table.sums[place, 0]
-                for output in self.outputs:
-                    sums[output] += value * coef[output]
+                self.table.add_coef(&self.table.sums[place, 0], i, value)
             else:
                 place = self.cursors[row.features[entry]]
                 self.cursors[row.features[entry]] += 1
                 self.table.samples[place] = i
                 if value != 1:
                     self.table.values[place] = value
-        return tick(self, row.size * (1 + self.outputs.size()))
+        return tick(self, row.size * 8)
 
 
 @cython.final
@@ -157,9 +169,10 @@ cdef class Scorer(Worker):
         cdef const float* multipliers
         cdef double factor
         for entry in range(row.size):
-            if row.features[entry] < n_known and self.table.places[row.features[entry]] >= 0:
-                prefetch(&self.table.sums[self.table.places[row.features[entry]], 0])
-        for entry in range(row.size):
+            self.fetch(
+                row.features[min(entry + 6, row.size - 1)],
+                row.features[min(entry + 16, row.size - 1)],
+            )
             feature = row.features[entry]
             if feature >= n_known:
                 continue
@@ -172,17 +185,33 @@ cdef class Scorer(Worker):
                 scores[k] += factor * multipliers[k] * sums[k]
         return tick(self, row.size * n)
 
+    cdef inline void fetch(self, i64 soon, i64 later) noexcept nogil:
+        cdef i64 n_known = self.table.places.shape[0], line, place
+        if later < n_known:
+            prefetch(&self.table.places[later])
+            prefetch(&self.weights[later])
+            if self.multipliers is not None:
+                prefetch(&self.multipliers.places[later])
+                prefetch(&self.multipliers.starts[later])
+        if soon >= n_known:
+            return
+        place = self.table.places[soon]
+        if place < 0:
+            prefetch(&self.table.samples[-1 - place])
+        for line in range((self.table.n_outputs + 7) // 8 if place >= 0 else 0):
+            prefetch(&self.table.sums[place, 8 * line])
+        for line in range(0 if self.multipliers is None else (self.table.n_outputs + 15) // 16):
+            prefetch(&self.multipliers.table[self.multipliers.places[soon], 16 * line])
+
     cdef inline const double* sums_of(self, i64 feature) noexcept nogil:
-        cdef i64 place = self.table.places[feature], n = self.table.n_outputs
+        cdef i64 place = self.table.places[feature], n = self.table.n_outputs, sample
         if place >= 0:
             return &self.table.sums[place, 0]
         memset(self.sums.data(), 0, n * sizeof(double))
         place = -1 - place
         while self.table.samples[place] >= 0:
-            add(
-                self.sums.data(), &self.table.coef[self.table.samples[place], 0],
-                self.table.value(place), n,
-            )
+            sample = self.table.samples[place]
+            self.table.add_coef(self.sums.data(), sample, self.table.value(place))
             place += 1
         return self.sums.data()
 

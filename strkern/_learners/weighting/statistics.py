@@ -54,7 +54,7 @@ class TermCounts:
             rows.weighted_sums(weights, weights, squared=True) + self.lone_values
         )
         factors, self.masses = np.zeros(n), np.zeros(len(weights))
-        factors[some] = inverse_norms(norms[some]) ** 2 / max(np.count_nonzero(norms[some]), 1)
+        factors[some] = inverse_norms(norms[some]) ** 2 / max(int(np.count_nonzero(norms[some])), 1)
         rows.add_scaled(factors, self.masses, squared=True)
         self.masses *= weights
         self.lone_masses = factors * self.lone_values

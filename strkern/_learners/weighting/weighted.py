@@ -68,7 +68,8 @@ class Weighting:
 
     def outputs(self, number: int) -> Integers:
         """Those of a group's lanes. The lanes beyond the last output repeat it."""
-        return np.minimum(np.arange(self.width) + number * self.width, self.members.shape[0] - 1)
+        last = int(self.members.shape[0]) - 1
+        return np.minimum(np.arange(self.width) + number * self.width, last)
 
     def group(self, number: int, job: Job) -> Group:
         outputs = self.outputs(number)
@@ -86,7 +87,7 @@ class Weighting:
             )
         if not np.isfinite(diagonal).all():
             raise OverflowError(
-                "The weighted features are beyond float32. Rescale the counts, or use weighting=None"
+                "The weighted features pass float32. Rescale the counts, or use weighting=None"
             )
         self._scales[:, number], self._is_scaled[number] = scales, True
         return Group(tables, scales, np.asarray(unshared), np.asarray(diagonal), in_class)

@@ -108,6 +108,13 @@ def reviews(n=None):
     return column("reviews/reviews.tsv", 1)[:n]
 
 
+def rated_sentences(part):
+    """The sentiment treebank's sentences in "train" or "test", and their scores from 0 to 4."""
+    trees = column(f"sentiment/{part}.txt", 0)
+    texts = [" ".join(re.findall(r" ([^()]+)\)", tree)) for tree in trees]
+    return texts, [int(tree[1]) for tree in trees]
+
+
 def questions(n=None):
     return column("trec/train.tsv", 3, skip=1)[:n]
 

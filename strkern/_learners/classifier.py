@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_random_state
 
 from .._core.kernel import Kernel
@@ -160,9 +159,8 @@ class KernelClassifier(DualClassifier, WeightedModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. With several labels, a sample is right only if all of them are."""
-        predicted = self.predict(X)
         if self.label_form_ not in ("lists", "sets"):
-            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+            return super().score(X, y, sample_weight)
         truth = [{row} if isinstance(row, str | Real) else set(row) for row in y]
-        right = [own == set(row) for own, row in zip(truth, predicted, strict=True)]
+        right = [own == set(row) for own, row in zip(truth, self.predict(X), strict=True)]
         return float(np.average(right, weights=sample_weight))

@@ -12,7 +12,7 @@ from .._core.runtime.parameters import check_whole
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples
 from .explanation import Explanation
-from .labels import encode_labels
+from .labels import encode_labels, unwrap_labels
 from .model import KernelModel
 from .precomputed import input_of
 
@@ -36,6 +36,10 @@ class DualClassifier(ClassifierMixin, KernelModel):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each sample."""
         return self._classes_for(self.decision_function(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy."""
+        return float(super().score(X, unwrap_labels(y), sample_weight))
 
     def _classes_for(self, scores: Floats) -> NDArray[Any]:
         best: Integers = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)

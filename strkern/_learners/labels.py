@@ -76,6 +76,8 @@ def _number(labels: Any, name: Callable[[int], str]) -> tuple[NDArray[Any], Inte
                 f"{name(index)} is {label}: missing or NaN. Drop samples with no label"
             )
     labels = column_or_1d(labels, warn=True)
+    if labels.dtype == object and all(isinstance(label, Real) for label in labels):
+        labels = np.array(labels.tolist())
     if labels.dtype.kind == "f":
         assert_all_finite(labels, input_name="y")
         if len(fractions := np.flatnonzero(labels % 1)):
@@ -146,6 +148,14 @@ def encode_labels(y: Any, n_samples: int) -> tuple[NDArray[Any], Integers]:
             "y has several labels a sample (multilabel), which only KernelClassifier learns"
         )
     return targets.classes, targets.members.tocsc().indices.astype(int)
+
+
+def unwrap_labels(y: Any) -> Any:
+    """Lists or sets that each hold one label, as those labels. Any other y stays as it is."""
+    is_flat = isinstance(y, list | tuple) or getattr(y, "ndim", None) == 1
+    if is_flat and all(isinstance(row, list | tuple | Set) and len(row) == 1 for row in y):
+        return [label for [label] in y]
+    return y
 
 
 def check_sample_weight(sample_weight: Any, n_samples: int) -> Floats:

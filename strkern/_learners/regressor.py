@@ -97,7 +97,7 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
             nobody = sparse.csr_array((1, len(kept)), dtype=bool)
             training = Training(kernel, samples.take(kept), nobody, recipe, job)
             weighting, self_values = training.weigh(np.empty(0, int)), training.self_values
-            columns = targets.reshape(len(targets), -1)[kept].T
+            columns = np.ascontiguousarray(targets.reshape(len(targets), -1)[kept].T)
             with part_of(job, 0.75):
                 solutions = _solve(training, weighting, columns, alpha / weights[kept])
         warn_of_empty_samples(self_values)

@@ -160,6 +160,8 @@ class TestEverySolver:
         monkeypatch.setattr(solve, "_MAX_PASSES", 1)
         monkeypatch.setattr(solve, "_LEAST_BUDGET", 0)
         monkeypatch.setattr(libsvm, "_MAX_STEPS", 0)
+        if solver == "features":  # libsvm would take over if the matrix fitted
+            monkeypatch.setattr(kernels, "_MAX_GRAM_BYTES", 8 * BLOCK**2)
         model = sk.KernelSVC(sk.SpectrumKernel(1, normalize=False), C=1e4)
         with only(solver), pytest.warns(ConvergenceWarning, match=r"normalize=True.*\bC\b") as told:
             model.fit(TEXTS[:N], labels())
@@ -178,13 +180,13 @@ def test_ctrl_c_stops_the_solves_under_way(n_threads, monkeypatch):
     samples, job = Samples.of(random_texts(300, 200), "X"), Job(n_threads, False)
     design, _ = lay_out(sk.SpectrumKernel(1, normalize=False), samples, job)
     problems = [Problem.hinge(2.0 * labels(n=300) - 1, np.full(300, 1e6))] * 3
-    begun, start = [], solve._start
+    begun, start = [], solve.Solver._begin
 
     def start_output(*arguments):
         begun.append(start(*arguments))
         return begun[-1]
 
-    monkeypatch.setattr(solve, "_start", start_output)
+    monkeypatch.setattr(solve.Solver, "_begin", start_output)
     job = Job(n_threads, False, lambda done: begun and interrupt(done))
     with pytest.raises(KeyboardInterrupt):
         solve.solve(problems, design, None, samples, job, tolerance=-1e9)

@@ -23,7 +23,8 @@ def _substring_kernel() -> Kernel:
 
 def _ngram_kernel() -> Kernel:
     characters = SubstringKernel(max_length=6, lowercase=True)
-    return 0.5 * characters + 0.5 * SubstringKernel(max_length=2, analyzer="word", lowercase=True)
+    words = SubstringKernel(max_length=2, analyzer="word", lowercase=True)
+    return characters * 0.5 + words * 0.5
 
 
 # A learner's default kernel for each kind of column.

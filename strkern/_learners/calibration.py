@@ -73,8 +73,10 @@ def calibrate(
             centre = (second * scores).sum(axis=1, keepdims=True) / weights
         else:
             centre = (second * scores).sum() / second.sum() if has_bias else 0.0
-        curvature = (second * (scores - centre) ** 2).sum() + 1e-12
-        step = -(first * (scores - centre)).sum() / curvature
+        # A log-normal prior keeps a handful of samples from deciding the slope alone.
+        curvature = (second * (scores - centre) ** 2).sum() + doubt / slope**2
+        pull = doubt * math.log(slope / _USUAL_SLOPE) / slope
+        step = -((first * (scores - centre)).sum() + pull) / curvature
         step = (
             np.clip(slope + step, max(slope / 2, _LEAST_SLOPE), min(2 * slope, _MOST_SLOPE)) - slope
         )

@@ -159,6 +159,8 @@ class KernelClassifier(DualClassifier, WeightedModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. With several labels, a sample is right only if all of them are."""
+        if self.label_form_ == "matrix" and not sparse.issparse(y):
+            y = np.array(np.asarray(y).tolist(), int)
         if self.label_form_ not in ("lists", "sets"):
             return super().score(X, y, sample_weight)
         truth = [{row} if isinstance(row, str | Real) else set(row) for row in y]

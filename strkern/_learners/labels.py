@@ -43,7 +43,7 @@ def read_targets(y: Any, n_samples: int) -> Targets:
     is_flat_array = isinstance(y, np.ndarray) and (y.ndim != 2 or y.shape[1] == 1)
     if not (is_flat_array and (y.dtype != object or y.ndim != 1)):
         is_several = [issubclass(kind, _COLLECTIONS) for kind in set(map(type, y))]
-        if any(is_several):
+        if any(is_several) and any(getattr(row, "ndim", 1) for row in y):
             return _read_collections(list(y), n_samples)
     return _read_one_each(y, n_samples)
 
@@ -127,6 +127,8 @@ def _read_collections(rows: list[Any], n_samples: int) -> Targets:
     are_sets = all(isinstance(row, Set) for row in rows)
     if len(set(sizes)) == 1 and labels and not are_sets and _is_binary(np.array(labels, object)):
         return _read_matrix(np.array(labels).reshape(n_samples, -1), n_samples, "matrix")
+    if len({isinstance(label, str) for label in labels if not is_missing(label)}) > 1:
+        raise ValueError("The labels in y mix strings and numbers. Make them all one or the other")
     samples = np.repeat(np.arange(n_samples), sizes)
     classes, numbers = _number(labels, lambda i: f"A label in y[{samples[i]}]")
     members = _members(numbers, samples, (len(classes), n_samples))

@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array
 
 from .._core.features.evidence import Ranking
+from .._core.features.space import as_sparse
 from .._core.kernel import Kernel
 from .._core.runtime.parameters import check_choice, check_real, check_whole
 from .._core.runtime.progress import open_job, part_of
@@ -19,6 +20,7 @@ from .._core.samples.containers import describe
 from .explanation import Explanation
 from .labels import check_sample_weight
 from .model import warn_of_empty_samples, warn_unless_converged
+from .solvers.design import Design
 from .solvers.problem import Problem, Solution
 from .solvers.solve import Task
 from .training import Training
@@ -28,7 +30,8 @@ from .weighting.weighted import Weighting
 
 # Of the residuals, for targets of standard deviation 1.
 _TOLERANCE = 1e-5
-_MAX_DIRECT_SIZE = 4000
+_MAX_DIRECT_SIZE, _MAX_DIRECT_WORK = 4000, 10**7
+_LEAST_WEIGHT = 1e-100
 
 
 @public
@@ -99,7 +102,12 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
             weighting, self_values = training.weigh(np.empty(0, int)), training.self_values
             columns = np.ascontiguousarray(targets.reshape(len(targets), -1)[kept].T)
             with part_of(job, 0.75):
-                solutions = _solve(training, weighting, columns, alpha / weights[kept])
+                solutions = _solve(
+                    training,
+                    weighting,
+                    columns,
+                    alpha / np.maximum(weights[kept], alpha * _LEAST_WEIGHT),
+                )
         warn_of_empty_samples(self_values)
         warn_unless_converged(solutions, "alpha")
         self.target_ndim_ = targets.ndim
@@ -160,8 +168,10 @@ def _solve(
         training.designs(weighting)(0),
         training.solver.gram,
     )
-    if gram is not None and not design.terms and len(gram) <= _MAX_DIRECT_SIZE:
-        solutions = _solve_directly(gram, standard, ridge)
+    n, is_whole = len(ridge), gram is not None or training.solver.rest is None
+    if is_whole and n <= _MAX_DIRECT_SIZE and n * design.n_entries <= _MAX_DIRECT_WORK:
+        whole = _matrix_of(design) + (0 if gram is None else gram)
+        solutions = _solve_directly(whole, standard, ridge)
     else:
         tasks = [Task(Problem.squared_error(row, ridge), design) for row in standard]
         solutions = training.solver.exactly(tasks, _TOLERANCE)
@@ -180,3 +190,11 @@ def _solve_directly(gram: Floats, targets: Floats, ridge: Floats) -> list[Soluti
     right = np.vstack([targets.T, np.zeros(len(targets))])
     found = np.linalg.solve(system, right).T
     return [Solution(row[:n], row[n] - means @ row[:n]) for row in found]
+
+
+def _matrix_of(design: Design) -> Floats:
+    matrix = np.diag(design.unshared)
+    for rows, weights, scales in design.terms:
+        features = as_sparse(rows, len(weights)).multiply(scales[:, None]).tocsr()
+        matrix += (features.multiply(weights) @ features.T).toarray()
+    return matrix

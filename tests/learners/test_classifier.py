@@ -217,3 +217,25 @@ def classifier_fails(estimator):
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+FEW = ["good film", "bad film", "great fun", "awful mess", "good fun", "bad mess"]
+
+
+@pytest.mark.parametrize("direct_size", [0, 100])
+@pytest.mark.parametrize("weight", [1e-8, 1e-30, 1e-320])
+def test_a_tiny_weight_is_as_good_as_none(weight, direct_size, monkeypatch):
+    monkeypatch.setattr("strkern._learners.regressor._MAX_DIRECT_SIZE", direct_size)
+    model, y = sk.KernelRegressor(weighting=None), [1, 0] * 3
+    expected = model.fit(FEW[1:], y[1:]).predict(FEW)
+    found = model.fit(FEW, y, [weight, 1, 1, 1, 1, 1]).predict(FEW)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_two_samples_a_class_give_probabilities_that_say_something():
+    assert sk.KernelClassifier().fit(FEW[:4], [1, 0] * 2).predict_proba(FEW[:1])[0, 1] > 0.6
+
+
+def test_labels_that_mix_strings_and_numbers_are_refused():
+    with pytest.raises(ValueError, match="mix strings and numbers"):
+        sk.KernelClassifier().fit(FEW, [["a", 1], [2], [], ["a"], [1], [2]])

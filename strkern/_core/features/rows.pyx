@@ -186,7 +186,8 @@ cdef class RowCounter(Worker):
 
     cdef i64 count(self, i64 start, i64 stop) except -1 nogil:
         # Long samples repeat many features, and their tables would otherwise leave the cache.
-        cdef int shift = leading_zeros((stop - start) * 9 // 8 + min(3 * (stop - start), 4096) + 1)
+        cdef i64 room = (stop - start) * 9 // 8 + min(3 * (stop - start), 4096)
+        cdef int shift = leading_zeros(room + 1)
         cdef u64 mask = ~<u64>0 >> shift, slot
         cdef i64 n_used = 0, position
         cdef i32 feature

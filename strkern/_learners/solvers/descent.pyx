@@ -72,12 +72,14 @@ cdef class Descent(Worker):
             curvature = max(diagonal[k] - 2 * means[k] + self.centre, 0) + ridge[i]
             if lower[i] < upper[i]:
                 self.order.push_back(k)
-                typical += curvature
+                typical += curvature - ridge[i]
                 width += upper[i] - lower[i]
             self.members.push_back(
                 Member(i, targets[i], lower[i], upper[i], ridge[i], curvature, means[k], 0)
             )
-        typical = typical / self.order.size() if typical else 1
+        typical = typical / self.order.size() if typical > 0 else 1
+        # A harmonic mean, since a sample of tiny weight has a huge ridge and hardly matters.
+        typical = 1 / np.mean(1 / (typical + problem.ridge[block.samples]))
         self.penalty = self.least_penalty = PENALTY * typical
         self.stiffness = max(typical, self.order.size() / width if width else 0)
 

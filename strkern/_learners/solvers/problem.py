@@ -71,6 +71,8 @@ class Problem(NamedTuple):
         room = np.minimum(own - lower if excess > 0 else upper - own, abs(excess))
         free_room = room * ((lower < own) & (own < upper))
         if free_room.sum() > abs(excess):
+            ridge = self.ridge[samples]
+            free_room = free_room / np.maximum(ridge / (ridge.min() or 1), 1)
             return np.asarray(-excess * free_room / free_room.sum())
         order, steps = np.argsort(np.abs(gradients), kind="stable"), np.zeros(len(own))
         steps[order] = np.clip(abs(excess) - (room[order].cumsum() - room[order]), 0, room[order])

@@ -147,7 +147,8 @@ cdef class LaneDescent(Worker):
         self.state = np.stack(parts, axis=1, dtype=np.float32, casting="unsafe")
         self.intercepts = intercepts
         self.order = np.flatnonzero(signs.any(axis=1)).tolist()
-        for k, (total, mean) in enumerate(zip(coef.sum(axis=0), (diagonal + ridge).mean(axis=0))):
+        typical = 1 / np.mean(1 / (diagonal.mean(axis=0) + ridge + 1e-30), axis=0)
+        for k, (total, mean) in enumerate(zip(coef.sum(axis=0), typical)):
             self.totals[k], self.penalties[k] = total, PENALTY * mean
 
     def solve(self, double tolerance, Job job):

@@ -62,7 +62,10 @@ class BagSpace(CountedSpace):
     def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
         bags = self.kernel._encode(corpus, ordered=True)
         self.items = bags.items.vocabulary
-        self.vocabulary, self.kind = Vocabulary(bags.items), TextKind(corpus.columns)
+        self.vocabulary, self.kind = (
+            Vocabulary(bags.items),
+            TextKind(corpus.columns, self.kernel.analyzer),
+        )
         return bags.occurrences(bags.items.symbols, len(self.items))
 
     def occurrences(self, samples: Samples, job: Job) -> Occurrences:

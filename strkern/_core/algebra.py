@@ -5,10 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from .algebra_expansions import ColumnExpansion, NormalizedExpansion, SumExpansion, scales_of
+from .algebra_expansions import (
+    ColumnExpansion,
+    NormalizedExpansion,
+    ScaledExpansion,
+    SumExpansion,
+    scales_of,
+)
 from .expansion import Expansion
 from .features.terms import Features
-from .gram.derived import ElementwiseMatrix, NormalizedMatrix
+from .gram.derived import ElementwiseMatrix, NormalizedMatrix, ReducedMatrix
 from .gram.matrix import Matrix
 from .kernel import Kernel, Kind, check_kernel
 from .runtime.job import Job
@@ -17,6 +23,19 @@ from .runtime.progress import steps
 from .runtime.public import public
 from .runtime.types import Floats
 from .samples.containers import Corpus, Samples
+
+_MAX_CHAIN = 200
+
+
+def _operand(kernel: Kernel) -> str:
+    """As it would be written after a factor, or before ``.on``."""
+    text = _describe(kernel)
+    return f"({text})" if isinstance(kernel, _BinaryKernel | ScaledKernel) else text
+
+
+def _describe(kernel: object) -> str:
+    """Parameters are checked only at a call, so this may be anything."""
+    return kernel._describe() if isinstance(kernel, Kernel) else repr(kernel)
 
 
 class KernelOfKernels(Kernel):
@@ -67,15 +86,42 @@ class _BinaryKernel(KernelOfKernels):
 
     @property
     def _parts(self) -> list[Kernel]:
-        return [self.left, self.right]
+        """The operands of a whole chain of this operator, from left to right."""
+        parts, pending = [], list[Kernel]([self])
+        while pending:
+            if isinstance(kernel := pending.pop(), type(self)):
+                pending += [kernel.right, kernel.left]
+            else:
+                parts.append(kernel)
+        return parts
+
+    @classmethod
+    def _join(cls, left: Kernel, right: Kernel) -> Kernel:
+        """A chain that grows too deep for pickle and clone to follow is made a balanced tree."""
+        joined, depth = cls(left, right), 0
+        for side in "left", "right":
+            kernel: Kernel = joined
+            while isinstance(kernel, cls):
+                kernel, depth = getattr(kernel, side), depth + 1
+        return joined if depth <= _MAX_CHAIN else cls._balanced(joined._parts)
+
+    @classmethod
+    def _balanced(cls, kernels: list[Kernel]) -> Kernel:
+        if (half := len(kernels) // 2) == 0:
+            return kernels[0]
+        return cls(cls._balanced(kernels[:half]), cls._balanced(kernels[half:]))
+
+    def __repr__(self, N_CHAR_MAX: int = 0) -> str:
+        # scikit-learn's own takes time exponential in the depth.
+        return self._describe()
 
     def _check_parameters(self) -> None:
         check_kernel("left", self.left)
         check_kernel("right", self.right)
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        operands = [self.left._matrix(corpus, job), self.right._matrix(corpus, job)]
-        return ElementwiseMatrix(corpus, job, lambda a, b: self._operator(a, b, out=a), operands)
+        operands = [part._matrix(corpus, job) for part in self._parts]
+        return ReducedMatrix(corpus, job, self._operator, operands)
 
 
 @public
@@ -97,7 +143,7 @@ class SumKernel(_BinaryKernel, _KernelOfFeatures):
         return SumExpansion(self, support, coef, parts)
 
     def _describe(self) -> str:
-        return " + ".join(part._describe() for part in self._parts)
+        return " + ".join(map(_describe, self._parts))
 
 
 @public
@@ -105,6 +151,9 @@ class ProductKernel(_BinaryKernel):
     """``left(x, z) * right(x, z)``, written ``left * right``. It is not normalised again."""
 
     _operator = np.multiply
+
+    def _describe(self) -> str:
+        return " * ".join(map(_operand, self._parts))
 
 
 @public
@@ -134,9 +183,10 @@ class ScaledKernel(_KernelOfFeatures):
         return self.base._features(samples, job, padded).times(float(self.weight))
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
-        with np.errstate(over="ignore"):
-            scaled = coef * float(self.weight)
-        return self.base._expand(support, scaled, job)
+        return ScaledExpansion(self, support, coef, self.base._expand(support, coef, job))
+
+    def _describe(self) -> str:
+        return f"{self.weight!r} * {_operand(self.base)}"
 
 
 @public
@@ -187,8 +237,7 @@ class ColumnKernel(_KernelOfFeatures):
         return ColumnExpansion(self, support, coef, base)
 
     def _describe(self) -> str:
-        base = self.base._describe()
-        return f"{f'({base})' if len(self._summands()) > 1 else base}.on({self.column!r})"
+        return f"{_operand(self.base)}.on({self.column!r})"
 
 
 @public

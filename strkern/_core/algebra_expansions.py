@@ -8,6 +8,7 @@ import numpy as np
 from .expansion import Expansion, FoldedExpansion
 from .features.evidence import Evidence
 from .features.terms import inverse_norms
+from .gram.matrix import check_finite
 from .gram.output import diagonal
 from .kernel import Kernel
 from .runtime.job import Job
@@ -42,6 +43,25 @@ class _WrappedExpansion(Expansion):
 
     def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
         return self.base.top_features(output_signs, n, job)
+
+
+class ScaledExpansion(_WrappedExpansion):
+    """Scales last, as the matrix does. In the coefficients, a weight could leave float64 early."""
+
+    def scores(self, samples: Samples, job: Job) -> Floats:
+        with np.errstate(over="ignore"):
+            scores = self.base.scores(samples, job) * float(self.kernel.weight)
+        check_finite(scores, lambda i, _: f"{samples.name(i)}, summed over the support,")
+        return scores
+
+    def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
+        return self._scale(self.base.evidence(sample, output_signs, n, job))
+
+    def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
+        return self._scale(self.base.top_features(output_signs, n, job))
+
+    def _scale(self, found: list[Evidence]) -> list[Evidence]:
+        return [each.times(float(self.kernel.weight)) for each in found]
 
 
 class ColumnExpansion(_WrappedExpansion):

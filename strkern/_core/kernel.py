@@ -185,7 +185,7 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
     def __add__(self, other: "Kernel") -> "Kernel":
         from .algebra import SumKernel
 
-        return SumKernel(self, other) if isinstance(other, Kernel) else NotImplemented
+        return SumKernel._join(self, other) if isinstance(other, Kernel) else NotImplemented
 
     def __radd__(self, other: int) -> "Kernel":
         # sum() starts from zero.
@@ -195,7 +195,7 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         from .algebra import ProductKernel, ScaledKernel
 
         if isinstance(other, Kernel):
-            return ProductKernel(self, other)
+            return ProductKernel._join(self, other)
         return ScaledKernel(self, other) if isinstance(other, Real) else NotImplemented
 
     def __rmul__(self, other: float) -> "Kernel":

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
@@ -60,6 +61,19 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         # scikit-learn's check takes as long as scoring a text does.
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
+
+    def _check_input_features(self, names: Any) -> None:
+        """As scikit-learn's transformers do, for ``get_feature_names_out``."""
+        self._check_fitted()
+        if names is None:
+            return
+        if not np.array_equal(getattr(self, "feature_names_in_", names), names):
+            raise ValueError("input_features is not equal to feature_names_in_")
+        if len(names) != (width := getattr(self, "n_features_in_", len(names))):
+            raise ValueError(
+                f"input_features should have length equal to number of features ({width}), got "
+                f"{len(names)}"
+            )
 
     def _gram(self, kernel: Kernel, rows: Samples, columns: Samples | None = None) -> Floats:
         height, width = len(rows), len(rows if columns is None else columns)

@@ -1,5 +1,6 @@
 """What ``kernel=None`` means for the samples at hand."""
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any, TypeAlias
@@ -7,7 +8,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.base import clone
 
-from .._core.algebra import SumKernel
 from .._core.kernel import Kernel, check_kernel
 from .._core.samples.containers import Samples, describe, is_frame, is_nltk_tree
 from .._core.samples.vectors import is_indexed
@@ -93,7 +93,7 @@ def _table_kernel(columns: Sequence[object], defaults: Defaults) -> Kernel:
             f"The default kernel reads the columns 'text' and 'tree', and the table has {columns}. "
             "Pass a kernel, such as kernel=SubstringKernel().on(column), or BagKernel() for counts"
         )
-    return reduce(SumKernel, kernels)
+    return reduce(operator.add, kernels)
 
 
 def _parses_as_tree(sample: object) -> bool:

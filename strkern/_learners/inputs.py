@@ -46,7 +46,7 @@ class SampleInput:
             x = x.to_frame().T
         elif isinstance(x, np.void):
             x = dict(zip(x.dtype.names or (), x.item(), strict=True))
-        if getattr(x, "ndim", 0) == 2 and (kernel._reads == "vector" or kernel._columns):
+        if len(getattr(x, "shape", ())) == 2 and (kernel._reads == "vector" or kernel._columns):
             if x.shape[0] != 1:
                 raise ValueError(f"x has {x.shape[0]} rows; explain takes one sample")
             return self.new(Samples(Samples.of(x, "x").data, lambda _: "x"))

@@ -1,6 +1,5 @@
 """A fitted model, f(z) = Σᵢ αᵢ k(xᵢ, z) + b for each output, whatever the outputs stand for."""
 
-import threading
 import warnings
 from functools import cache, cached_property, partial
 from typing import Any
@@ -14,6 +13,7 @@ from .._core.features.evidence import Evidence, Ranking, largest
 from .._core.gram.output import kernel_rows
 from .._core.kernel import Kernel, check_kernel
 from .._core.runtime.job import Job
+from .._core.runtime.machine import ProcessLock
 from .._core.runtime.progress import muted, open_job
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples
@@ -28,7 +28,7 @@ class _Folded:
     """A fitted model's expansion, made on first use and left out of pickles."""
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        self.lock = ProcessLock()
         self.expansion: Expansion | None = None
         self.coef: Floats | None = None
         self.weighting: Any = None  # left by fit, to save making it again

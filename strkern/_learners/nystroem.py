@@ -4,7 +4,6 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import eigh
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
 
@@ -15,7 +14,7 @@ from .._core.kernel import Kernel
 from .._core.runtime.machine import require_memory
 from .._core.runtime.parameters import check_whole
 from .._core.runtime.products import dot_rows
-from .._core.runtime.progress import open_job, spans, steps
+from .._core.runtime.progress import interruptibly, open_job, spans, steps
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples
@@ -28,12 +27,13 @@ def _inverse_root(gram: Floats) -> Floats:
     """M such that M.T @ M is a pseudo-inverse. Directions that are only rounding are left out."""
     # Without this scaling, one landmark with huge values would make all the others rounding.
     scales = inverse_norms(gram.diagonal())
-    values, vectors = eigh(gram * scales * scales[:, None], overwrite_a=True, driver="evd")
+    values, vectors = interruptibly(np.linalg.eigh, gram * scales * scales[:, None])
     if values[0] < -_CLEARLY * max(values[-1], 1) or gram.diagonal().min() < 0:
         message = "The kernel is not positive semi-definite, so no features can reproduce it"
         warnings.warn(message, UserWarning, stacklevel=3)
     kept = values > max(values[-1], 1) * max(len(gram), 100) * np.finfo(float).eps
-    return np.asarray((vectors[:, kept] / np.sqrt(values[kept])) @ vectors[:, kept].T * scales)
+    halves = vectors[:, kept] / np.sqrt(values[kept]), vectors[:, kept].T
+    return np.asarray(interruptibly(np.matmul, *halves) * scales)
 
 
 @public
@@ -93,7 +93,7 @@ class NystroemFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Kernel
         wanted = check_whole("n_components", self.n_components, 1)
         kernel, samples = self._training_samples(X)
         chosen = np.sort(check_random_state(self.random_state).permutation(len(samples))[:wanted])
-        require_memory(40 * len(chosen) ** 2, "The landmarks' matrix", "Lower n_components.")
+        require_memory(48 * len(chosen) ** 2, "The landmarks' matrix", "Lower n_components.")
         landmarks = samples.take(chosen)
         self.normalization_ = _inverse_root(self._gram(kernel, landmarks))
         self.kernel_, self.components_, self.component_indices_ = kernel, landmarks.data, chosen

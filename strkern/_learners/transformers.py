@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from .._core.kernel import Kernel
 from .._core.runtime.public import public
@@ -73,6 +72,6 @@ class GramTransformer(TransformerMixin, KernelEstimator):  # type: ignore[misc]
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """One name for each training sample."""
-        check_is_fitted(self)
+        self._check_input_features(input_features)
         n_samples = len(Samples.of(self.samples_))
         return np.array([f"gramtransformer{i}" for i in range(n_samples)], object)

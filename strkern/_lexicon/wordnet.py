@@ -58,19 +58,16 @@ class _Database:
 
         self.lemmas = {part: by_first_field(f"index.{part}") for part in _PARTS}
         self.synsets = {part: by_first_field(f"data.{part}") for part in _PARTS}
-        self.irregular = [by_first_field(f"{part}.exc") for part in _PARTS]
+        self.irregular = {part: by_first_field(f"{part}.exc") for part in _PARTS}
 
-    def base_forms(self, word: str) -> set[str]:
-        forms = {form for table in self.irregular for form in table.get(word, "").split()}
-        for part in () if forms else _PARTS:
-            for ending, replacement in (rule.split(":") for rule in _ENDINGS[part].split()):
-                stem = word.removesuffix(ending) + replacement
-                if (
-                    word.endswith(ending)
-                    and len(stem) >= _SHORTEST_STEM[part]
-                    and stem in self.lemmas[part]
-                ):
-                    forms.add(stem)
+    def base_forms(self, word: str, part: str) -> set[str]:
+        """As one part of speech: "lives" is "life" as a noun, and "live" as a verb."""
+        forms = set(self.irregular[part].get(word, "").split())
+        is_regular = not forms and not (part == "noun" and word.endswith("ss"))
+        for ending, replacement in (rule.split(":") for rule in _ENDINGS[part].split()):
+            stem = word.removesuffix(ending) + replacement
+            if is_regular and word.endswith(ending) and len(stem) >= _SHORTEST_STEM[part]:
+                forms.add(stem)
         return forms | {word}
 
     def hypernyms(self, part: str, offset: str) -> list[str]:
@@ -81,8 +78,8 @@ class _Database:
     def concepts(self, word: str) -> dict[tuple[str, str], float]:
         """The synsets of the word's n-th commonest sense, and all above it, weigh 1 / n."""
         weights: dict[tuple[str, str], float] = {}
-        for form in sorted(self.base_forms(word.lower().replace(" ", "_"))):
-            for part in _PARTS:
+        for part in _PARTS:
+            for form in sorted(self.base_forms(word.lower().replace(" ", "_"), part)):
                 fields = self.lemmas[part].get(form, "").split()
                 for rank, sense in enumerate(fields[-int(fields[1]) :] if fields else (), 1):
                     pending = [sense]

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from .._core.features.evidence import Evidence, Ranking, largest
 from .._core.gram.builder import SelfValues
-from .._core.gram.limits import MAX_CELLS
 from .._core.runtime.job import Job
 from .._core.runtime.machine import require_memory
 from .._core.runtime.parameters import COUNTINGS
@@ -27,6 +26,7 @@ from .substring_index import SubstringIndex
 MAX_FEATURE_SYMBOLS = 10**8
 INDEX_BYTES_PER_SYMBOL = 150
 INDEX_HINT = "Use fewer support samples, or a smaller max_length."
+_MAX_REPEATS = 1e10
 _ROUNDING = 1e-12
 
 
@@ -144,8 +144,8 @@ class Substrings:
         """From what each substring of each segment adds, before its length's weight."""
         [tokens], table = self.tokenize(sample), segments.table()
         by_length = self.weight_of(np.arange(len(tokens) + 2))
-        if (table["length"] - table["above"]) @ table["count"].astype(float) > MAX_CELLS:
-            raise ValueError("x shares over 10¹² substrings with the support. Set max_length")
+        if table["count"].sum(dtype=float) > _MAX_REPEATS:
+            raise ValueError("x repeats the support's substrings over 10¹⁰ times. Set max_length")
         by_symbol = by_length / np.maximum(np.arange(len(by_length)), 1)
         shares = segments.spread(credits / table["count"], by_symbol, job)
         shortest = np.maximum(table["above"] + 1, min(self.min_length, len(tokens) + 1))

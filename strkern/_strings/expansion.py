@@ -26,7 +26,10 @@ class SubstringExpansion(FoldedExpansion):
         super().__init__(kernel, support, coef)
         self.substrings: Substrings = kernel._substrings
         self.index, sequences = index, index.support
-        self.vocabulary, self.kind = Vocabulary(sequences), TextKind(support)
+        self.vocabulary, self.kind = (
+            Vocabulary(sequences),
+            TextKind(support, self.substrings.analyzer),
+        )
         self.offsets, self.weights = sequences.offsets, self.substrings.weights_up_to(sequences)
         self.min_length = self.substrings.lengths_within(sequences)[0]
         size = len(self.index) * (16 * len(coef) + 24)

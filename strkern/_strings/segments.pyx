@@ -5,6 +5,7 @@ segments, whose substrings have equal counts on both sides, and which form a tre
 """
 
 cimport cython
+from libc.math cimport fabs
 from libcpp.algorithm cimport sort
 
 import numpy as np
@@ -12,6 +13,9 @@ import numpy as np
 from .automaton cimport ROOT, Match, advance, shorten
 from .._core.runtime.common cimport NONE, to_array
 from .._core.runtime.job cimport Job, tick
+
+# Rates that differ by less than this share are sums of the same coefficients.
+cdef double ROUNDING = 1e-14
 
 SEGMENT = np.dtype(
     [(name, np.int32) for name in ("state", "above", "length", "count", "stop", "parent")]
@@ -70,18 +74,69 @@ cdef class Segments:
         return to_array(self.found.data(), self.found.size(), SEGMENT)
 
     def spread(self, const double[::1] by_segment, const double[::1] by_length, Job job):
-        """For each position, Σ by_segment · by_length over the occurrences that cover it."""
-        cdef i32 position, index, length
-        cdef double share
-        changes = np.zeros(self.longest.size() + 1)
-        cdef double[::1] change = changes
-        for position in range(<i32>self.longest.size()):
-            index = self.longest[position]
+        """For each position, Σ by_segment · by_length over the occurrences that cover it.
+
+        It adds each occurrence where it starts and takes it off where it ends. Those with one end
+        are summed a segment at a time, and those with one start for as long as their rate stays.
+        """
+        cdef i32 n = self.longest.size(), position, index, first
+        cdef const double[::1] up_to = np.cumsum(by_length)
+        cdef vector[Stretch] before, now
+        cdef Segment segment
+        cdef Starts starts = Starts(up_to, n)
+        for position in range(n + 1):
+            now.clear()
+            index = self.longest[position] if position < n else NONE
+            first = n if index == NONE else position + 1 - self.found[index].length
+            now.push_back(Stretch(first, 0))
             while index != NONE:
-                for length in range(self.found[index].above + 1, self.found[index].length + 1):
-                    share = by_segment[index] * by_length[length]
-                    change[position + 1 - length] += share
-                    change[position + 1] -= share
-                index = self.found[index].parent
+                segment = self.found[index]
+                now.push_back(Stretch(position + 1 - segment.above, by_segment[index]))
+                starts.changes[position + 1] -= by_segment[index] * (
+                    up_to[segment.length] - up_to[segment.above]
+                )
+                index = segment.parent
+            now.push_back(Stretch(n + 1, 0))
+            starts.update(before if position else now, now, position)
+            before.swap(now)
             job.poll()
-        return changes.cumsum()[:self.longest.size()]
+        return np.cumsum(starts.changes)[:n]
+
+
+# The starts from the last stretch's end up to `stop` have this rate, at one end position.
+cdef struct Stretch:
+    i32 stop
+    double rate
+
+
+@cython.final
+cdef class Starts:
+    """For each start, the rate of its substrings since some end position."""
+
+    cdef const double[::1] up_to
+    cdef double[::1] changes, rates
+    cdef i32[::1] since
+
+    def __init__(self, up_to, n):
+        self.up_to, self.since = up_to, np.arange(n + 1, dtype=np.int32)
+        self.changes, self.rates = np.zeros((2, n + 2))
+
+    cdef void update(self, vector[Stretch]& before, vector[Stretch]& now, i32 position) noexcept:
+        cdef size_t old = 0, new = 0
+        cdef i32 at = min(before[0].stop, now[0].stop, position), stop, start
+        cdef double rate
+        while at <= position:
+            while before[old].stop <= at:
+                old += 1
+            while now[new].stop <= at:
+                new += 1
+            # The newest start has had no rate yet.
+            stop = min(before[old].stop, now[new].stop, position if at < position else position + 1)
+            rate = now[new].rate
+            if at == position or fabs(rate - before[old].rate) > ROUNDING * fabs(rate):
+                for start in range(at, stop):
+                    self.changes[start] += self.rates[start] * (
+                        self.up_to[position - start] - self.up_to[self.since[start] - start]
+                    )
+                    self.rates[start], self.since[start] = rate, position
+            at = stop

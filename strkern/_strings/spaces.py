@@ -44,7 +44,10 @@ class _SubstringSpace(FeatureSpace):
     def _encode_support(self, support: Samples) -> Sequences:
         sequences = self.substrings.encode(support)
         self.support, self.offsets = support, sequences.offsets
-        self.vocabulary, self.kind = Vocabulary(sequences), TextKind(support)
+        self.vocabulary, self.kind = (
+            Vocabulary(sequences),
+            TextKind(support, self.substrings.analyzer),
+        )
         return sequences
 
     def _encode_new(self, samples: Samples) -> Sequences:

@@ -13,7 +13,7 @@ from .._core.gram.matrix import BandedMatrix, Matrix
 from .._core.kernel import Kernel
 from .._core.runtime.job import Job
 from .._core.runtime.parameters import check_flag
-from .._core.runtime.progress import steps
+from .._core.runtime.progress import interruptibly, steps
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus
@@ -113,4 +113,4 @@ def is_psd(K: ArrayLike) -> bool:
         gram = np.clip(gram / norms / norms[:, None], -2, 2)
     tolerance = len(gram) * (1e-6 if given.dtype == np.float32 else 1e-12)
     is_symmetric = np.abs(gram - gram.T).max() <= tolerance
-    return bool(is_symmetric and np.linalg.eigvalsh(gram)[0] >= -tolerance)
+    return bool(is_symmetric and interruptibly(np.linalg.eigvalsh, gram)[0] >= -tolerance)

@@ -31,7 +31,9 @@ class GaussianMatrix(BandedMatrix):
         if not isinstance(base, VectorMatrix):
             return base, finite_diagonal(base)
         if not sparse.issparse(base.vectors):
-            base = VectorMatrix(base.corpus, base.job, base.vectors - base.vectors.mean(axis=0))
+            # One outlier would take the mean far from all the rest.
+            centre = np.median(base.vectors[:: len(base.vectors) // 200 + 1], axis=0)
+            base = VectorMatrix(base.corpus, base.job, base.vectors - centre)
         return base, base.diagonal()
 
     def diagonal(self) -> Floats:

@@ -121,7 +121,7 @@ def test_the_solvers_reach_the_optimum(simd, monkeypatch, y, case):
 
 @pytest.mark.parametrize("case", ["features", "direct", "matrix", "idf"])
 def test_the_regressor_has_the_closed_form(monkeypatch, case):
-    if case == "matrix":
+    if case != "direct":
         monkeypatch.setattr(regressor, "_MAX_DIRECT_SIZE", 0)
     direct, solve = [], regressor._solve_directly
     monkeypatch.setattr(regressor, "_solve_directly", lambda *a: direct.append(1) or solve(*a))

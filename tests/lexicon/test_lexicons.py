@@ -34,8 +34,15 @@ def test_vectors():
 def test_wordnet_ranks_words(wordnet):
     assert wordnet("dog", "cat") > wordnet("dog", "car") > wordnet("dog", "xqzt") == 0
     assert wordnet("car", "automobile") > wordnet("car", "tree")
-    for inflected, base in [("Dogs", "dog"), ("geese", "goose"), ("bought", "buy")]:
-        assert wordnet(inflected, base) == pytest.approx(1)
+    assert wordnet("Dogs", "dog") == pytest.approx(1)
+
+
+def test_each_part_of_speech_is_reduced_alone(wordnet):
+    # "goose" is a verb too, and "buy" a noun, which these forms are not.
+    assert 0.8 < wordnet("geese", "goose") < 1
+    assert wordnet("bought", "buy") < wordnet("bought", "purchased") <= 1
+    assert min(wordnet("leaves", "leaf"), wordnet("leaves", "leave")) > 0.3
+    assert wordnet("boss", "bos") < 0.4
 
 
 def test_wordnet_is_positive_semi_definite(wordnet):
@@ -59,7 +66,8 @@ def test_missing_wordnet_says_how_to_get_it(tmp_path):
 
 
 def test_short_verbs_are_reduced(wordnet):
-    assert min(wordnet(*pair) for pair in [("doing", "did"), ("going", "went")]) > 0.5
+    assert wordnet("doing", "did") == pytest.approx(1)
+    assert wordnet("going", "went") > 0.4  # "going" is a noun too
 
 
 def test_a_table_of_vectors_is_refused():

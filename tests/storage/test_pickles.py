@@ -28,4 +28,6 @@ def test_it_gives_what_it_gave(file):
         return
     methods = "decision_function", "transform", "predict", "__call__"
     apply = next(getattr(stored, name) for name in methods if hasattr(stored, name))
-    np.testing.assert_allclose(apply(X), expected, rtol=1e-9, atol=1e-12)
+    found = apply(X)
+    found = found.toarray() if hasattr(found, "toarray") else found
+    np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12)

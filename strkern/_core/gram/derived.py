@@ -1,8 +1,8 @@
 """Matrices that are computed from the values of other matrices."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -28,6 +28,25 @@ class ElementwiseMatrix(BandedMatrix):
 
     def band(self, rows: Integers, width: int, lower: bool) -> Floats:
         return self.function(*[m.block(rows, width, lower) for m in steps(self.job, self.operands)])
+
+
+@dataclass(eq=False)
+class ReducedMatrix(BandedMatrix):
+    """The sum or product of any number of matrices, of which two bands are held at a time."""
+
+    corpus: Corpus
+    job: Job
+    operator: np.ufunc
+    operands: list[Matrix]
+
+    def _reduce(self, values: Iterable[Floats]) -> Floats:
+        return reduce(lambda total, each: self.operator(total, each, out=total), values)
+
+    def diagonal(self) -> Floats:
+        return reduce(self.operator, (operand.diagonal() for operand in self.operands))
+
+    def band(self, rows: Integers, width: int, lower: bool) -> Floats:
+        return self._reduce(m.block(rows, width, lower) for m in steps(self.job, self.operands))
 
 
 @dataclass(eq=False)

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from ..runtime.atomic import reserve
 from ..runtime.job import Job
 from ..runtime.machine import require_memory
-from ..runtime.progress import spans, steps
+from ..runtime.progress import OUT_OF_MEMORY, spans, steps
 from ..runtime.types import Floats
 from ..samples.containers import NO_SAMPLES, Corpus, Samples
 from .builder import mirror
@@ -121,7 +121,7 @@ def _fits(work: Callable[[], None], can_split: bool, names: Iterable[str]) -> bo
     except MemoryError as error:
         if can_split:
             return False
-        error.args = (f"{' with '.join(names)}: {error}",)
+        error.args = (f"{' with '.join(names)}: {str(error) or OUT_OF_MEMORY}",)
         raise
     return True
 

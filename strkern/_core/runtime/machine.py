@@ -4,6 +4,8 @@ import contextlib
 import functools
 import os
 import platform
+import threading
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -20,7 +22,7 @@ USE_AVX2 = job.HAS_AVX2
 _ALWAYS_FITS = 64 << 20
 # OpenMP ends the process if it cannot start a thread.
 _MAX_THREADS_PER_CORE = 8
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 _forked = False
 
@@ -32,6 +34,19 @@ def _note_fork() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_note_fork)
+
+
+class ProcessLock:
+    """A lock that is free again in a forked child, where the thread that held it does not exist."""
+
+    def __init__(self) -> None:
+        self._locks: dict[int, threading.Lock] = {}
+
+    def __enter__(self) -> None:
+        self._locks.setdefault(os.getpid(), threading.Lock()).acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._locks[os.getpid()].release()
 
 
 @functools.lru_cache(maxsize=1)
@@ -50,13 +65,29 @@ def thread_count(n_threads: int | None) -> int:
     return 1 if _forked else count
 
 
+def _cgroup_limits() -> Iterator[int]:
+    """Those of this process's cgroup and of all above it, under cgroups 1 and 2."""
+    lines = ["0::/", "0:memory:/"]
+    with contextlib.suppress(OSError):
+        lines += _OWN_CGROUPS.read_text().splitlines()
+    for _, controllers, group in (line.split(":", 2) for line in lines):
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        mount, name = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
+        for folder in (own := Path(group.lstrip("/")), *own.parents):
+            with contextlib.suppress(OSError, ValueError):
+                yield int((_CGROUP_ROOT / mount / folder / name).read_text())
+
+
 def available_memory() -> int:
-    available = psutil.virtual_memory().available
-    for path in _CGROUP_LIMITS:
-        with contextlib.suppress(OSError, ValueError):
-            limit = int(Path(path).read_text())
-            available = min(available, limit - psutil.Process().memory_info().rss)
-    return available
+    """The least that the system, the cgroups, ``ulimit -v`` and ``ulimit -d`` leave."""
+    process = psutil.Process()
+    used = process.memory_info()
+    room = [psutil.virtual_memory().available, *(limit - used.rss for limit in _cgroup_limits())]
+    for kind, taken in ("RLIMIT_AS", used.vms), ("RLIMIT_DATA", getattr(used, "data", 0)):
+        if hasattr(psutil, kind) and (limit := process.rlimit(getattr(psutil, kind))[0]) >= 0:
+            room.append(limit - taken)
+    return max(int(min(room)), 0)
 
 
 def fits_in_memory(n_bytes: float) -> bool:

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,13 +9,14 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from .job import Job
+from .machine import ProcessLock
 from .progress import spans
 from .types import Floats
 
 _SMALL_PRODUCT = 1e6
 _MULTIPLICATIONS_PER_CALL = 4e9
 # The limit is process-wide, and two that overlapped would leave it stuck.
-_limit_lock = threading.Lock()
+_limit_lock = ProcessLock()
 
 
 @functools.cache

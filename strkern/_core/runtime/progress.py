@@ -2,8 +2,9 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
 from . import machine
@@ -12,6 +13,7 @@ from .parameters import check_flag
 
 Item = TypeVar("Item")
 
+OUT_OF_MEMORY = "Out of memory. Use fewer samples or threads, or raise the process's limit"
 _QUIET_SECONDS = 2.0
 
 
@@ -42,16 +44,25 @@ def _is_watched() -> bool:
 
 @contextmanager
 def open_job(n_threads: int | None = None, progress: bool | None = None) -> Iterator[Job]:
-    threads = machine.thread_count(n_threads)
-    if not (_is_watched() if progress is None else check_flag("progress", progress)):
-        yield Job(threads, machine.USE_AVX2)
-        return
-    bar = _Bar(0 if progress else _QUIET_SECONDS)
+    threads, bar = machine.thread_count(n_threads), None
     try:
-        bar.show(0)
-        yield Job(threads, machine.USE_AVX2, bar.show)
+        if _is_watched() if progress is None else check_flag("progress", progress):
+            bar = _Bar(0 if progress else _QUIET_SECONDS)
+            bar.show(0)
+        yield Job(threads, machine.USE_AVX2, None if bar is None else bar.show)
+    except MemoryError as error:
+        if str(error) in ("", "std::bad_alloc"):
+            error.args = (OUT_OF_MEMORY,)
+        raise
     finally:
-        bar.close()
+        if bar is not None:
+            bar.close()
+
+
+def interruptibly(function: Callable[..., Item], *arguments: Any) -> Item:
+    """For a long call that ignores Ctrl-C: on a daemon thread, which can be left behind."""
+    with ThreadPool(1) as pool:
+        return pool.apply(function, arguments)
 
 
 def steps(job: Job, items: Sequence[Item], sizes: Sequence[float] | None = None) -> Iterator[Item]:

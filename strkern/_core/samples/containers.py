@@ -3,6 +3,8 @@
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
 from numbers import Integral
 from operator import length_hint
 from typing import Any
@@ -178,7 +180,7 @@ def _as_rows(X: Any, argument: str) -> Any:
     if isinstance(X, Set):
         raise TypeError(f"{argument} is a set, whose samples have no order; pass a list")
     if hasattr(X, "columns"):
-        raise TypeError(f"{argument} is a table of an unknown kind; pass a pandas DataFrame")
+        return _other_frame(X, argument)
     if np.ma.is_masked(X):
         raise ValueError(
             f"{argument} has masked values. Drop them, or use {argument}.filled(value)"
@@ -190,6 +192,23 @@ def _as_rows(X: Any, argument: str) -> Any:
     if not isinstance(X, Iterable) or isinstance(X, np.ndarray):
         raise TypeError(f"{argument} is {describe(X)}; expected a list of samples")
     return list(X)
+
+
+def _other_frame(table: Any, argument: str) -> Any:
+    """A polars or Arrow table as a DataFrame; without pandas, as an array or as dicts."""
+    import narwhals
+
+    try:
+        frame = narwhals.from_native(table, eager_only=True)
+    except TypeError:
+        raise TypeError(
+            f"{argument} is a lazy table, or one of an unknown kind; pass a pandas or polars "
+            "DataFrame"
+        ) from None
+    if find_spec("pandas"):
+        return import_module("pandas").DataFrame(frame.to_dict(as_series=False))
+    is_numeric = all(dtype.is_numeric() for dtype in frame.schema.dtypes())
+    return frame.to_numpy() if is_numeric else frame.rows(named=True)
 
 
 NO_SAMPLES = Samples.of([])

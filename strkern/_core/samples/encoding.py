@@ -1,5 +1,6 @@
 """From a corpus of sequences to the flat arrays that engines read."""
 
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from typing import Any, TypeAlias
 
@@ -15,6 +16,7 @@ Analyzer: TypeAlias = str | Callable[[str], Iterable[Hashable]]
 
 # Engines number symbols and automaton states, two a symbol, in 32 bits.
 MAX_SYMBOLS = 10**9
+_PLAIN_TOKENS = {str, bytes, int, float, bool}
 
 
 class TooManySymbolsError(MemoryError, ValueError):
@@ -33,12 +35,15 @@ def tokenize(corpus: Corpus, analyzer: Analyzer, lowercase: bool) -> list[Sequen
     if set(map(type, samples)) != {str}:
         samples = [_as_sequence(corpus, i, sample) for i, sample in enumerate(samples)]
         _check_not_mixed(corpus, samples)
+        _warn_of_wrapped_texts(corpus, samples, analyzer)
     if lowercase:
         samples = [s.lower() if isinstance(s, str) else s for s in samples]
     if analyzer == "word":
         return [sequences.words(s) if isinstance(s, str) else s for s in samples]
     if callable(analyzer):
-        return [_analyze(corpus, i, s, analyzer) for i, s in enumerate(samples)]
+        analyzed = [_analyze(corpus, i, s, analyzer) for i, s in enumerate(samples)]
+        _check_repeatable(corpus, samples, analyzed, analyzer)
+        return analyzed
     return samples
 
 
@@ -65,6 +70,47 @@ def _check_not_mixed(corpus: Corpus, samples: list[Any]) -> None:
         )
 
 
+def _warn_of_wrapped_texts(corpus: Corpus, samples: list[Any], analyzer: Analyzer) -> None:
+    """A list of whole texts is taken for tokens, and no token of a str could equal those."""
+
+    def is_text(token: object) -> bool:
+        return isinstance(token, str) and len(token if analyzer == "char" else token.split()) > 1
+
+    if callable(analyzer) or str not in map(type, samples):
+        return
+    for index, sample in enumerate(samples):
+        if isinstance(sample, list | tuple) and sample and all(map(is_text, sample)):
+            warnings.warn(
+                f"{corpus.name(index)} is a list whose items are taken as tokens, so it matches "
+                "none of the samples that are str. Pass each text itself, not in a list",
+                UserWarning,
+                stacklevel=2,
+            )
+            return
+
+
+def _check_repeatable(
+    corpus: Corpus, texts: list[Any], analyzed: list[Any], analyzer: Callable[[str], Any]
+) -> None:
+    """Tokens that are objects may be equal only to themselves, and would then never match."""
+    for index, (text, tokens) in enumerate(zip(texts, analyzed, strict=True)):
+        if isinstance(text, str) and tokens:
+            is_plain = set(map(type, tokens)) <= _PLAIN_TOKENS
+            if not is_plain and _analyze(corpus, index, text, analyzer) != tokens:
+                raise TypeError(
+                    f"The analyzer gives tokens like {describe(tokens[0])}, which differ each time "
+                    f"that it reads {corpus.name(index)}. Return strings, such as each token's text"
+                )
+            return
+
+
+def _belongs_to_a_document(token: object) -> bool:
+    """spaCy's tokens and spans are equal only within one Doc."""
+    if isinstance(token, tuple):
+        return any(map(_belongs_to_a_document, token))
+    return hasattr(token, "doc") and hasattr(token, "text")
+
+
 def _analyze(corpus: Corpus, index: int, sample: Any, analyzer: Callable[[str], Any]) -> Any:
     if not isinstance(sample, str):
         return sample
@@ -87,7 +133,8 @@ def encode_tokens(corpus: Corpus, samples: list[Sequence[Any]]) -> Sequences:
     require_memory(4 * n_symbols, "Encoding the samples", "Split them.")
     try:
         encoded = sequences.encode(samples)
-        if all(token == token for token in encoded.vocabulary):
+        odd = (token for token in encoded.vocabulary if type(token) is not str)
+        if all(token == token and not _belongs_to_a_document(token) for token in odd):
             return encoded
     except TypeError:
         pass
@@ -102,6 +149,8 @@ def _bad_token(corpus: Corpus, samples: list[Sequence[Any]]) -> Exception:
                 hash(token)
             except TypeError:
                 return TypeError(f"{where} {describe(token)}. Tokens must be hashable, like str")
+            if _belongs_to_a_document(token):
+                return TypeError(f"{where} {describe(token)}, which equals no other. Pass its text")
             if (token == token) is not True and (token == token) is not np.True_:
                 return ValueError(f"{where} {describe(token)}. Drop or fill missing tokens")
     return TypeError("The tokens cannot be compared with each other")

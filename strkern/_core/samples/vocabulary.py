@@ -1,7 +1,7 @@
 """Relates a new sample's symbols to the support's numbering, and to its own text."""
 
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any
 
 import numpy as np
@@ -32,18 +32,21 @@ class Vocabulary:
 
 
 class TextKind:
-    """Refuses bytes against a support of str, and the reverse, as the kernel would."""
+    """Checks new samples against a support of text, as the kernel would: str is not bytes."""
 
-    def __init__(self, support: Samples) -> None:
+    def __init__(self, support: Samples, analyzer: Analyzer) -> None:
         objects = support.objects()
-        texts = [i for i, x in enumerate(objects) if isinstance(x, str | bytes | bytearray)][:1]
-        self.example = support.take(np.array(texts, int))
-        self.foreign = (bytes, bytearray) if texts and isinstance(objects[texts[0]], str) else str
+        texts = (i for i, x in enumerate(objects) if isinstance(x, str | bytes | bytearray))
+        self.example = support.take(np.array(list(islice(texts, 1)), int))
+        self.kinds, self.analyzer = set(map(type, self.example.data)), analyzer
 
     def check(self, samples: Samples) -> None:
-        for index, sample in enumerate(samples.objects() if len(self.example) else ()):
-            if isinstance(sample, self.foreign):
-                tokenize(Corpus(self.example, samples.take(np.array([index]))), "char", False)
+        objects = samples.objects()
+        if self.kinds and not self.kinds.issuperset(map(type, objects)):
+            kinds = (str, bytes, bytearray, list, tuple)
+            others = np.flatnonzero([isinstance(sample, kinds) for sample in objects])
+            analyzer = (lambda _: ()) if callable(self.analyzer) else self.analyzer
+            tokenize(Corpus(self.example, samples.take(others)), analyzer, False)
 
 
 def locate(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._core.algebra import SumKernel
 from ..._core.features.rows import Rows
 from ..._core.features.space import Counts
 from ..._core.features.terms import Features
@@ -73,13 +74,7 @@ class Sharing:
 
 
 def add_up(kernels: list[Kernel]) -> Kernel | None:
-    """Their sum, as a balanced tree."""
-    if len(kernels) < 2:
-        return next(iter(kernels), None)
-    left, right = add_up(kernels[: len(kernels) // 2]), add_up(kernels[len(kernels) // 2 :])
-    assert left is not None
-    assert right is not None
-    return left + right
+    return SumKernel._balanced(kernels) if kernels else None
 
 
 def split_by_features(kernel: Kernel) -> tuple[Kernel | None, Kernel | None]:

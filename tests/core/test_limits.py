@@ -1,0 +1,156 @@
+"""Values that were silently wrong, needless costs, and the limits of the process."""
+
+import multiprocessing
+import pickle
+import signal
+import sys
+import threading
+import time
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import spacy
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from support import random_texts
+
+import strkern as sk
+from strkern._core.runtime import machine, progress
+from strkern._core.samples import containers
+from strkern._vectors import matrices
+
+X, Y = ["ripe apple", "sour apples", "fast lorry", "slow lorries"], [0, 0, 1, 1]
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+def test_tokens_that_equal_only_themselves_are_refused():
+    nlp = spacy.blank("en")
+    for analyzer in nlp, lambda text: [object() for _ in text]:
+        with pytest.raises(TypeError, match="token's text"):
+            sk.BagKernel(analyzer=analyzer)(X)
+    with pytest.raises(TypeError, match=r"X\[0\].*Pass its text"):
+        sk.SubstringKernel()([list(nlp(text)) for text in X])
+    assert sk.BagKernel(analyzer=lambda x: [t.text for t in nlp(x)]).pair(X[0], X[0]) == 1
+
+
+@pytest.mark.parametrize("learner", [sk.KernelSVC, sk.KernelClassifier])
+def test_texts_wrapped_in_lists_get_a_warning(learner):
+    model = learner().fit(X, Y)
+    with pytest.warns(UserWarning, match=r"X\[0\] is a list"):
+        model.predict([["an apple"], ["a lorry"]])
+
+
+def test_weights_that_cancel_beyond_float64():
+    kernel = 1e-250 * (1e-150 * (1e300 * sk.BagKernel()))
+    np.testing.assert_allclose(kernel.expansion(["a"], [2.0])(["a"]), [2e-100], rtol=1e-12)
+
+
+def test_a_sum_of_any_length(tmp_path):
+    for n in 200, 1500:
+        kernel = sum(sk.SpectrumKernel(1 + k % 3) for k in range(n))
+        sk.save(kernel, tmp_path / "kernel")
+        copies = clone(kernel), pickle.loads(pickle.dumps(kernel)), sk.load(tmp_path / "kernel")
+        assert {repr(copy).count("Spectrum") for copy in copies} == {n}
+        assert kernel.pair("abc", "abc") == pytest.approx(n)
+
+
+def test_algebra_prints_as_it_is_written():
+    bag, linear = sk.BagKernel(), sk.LinearKernel()
+    kernel = (bag + 2 * bag).on("a") + linear * (linear + linear)
+    assert eval(repr(kernel), vars(sk)).get_params().keys() == kernel.get_params().keys()
+
+
+def test_an_outlier_does_not_make_other_distances_be_recomputed(monkeypatch):
+    vectors, sizes, norms = (
+        np.random.default_rng(0).normal(size=(50, 5)),
+        [],
+        matrices.squared_norms,
+    )
+    vectors[0, 0] = 1e9
+    monkeypatch.setattr(matrices, "squared_norms", lambda v: sizes.append(len(v)) or norms(v))
+    sk.RBFKernel()(vectors)
+    assert sum(sizes) == len(vectors)
+
+
+@pytest.mark.parametrize("counting", ["count", "presence"])
+def test_a_long_text_of_the_support_is_explained(counting):
+    texts = random_texts(2, 60_000)
+    model = sk.KernelSVC(sk.SubstringKernel(counting=counting)).fit(texts, [0, 1])
+    why = model.explain(texts[0])
+    assert why.intercept + sum(share for *_, share in why.parts) == pytest.approx(why.score)
+
+
+@pytest.mark.parametrize("has_pandas", [True, False])
+def test_polars_frames(has_pandas, monkeypatch):
+    monkeypatch.setattr(containers, "find_spec", lambda _: has_pandas)
+    table = pl.DataFrame({"text": X, "n": Y})
+    model = sk.KernelSVC().fit(table, table["n"])
+    assert model.predict(table).tolist() == Y
+    assert model.explain(table[:1]).label == 0
+    steps = make_pipeline(sk.NystroemFeatures(), sk.KernelSVC()).set_output(transform="polars")
+    assert steps.fit(X, Y).predict(X).tolist() == Y
+    with pytest.raises(TypeError, match="lazy"), pytest.warns(pl.exceptions.PerformanceWarning):
+        model.predict(table.lazy())
+
+
+def test_input_features_are_checked():
+    transformer = sk.GramTransformer().fit(pd.DataFrame({"a": [1.0, 2], "b": [3.0, 5]}))
+    assert len(transformer.get_feature_names_out(["a", "b"])) == 2
+    with pytest.raises(ValueError, match="not equal to feature_names_in_"):
+        transformer.get_feature_names_out(["b", "a"])
+
+
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [("0::/job/step", "job/memory.max"), ("4:cpu,memory:/job", "memory/job/memory.limit_in_bytes")],
+)
+def test_the_limit_of_the_own_cgroup(line, file, tmp_path, monkeypatch):
+    (tmp_path / "own").write_text(f"{line}\n")
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).write_text("1000\n")
+    monkeypatch.setattr(machine, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(machine, "_CGROUP_ROOT", tmp_path)
+    assert machine.available_memory() == 0
+
+
+@on_linux
+def test_the_limit_on_address_space(monkeypatch):
+    taken = machine.psutil.Process().memory_info().vms
+    monkeypatch.setattr(machine.psutil.Process, "rlimit", lambda *_: (taken + 10**8, -1))
+    assert machine.available_memory() < 2 * 10**8
+
+
+def test_a_memory_error_has_words():
+    with pytest.raises(MemoryError, match="fewer samples"), progress.open_job():
+        raise MemoryError
+
+
+@on_linux
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_child_forked_during_the_first_prediction_predicts():
+    model = sk.KernelSVC().fit(X, Y)
+    child = multiprocessing.get_context("fork").Process(target=model.predict, args=(X,))
+    with model._folded.lock:
+        child.start()
+    child.join(30)
+    child.kill()
+    assert child.exitcode == 0
+
+
+@on_linux
+def test_ctrl_c_while_nystroem_factorises(monkeypatch):
+
+    main, released = threading.get_ident(), threading.Event()
+
+    def stuck(_):
+        assert threading.get_ident() != main
+        time.sleep(0.05)
+        signal.pthread_kill(main, signal.SIGINT)
+        released.wait(30)
+
+    monkeypatch.setattr(np.linalg, "eigh", stuck)
+    with pytest.raises(KeyboardInterrupt):
+        sk.NystroemFeatures().fit(X)
+    released.set()

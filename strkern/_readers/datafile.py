@@ -9,7 +9,7 @@ from typing import Any, Self
 from .._core.runtime.parameters import check_choice, check_flag
 from .._trees.tree import Tree
 from .folders import read_folders
-from .formats import READERS, find_format
+from .formats import BINARY_READERS, READERS, find_format, format_by_name
 from .labels import Labels, has_fasttext_lists, read_labels
 from .source import Source
 from .table import Options, Table, canonical
@@ -31,6 +31,9 @@ class DataFile:
         if options.format == "folders" or (options.format is None and os.path.isdir(path)):
             table, encoding = read_folders(path, options)
             file = cls(path, "folders", encoding, table, options)
+        elif (kind := options.format or format_by_name(path) or "") in BINARY_READERS:
+            name, table = BINARY_READERS[kind](path, options)
+            file = cls(name, kind, "utf-8", table, options)
         else:
             if path == "-" and options.as_flags and sys.stdin is not None:
                 source = Source.of_stream("standard input", sys.stdin.buffer, options)
@@ -117,7 +120,8 @@ class DataFile:
 
 def _check_options(options: Options) -> None:
     if options.format is not None:
-        check_choice(options.spell("format").rstrip("="), options.format, [*READERS, "folders"])
+        formats = [*READERS, *BINARY_READERS, "folders"]
+        check_choice(options.spell("format").rstrip("="), options.format, formats)
     if options.header is not None:
         check_flag("header", options.header)
     names = [options.label_column or "", options.encoding or "", *(options.columns or ())]

@@ -8,12 +8,14 @@ from pathlib import Path
 from .conll import read_conllu
 from .delimited import header_line, read_csv, read_tsv
 from .fasta import read_fasta
-from .jsonl import read_jsonl
+from .jsonl import read_json, read_jsonl
 from .lines import read_labelled_lines, read_lines
+from .parquet import read_parquet
 from .source import Source
 from .svmlight import read_svmlight
 from .table import Options, Table
 from .treebank import read_trees, split_trees
+from .workbook import read_xlsx
 
 READERS: dict[str, Callable[[Source, Options], Table]] = {
     "csv": read_csv,
@@ -21,16 +23,22 @@ READERS: dict[str, Callable[[Source, Options], Table]] = {
     "label": read_labelled_lines,
     "lines": read_lines,
     "jsonl": read_jsonl,
+    "json": read_json,
     "fasta": read_fasta,
     "conllu": read_conllu,
     "trees": read_trees,
     "svmlight-tk": read_svmlight,
 }
+# These are not text. They take a path, and give the file's name too.
+BINARY_READERS = {"parquet": read_parquet, "xlsx": read_xlsx}
 _SUFFIXES = {
     "csv": ".csv",
     "tsv": ".tsv .tab",
     "label": ".label",
-    "jsonl": ".jsonl .ndjson .json",
+    "jsonl": ".jsonl .ndjson",
+    "json": ".json",
+    "parquet": ".parquet .pq",
+    "xlsx": ".xlsx .xlsm",
     "fasta": ".fasta .fa .fna .faa .fas",
     "conllu": ".conllu",
     "trees": ".ptb .mrg .penn",
@@ -40,11 +48,17 @@ _RESIDUES = re.compile(r"([A-Za-z]{10} )*[A-Za-z*.-]+")
 _SURE_LABEL, _LIKELY_LABEL = re.compile(r"__label__\S+|[-+]1"), re.compile(r"-?\d+|[A-Za-z]+:\w+")
 
 
+def format_by_name(path: str) -> str | None:
+    suffix = Path(path.lower().removesuffix(".gz")).suffix
+    return next((name for name, ends in _SUFFIXES.items() if suffix in ends.split()), None)
+
+
 def find_format(source: Source, options: Options) -> str:
     if options.delimiter is not None:
         return "tsv" if options.delimiter == "\t" else "csv"
-    suffix = Path(source.name.lower().removesuffix(".gz")).suffix
-    named = next((name for name, ends in _SUFFIXES.items() if suffix in ends.split()), None)
+    named = format_by_name(source.name)
+    if named == "json" and not re.match(r"\s*\[", source.text):
+        return "jsonl"
     if named and named != "tsv":
         return named
     header = header_line(source, options) or ""

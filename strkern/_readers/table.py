@@ -51,7 +51,7 @@ class Table:
     """All of a file's columns, under canonical names. A cell that a row lacks is None."""
 
     names: list[str]
-    cells: list[list[Any]]
+    cells: Sequence[list[Any]]
     place: Callable[[int], str]  # a row's file and line
     # For a format that fixes its columns: those that are samples. Its labels are under "label".
     samples: list[str] | None = None

@@ -23,7 +23,7 @@ from ._core.runtime.parameters import check_whole
 from ._core.runtime.progress import open_job, spans
 from ._core.runtime.types import Floats, PathLike
 from ._core.samples.containers import Samples
-from ._storage.fingerprint import fingerprint
+from ._storage.fingerprint import identify
 from ._storage.resumable import ResumableMatrix
 
 try:
@@ -87,10 +87,9 @@ class _Plan:
     def sides(self) -> tuple[list[_Chunk], list[_Chunk]]:
         return self.rows, [] if self.is_symmetric else self.columns
 
-    def identity(self) -> dict[str, Any]:
-        digests = [[fingerprint(chunk.data) for chunk in side] for side in self.sides]
-        kernel, samples = fingerprint(self.kernel), fingerprint(digests)
-        return {"kernel": kernel, "set of samples": samples, "block_size": self.size}
+    def identity(self) -> tuple[dict[str, Any], list[str]]:
+        digests, unknown = identify(self.kernel, [[c.data for c in side] for side in self.sides])
+        return {**digests, "block_size": self.size}, unknown
 
     def chunks_of(self, i: int, j: int) -> list[_Chunk]:
         return [self.rows[i]] if self.is_symmetric and i == j else [self.rows[i], self.columns[j]]
@@ -144,7 +143,8 @@ def write_gram(
 
     This process writes the blocks, so the workers need no shared disk. After a crash, the same call
     computes only the blocks that are missing; one with another kernel or other samples raises
-    ``ValueError``. ``progress`` is as in a kernel's call.
+    ``ValueError``. So does one that holds an object which cannot be compared with the first call's,
+    such as an open file. ``progress`` is as in a kernel's call.
     """
     plan = _Plan(kernel, X, Y, block_size, dtype)
     # A bad sample is refused before any file is made.
@@ -153,7 +153,7 @@ def write_gram(
             check_samples(plan.kernel._matrix, chunk.samples(), job)
     shape = sum(plan.sizes[0]), sum(plan.sizes[1])
     with naming(path):
-        file = ResumableMatrix(path, shape, plan.dtype, len(plan.blocks), plan.identity())
+        file = ResumableMatrix(path, shape, plan.dtype, len(plan.blocks), *plan.identity())
     numbers = {plan.blocks[number]: number for number in sorted(file.missing)}
 
     with closing(file), open_job(progress=progress) as job:

@@ -1,13 +1,19 @@
+import cmath
+import math
 import os
+import re
 import signal
 import subprocess
 import sys
+from collections import defaultdict
 
 import dask
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from filelock import FileLock
+from sklearn.feature_extraction.text import CountVectorizer
 from support import STORED, random_texts, random_trees
 
 import strkern as sk
@@ -70,6 +76,7 @@ def test_it_is_lazy_and_uses_the_symmetry():
 
 
 @pytest.mark.parametrize("writes", [False, True])
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signal.pause")
 def test_a_worker_is_killed_midway(client, path, writes):
     mark = path.with_name("killed")
 
@@ -213,9 +220,83 @@ def test_two_calls_do_not_share_a_file(path):
         distributed.write_gram(KERNEL, TEXTS, path=path)
 
 
+def test_a_lock_on_the_progress_file_alone_is_respected(path):
+    fcntl = pytest.importorskip("fcntl")
+    with open(f"{path}.progress", "wb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        with pytest.raises(ValueError, match="Another call"):
+            distributed.write_gram(KERNEL, TEXTS, path=path)
+
+
+def test_the_lock_file_alone_keeps_a_call_out(path):
+    with FileLock(f"{path}.lock"), pytest.raises(ValueError, match="Another call"):
+        distributed.write_gram(KERNEL, TEXTS, path=path)
+    distributed.write_gram(KERNEL, TEXTS, path=path)
+    assert list(path.parent.iterdir()) == [path]
+
+
+def begin(kernel, X, path):
+    def stop(*_, **__):
+        raise KeyboardInterrupt
+
+    with dask.config.set(scheduler=stop), pytest.raises(KeyboardInterrupt):
+        distributed.write_gram(kernel, X, path=path)
+
+
+def holding(value):
+    return sk.BagKernel(analyzer=lambda text: [value is None, *text])
+
+
+def class_with(attribute):
+    class Base:
+        size = attribute
+
+    class Child(Base):
+        pass
+
+    return Child()
+
+
+@pytest.mark.parametrize(
+    ("make", "first", "second"),
+    [
+        (re.compile, "a", "b"),
+        (lambda flags: re.compile("a", flags).findall, 0, re.IGNORECASE),
+        (lambda pattern: CountVectorizer(token_pattern=pattern).build_tokenizer(), "a", "b"),
+        (lambda module: module.sqrt, math, cmath),
+        (defaultdict, int, list),
+        (class_with, 1, 2),
+        (lambda n: class_with(staticmethod(lambda: n)), 1, 2),
+        (lambda n: class_with(property(lambda _: n)), 1, 2),
+    ],
+)
+def test_only_an_equal_object_resumes(path, make, first, second):
+    begin(holding(make(first)), TEXTS, path)
+    with pytest.raises(ValueError, match="begun with a different"):
+        distributed.write_gram(holding(make(second)), TEXTS, path=path)
+    distributed.write_gram(holding(make(first)), TEXTS, path=path)
+    assert path.exists()
+
+
+class Secretive:
+    def __reduce__(self):
+        raise RuntimeError
+
+
+@pytest.mark.parametrize("value", [(c for c in "ab"), memoryview(b"a"), Secretive()])
+def test_an_object_that_cannot_be_compared_runs_but_never_resumes(path, value):
+    begin(holding(value), TEXTS, path)
+    with pytest.raises(ValueError, match=f"{type(value).__name__}, which cannot be compared"):
+        distributed.write_gram(holding(value), TEXTS, path=path)
+    for file in path.parent.iterdir():
+        file.unlink()
+    distributed.write_gram(holding(value), TEXTS, path=path)
+    np.testing.assert_allclose(np.load(path), holding(value)(TEXTS))
+
+
 DESCRIBE = """
 import dataclasses, functools, re, sys
-from strkern._storage.fingerprint import fingerprint
+from strkern._storage.fingerprint import identify
 STOP = {"a", "of", "the", "and"}
 WEIGHT = int(sys.argv[1])
 
@@ -231,8 +312,10 @@ class Split:
 def same(a, b):
     return sum(WEIGHT for _ in [a] if a == b)
 
-print(fingerprint([Split(), Token("a"), dict.fromkeys(STOP), re.compile("a").findall]))
-print(fingerprint(same))
+for value in [Split(), Token("a"), dict.fromkeys(STOP), re.compile("a").findall], same:
+    digests, unknown = identify(value, [])
+    assert not unknown
+    print(digests["kernel"] + digests["details"])
 """
 
 

@@ -2,17 +2,20 @@
 
 Beside ``name`` stand ``name.partial``, the matrix so far, and ``name.progress``: one line of JSON
 that identifies the job, then a byte for each block, which becomes "1" once that is on the disk.
+``name.lock`` is there while a call is writing.
 """
 
 import io
 import json
 import os
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from .._core.runtime.atomic import check_target, publish, reserve
 from .._core.runtime.types import Floats, PathLike
@@ -28,6 +31,7 @@ class ResumableMatrix:
         dtype: np.dtype[Any],
         n_blocks: int,
         identity: dict[str, Any],
+        unknown: list[str],
     ) -> None:
         self.target, self.shape, self.dtype = check_target(path), shape, dtype
         self.partial, self.progress = (
@@ -39,15 +43,19 @@ class ResumableMatrix:
         np.lib.format.write_array_header_1_0(header, layout)
         self.start, self.size = header.tell(), header.tell() + shape[0] * shape[1] * dtype.itemsize
         self.identity = {"version": 1, **identity, "dtype": dtype.name}
-        with ExitStack() as files:
+        self.unknown = unknown
+        with ExitStack() as held:
+            held.enter_context(_locked(self.target))
+            files = self.files = held.enter_context(ExitStack())
             self.progress.touch()
             self.flags = files.enter_context(self.progress.open("rb+", buffering=0))
-            _lock(self.flags, self.target)
-            if not (self.partial.exists() and self.progress.stat().st_size):
+            _lock_progress(self.flags, self.target)
+            is_new = not (self.partial.exists() and self.progress.stat().st_size)
+            if is_new:
                 self._create(header.getvalue(), n_blocks)
-            self.first_flag, self.missing = self._read_progress(n_blocks)
+            self.first_flag, self.missing = self._read_progress(n_blocks, is_new)
             self.values = files.enter_context(self.partial.open("rb+", buffering=0))
-            self.close = files.pop_all().close
+            self.close = held.pop_all().close
 
     def _create(self, header: bytes, n_blocks: int) -> None:
         try:
@@ -64,14 +72,24 @@ class ResumableMatrix:
             self.progress.unlink()
             raise
 
-    def _read_progress(self, n_blocks: int) -> tuple[int, set[int]]:
+    def _read_progress(self, n_blocks: int, is_new: bool) -> tuple[int, set[int]]:
         line, _, flags = self.progress.read_bytes().partition(b"\n")
         hint = f"To start again, delete it and {self.progress.name}"
         try:
             theirs = dict(json.loads(line))
         except (TypeError, ValueError):
             theirs = {}
-        changed = [key for key, value in self.identity.items() if theirs.get(key) != value]
+        if self.unknown and not is_new:
+            raise ValueError(
+                f"Cannot resume {self.partial}: the kernel or the samples hold "
+                f"{' and '.join(self.unknown)}, which cannot be compared with the first call's. "
+                f"{hint}. A call can be resumed if it holds only what pickle can store, and "
+                "functions"
+            )
+        changed = [k for k, v in self.identity.items() if k != "details" and theirs.get(k) != v]
+        # The first release wrote no details.
+        if not changed and theirs.get("details") not in (None, self.identity["details"]):
+            changed = ["function or class in the kernel or the samples"]
         if theirs and changed:
             raise ValueError(
                 f"Cannot resume {self.partial}: it was begun with a different "
@@ -98,7 +116,7 @@ class ResumableMatrix:
         own = os.fstat(self.values.fileno())
         if not (self.partial.exists() and os.path.samestat(own, self.partial.stat())):
             raise RuntimeError(f"{self.partial} was deleted or replaced while it was being written")
-        self.close()  # Windows cannot rename an open file
+        self.files.close()  # Windows cannot rename an open file
         publish(self.partial, self.target)
         self.progress.unlink(missing_ok=True)
 
@@ -109,7 +127,27 @@ def _write_at(file: BinaryIO, position: int, data: bytes) -> None:
         data = data[file.write(data) :]
 
 
-def _lock(file: BinaryIO, target: Path) -> None:
+def _busy(target: Path) -> ValueError:
+    return ValueError(f"Another call is writing {target}. Wait for it, or stop it")
+
+
+@contextmanager
+def _locked(target: Path) -> Iterator[None]:
+    path = Path(f"{target}.lock")
+    try:
+        lock = FileLock(path).acquire(timeout=0)
+    except Timeout:
+        raise _busy(target) from None
+    with lock:
+        try:
+            yield
+        finally:
+            if sys.platform != "win32":  # there, filelock removes it
+                path.unlink(missing_ok=True)
+
+
+def _lock_progress(file: BinaryIO, target: Path) -> None:
+    """Keeps out the first release, and a call that opened the lock file just before its removal."""
     if sys.platform == "win32":
         return
     import fcntl
@@ -117,4 +155,4 @@ def _lock(file: BinaryIO, target: Path) -> None:
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
-        raise ValueError(f"Another call is writing {target}. Wait for it, or stop it") from None
+        raise _busy(target) from None

@@ -1,18 +1,34 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+UV := $(CURDIR)/$(BIN)/uv
 CYTHON := $(shell find strkern -name '*.pyx' -o -name '*.pxd')
 NATIVE := $(CYTHON) $(shell find strkern -name '*.hpp')
 
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint sanitize benchmark clean
+.PHONY: demo test test-floors lint sanitize benchmark clean
 
 demo: $(VENV)/built
 	$(BIN)/strkern evaluate
 
 test: $(VENV)/built $(VENV)/extra-test
 	$(BIN)/pytest --numprocesses=2
+
+# What users install is pinned to its lowest version with a wheel. The tests' own tools have no
+# floors, and take the newest versions that fit.
+test-floors: | $(BIN)/pip
+	$(BIN)/pip install --quiet uv
+	rm -rf build/floors && mkdir -p build/floors
+	cp -r strkern tests docs examples setup.py pyproject.toml README.md LICENSE build/floors
+	find build/floors -name '*.so' -delete
+	cd build/floors && $(UV) venv --quiet --python $(CURDIR)/$(BIN)/python .venv
+	cd build/floors && $(UV) pip compile --python .venv --resolution lowest-direct --no-deps \
+		--only-binary :all: --no-header --no-annotate --output-file floors.txt \
+		--extra distributed --extra plot --extra tables pyproject.toml
+	cd build/floors && $(UV) pip install --quiet --python .venv --constraint floors.txt \
+		--editable '.[test]'
+	cd build/floors && PATH="$$PWD/.venv/bin:$$PATH" .venv/bin/pytest --numprocesses=2
 
 lint: $(VENV)/built $(VENV)/extra-test $(VENV)/extra-lint
 	$(BIN)/ruff check .

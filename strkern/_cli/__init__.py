@@ -2,15 +2,16 @@
 
 import io
 import os
-import signal
 import sys
 import warnings
 from collections.abc import Sequence
 
 from .._core.runtime.text import printable
 from .arguments import build_parser
+from .signals import leaving_on_signals
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
+_NO_MEMORY = "out of memory. Use fewer samples or --threads, or raise the limit on memory"
 
 
 def tell(message: object) -> None:
@@ -21,14 +22,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Leaving through an exception removes an unfinished output.
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        # Imported only now, so that --help does not wait for scikit-learn.
-        from . import commands
+        with leaving_on_signals(), warnings.catch_warnings():
+            # Imported only now, so that --help does not wait for scikit-learn.
+            from . import commands
 
-        with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
+            # The command says these itself, with the file and the option.
+            warnings.filterwarnings(
+                "ignore", "The (least populated class|number of unique classes)"
+            )
             warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
             getattr(commands, arguments.command)(arguments)
         sys.stdout.flush()
@@ -41,9 +44,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         tell(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         return 1
-    except (ImportError, MemoryError, OverflowError, TypeError, ValueError) as error:
+    except MemoryError as error:
+        tell(f"error: {_NO_MEMORY if str(error) in ('', 'std::bad_alloc') else error}")
+        return 1
+    except (ImportError, OverflowError, TypeError, ValueError) as error:
         tell(f"error: {error}")
         return 1
-    finally:
-        signal.signal(signal.SIGTERM, previous)
     return 0

@@ -48,6 +48,7 @@ def build_parser() -> argparse.ArgumentParser:
         "score a model on a test file, or by cross-validation",
         "",
         "train.tsv --test test.tsv",
+        "bound.train.fa free.train.fa --test bound.test.fa free.test.fa",
         "reviews.tsv --folds 10 --group author",
         "news.tsv --label-separator ,",
         "ratings.tsv --learner regressor",
@@ -55,12 +56,14 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument(
         "train",
         type=_path,
-        nargs="?",
+        nargs="*",
         metavar="TRAIN",
-        help="labelled samples (default: a bundled sample)",
+        help="labelled samples, or a file for each class (default: a bundled sample)",
     )
     split = evaluate.add_mutually_exclusive_group()
-    split.add_argument("--test", type=_path, metavar="FILE", help="labelled samples to score on")
+    split.add_argument(
+        "--test", type=_path, nargs="+", metavar="FILE", help="labelled samples to score on"
+    )
     split.add_argument("--folds", type=_whole_number(2), help="cross-validate (default: 5)")
     evaluate.add_argument("--group", metavar="NAME", help="a column whose values stay in one fold")
     evaluate.add_argument("--seed", type=_whole_number(0), default=0, help="shuffles the folds")
@@ -72,7 +75,9 @@ def build_parser() -> argparse.ArgumentParser:
         "train.tsv -o model.strkern",
         "mail.csv --label-column folder --columns subject,body -o model.strkern",
     )
-    train.add_argument("train", metavar="TRAIN", help="labelled samples")
+    train.add_argument(
+        "train", nargs="+", metavar="TRAIN", help="labelled samples, or a file for each class"
+    )
     train.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
 
     predict = command(
@@ -147,7 +152,8 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--format",
-        help="csv, tsv, label, lines, jsonl, fasta, conllu, trees, svmlight-tk or folders",
+        help="csv, tsv, label, lines, jsonl, json, parquet, xlsx, fasta, conllu, trees, "
+        "svmlight-tk or folders",
     )
     group.add_argument(
         "--delimiter",

@@ -20,11 +20,12 @@ from .._learners.regressor import KernelRegressor
 from .._learners.solvers.choice import SMALL
 from .._learners.weighted_model import WeightedModel
 from .._readers.datafile import DataFile
+from .._readers.joined import has_numeric_labels, spelled_as
 from .._storage.archive import load, save
 from . import predictions, tell
 from .folds import Folds, split
 from .gram_files import SUFFIXES, libsvm_labels, write_matrix
-from .inputs import kernel_for, open_file, open_training_file, samples_for
+from .inputs import kernel_for, open_file, open_files, open_training_files, samples_for
 from .learners import learner_for
 from .report import Report
 from .scoring import Outcome, outcome_of, score
@@ -35,15 +36,13 @@ def evaluate(arguments: Namespace) -> None:
     start = time.perf_counter()
     if arguments.test and arguments.group:
         raise ValueError("--group is for cross-validation; drop it or --test")
-    if arguments.train is None:
-        tell("using the bundled questions, which are model-written and model-labelled")
-    path = arguments.train or str(files("strkern") / "_data" / "questions.tsv")
-    file = open_training_file(path, arguments)
+    paths, test_paths = _paths(arguments.train, arguments.test or [])
+    file = open_training_files(paths, arguments)
     model = learner_for(file, arguments)
     kernel = kernel_for(file, arguments, model._default_kernels)
     samples = samples_for(kernel, file)
-    if arguments.test:
-        test = open_file(arguments.test, arguments, list(kernel._columns or ()))
+    if test_paths:
+        test = open_files(test_paths, arguments, list(kernel._columns or ()), len(paths) > 1)
         unseen = samples_for(kernel, test)
         y, truth = _targets(model, file, test)
         outcomes = [outcome_of(model.set_params(kernel=kernel).fit(samples, as_array(y)), unseen)]
@@ -59,12 +58,28 @@ def evaluate(arguments: Namespace) -> None:
     print(report.as_json() if arguments.json else report.as_text())
 
 
+def _paths(training: list[str], test: list[str]) -> tuple[list[str], list[str]]:
+    """The training and test files. In ``--test test.tsv train.tsv``, the option takes both."""
+    if training:
+        return training, test
+    if len(test) == 2:
+        return test[1:], test[:1]
+    if len(test) > 2:
+        raise ValueError("--test took every file. Put the training files before it")
+    tell("using the bundled questions, which are model-written and model-labelled")
+    return [str(files("strkern") / "_data" / "questions.tsv")], test
+
+
 def _targets(model: Any, training: DataFile, test: DataFile) -> tuple[list[Any], list[Any]]:
     """Those of both files, spelled alike."""
     if is_regressor(model):
         return numbers_of(training), numbers_of(test)
     as_fasttext = training.has_fasttext_lists or test.has_fasttext_lists
     y, truth = classes_of(training, as_fasttext), labels_of(test, as_fasttext)
+    if has_numeric_labels(training) or has_numeric_labels(test):
+        known = classes_in(y)
+        pairs = zip(truth, spelled_as(truth, y), strict=True)
+        truth = [own if isinstance(own, list) or own in known else new for own, new in pairs]
     if strange := sorted(classes_in(truth) - classes_in(y)):
         tell(f"warning: {test.name} has labels that are not in training, such as {strange[0]!r}")
     return y, truth
@@ -90,8 +105,8 @@ def _cross_validate(
 
 
 def train(arguments: Namespace) -> None:
-    _check_output(arguments.output, arguments.train)
-    file = open_training_file(arguments.train, arguments)
+    _check_output(arguments.output, *arguments.train)
+    file = open_training_files(arguments.train, arguments)
     model = learner_for(file, arguments)
     kernel = kernel_for(file, arguments, model._default_kernels)
     samples = samples_for(kernel, file)
@@ -128,7 +143,7 @@ def gram(arguments: Namespace) -> None:
     if output.suffix.lower() not in SUFFIXES:
         raise ValueError(f"-o {output}: the name must end in one of {', '.join(SUFFIXES)}")
     _check_output(arguments.output, arguments.file, arguments.against)
-    file = training = open_training_file(arguments.against or arguments.file, arguments)
+    file = training = open_training_files([arguments.against or arguments.file], arguments)
     kernel = kernel_for(training, arguments, COLUMN_KERNELS)
     rows = columns = samples_for(kernel, training)
     if arguments.against:

@@ -6,8 +6,10 @@ from typing import Any, TypeAlias
 
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
+from .._core.runtime.text import counted
 from .._core.runtime.types import Integers
 from .._readers.datafile import DataFile
+from . import tell
 
 # For each fold, the samples to train on and those to predict.
 Folds: TypeAlias = list[tuple[Integers, Integers]]
@@ -33,4 +35,18 @@ def split(arguments: Namespace, file: DataFile, targets: list[Any]) -> Folds:
     folds = [fold for fold in splits if len(fold[1])]
     if are_classes and any(len({targets[i] for i in known}) < 2 for known, _ in folds):
         raise ValueError(f"{file.name}: some fold would train on one class. Use --test")
+    if are_classes:
+        _warn_of_small_classes(file, targets, n_folds)
     return folds
+
+
+def _warn_of_small_classes(file: DataFile, labels: list[str], n_folds: int) -> None:
+    sizes = Counter(labels)
+    if small := [label for label, size in sizes.items() if size < n_folds]:
+        label = min(small, key=sizes.__getitem__)
+        others = f" In all, {len(small):,} classes have too few." if len(small) > 1 else ""
+        tell(
+            f"warning: {file.table.place(labels.index(label))}: the class {label[:40]!r} has only "
+            f"{counted(sizes[label], 'sample')}, fewer than the {n_folds} folds.{others} Check the "
+            "label's spelling, or add samples"
+        )

@@ -1,5 +1,6 @@
 """Writes a Gram matrix in the format that its file's name asks for."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -30,6 +31,9 @@ def write_matrix(
         if path.suffix.lower() == ".csv":
             line, starts = ",".join(["%r"] * shape[1]), [""] * shape[0]
         else:
+            # LIBSVM takes a subnormal number for a malformed line.
+            for row in gram:
+                row[np.abs(row) < sys.float_info.min] = 0
             line = " ".join(f"{j}:%r" for j in range(1, shape[1] + 1))
             starts = [f"{label} 0:{i} " for i, label in enumerate(labels, 1)]
         with draft.open("w", encoding="ascii", newline="\n") as file:
@@ -43,7 +47,19 @@ def libsvm_labels(labels: list[str], training: list[str]) -> list[str]:
     if all(map(is_number, classes)):
         if strays := sorted(label for label in set(labels) if not is_number(label)):
             raise ValueError(f"The training labels are numbers, but {strays[0]!r} is not one")
-        return labels
+        _warn_of_truncation(sorted({*classes, *labels}))
+        return ["0" if 0 < abs(float(each)) < sys.float_info.min else each for each in labels]
     numbers = {label: str(i) for i, label in enumerate(classes + sorted({*labels} - {*classes}))}
     tell(f"labels {', '.join(f'{number} = {label}' for label, number in numbers.items())}")
     return [numbers[label] for label in labels]
+
+
+def _warn_of_truncation(classes: list[str]) -> None:
+    """To classify, svm-train casts each label to a C int."""
+    numbers = {label: float(label) for label in classes}
+    if altered := [label for label, x in numbers.items() if x % 1 or not -(2**31) <= x < 2**31]:
+        tell(
+            f"warning: svm-train truncates labels such as {altered[0][:40]} to 32-bit integers, "
+            "which can merge classes. Regression (-s 3 or -s 4) keeps them; for classes, use names "
+            "or small whole numbers"
+        )

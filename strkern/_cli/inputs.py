@@ -2,15 +2,14 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
-from functools import reduce
 
-from .._core.algebra import SumKernel
 from .._core.kernel import Kernel, Kind
 from .._core.runtime.text import counted
 from .._core.samples.containers import Samples
 from .._learners.default_kernel import COLUMN_KERNELS, Defaults
 from .._readers.datafile import DataFile
 from .._readers.dataset import rows_of
+from .._readers.joined import JoinedFiles, join
 from .._readers.table import Options, canonical, kind_of
 from .._vectors.kernels import LinearKernel
 from . import tell
@@ -29,9 +28,21 @@ def open_file(path: str, arguments: Namespace, expected: Sequence[str] = ()) -> 
     return file
 
 
-def open_training_file(path: str, arguments: Namespace) -> DataFile:
+def open_files(
+    paths: Sequence[str], arguments: Namespace, expected: Sequence[str], names_are_classes: bool
+) -> DataFile:
+    joined = join([open_file(path, arguments, expected) for path in paths], names_are_classes)
+    if isinstance(joined, JoinedFiles):
+        for file, name in zip(joined.files, joined.classes, strict=True):
+            if name is not None:
+                tell(f"{file.name}: class {name!r}")
+    return joined
+
+
+def open_training_files(paths: Sequence[str], arguments: Namespace) -> DataFile:
     specs = map(parse_spec, arguments.kernel or ())
-    return open_file(path, arguments, [spec.column for spec in specs if spec.column])
+    expected = [spec.column for spec in specs if spec.column]
+    return open_files(paths, arguments, expected, names_are_classes=len(paths) > 1)
 
 
 def kernel_for(file: DataFile, arguments: Namespace, defaults: Defaults) -> Kernel:
@@ -39,7 +50,7 @@ def kernel_for(file: DataFile, arguments: Namespace, defaults: Defaults) -> Kern
     specs = map(parse_spec, arguments.kernel or ())
     kernels = [k for spec in specs for k in _on_its_columns(spec, file)]
     kernels = kernels or _default_kernels(file, defaults)
-    kernel = reduce(SumKernel, kernels)
+    kernel = sum(kernels[1:], kernels[0])
     columns = list(kernel._columns or ())
     if unread := [name for name in arguments.columns or () if canonical(name) not in columns]:
         raise ValueError(

@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.base import is_regressor
 
-from .._core.runtime.text import as_cell
+from .._core.runtime.text import as_tsv_cell
 from .._core.samples.containers import Samples
 
 
@@ -19,7 +19,7 @@ def check_table(model: Any, name: str, scores: bool, probabilities: bool) -> Non
 
 def header(model: Any, probabilities: bool) -> list[str]:
     """Two exclusive classes have two probabilities, but one score."""
-    classes = [as_cell(str(label)) for label in model.classes_.tolist()]
+    classes = [as_tsv_cell(str(label)) for label in model.classes_.tolist()]
     return ["label", *(classes if probabilities else classes[-len(model.intercept_) :])]
 
 
@@ -33,7 +33,7 @@ def rows(model: Any, samples: Samples, scores: bool, probabilities: bool) -> Ite
         labels = [",".join(compress(classes, row)) for row in model._probabilities(values) > 0.5]
     else:
         labels = list(map(str, model._classes_for(values).tolist()))
-    cells = {label: as_cell(label) for label in set(labels)}
+    cells = {label: as_tsv_cell(label) for label in set(labels)}
     shown = model._probabilities(values) if probabilities else values.reshape(len(values), -1)
     return (
         [cells[label], *(row.tolist() if scores or probabilities else ())]
@@ -43,4 +43,4 @@ def rows(model: Any, samples: Samples, scores: bool, probabilities: bool) -> Ite
 
 def id_cells(ids: list[str] | None, n_samples: int) -> list[str]:
     """A sample without an id has its position, from 1."""
-    return [as_cell(own) or str(i) for i, own in enumerate(ids or [""] * n_samples, 1)]
+    return [as_tsv_cell(own) or str(i) for i, own in enumerate(ids or [""] * n_samples, 1)]

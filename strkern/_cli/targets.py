@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.runtime.text import is_number
 from .._readers.datafile import DataFile
+from .._readers.joined import JoinedFiles, are_splits
+from . import tell
 
 # More samples than this, each alone in its class, must be labelled by a column of names.
 _MAX_LONE_CLASSES = 10
@@ -68,6 +71,11 @@ def classes_of(file: DataFile, as_fasttext: bool = False) -> list[Any]:
     if has_several(labels):
         return labels
     n_classes = len(set(labels))
+    if n_classes == 1 and isinstance(file, JoinedFiles) and all(file.classes):
+        raise ValueError(
+            f"{file.name} all give the class {labels[0]!r}, which is a file's name up to its first "
+            "dot. Start each name with its class"
+        )
     if n_classes == 1 or n_classes == len(labels) > _MAX_LONE_CLASSES:
         problem = "the same label" if n_classes == 1 else "a label of its own"
         raise ValueError(
@@ -75,7 +83,39 @@ def classes_of(file: DataFile, as_fasttext: bool = False) -> list[Any]:
             "--label-column; in FASTA, the whole header is the label. For numbers, use --learner "
             "regressor"
         )
+    if doubt := _doubt(file, labels):
+        tell(f"warning: {file.name}: {doubt}")
     return labels
+
+
+def _doubt(file: DataFile, labels: list[str]) -> str | None:
+    """Why the labels are unlikely to be meant as classes, and what to do."""
+    classes = list(dict.fromkeys(labels))
+    are_numbers = all(map(is_number, classes))
+    if are_numbers and (fractions := [each for each in classes if float(each) % 1]):
+        return (
+            f"the labels are fractions, such as {fractions[0][:40]}, and each is taken as a class. "
+            "To predict a number, use --learner regressor"
+        )
+    if len(labels) > _MAX_LONE_CLASSES and 2 * len(classes) > len(labels):
+        if file.format == "fasta":
+            hint = "In FASTA the whole header is the label; give a file for each class instead"
+        elif are_numbers:
+            hint = "To predict a number, use --learner regressor; or set --label-column"
+        else:
+            hint = "If these are texts or ids, set --label-column, and if need be --columns"
+        return (
+            f"{len(labels):,} samples have {len(classes):,} different labels, such as "
+            f"{classes[0][:40]!r}. {hint}"
+        )
+    # The reader of folders has its own warning.
+    if file.format != "folders" and are_splits(classes):
+        is_named = isinstance(file, JoinedFiles) and any(file.classes)
+        hint = "Name each file for its class, and give test files to evaluate after --test"
+        return (
+            f"the classes {classes} name data splits. {hint if is_named else 'Set --label-column'}"
+        )
+    return None
 
 
 def as_array(targets: Any) -> NDArray[Any]:

@@ -10,6 +10,7 @@ from typing import Any
 from .._core.runtime.public import public
 from .._core.runtime.types import PathLike
 from .datafile import DataFile
+from .joined import JoinedFiles, are_splits, join
 from .labels import Labels
 from .table import Options
 
@@ -27,7 +28,7 @@ class Dataset:
     y : list of str, list of lists of str, or None
         Lists if a sample can have several labels.
     encoding : str
-        The one that was used.
+        The one that was used; those of several files are joined with commas.
     ids : list of str, or None
         The column "id", or the headers of a FASTA file.
     """
@@ -58,7 +59,7 @@ def rows_of(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
 
 
 def read(
-    path: PathLike,
+    path: PathLike | Sequence[PathLike],
     *,
     format: str | None = None,
     label_column: str | None = None,
@@ -72,10 +73,13 @@ def read(
 
     Parameters
     ----------
-    path : str or path
+    path : str or path, or a list of them
+        Several files are joined. A FASTA file or a file without labels then takes its name, up to
+        the first dot, as its class.
     format : str, optional
-        "csv", "tsv", "label" (a label, a space, the text), "lines", "jsonl", "fasta", "conllu",
-        "trees", "svmlight-tk" or "folders". By default the name and the first lines decide.
+        "csv", "tsv", "label" (a label, a space, the text), "lines", "jsonl", "json",
+        "parquet", "xlsx", "fasta", "conllu", "trees", "svmlight-tk" or "folders". By default the
+        name and the first lines decide. "parquet" and "xlsx" need the extra ``tables``.
     label_column : str, optional
         By default "label". Names ignore case and surrounding space.
     columns : list of str, optional
@@ -97,10 +101,17 @@ def read(
     """
     names = [columns] if isinstance(columns, str) else None if columns is None else list(columns)
     options = Options(format, label_column, names, delimiter, header, encoding, label_separator)
-    file = DataFile.open(os.fspath(path), options)
-    if file.format == "folders":
-        for note in file.table.notes:
+    paths = [path] if isinstance(path, str | bytes | os.PathLike) else list(path)
+    if not paths:
+        raise ValueError("The list of paths is empty; name at least one file")
+    files = [DataFile.open(os.fsdecode(each), options) for each in paths]
+    for file in files:
+        for note in file.table.notes if file.format == "folders" else ():
             warnings.warn(f"{file.name}: {note}", UserWarning, stacklevel=2)
+    file = join(files, names_are_classes=len(files) > 1)
+    if isinstance(file, JoinedFiles) and are_splits(filter(None, file.classes)):
+        message = "the files' names are taken as classes, but name data splits. Read each alone"
+        warnings.warn(f"{file.name}: {message}", UserWarning, stacklevel=2)
     labels = file.labels()
     samples = {name: file.column(name) for name in file.sample_names()}
     return Dataset(samples, labels, file.encoding, file.ids())

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from .binary import plain_cell
-from .source import Source
 from .lazy import LazyColumns
+from .source import Source
 from .table import Options, Table, canonical
 
 # Objects with ever new keys would otherwise make a table of quadratic size.

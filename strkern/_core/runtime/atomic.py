@@ -4,10 +4,12 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .types import PathLike
+
+_drafts: set[Path] = set()
 
 
 def check_target(path: PathLike) -> Path:
@@ -48,11 +50,20 @@ def replacing(path: PathLike) -> Iterator[Path]:
     draft = target.with_name(f".strkern-{secrets.token_hex(8)}")
     with naming(path):
         try:
+            _drafts.add(draft)
             draft.touch(exist_ok=False)
             yield draft
             publish(draft, target)
         finally:
             draft.unlink(missing_ok=True)
+            _drafts.discard(draft)
+
+
+def remove_drafts() -> None:
+    """Remove the files that `replacing` has not yet published, for a process that is ending."""
+    for draft in list(_drafts):
+        with suppress(OSError):
+            draft.unlink()
 
 
 def reserve(path: Path) -> None:

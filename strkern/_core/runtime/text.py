@@ -37,5 +37,10 @@ def as_cell(text: str) -> str:
     return f"'{printable(text)}" if is_active else printable(text)
 
 
+def as_tsv_cell(text: str) -> str:
+    """`as_cell`, and a lone quote is quoted, or it would join the rows after it into one cell."""
+    return '"' * 4 if text == '"' else as_cell(text)
+
+
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"

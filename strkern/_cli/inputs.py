@@ -2,6 +2,8 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import reduce
+from operator import add
 
 from .._core.kernel import Kernel, Kind
 from .._core.runtime.text import counted
@@ -50,7 +52,7 @@ def kernel_for(file: DataFile, arguments: Namespace, defaults: Defaults) -> Kern
     specs = map(parse_spec, arguments.kernel or ())
     kernels = [k for spec in specs for k in _on_its_columns(spec, file)]
     kernels = kernels or _default_kernels(file, defaults)
-    kernel = sum(kernels[1:], kernels[0])
+    kernel: Kernel = reduce(add, kernels)
     columns = list(kernel._columns or ())
     if unread := [name for name in arguments.columns or () if canonical(name) not in columns]:
         raise ValueError(

@@ -20,7 +20,7 @@ def load_bytes(path: str, options: Options) -> tuple[str, io.BytesIO]:
     else:
         with open(path, "rb") as file:
             name, data = path, _copy(path, file)
-    if data.getbuffer()[:2] != b"\x1f\x8b":
+    if bytes(data.getbuffer()[:2]) != b"\x1f\x8b":
         return name, data
     try:
         return name, _copy(name, gzip.GzipFile(fileobj=data))

@@ -1,0 +1,47 @@
+import pytest
+
+from strkern import read
+
+
+@pytest.fixture
+def put(tmp_path):
+    def put(name, text):
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return put
+
+
+def test_labels_are_joined_and_names_stand_in_for_them(put):
+    table = put("all.csv", "id,text,label\n7,one,a\n")
+    data = read([table, put("b.train.fa", ">s1\nAC\n"), put("c.txt", "three\n")])
+    assert (data.X, data.y, data.ids) == (["one", "AC", "three"], ["a", "b", "c"], ["7", "s1", ""])
+
+
+def test_a_list_of_one_is_that_file(put):
+    path = put("b.fa", ">s1\nAC\n")
+    assert read([path]) == read(path)
+    with pytest.raises(ValueError, match="at least one file"):
+        read([])
+
+
+def test_lists_of_labels_in_one_file_make_lists_in_all(put):
+    paths = [put("a.txt", "__label__x __label__y one\n"), put("b.txt", "__label__x two\n")]
+    assert read(paths).y == [["x", "y"], ["x"]]
+
+
+def test_svmlight_labels_take_their_first_spelling(put):
+    assert read([put("a", "+1 1:1\n"), put("b", "1.0 2:1\n-1 1:2\n")]).y == ["+1", "+1", "-1"]
+
+
+def test_columns_must_be_shared(put):
+    first = put("a.csv", "label,text,tree\na,one,(A a)\n")
+    with pytest.raises(ValueError, match=r"b\.csv has label, body\. Give them the same names"):
+        read([first, put("b.csv", "label,body\nb,two\n")])
+    with pytest.warns(UserWarning, match="left out .*tree"):
+        assert read([first, put("b.csv", "label,text\nb,two\n")]).X == ["one", "two"]
+
+
+def test_names_of_splits_are_doubted(put):
+    with pytest.warns(UserWarning, match="data splits"):
+        read([put("train.txt", "one\n"), put("test.txt", "two\n")])

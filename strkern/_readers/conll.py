@@ -23,7 +23,7 @@ def read_conllu(source: Source, options: Options) -> Table:
         if words:
             numbers.append(min(block))
             try:
-                text, tree = _sentence("\n".join(block.values()))
+                text, tree = _sentence("\n".join(block.values()), options)
             except (ParseException, ValueError) as error:
                 raise source.error(numbers[-1], f"in the sentence from here, {error}") from None
             texts.append(text)
@@ -31,17 +31,24 @@ def read_conllu(source: Source, options: Options) -> Table:
     return Table.fixed(source.places(numbers), None, text=texts, tree=trees)
 
 
-def _sentence(block: str) -> tuple[str, Tree]:
+def _sentence(block: str, options: Options) -> tuple[str, Tree | ValueError]:
+    """The text and the tree; or, if it is unparsed, the error for one who asks for the tree."""
     [sentence] = conllu.parse(block)
     # The others are multiword tokens, such as 1-2, and empty nodes, such as 1.1.
     words = [token for token in sentence if isinstance(token["id"], int)]
     if [word["id"] for word in words] != list(range(1, len(words) + 1)):
         raise ValueError("the words are not numbered 1, 2, 3, ... Is a blank line missing?")
     forms, tags = [word["form"] for word in words], [word["xpos"] or word["upos"] for word in words]
+    text, heads = sentence.metadata.get("text") or " ".join(forms), [word["head"] for word in words]
+    if None in heads:
+        return text, ValueError(
+            'the sentence from here has no tree, as a head is "_" (None). For the text alone, set '
+            f"{options.spell('columns', 'text')}"
+        )
     tree = Tree.from_dependencies(
         forms,
-        [word["head"] for word in words],
+        heads,
         [word["deprel"] for word in words],
         None if set(tags) == {"_"} else tags,
     )
-    return sentence.metadata.get("text") or " ".join(forms), tree
+    return text, tree

@@ -3,16 +3,17 @@
 import os
 import re
 import sys
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from .._core.runtime.parameters import check_choice, check_flag
-from .._trees.tree import Tree
 from .folders import read_folders
 from .formats import BINARY_READERS, READERS, find_format, format_by_name
 from .labels import Labels, has_fasttext_lists, read_labels
 from .source import Source
-from .table import Options, Table, canonical
+from .table import Options, Table, canonical, parse_trees
 
 
 @dataclass
@@ -65,14 +66,21 @@ class DataFile:
             return names
         raise ValueError(f"{self.name} has no column of samples; it has: {', '.join(self.names)}")
 
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        """Of the columns whose name comes once."""
+        counts = Counter(self.table.names)
+        return {name: i for i, name in enumerate(self.table.names) if counts[name] == 1}
+
     def _cells(self, name: str, option: str) -> list[Any]:
-        if (count := self.table.names.count(canonical(name))) != 1:
+        if (position := self._positions.get(canonical(name))) is None:
+            count = self.table.names.count(canonical(name))
             how_many = f"{count} columns" if count else "no column"
             raise ValueError(
                 f"{self.name} has {how_many} named {name!r}; it has: "
                 f"{', '.join(self.names)}. Rename them, or set {self.options.spell(option)}"
             )
-        return self.table.cells[self.table.names.index(canonical(name))]
+        return self.table.cells[position]
 
     def column(self, name: str, option: str = "columns") -> list[Any]:
         cells, place = self._cells(name, option), self.table.place
@@ -81,14 +89,9 @@ class DataFile:
                 f"{place(cells.index(None))}: {name!r} is missing. Fill it in, or choose others "
                 f"with {self.options.spell(option)}"
             )
-        if canonical(name) != "tree":
-            return cells
-        trees: list[Tree] = []
-        try:
-            trees.extend(cell if isinstance(cell, Tree) else Tree.parse(cell) for cell in cells)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{place(len(trees))}: {error}") from None
-        return trees
+        if canonical(name) == "tree":
+            parse_trees(cells, place)
+        return cells
 
     def _label_cells(self) -> list[Any]:
         if self.options.label_column is None and self.label_name not in self.names:

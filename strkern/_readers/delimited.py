@@ -36,6 +36,8 @@ def _unquote(cell: str) -> str:
 
 def read_csv(source: Source, options: Options) -> Table:
     header = header_line(source, options)
+    # What stands inside a quoted name says nothing of the dialect.
+    header = header and re.sub('"[^"]*"', '""', header)
     delimiter = options.delimiter or _find_delimiter(source, header, options)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
     reader = csv.reader(
@@ -51,10 +53,12 @@ def read_csv(source: Source, options: Options) -> Table:
         for row in reader:
             rows[start], start = row, reader.line_num + 1
     except csv.Error as error:
+        is_split_alike = delimiter in ("\t", _NO_DELIMITER)
+        keep = "" if is_split_alike else f" with {options.spell('delimiter', delimiter)}"
         raise source.error(
             start,
             f"bad quoting ({error}). Quote the whole cell, and double any quote in it; or use "
-            f"{options.spell('format', 'tsv')}, where quotes are text",
+            f"{options.spell('format', 'tsv')}{keep}, where quotes are text",
         ) from None
     hint = f"Quote any cell that holds {delimiter!r}, or set {options.spell('delimiter')}"
     table = tabulate(source, rows, options, hint)
@@ -68,7 +72,7 @@ def header_line(source: Source, options: Options) -> str | None:
     """The early line that names the most columns, whatever its delimiter."""
 
     def n_names(line: str) -> int:
-        cells = re.split(f"[{_DELIMITERS}]", line[:_SAMPLE_WIDTH])
+        cells = re.split(f"[{_DELIMITERS}]", _shortened(line, _SAMPLE_WIDTH))
         return len({canonical(cell.strip(' "')) for cell in cells} & options.header_names)
 
     lines = [line for _, line in islice(source.filled_lines(), LEADING_ROWS)]
@@ -79,6 +83,11 @@ def header_line(source: Source, options: Options) -> str | None:
     return found[0] if found and options.header is not False else None
 
 
+def _shortened(line: str, half: int) -> str:
+    """It keeps its end, where a quote may close or the label be named."""
+    return line if len(line) <= 2 * half else line[:half] + line[-half:]
+
+
 def _find_delimiter(source: Source, header: str | None, options: Options) -> str:
     candidates = [each for each in _DELIMITERS if header is None or each in header]
     if len(candidates) < 2:
@@ -87,9 +96,7 @@ def _find_delimiter(source: Source, header: str | None, options: Options) -> str
     import clevercsv
 
     lines = [line for _, line in islice(source.filled_lines(), _SAMPLE_LINES)]
-    # A cut line keeps its end, where a quote may close.
-    half = _SAMPLE_WIDTH // 2
-    sample = [line if len(line) <= 2 * half else line[:half] + line[-half:] for line in lines]
+    sample = [_shortened(line, _SAMPLE_WIDTH // 2) for line in lines]
     dialect = clevercsv.Detector().detect("\n".join(sample), delimiters=candidates)
     if dialect is None:
         raise ValueError(

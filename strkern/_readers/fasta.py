@@ -12,7 +12,7 @@ def read_fasta(source: Source, options: Options) -> Table:
             numbers.append(number)
             labels.append(line[1:])
             pieces.append([])
-        elif line.startswith((";", "#")):
+        elif line.startswith((";", "#", "!")):
             continue
         elif not pieces:
             raise source.error(number, 'expected a header that starts with ">"')

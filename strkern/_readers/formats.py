@@ -9,10 +9,11 @@ from .conll import read_conllu
 from .delimited import header_line, read_csv, read_tsv
 from .fasta import read_fasta
 from .jsonl import read_json, read_jsonl
+from .labels import are_mostly_marked
 from .lines import read_labelled_lines, read_lines
 from .parquet import read_parquet
 from .source import Source
-from .svmlight import read_svmlight
+from .svmlight import looks_like_svmlight, read_svmlight
 from .table import Options, Table
 from .treebank import read_trees, split_trees
 from .workbook import read_xlsx
@@ -43,9 +44,23 @@ _SUFFIXES = {
     "conllu": ".conllu",
     "trees": ".ptb .mrg .penn",
 }
+# How the formats that have no reader start, after any comments; and the nearest that has one.
+_FOREIGN = {
+    "KeLP": (r'[^"|\n]*+\|B(?:(?:T|V|DV|S|Q):[^\s|]+|P|DV|S)\|\s', "SVM-light-TK"),
+    "ARFF": (r"(?i:@relation\s.*(?:\s++|%.*+)*+@attribute\s)", "CSV"),
+    "FASTQ": (r"@.*\n(?i:[ACGTUN.]+)\n\+", "FASTA"),
+    "GenBank": (r"LOCUS {2,}\S+ +\d+ (?:bp|aa)", "FASTA"),
+    "EMBL or UniProt": (r"ID {3}\S.*\d (?:BP|AA)\.", "FASTA"),
+    "Clustal": (r"CLUSTAL.*alignment", "FASTA"),
+    "XML": (r"<\?xml\s", "CSV"),
+    "RTF": (r"\{\\rtf", "plain text"),
+}
+_LEADING_COMMENTS = r"(?:\s++|[%#].*+)*+"
+_COMMENTS = "#", ";", "!", "*x*"
+_MARKUP_WITHIN = 100_000
 _RESIDUES = re.compile(r"([A-Za-z]{10} )*[A-Za-z*.-]+")
 # First words that no sentence starts with, and those that few do.
-_SURE_LABEL, _LIKELY_LABEL = re.compile(r"__label__\S+|[-+]1"), re.compile(r"-?\d+|[A-Za-z]+:\w+")
+_SURE_LABEL, _LIKELY_LABEL = re.compile(r"[-+]1"), re.compile(r"-?\d+|[A-Za-z]+:\w+")
 
 
 def format_by_name(path: str) -> str | None:
@@ -53,9 +68,19 @@ def format_by_name(path: str) -> str | None:
     return next((name for name, ends in _SUFFIXES.items() if suffix in ends.split()), None)
 
 
+def _refuse_foreign(source: Source, options: Options) -> None:
+    for name, (start, nearest) in _FOREIGN.items():
+        if re.match(_LEADING_COMMENTS + start, source.text[:_MARKUP_WITHIN]):
+            raise ValueError(
+                f"{source.name} looks like {name}, which strkern does not read. Convert it to "
+                f"{nearest}; or, to take each line as text, set {options.spell('format', 'lines')}"
+            )
+
+
 def find_format(source: Source, options: Options) -> str:
     if options.delimiter is not None:
         return "tsv" if options.delimiter == "\t" else "csv"
+    _refuse_foreign(source, options)
     named = format_by_name(source.name)
     if named == "json" and not re.match(r"\s*\[", source.text):
         return "jsonl"
@@ -64,16 +89,21 @@ def find_format(source: Source, options: Options) -> str:
     header = header_line(source, options) or ""
     if named == "tsv" and "\t" not in header and re.search("[,;]", header):
         return "csv"
-    return named or _by_content(source, header)
+    return named or format_by_content(source, header)
 
 
-def _by_content(source: Source, header: str) -> str:
+def format_by_content(source: Source, header: str) -> str:
     lines = [line.strip(" ") for _, line in islice(source.filled_lines(), 200)]
-    plain = [line for line in lines if not line.startswith(("#", ";"))]
+    filled = (line.strip(" ") for _, line in source.filled_lines())
+    plain = list(islice((line for line in filled if not line.startswith(_COMMENTS)), 200))
     first, residues = next(iter(plain), ""), [line for line in plain if not line.startswith(">")]
-    if "|BT|" in first or re.match(r"[-+]?\d+( \d+:[-+.\deE]++)++$", first):
+    if looks_like_svmlight(plain):
         return "svmlight-tk"
-    if first.startswith(">") and residues and all(map(_RESIDUES.fullmatch, residues[:3])):
+    if (
+        first.startswith(">")
+        and residues
+        and all(_RESIDUES.fullmatch(r.strip()) for r in residues[:3])
+    ):
         return "fasta"
     if re.match(r'\{\s*"', first):
         return "jsonl"
@@ -91,7 +121,8 @@ def _by_content(source: Source, header: str) -> str:
         return "csv"
     words = [line.split()[0] for line in lines]
     are_repeated = 2 * len(set(words)) <= len(words) and all(map(_LIKELY_LABEL.fullmatch, words))
-    return "label" if are_repeated or all(map(_SURE_LABEL.fullmatch, words)) else "lines"
+    are_sure = are_mostly_marked(lines) or all(map(_SURE_LABEL.fullmatch, words))
+    return "label" if are_repeated or are_sure else "lines"
 
 
 def _heads_a_table(header: str, lines: list[str]) -> bool:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from .._core.runtime.text import counted
 from .source import Source
-from .table import Options, Table, canonical, kind_of
+from .table import Options, Table, canonical, kind_of, warn_of
 
 Rows: TypeAlias = dict[int, list[str]]  # by line number
 
@@ -37,13 +37,18 @@ def tabulate(source: Source, everything: Rows, options: Options, hint: str) -> T
     last = max(rows, default=0)
     if n_empty := sum(top < n <= last for n in everything) - len(rows):
         notes.append(f"skipped {counted(n_empty, 'empty row')}")
-    _check_rows(source, rows, width, names, hint)
+    # A top row that ends in empty cells has columns without names, which others may fill.
+    top_row = everything[header or min(rows)]
+    padded_width = len(top_row) if _width(top_row) <= width else width
+    _check_rows(source, rows, range(width, max(width, padded_width) + 1), names, hint)
     cells = [[row[i] for row in rows.values()] for i in range(width)]
     if header is None:
         names = _name_columns(source, rows, cells, options)
         if width == 1 and options.header is None:
             option = options.spell("header", True)
             notes.append(f"took {cells[0][0][:30]!r} as a sample; if it is a header, set {option}")
+    strays = [f"{source.name}, line {n}" for n, row in rows.items() if _width(row) > width]
+    warn_of(strays, "row", "left out the cells in columns that have no name")
     return Table(names, cells, source.places(list(rows)), notes=notes)
 
 
@@ -55,10 +60,10 @@ def _width(row: list[str]) -> int:
     return width
 
 
-def _check_rows(source: Source, rows: Rows, width: int, names: list[str], hint: str) -> None:
-    first = next(iter(rows), None)
+def _check_rows(source: Source, rows: Rows, widths: range, names: list[str], hint: str) -> None:
+    first, width = next(iter(rows), None), widths[0]
     for number, row in rows.items():
-        if len(row) != width and (len(row) < width or _width(row) > width):
+        if len(row) != width and (len(row) < width or _width(row) > widths[-1]):
             others = "the header names" if names else "the others have"
             title = ". If it is a title, delete it" if number == first and not names else ""
             problem = f"the row has {counted(len(row), 'cell')}, where {others} {width}"

@@ -11,6 +11,11 @@ PREFIX = "__label__"
 FASTTEXT_LABEL = re.compile(rf"(?<!\S){PREFIX}\S+")
 
 
+def are_mostly_marked(lines: list[str]) -> bool:
+    """Whether most lines have a ``__label__`` word."""
+    return 2 * sum(bool(FASTTEXT_LABEL.search(line)) for line in lines) > len(lines)
+
+
 def has_fasttext_lists(cells: list[Any]) -> bool:
     """Whether some cell has several ``__label__`` words."""
     marked = (cell for cell in cells if isinstance(cell, str) and PREFIX in cell)

@@ -3,7 +3,7 @@
 from itertools import islice
 
 from .._core.runtime.text import counted
-from .labels import FASTTEXT_LABEL, has_fasttext_lists
+from .labels import FASTTEXT_LABEL, PREFIX, are_mostly_marked, has_fasttext_lists
 from .source import Source
 from .table import Options, Table, kind_of
 
@@ -23,7 +23,10 @@ def read_lines(source: Source, options: Options) -> Table:
 
 def read_labelled_lines(source: Source, options: Options) -> Table:
     lines = _sample_lines(source, options)
-    if has_fasttext_lists(list(lines.values())):
+    texts = list(lines.values())
+    # fastText lets a label stand anywhere in its line.
+    are_first = all(text.lstrip().startswith(PREFIX) for text in texts)
+    if has_fasttext_lists(texts) or (not are_first and are_mostly_marked(texts)):
         rows = [
             [" ".join(FASTTEXT_LABEL.findall(line)), FASTTEXT_LABEL.sub("", line).strip()]
             for line in lines.values()

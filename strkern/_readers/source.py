@@ -91,17 +91,19 @@ def _decode(name: str, data: bytes, options: Options) -> tuple[str, str]:
     if encoding is None:
         era = chardet.EncodingEra.MODERN_WEB
         encoding = chardet.detect(data, max_bytes=len(data) or 1, encoding_era=era)["encoding"]
-    if encoding is None:
-        raise ValueError(
-            f"{name} does not look like text. Save a spreadsheet as CSV; or, if it is text with "
-            f"control characters, give {options.spell('encoding', 'utf-8')}"
-        )
+    codec = encoding or "utf-8"
     try:
-        return data.decode(encoding), codecs.lookup(encoding).name
+        if encoding or b"\0" not in data:
+            return data.decode(codec), codecs.lookup(codec).name
     except LookupError:
         raise ValueError(
             f"{option} needs a name such as utf-8 or cp1252; got {encoding!r}"
         ) from None
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise ValueError(f"{name}, line {line}: not valid {encoding}. Set {option}") from None
+        if encoding:
+            line = data[: error.start].decode(codec, "replace").count("\n") + 1
+            raise ValueError(f"{name}, line {line}: not valid {codec}. Set {option}") from None
+    raise ValueError(
+        f"{name} does not look like text. Save a spreadsheet as CSV; or, if it is text, set "
+        f"{option} to its encoding, such as utf-8 or latin-1"
+    )

@@ -1,9 +1,13 @@
 """What every format's reader is given, and what it gives."""
 
+import re
+import shlex
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._core.runtime.text import counted
 from .._trees.tree import Tree
 
 
@@ -43,7 +47,7 @@ class Options:
         if not self.as_flags:
             return f"{name}=" + ("" if value is None else repr(value).replace("'", '"'))
         flag = f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
-        return f"{flag} {value}" if isinstance(value, str) else flag
+        return f"{flag} {shlex.quote(value)}" if isinstance(value, str) else flag
 
 
 @dataclass
@@ -66,9 +70,44 @@ class Table:
         return len(self.cells[0]) if self.cells else 0
 
 
+def warn_of(places: Sequence[str], noun: str, what: str) -> None:
+    """Warn once of all the odd cells or files of one kind, if there are any."""
+    if places:
+        message = f"{places[0]}: {what} ({counted(len(places), noun)} in all; this is the first)"
+        warnings.warn(message, UserWarning, stacklevel=2)
+
+
+def parse_tree(text: str) -> Tree:
+    """As `Tree.parse`, but an unlabelled bracket around several children becomes ``ROOT``."""
+    try:
+        return Tree.parse(text)
+    except ValueError as error:
+        try:
+            return Tree.parse(re.sub(r"^\s*\((?=\s*\()", "(ROOT ", text))
+        except ValueError:
+            raise error from None
+
+
+def parse_trees(cells: list[Any], place: Callable[[int], str]) -> None:
+    """Turn a column's texts into trees, in place. A ValueError in a cell is raised now."""
+    empty = []
+    for row, cell in enumerate(cells):
+        try:
+            if isinstance(cell, ValueError):
+                raise cell
+            # Parsers write "(())" for a sentence that they fail on.
+            if isinstance(cell, str) and "".join(cell.split()) in ("", "()", "(())"):
+                empty.append(place(row))
+                cell = "(EMPTY)"
+            cells[row] = cell if cell is None or isinstance(cell, Tree) else parse_tree(cell)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{place(row)}: {error}") from None
+    warn_of(empty, "tree", "read an empty tree as the single node (EMPTY)")
+
+
 def _is_tree(text: object) -> bool:
     try:
-        return isinstance(text, Tree) or bool(Tree.parse(text).children)  # type: ignore[arg-type]
+        return isinstance(text, Tree) or bool(parse_tree(text).children)  # type: ignore[arg-type]
     except (TypeError, ValueError):
         return False
 

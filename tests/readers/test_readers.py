@@ -212,7 +212,7 @@ def test_folders(tmp_path):
         ("a.conllu", conllu((1, "a", "N", "_")), "line 1: .*None"),
         ("a.txt", "1 |BT| (A a) |ET|\n1 |BT| (A a)\n", r"line 2: .*\|ET\|"),
         ("a.txt", "1 |BT| (A a) |ET| 1:x\n", "line 1: '1:x'"),
-        ("a.xlsx", b"PK\3\4\0\0\0\0", "as CSV"),
+        ("a.ods", b"PK\3\4\0\0\0\0", "as CSV"),
         pytest.param("a.gz", gzip.compress(b"text\na\n")[:-9], "truncated", id="gzip"),
     ],
 )

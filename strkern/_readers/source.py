@@ -93,7 +93,8 @@ def _decode(name: str, data: bytes, options: Options) -> tuple[str, str]:
         encoding = chardet.detect(data, max_bytes=len(data) or 1, encoding_era=era)["encoding"]
     codec = encoding or "utf-8"
     try:
-        if encoding or b"\0" not in data:
+        # An archive or an image can be valid UTF-8, but no text has a run of NULs.
+        if encoding or b"\0\0" not in data:
             return data.decode(codec), codecs.lookup(codec).name
     except LookupError:
         raise ValueError(

@@ -238,3 +238,11 @@ def test_advice_to_remove_a_link(write, tmp_path, target):
     assert str(link) in str(caught.value)
     link.unlink()
     assert sk.read(tmp_path).X == ["one"]
+
+
+def test_advice_on_the_code_pages_of_a_folder(write, tmp_path):
+    texts = ["Nous sommes allés à l'école près de la forêt.", "Мы вчера ходили в школу у леса."]
+    write("a/1", texts[0].encode("cp1252")), write("a/2", texts[1].encode("cp1251"))
+    with pytest.warns(UserWarning, match="code pages.*encoding=.*2 files in all"):
+        sk.read(tmp_path)
+    assert sk.read(tmp_path, encoding="cp1252").X[0] == texts[0]

@@ -157,8 +157,8 @@ def _bad_token(corpus: Corpus, samples: list[Sequence[Any]]) -> Exception:
 
 
 def encode_sequences(corpus: Corpus, analyzer: Analyzer, lowercase: bool) -> Sequences:
-    if analyzer == "word":
+    if analyzer == "word" and set(map(type, corpus)) == {str}:
         texts: list[Any] = tokenize(corpus, "char", lowercase)
-        if set(map(type, texts)) == {str} and sum(map(len, texts)) + len(texts) <= MAX_SYMBOLS:
+        if sum(map(len, texts)) + len(texts) <= MAX_SYMBOLS:
             return sequences.encode_words(texts)
     return encode_tokens(corpus, tokenize(corpus, analyzer, lowercase))

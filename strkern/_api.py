@@ -13,7 +13,7 @@ from ._core.kernel import Kernel
 from ._core.runtime.machine import show_config
 from ._graphs.graph import Graph
 from ._graphs.kernels import OptimalAssignmentKernel, ShortestPathKernel, WeisfeilerLehmanKernel
-from ._kmers.kernels import GappedKmerKernel, MismatchKernel, WeightedDegreeKernel
+from ._kmers.kernels import GappedKmerKernel, GkmKernel, MismatchKernel, WeightedDegreeKernel
 from ._learners.classifier import KernelClassifier
 from ._learners.explanation import Explanation
 from ._learners.nystroem import NystroemFeatures
@@ -40,6 +40,7 @@ __all__ = [
     "Explanation",
     "FunctionKernel",
     "GappedKmerKernel",
+    "GkmKernel",
     "GramTransformer",
     "Graph",
     "Kernel",

@@ -24,6 +24,8 @@ CASES = {
     "subsequence": (sk.SubsequenceKernel(), TEXTS),
     "mismatch": (sk.MismatchKernel(3, alphabet="dna"), DNA),
     "gapped-kmer": (sk.GappedKmerKernel(5, 2, alphabet="dna", reverse_complement=True), DNA),
+    "gkm": (sk.GkmKernel(5, 2), DNA),
+    "gkm-centred": (sk.GkmKernel(4, 2, filter="none", center_weight=9, half_life=3), DNA),
     "weighted-degree": (sk.WeightedDegreeKernel(), DNA),
     "subset-tree": (sk.SubsetTreeKernel(), TREES),
     "subset-tree-raw": (sk.SubsetTreeKernel(normalize=False), TREES),

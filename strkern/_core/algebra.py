@@ -1,6 +1,7 @@
 """Kernels made from other kernels."""
 
 from collections.abc import Hashable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from .expansion import Expansion
 from .features.terms import Features
 from .gram.derived import ElementwiseMatrix, NormalizedMatrix, ReducedMatrix
 from .gram.matrix import Matrix
-from .kernel import Kernel, Kind, check_kernel
+from .kernel import Kernel, Kind, Product, check_kernel
 from .runtime.job import Job
 from .runtime.parameters import check_real
 from .runtime.progress import steps
@@ -130,6 +131,14 @@ class SumKernel(_BinaryKernel, _KernelOfFeatures):
 
     _operator = np.add
 
+    def _product(self, samples: Samples, n_outputs: int, job: Job) -> Product | None:
+        products = []
+        for part in self._parts:
+            if (product := part._product(samples, n_outputs, job)) is None:
+                return None
+            products.append(product)
+        return lambda coef, job: reduce(np.add, (product(coef, job) for product in products))
+
     def _summands(self) -> list[Kernel]:
         return [summand for part in self._parts for summand in part._summands()]
 
@@ -175,6 +184,10 @@ class ScaledKernel(_KernelOfFeatures):
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         weight, base = float(self.weight), self.base._matrix(corpus, job)
         return ElementwiseMatrix(corpus, job, lambda k: np.multiply(k, weight, out=k), [base])
+
+    def _product(self, samples: Samples, n_outputs: int, job: Job) -> Product | None:
+        base, weight = self.base._product(samples, n_outputs, job), float(self.weight)
+        return None if base is None else lambda coef, job: weight * base(coef, job)
 
     def _summands(self) -> list[Kernel]:
         return [ScaledKernel(summand, self.weight) for summand in self.base._summands()]
@@ -226,6 +239,9 @@ class ColumnKernel(_KernelOfFeatures):
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         return self.base._matrix(corpus.map(lambda part: part.column(self.column)), job)
 
+    def _product(self, samples: Samples, n_outputs: int, job: Job) -> Product | None:
+        return self.base._product(samples.column(self.column), n_outputs, job)
+
     def _summands(self) -> list[Kernel]:
         return [ColumnKernel(summand, self.column) for summand in self.base._summands()]
 
@@ -269,3 +285,9 @@ class NormalizedKernel(_KernelOfFeatures):
             return super()._expand(support, coef, job)
         base = self.base._expand(support, coef * scales_of(self.base, support, job), job)
         return NormalizedExpansion(self, support, coef, base)
+
+    def _product(self, samples: Samples, n_outputs: int, job: Job) -> Product | None:
+        if (base := self.base._product(samples, n_outputs, job)) is None:
+            return None
+        scales = scales_of(self.base, samples, job)
+        return lambda coef, job: scales * base(coef * scales, job)

@@ -23,6 +23,8 @@ from .scoring import ScoringFunction
 
 _MAX_GRAM_BYTES = 2 << 30
 
+# From coefficients to K · coef, over some samples.
+Product: TypeAlias = Callable[[Floats, Job], Floats]
 Kind: TypeAlias = Literal["text", "tree", "graph", "vector", "other"]
 
 
@@ -77,6 +79,10 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         """f(z) = Σᵢ coefᵢ k(xᵢ, z) for each row of `coef`. By default, through kernel rows."""
         check_samples(self._matrix, support, job)
         return Expansion(self, support, coef)
+
+    def _product(self, samples: Samples, n_outputs: int, job: Job) -> Product | None:
+        """A way to multiply by the matrix without it, if training is faster that way."""
+        return None
 
     def _summands(self) -> list["Kernel"]:
         """Kernels that add up to this one, so that a solver can take each in its own way."""

@@ -28,11 +28,15 @@ def check_alphabet(alphabet: object, required: bool = False) -> None:
         )
 
 
+def symbols_of(alphabet: str) -> str:
+    return _NAMED[alphabet][0] if alphabet in _NAMED else "".join(dict.fromkeys(alphabet))
+
+
 def encode_over(corpus: Corpus, alphabet: str | None) -> Sequences:
     sequences = encode_sequences(corpus, "char", lowercase=False)
     if alphabet is None:
         return sequences
-    symbols, ambiguous = _NAMED.get(alphabet, ("".join(dict.fromkeys(alphabet)), ""))
+    symbols, ambiguous = symbols_of(alphabet), _NAMED.get(alphabet, ("", ""))[1]
     codes = {symbol: code for code, symbol in enumerate(symbols)} | dict.fromkeys(ambiguous, GAP)
     if alphabet in _NAMED:
         codes |= {symbol.lower(): code for symbol, code in codes.items()}
@@ -56,11 +60,12 @@ def encode_over(corpus: Corpus, alphabet: str | None) -> Sequences:
 def with_opposite_strands(sequences: Sequences) -> Sequences:
     """Each sample, then a gap, then its reverse complement."""
     offsets = 2 * sequences.offsets + np.arange(sequences.n_samples + 1)
-    owners = np.repeat(np.arange(sequences.n_samples), sequences.lengths)
-    positions = np.arange(len(owners)) - sequences.offsets[owners]
     symbols, forward = np.full(offsets[-1], GAP, np.int32), sequences.symbols
-    symbols[offsets[owners] + positions] = forward
-    symbols[offsets[owners + 1] - 1 - positions] = np.where(forward == GAP, GAP, 3 - forward)
+    places = np.arange(len(forward))
+    places += np.repeat(offsets[:-1] - sequences.offsets[:-1], sequences.lengths)
+    symbols[places] = forward
+    np.subtract(np.repeat(offsets[:-1] + offsets[1:] - 1, sequences.lengths), places, out=places)
+    symbols[places] = np.where(forward == GAP, GAP, 3 - forward)
     return Sequences(symbols, offsets, sequences.vocabulary)
 
 

@@ -4,49 +4,53 @@ Costs are rough nanoseconds on one core, as for substrings.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from .._core.gram.collect import Collector
 from .._core.gram.limits import MAX_CELLS, check_table_sizes
-from .._core.gram.matrix import Factors, Matrix, collected_matrix, pairwise_matrix
+from .._core.gram.matrix import Matrix, ZeroMatrix, collected_matrix, pairwise_matrix
 from .._core.runtime.job import Job
 from .._core.runtime.machine import fits_in_memory, require_memory
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime.types import Integers
 from .._core.samples.containers import Corpus
 from .._core.samples.sequences import Sequences
 from .alphabet import symbol_counts
 from .collectors import MaskedWindows, Neighbourhoods
-from .windows import LANES, WindowScores, bytes_per_cell
+from .definition import Hamming
+from .matrices import TableMatrix, UnclippedMatrix, window_scores
+from .windows import LANES, bytes_per_cell
 
-ENGINES = ("windows", "masks", "neighbourhoods")
+ENGINES = ("windows", "masks", "neighbourhoods", "table")
 
 _BYTES_PER_POSTING = 32
 _MAX_MASKS = 10**6
 _MAX_NEIGHBOURS = 10**7
-_EXACT_BITS = 850
+# Memory is not free: it must be faulted in, and is then lost to the rest of the program.
+_COST_PER_BYTE = 3
 
 
 @dataclass(eq=False)
 class HammingProblem:
-    """Windows at distance d are worth weights[d], or nothing beyond the list."""
+    """One matrix to be computed."""
 
     corpus: Corpus
     job: Job
     sequences: Sequences
-    window: int
-    weights: list[int]
-    normalize: bool
-    mismatches: int | None = None  # set if the kernel has the mismatch kernel's features
+    hamming: Hamming
 
-    @cached_property
-    def shift(self) -> int:
-        """Engines get the weights over 2^shift, since they can pass float64."""
-        return max(0, self.weights[0].bit_length() - _EXACT_BITS)
+    @property
+    def window(self) -> int:
+        return self.hamming.length
+
+    @property
+    def weights(self) -> Sequence[Any]:
+        return self.hamming.weights
 
     @cached_property
     def n_windows(self) -> float:
@@ -68,8 +72,14 @@ class HammingProblem:
             return np.inf
         padded = np.sort(lengths[: corpus.n_columns])[::-LANES].sum()
         steps = lengths[corpus.first_row :].sum() * padded / (2 if corpus.rows is None else 1)
+        steps = (steps + lengths @ lengths / LANES) / (1 + self.hamming.two_strands)
         width = bytes_per_cell(len(self.sequences.vocabulary), self.window)
-        return float((steps + lengths @ lengths) * width * (2 + 0.3 * len(self.weights)))
+        return float(steps * width * (2 + 0.3 * len(self.weights)))
+
+    def table_cost(self) -> float:
+        n_rows = len(self.corpus) - self.corpus.first_row
+        memory = 8 * _COST_PER_BYTE * self.hamming.table_cells(self.sequences)
+        return memory + 1e6 + max(n_rows, 1) * self.hamming.product_cost(self.sequences)
 
     def _lists_cost(
         self, n_occurrences: float, n_features: float, cost_per_occurrence: float
@@ -94,17 +104,23 @@ class HammingProblem:
         return _BYTES_PER_POSTING * (lists + 2 * self.job.n_threads * self.n_windows)
 
     def masks_cost(self) -> float:
+        if not self.hamming.is_definite or self.hamming.center is not None:
+            return np.inf
         if math.comb(self.window, min(len(self.weights) - 1, self.window // 2)) > _MAX_MASKS:
             return np.inf
         cost_per_window = 35 * (1 + self.window // 16)
-        return 2e5 + math.fsum(
-            n * (2000 + self._lists_cost(self.n_windows, n_features, cost_per_window))
-            for n, n_features in self._mask_shapes()
+        return (
+            2e5
+            + _COST_PER_BYTE * self.masks_bytes()
+            + math.fsum(
+                n * (2000 + self._lists_cost(self.n_windows, n_features, cost_per_window))
+                for n, n_features in self._mask_shapes()
+            )
         )
 
     def neighbourhoods_cost(self) -> float:
         size = len(self.sequences.vocabulary)
-        if self.mismatches is None or self.window * math.log(size + 1) > 30:
+        if self.hamming.mismatches is None or self.window * math.log(size + 1) > 30:
             return np.inf
         n_kmers, n_near = int(size**self.window), self.weights[0]
         n_occurrences = self.n_windows * n_near
@@ -112,15 +128,20 @@ class HammingProblem:
             _BYTES_PER_POSTING * n_occurrences
         ):
             return np.inf
-        return 4e5 + 30.0 * n_kmers * n_near + self._lists_cost(n_occurrences, n_kmers, 8)
+        return 4e5 + 30.0 * n_kmers * int(n_near) + self._lists_cost(n_occurrences, n_kmers, 8)
 
 
-def choose_engine(problem: HammingProblem) -> str:
-    costs = {
+def engine_costs(problem: HammingProblem) -> dict[str, float]:
+    return {
         "windows": problem.windows_cost(),
         "masks": problem.masks_cost(),
         "neighbourhoods": problem.neighbourhoods_cost(),
+        "table": problem.table_cost(),
     }
+
+
+def choose_engine(problem: HammingProblem) -> str:
+    costs = engine_costs(problem)
     # Masks that do not fit raise MemoryError, which splits the corpus. That pays only where they
     # are far cheaper than windows.
     is_close = costs["masks"] < costs["windows"] < 4 * costs["masks"]
@@ -131,45 +152,42 @@ def choose_engine(problem: HammingProblem) -> str:
 
 
 def hamming_matrix(problem: HammingProblem) -> Matrix:
-    corpus, job, sequences, window = problem.corpus, problem.job, problem.sequences, problem.window
-    engine, unit, factors = choose_engine(problem), 2**problem.shift, [(2.0, problem.shift)]
+    corpus, job, sequences, hamming = (
+        problem.corpus,
+        problem.job,
+        problem.sequences,
+        problem.hamming,
+    )
+    if hamming.length > int(hamming.strand_lengths(sequences).max(initial=0)):
+        return ZeroMatrix(corpus, job)
+    if hamming.normalize and not hamming.is_definite:
+        raw = hamming_matrix(replace(problem, hamming=replace(hamming, normalize=False)))
+        return UnclippedMatrix(corpus, job, raw)
+    engine = choose_engine(problem)
+    if engine == "table":
+        return TableMatrix(corpus, job, hamming.normalize, hamming.factors, sequences, hamming)
     if engine == "windows":
-        lengths = sequences.lengths.astype(float)
-        check_table_sizes(corpus, lengths, problem.normalize, "Allow fewer gaps or mismatches")
-        by_score = np.zeros(window + 2)
-        by_score[::-1][: len(problem.weights)] = [weight / unit for weight in problem.weights]
-        return scored_matrix(corpus, job, sequences, window, by_score, problem.normalize, factors)
+        lengths = hamming.strand_lengths(sequences).astype(float)
+        check_table_sizes(corpus, lengths, hamming.normalize, "Allow fewer gaps or mismatches")
+        make_engine = window_scores(hamming, sequences, job)
+        return pairwise_matrix(corpus, job, make_engine, hamming.normalize, hamming.factors)
     make_collector: Callable[[], Collector]
     if engine == "masks":
         require_memory(problem.masks_bytes(), "Indexing the windows", "Split the sequences.")
-        hidden = [h for size in problem.mask_weights for h in combinations(range(window), size)]
-        kept = np.ones((len(hidden), window), np.uint8)
-        for row, positions in zip(kept, hidden, strict=True):
-            row[list(positions)] = 0
-        weights = np.array([problem.mask_weights[len(h)] / unit for h in hidden])
+        positions = range(hamming.length)
+        hidden = [h for size in problem.mask_weights for h in combinations(positions, size)]
+        kept = np.ones((len(hidden), hamming.length), np.uint8)
+        for row, gaps in zip(kept, hidden, strict=True):
+            row[list(gaps)] = 0
+        weights = np.array([problem.mask_weights[len(h)] / 2**hamming.shift for h in hidden], float)
         make_collector, n_parts = partial(MaskedWindows, sequences, kept, weights), len(hidden)
     else:
-        assert problem.mismatches is not None
-        table = _neighbours(len(sequences.vocabulary), window, problem.mismatches)
-        make_collector, n_parts = partial(Neighbourhoods, sequences, window, table), 2
-    return collected_matrix(corpus, job, make_collector, n_parts, problem.normalize, factors)
-
-
-def scored_matrix(
-    corpus: Corpus,
-    job: Job,
-    sequences: Sequences,
-    window: int,
-    by_score: Floats,
-    normalize: bool,
-    factors: Factors = (),
-    aligned: bool = False,
-) -> Matrix:
-    bytes_per_position = 5 * LANES * bytes_per_cell(len(sequences.vocabulary), window)
-    longest = int(sequences.lengths.max(initial=0))
-    require_memory(bytes_per_position * longest * job.n_threads, "The longest sample", "Split it.")
-    make_engine = partial(WindowScores, sequences, window, by_score, aligned)
-    return pairwise_matrix(corpus, job, make_engine, normalize, factors)
+        assert hamming.mismatches is not None
+        table = _neighbours(len(sequences.vocabulary), hamming.length, hamming.mismatches)
+        make_collector, n_parts = partial(Neighbourhoods, sequences, hamming.length, table), 2
+    # Lists hold both strands of both samples, which counts each pair of windows twice.
+    factors = [*hamming.factors, (0.5, int(hamming.two_strands))]
+    return collected_matrix(corpus, job, make_collector, n_parts, hamming.normalize, factors)
 
 
 def _neighbours(size: int, k: int, mismatches: int) -> Integers:

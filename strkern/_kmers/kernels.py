@@ -1,36 +1,25 @@
 """Kernels over windows of a fixed length, as used for DNA and proteins."""
 
-from itertools import accumulate
+from functools import partial
 from math import comb
 
 import numpy as np
 
-from .._core.gram.matrix import Matrix, ZeroMatrix
-from .._core.kernel import Kernel
+from .._core.expansion import Expansion
+from .._core.gram.matrix import Matrix, pairwise_matrix
+from .._core.kernel import Kernel, Product
 from .._core.runtime.job import Job
-from .._core.runtime.parameters import check_flag, check_whole
+from .._core.runtime.parameters import check_choice, check_flag, check_real, check_whole
 from .._core.runtime.public import public
-from .._core.samples.containers import Corpus
-from .alphabet import check_alphabet, encode_over, with_opposite_strands
-from .engines import HammingProblem, hamming_matrix, scored_matrix
-
-
-def shared_neighbours(k: int, mismatches: int, size: int, distance: int) -> int:
-    """How many k-mers over `size` symbols are within `mismatches` of both of two at `distance`.
-
-    Where the two differ, such a k-mer follows the first, the second or neither. What is left of
-    the allowance may be spent where they agree.
-    """
-    spend = (comb(k - distance, n) * (size - 1) ** n for n in range(mismatches + 1))
-    at_most = list(accumulate(spend))
-    return sum(
-        comb(distance, neither)
-        * (size - 2) ** neither
-        * comb(distance - neither, first)
-        * at_most[mismatches - max(first + neither, distance - first)]
-        for neither in range(min(distance, mismatches) + 1)
-        for first in range(max(0, distance - mismatches), min(distance, mismatches) - neither + 1)
-    )
+from .._core.runtime.types import Floats
+from .._core.samples.containers import Corpus, Samples
+from .alphabet import check_alphabet, encode_over, symbols_of
+from .definition import Hamming
+from .distances import gkm_weights, shared_neighbours
+from .engines import HammingProblem, engine_costs, hamming_matrix
+from .expansion import TableExpansion, WindowExpansion, table_product
+from .matrices import check_lanes_fit
+from .windows import WindowScores
 
 
 def _check_below(name: str, value: int, bound_name: str, bound: int, limit: int) -> None:
@@ -41,8 +30,49 @@ def _check_below(name: str, value: int, bound_name: str, bound: int, limit: int)
         raise ValueError(f"{name}={value} is over the limit of {limit}")
 
 
+# About how many products with the matrix a solver needs for one output.
+_PRODUCTS_PER_OUTPUT = 100
+_MAX_GKM_LENGTH = 64
+
+
+class _HammingKernel(Kernel):
+    """A subclass gives the `Hamming` that its parameters define."""
+
+    _reads = "text"
+    _is_readable = True
+
+    def _hamming(self) -> Hamming:
+        raise NotImplementedError
+
+    def _problem(self, corpus: Corpus, job: Job) -> HammingProblem:
+        hamming = self._hamming()
+        return HammingProblem(corpus, job, hamming.encode(corpus), hamming)
+
+    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
+        return hamming_matrix(self._problem(corpus, job))
+
+    def _product(self, samples: Samples, n_outputs: int, job: Job) -> Product | None:
+        problem = self._problem(Corpus(samples), job)
+        hamming, sequences = problem.hamming, problem.sequences
+        cost = _PRODUCTS_PER_OUTPUT * n_outputs * hamming.product_cost(sequences)
+        if cost == np.inf or hamming.length > sequences.lengths.max(initial=0):
+            return None
+        # libsvm's own work counts too. Where all is over in a moment, it has the exacter result.
+        by_matrix = min(engine_costs(problem).values()) + 25 * len(samples) ** 2
+        if by_matrix < max(cost, 2e8) and len(samples) <= self._max_gram_size(samples):
+            return None
+        return table_product(hamming, sequences, samples, job)
+
+    def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
+        hamming = self._hamming()
+        sequences = hamming.encode(Corpus(support))
+        if TableExpansion.suits(hamming, sequences):
+            return TableExpansion(self, support, coef, hamming, sequences, job)
+        return WindowExpansion(self, support, coef, hamming, sequences)
+
+
 @public
-class MismatchKernel(Kernel):
+class MismatchKernel(_HammingKernel):
     """The dot product over all k-mers, each counting the windows near it (Leslie et al. 2004).
 
     The k-mers of a large alphabet are never listed.
@@ -66,8 +96,6 @@ class MismatchKernel(Kernel):
     22.0
     """
 
-    _reads = "text"
-
     def __init__(
         self, k: int = 5, mismatches: int = 1, *, alphabet: str, normalize: bool = True
     ) -> None:
@@ -81,18 +109,15 @@ class MismatchKernel(Kernel):
         check_alphabet(self.alphabet, required=True)
         check_flag("normalize", self.normalize)
 
-    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        sequences, k, m = encode_over(corpus, self.alphabet), int(self.k), int(self.mismatches)
-        if k > int(sequences.lengths.max(initial=0)):
-            return ZeroMatrix(corpus, job)
-        size = len(sequences.vocabulary)
+    def _hamming(self) -> Hamming:
+        k, m, size = int(self.k), int(self.mismatches), len(symbols_of(self.alphabet))
         distances = range(min(2 * m, k) + 1 if size > 1 else 1)
         weights = [shared_neighbours(k, m, size, distance) for distance in distances]
-        return hamming_matrix(HammingProblem(corpus, job, sequences, k, weights, self.normalize, m))
+        return Hamming(k, weights, self.alphabet, bool(self.normalize), mismatches=m)
 
 
 @public
-class GappedKmerKernel(Kernel):
+class GappedKmerKernel(_HammingKernel):
     """Σ over pairs of windows at Hamming distance d of C(length - d, length - gaps).
 
     That counts the ways to hide ``gaps`` positions so that the windows agree: the kernel of gkm-SVM
@@ -118,8 +143,6 @@ class GappedKmerKernel(Kernel):
     2.0
     """
 
-    _reads = "text"
-
     def __init__(
         self,
         length: int = 10,
@@ -143,19 +166,96 @@ class GappedKmerKernel(Kernel):
         if both_strands and self.alphabet not in ("dna", "rna"):
             raise ValueError('reverse_complement=True needs alphabet="dna" or "rna"')
 
-    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        sequences, length, gaps = (
-            encode_over(corpus, self.alphabet),
-            int(self.length),
-            int(self.gaps),
-        )
-        if length > int(sequences.lengths.max(initial=0)):
-            return ZeroMatrix(corpus, job)
-        if self.reverse_complement:
-            sequences = with_opposite_strands(sequences)
-        weights = [comb(length - distance, length - gaps) for distance in range(gaps + 1)]
-        return hamming_matrix(
-            HammingProblem(corpus, job, sequences, length, weights, self.normalize)
+    def _hamming(self) -> Hamming:
+        length, gaps, both = int(self.length), int(self.gaps), bool(self.reverse_complement)
+        weights = [comb(length - distance, gaps - distance) for distance in range(gaps + 1)]
+        # Both strands of x give twice what one does.
+        return Hamming(length, weights, self.alphabet, bool(self.normalize), both, 1.0 + both)
+
+
+@public
+class GkmKernel(_HammingKernel):
+    """LS-GKM's kernel for DNA (Lee 2016), with its defaults.
+
+    It is Σ p(u)·p(v)·w(m) over the windows u of x, and v of z and its opposite strand, at a Hamming
+    distance m ≤ ``mismatches``. Cutting w off there can make it indefinite.
+
+    Parameters
+    ----------
+    length, gaps : int
+        LS-GKM's ``-l``, and ``-l`` minus ``-k``.
+    mismatches : int, at most gaps
+        Its ``-d``. None is min(3, gaps).
+    filter : {"truncated", "full", "none"}
+        Its ``-t 2``, ``-t 1`` and ``-t 0``: how w is found.
+    center_weight, half_life : int or None, and float
+        Its ``-M`` and ``-H`` under ``-t 4``: p at the middle of a sequence, and the distance over
+        which it halves. With None, p is 1.
+    reverse_complement : bool
+        False leaves out the opposite strand, as its ``-R`` does.
+    normalize : bool
+        Divide by sqrt(k(x, x) · k(z, z)).
+
+    Examples
+    --------
+    >>> from strkern import GkmKernel
+    >>> GkmKernel().pair("ACGTTGCATGACGTCA", "TGACGTCATGCAACGT")
+    1.0
+    """
+
+    def __init__(
+        self,
+        length: int = 11,
+        gaps: int = 4,
+        *,
+        mismatches: int | None = None,
+        filter: str = "truncated",
+        center_weight: int | None = None,
+        half_life: float = 50.0,
+        reverse_complement: bool = True,
+        normalize: bool = True,
+    ) -> None:
+        self.length = length
+        self.gaps = gaps
+        self.mismatches = mismatches
+        self.filter = filter
+        self.center_weight = center_weight
+        self.half_life = half_life
+        self.reverse_complement = reverse_complement
+        self.normalize = normalize
+
+    @property
+    def _is_inner_product(self) -> bool:
+        return self._hamming().is_definite
+
+    def _check_parameters(self) -> None:
+        _check_below("gaps", self.gaps, "length", self.length, limit=_MAX_GKM_LENGTH)
+        if self.length > _MAX_GKM_LENGTH:
+            raise ValueError(f"length={self.length} is over the limit of {_MAX_GKM_LENGTH}")
+        if (
+            self.mismatches is not None
+            and check_whole("mismatches", self.mismatches, 0) > self.gaps
+        ):
+            raise ValueError(f"mismatches must be at most gaps={self.gaps}; got {self.mismatches}")
+        check_choice("filter", self.filter, ("truncated", "full", "none"))
+        if self.center_weight is not None:
+            check_whole("center_weight", self.center_weight, 1)
+            check_real("center_weight", self.center_weight, at_most=1e15)
+        check_real("half_life", self.half_life)
+        check_flag("reverse_complement", self.reverse_complement)
+        check_flag("normalize", self.normalize)
+
+    def _hamming(self) -> Hamming:
+        length, gaps, peak = int(self.length), int(self.gaps), self.center_weight
+        mismatches = min(3, gaps) if self.mismatches is None else int(self.mismatches)
+        return Hamming(
+            length,
+            gkm_weights(length, gaps, mismatches, self.filter),
+            "dna",
+            bool(self.normalize),
+            bool(self.reverse_complement),
+            center=None if peak is None else (int(peak), float(self.half_life)),
+            is_definite=mismatches == 0 or (self.filter == "none" and mismatches == gaps),
         )
 
 
@@ -201,6 +301,6 @@ class WeightedDegreeKernel(Kernel):
         longest = min(degree, int(sequences.lengths.max(initial=1)))
         by_run = np.cumsum([0, *((degree - d) / degree for d in range(longest))])
         factors = [(2 / (degree + 1), 1)]
-        return scored_matrix(
-            corpus, job, sequences, longest, by_run, self.normalize, factors, aligned=True
-        )
+        check_lanes_fit(sequences, longest, job)
+        make_engine = partial(WindowScores, sequences, longest, by_run, aligned=True)
+        return pairwise_matrix(corpus, job, make_engine, self.normalize, factors)

@@ -17,6 +17,9 @@ struct WindowRow {
   Cell* row;
   Cell* scores;       // `row`, with zero for windows that are not whole
   int64_t length, window;
+  int64_t step;  // the cells from one position to the next: the lanes, or 1 if one column fills them
+  const double* emphases;  // of the window that ends at each cell, or null if all are 1
+  double emphasis;         // of x's window
   Cell entering, leaving;
   const double* weights;  // by score
   int64_t lowest;         // the first score that has a weight
@@ -27,6 +30,17 @@ struct WindowRow {
 template <class Cell>
 STRKERN_INLINE void tally(const WindowRow<Cell>& job, int64_t first, Cell top) {
   const Cell* scores = job.scores;
+  if (job.emphases) {
+    for (int64_t start = first * WINDOW_LANES; top >= job.lowest && start < job.length * WINDOW_LANES;
+         start += WINDOW_LANES) {
+      Cell best = 0;
+#pragma GCC unroll 1
+      for (int lane = 0; lane < WINDOW_LANES; ++lane) best = std::max(best, scores[start + lane]);
+      for (int lane = 0; best >= job.lowest && lane < WINDOW_LANES; ++lane)
+        job.totals[lane] += job.emphasis * job.emphases[start + lane] * job.weights[scores[start + lane]];
+    }
+    return;
+  }
   if (top - job.lowest > 24) {
     for (int64_t cell = first * WINDOW_LANES; cell < job.length * WINDOW_LANES; ++cell)
       job.totals[cell % WINDOW_LANES] += job.weights[scores[cell]];
@@ -63,10 +77,10 @@ STRKERN_INLINE Cell slide(const Cell* __restrict z, const Cell* __restrict z_bef
 
 template <class Cell>
 STRKERN_INLINE void hamming_loop(const WindowRow<Cell>& job) {
-  const Cell top = slide(job.z, job.z - job.window * WINDOW_LANES, job.whole,
-                         job.above - WINDOW_LANES, job.row, job.scores, job.length * WINDOW_LANES,
+  const Cell top = slide(job.z, job.z - job.window * job.step, job.whole,
+                         job.above - job.step, job.row, job.scores, job.length * WINDOW_LANES,
                          job.entering, job.leaving);
-  if (job.totals) tally(job, job.window - 1, top);
+  if (job.totals) tally(job, (job.window - 1) * job.step / WINDOW_LANES, top);
 }
 
 // The score is the length of the common run that ends at each position, up to `window`.

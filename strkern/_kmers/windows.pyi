@@ -8,5 +8,11 @@ def bytes_per_cell(n_symbols: int, window: int) -> int: ...
 
 class WindowScores(Engine):
     def __init__(
-        self, sequences: Sequences, window: int, weights: Floats, aligned: bool
+        self,
+        sequences: Sequences,
+        window: int,
+        weights: Floats,
+        aligned: bool = False,
+        two_strands: bool = False,
+        emphases: Floats | None = None,
     ) -> None: ...

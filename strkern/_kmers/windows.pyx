@@ -4,6 +4,9 @@ The score of the windows that end at x[i] and z[j] is one more than their matche
 score(i, j) = score(i - 1, j - 1) + [x[i] = z[j]] - [x[i - w] = z[j - w]]. So a pair costs
 O(|x|·|z|) for any alphabet and window length w. A symbol of -1 is a gap, which no window spans.
 
+A lone column is laid along the lanes instead. With `two_strands`, a sample is a strand, a gap and
+its opposite, and a row reads only the first.
+
 When `aligned`, only windows at the same position are compared, in O(|x|) a pair, and the score is
 the length of the common run that ends there.
 """
@@ -28,7 +31,9 @@ cdef extern from "window_row.hpp" namespace "strkern" nogil:
         const Cell* above
         Cell* row
         Cell* scores
-        i64 length, window, lowest
+        i64 length, window, lowest, step
+        const double* emphases
+        double emphasis
         Cell entering, leaving
         const double* weights
         double* totals
@@ -54,20 +59,26 @@ def bytes_per_cell(n_symbols, window):
 @cython.final
 cdef class WindowScores(LaneEngine):
     cdef const double[::1] weights
-    cdef i64 window, lowest, length
-    cdef bint aligned, narrow
+    cdef const double[::1] emphases
+    cdef i64 window, lowest, length, step
+    cdef bint aligned, narrow, two_strands, has_emphases
     cdef vector[char] z, whole, above, row, scores, x  # read as cells
+    cdef vector[double] z_emphases
 
-    def __init__(self, Sequences sequences, i64 window, weights, bint aligned):
-        """`weights` is indexed by score."""
+    def __init__(self, sequences, window, weights, aligned=False, two_strands=False, emphases=None):
+        """`weights` is indexed by score. `emphases` has a factor where each window ends."""
         super().__init__(sequences, WINDOW_LANES)
         self.window, self.weights, self.aligned = window, weights, aligned
+        self.two_strands, self.has_emphases = two_strands, emphases is not None
+        if self.has_emphases:
+            self.emphases = emphases
         self.lowest = np.flatnonzero(weights)[0]
         self.narrow = bytes_per_cell(len(sequences.vocabulary), window) == 1
         self.strip_height = 128 if aligned else 16
 
     cdef int load(self, const i64* columns, i64 n_columns, i64 length) except -1 nogil:
-        self.length = length
+        self.step = 1 if n_columns == 1 and not self.aligned else WINDOW_LANES
+        self.length = (length * self.step + WINDOW_LANES - 1) // WINDOW_LANES
         if self.narrow:
             return interleave(self, columns, n_columns, <u8*>NULL)
         return interleave(self, columns, n_columns, <i32*>NULL)
@@ -90,14 +101,19 @@ cdef int interleave(WindowScores self, const i64* columns, i64 n, cell* kind) ex
     cdef cell* z = lay_out(self.z, self.window + self.length, GAP_IN_Z, kind)
     cdef cell* whole = lay_out(self.whole, self.length, 0, kind)
     cdef const i32* symbols
-    cdef i64 lane, position, since_gap
+    cdef i64 lane, position, since_gap, index
     lay_out(self.scores, self.length, 0, kind)
+    self.z_emphases.assign(<size_t>(self.has_emphases * self.length * WINDOW_LANES), 0.0)
+    z += self.window * WINDOW_LANES
     for lane in range(n):
         symbols, since_gap = symbols_of(self.sequences, columns[lane]), 0
         for position in range(length_of(self.sequences, columns[lane])):
-            z[(self.window + position) * WINDOW_LANES + lane] = <cell>symbols[position]
+            index = position * self.step + lane
+            z[index] = <cell>symbols[position]
             since_gap = since_gap + 1 if symbols[position] >= 0 else 0
-            whole[position * WINDOW_LANES + lane] = <cell>(-1 if since_gap >= self.window else 0)
+            whole[index] = <cell>(-1 if since_gap >= self.window else 0)
+            if self.has_emphases:
+                self.z_emphases[index] = self.emphases[symbols + position - self.sequences.data]
     return tick(self, n * self.length)
 
 
@@ -115,7 +131,8 @@ cdef int add_scores(WindowScores self, i64 i, double* totals, cell* kind) except
     step.whole = <cell*>on_cache_line(self.whole)
     step.scores = <cell*>on_cache_line(self.scores)
     step.length, step.window, step.totals = self.length, self.window, totals
-    step.weights, step.lowest = &self.weights[0], self.lowest
+    step.weights, step.lowest, step.step = &self.weights[0], self.lowest, self.step
+    step.emphases = self.z_emphases.data() if self.has_emphases else NULL
     if self.aligned:
         step.length = min(length, self.length)
         step.above = above = <cell*>aligned_zeros(self.x, step.length * sizeof(cell))
@@ -125,13 +142,16 @@ cdef int add_scores(WindowScores self, i64 i, double* totals, cell* kind) except
         return tick(self, 4 * step.length + 10)
     above = lay_out(self.above, self.length + 1, 1, kind) + WINDOW_LANES
     row = lay_out(self.row, self.length + 1, 1, kind) + WINDOW_LANES
-    for position in range(length):
+    for position in range(length // 2 if self.two_strands else length):
         since_gap = since_gap + 1 if x[position] >= 0 else 0
         step.entering = symbol_at(x, position, kind)
         step.leaving = symbol_at(x, position - self.window, kind)
         step.above, step.row = above, row
+        step.emphasis = self.emphases[self.sequences.starts[i] + position] if step.emphases else 1
         step.totals = totals if since_gap >= self.window else NULL
         window_row(step, False, self.job.avx2)
         above, row = row, above
         tick(self, 2 * self.length + 10)
+    for position in range(1, WINDOW_LANES if self.step == 1 else 0):
+        totals[0] += totals[position]
     return 0

@@ -40,7 +40,7 @@ class Training:
                 self.plain, rest = lay_out(kernel, samples, job)
             else:
                 self.weighable = Weighable(listed, samples, members, job)
-        self.solver = Solver(rest, samples, job, seed)
+        self.solver = Solver(rest, samples, members.shape[0], job, seed)
 
     def weigh(self, held_out: Integers) -> Weighting | None:
         if self.weighable is None or self.recipe is None:

@@ -5,12 +5,13 @@ import numpy as np
 from ..._core.gram.output import diagonal
 from ..._core.kernel import Kernel
 from ..._core.runtime.job import Job
-from ..._core.runtime.progress import muted, part_of
+from ..._core.runtime.progress import muted, part_of, steps
 from ..._core.runtime.types import Floats
 from ..._core.samples.containers import Samples
 from .design import Design, lay_out
+from .gradient import descend_by_products
 from .libsvm import solve_by_libsvm
-from .problem import Problem, Solution
+from .problem import TOLERANCE, Problem, Solution
 from .solve import solve
 
 SOLVERS = ("libsvm", "descent")
@@ -38,6 +39,18 @@ def solve_svm(
 ) -> tuple[list[Solution], Floats]:
     """A solution for each row of `signs`, and the samples' self-values. Weights are positive."""
     n, fits = len(samples), len(samples) <= kernel._max_gram_size(samples)
+    with muted(job):
+        product = kernel._product(samples, len(signs), job)
+    if product is not None:
+        solutions = [
+            descend_by_products(
+                Problem.hinge(row, C * weights), product, np.zeros(n), TOLERANCE, job
+            )[0]
+            for row in steps(job, list(signs))
+        ]
+        if not fits or all(solution.converged for solution in solutions):
+            # A sample with no features has a product of zero with anything.
+            return solutions, np.abs(product(np.ones(n), job))
     if not (fits and (n <= SMALL or not kernel._has_features)):
         design, rest = lay_out(kernel, samples, job)
         if not fits or (rest is None and choose_solver(design, len(signs)) == "descent"):

@@ -15,11 +15,12 @@ import numpy as np
 from ..._core.expansion import expand_if_it_fits
 from ..._core.kernel import Kernel
 from ..._core.runtime.job import Job
-from ..._core.runtime.progress import muted
+from ..._core.runtime.progress import muted, steps
 from ..._core.runtime.types import Floats, Integers
 from ..._core.samples.containers import Samples
 from .descent import Descent
 from .design import Design
+from .gradient import descend_by_products
 from .primal import Primal
 from .problem import TOLERANCE, Block, Problem, Solution
 
@@ -106,13 +107,25 @@ class Task(NamedTuple):
 class Solver:
     """For the sum of each task's design and `rest`, whose matrix it keeps if that is small."""
 
-    def __init__(self, rest: Kernel | None, samples: Samples, job: Job, seed: int = 0) -> None:
+    def __init__(
+        self, rest: Kernel | None, samples: Samples, n_outputs: int, job: Job, seed: int = 0
+    ) -> None:
         self.rest, self.samples, self.job, self.seed = rest, samples, job, seed
         self.capacity = len(samples) if rest is None else rest._max_gram_size(samples)
-        self.is_whole, self.gram = len(samples) <= self.capacity, None
-        if rest is not None and self.is_whole:
-            with muted(job):
+        with muted(job):
+            self.product = None if rest is None else rest._product(samples, n_outputs, job)
+            self.is_whole, self.gram = len(samples) <= self.capacity and not self.product, None
+            if rest is not None and self.is_whole:
                 self.gram = rest._gram(samples, job)
+
+    def _by_products(self, task: Task, tolerance: float, watch: Integers) -> Solution:
+        def product(coef: Floats, job: Job) -> Floats:
+            assert self.product is not None
+            return self.product(coef, job) + Primal(task.design, coef, job).scores(job)
+
+        start = np.zeros(len(self.samples)) if task.start is None else task.start.coef
+        solution, scores = descend_by_products(task.problem, product, start, tolerance, self.job)
+        return solution._replace(watched=scores[watch] + solution.intercept)
 
     def _begin(self, task: Task) -> _Output:
         n, start = len(self.samples), task.start
@@ -127,6 +140,9 @@ class Solver:
 
     def exactly(self, tasks: Sequence[Task], tolerance: float = TOLERANCE) -> list[Solution]:
         """With a certified gap. The tasks share one design."""
+        if self.product is not None:
+            nobody = np.empty(0, int)
+            return [self._by_products(task, tolerance, nobody) for task in steps(self.job, tasks)]
         if not self.is_whole:
             return [output.solution(tolerance) for output in self._in_blocks(tasks, tolerance)]
         with muted(self.job):
@@ -148,6 +164,9 @@ class Solver:
         self, task_of: Callable[[int], Task], n_outputs: int, tolerance: float, watch: Integers
     ) -> list[Solution]:
         """For problems with a ridge, which need no centring, and no certificate to predict well."""
+        if self.product is not None:
+            outputs_in_turn = steps(self.job, range(n_outputs))
+            return [self._by_products(task_of(i), tolerance, watch) for i in outputs_in_turn]
         if not self.is_whole:
             outputs = self._in_blocks(list(map(task_of, range(n_outputs))), tolerance)
             return [
@@ -211,4 +230,4 @@ def solve(
 ) -> list[Solution]:
     """`Solver.exactly`, from zero."""
     tasks = [Task(problem, design) for problem in problems]
-    return Solver(rest, samples, job).exactly(tasks, tolerance)
+    return Solver(rest, samples, len(tasks), job).exactly(tasks, tolerance)

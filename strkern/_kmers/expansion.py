@@ -1,0 +1,258 @@
+"""The support of a `Hamming` kernel as a table of every window's weight, where that fits."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core.expansion import Expansion, FoldedExpansion
+from .._core.features.evidence import Evidence, Ranking, largest
+from .._core.features.terms import inverse_norms
+from .._core.kernel import Product
+from .._core.runtime.job import Job
+from .._core.runtime.progress import spans, steps
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.containers import Corpus, Samples
+from .._core.samples.encoding import tokenize
+from .._core.samples.sequences import Sequences
+from .._core.samples.vocabulary import Vocabulary, locate
+from .alphabet import with_opposite_strands
+from .definition import Hamming, WindowTable
+from .matrices import check_self_values, self_values
+from .shares import share_by_pairs
+from .table import convolve, window_codes
+
+# A support with fewer windows than this share of the table's cells is quicker to compare with.
+_LEAST_FILL = 1e-3
+_MAX_KEPT_BYTES = 128 << 20
+_SYMBOLS_PER_BLOCK = 1 << 22
+
+
+def scales_for(hamming: Hamming, sequences: Sequences, samples: Samples, job: Job) -> Floats:
+    """What makes raw values the kernel's, as a factor for each of the two samples."""
+    if not hamming.normalize:
+        unit = math.sqrt(hamming.factor) * 2.0 ** min(hamming.shift / 2, 1023)
+        return np.full(len(samples), unit)
+    if hamming.length > sequences.lengths.max(initial=0):
+        return np.zeros(len(samples))
+    values = self_values(hamming, sequences, job)
+    check_self_values(values, samples.name)
+    return inverse_norms(values)
+
+
+def table_product(hamming: Hamming, sequences: Sequences, samples: Samples, job: Job) -> Product:
+    windows, scales = (
+        WindowTable(hamming, sequences, job),
+        scales_for(hamming, sequences, samples, job),
+    )
+    table = np.empty(int(hamming.table_cells(sequences)))
+
+    def product(coef: Floats, job: Job) -> Floats:
+        return scales * windows.look_up(windows.fold(coef * scales, job, out=table), job)
+
+    return product
+
+
+class WindowExpansion(Expansion):
+    """Scores through kernel rows, and explains by comparing windows."""
+
+    def __init__(
+        self, kernel: Any, support: Samples, coef: Floats, hamming: Hamming, sequences: Sequences
+    ) -> None:
+        super().__init__(kernel, support, coef)
+        self.hamming, self.sequences, self._scales = hamming, sequences, np.empty(0)
+
+    def _scaled(self, coef: Floats, job: Job) -> Floats:
+        if len(self._scales) != len(self.support):
+            self._scales = scales_for(self.hamming, self.sequences, self.support, job)
+        return coef * self._scales
+
+    def _encode(self, samples: Samples) -> Sequences:
+        """In the support's symbols."""
+        own = self.hamming.encode(Corpus(samples))
+        return own if self.hamming.alphabet else Vocabulary(self.sequences).extend(own)
+
+    def _window_weights(self, sequences: Sequences, both_strands: bool) -> Floats:
+        """p where each window ends, and 0 where none does."""
+        places, hamming = np.arange(len(sequences.symbols)), self.hamming
+        starts = np.repeat(sequences.offsets[:-1], sequences.lengths)
+        last_gaps = np.maximum.accumulate(np.where(sequences.symbols < 0, places, starts - 1))
+        is_whole = places - last_gaps >= hamming.length
+        if not both_strands:
+            is_whole &= places - starts < np.repeat(
+                hamming.strand_lengths(sequences), sequences.lengths
+            )
+        emphases = hamming.emphases(sequences)
+        return np.asarray(is_whole * (1.0 if emphases is None else emphases))
+
+    def _shares(self, coef: Floats, own: Sequences, job: Job) -> Floats:
+        hamming, support = self.hamming, self.sequences
+        weights = self._window_weights(support, False) * np.repeat(coef, support.lengths)
+        own_weights = self._window_weights(own, True)
+        return share_by_pairs(
+            support.symbols,
+            weights,
+            own.symbols,
+            own_weights,
+            hamming.length,
+            hamming.by_distance,
+            job,
+        )
+
+    def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
+        hamming, own = self.hamming, self._encode(sample)
+        [size], [tokens] = hamming.strand_lengths(own), tokenize(Corpus(sample), "char", False)
+        shares: Floats = np.zeros(size)
+        if size >= hamming.length:
+            both = self._shares(self._scaled(output_signs @ self.coef, job), own, job)
+            both *= scales_for(hamming, hamming.encode(Corpus(sample)), sample, job)
+            shares = both[:size] + (both[:size:-1] if hamming.two_strands else 0)
+        shown, positions = locate(sample, tokens, "char", False)
+        return [Evidence(shown, self._strongest_in(tokens, shares, n), positions, shares)]
+
+    def _strongest_in(self, tokens: Sequence[Any], shares: Floats, n: int) -> Ranking:
+        """The stretches of a window's length that hold the most of the score, none overlapping."""
+        length, totals = self.hamming.length, defaultdict[Any, float](float)
+        if len(shares) < length:
+            return []
+        sums, is_taken = np.convolve(shares, np.ones(length), "valid"), np.zeros(len(shares), bool)
+        for start in np.argsort(-np.abs(sums), kind="stable")[: 2 * length * n].tolist():
+            if sums[start] and not is_taken[start : start + length].any():
+                is_taken[start : start + length] = True
+                piece = tokens[start : start + length]
+                totals[tuple(piece) if isinstance(piece, list) else piece] += float(sums[start])
+        return largest(list(totals.items()), n)
+
+    def _distinct_windows(self) -> Integers:
+        """Where each of the support's windows first ends, and a reverse complement not again."""
+        support, length = self.sequences, self.hamming.length
+        ends = np.flatnonzero(self._window_weights(support, False))
+        numbers = self._numbers()
+        keys = numbers[ends]
+        if self.hamming.two_strands:
+            owners = np.searchsorted(support.offsets, ends, "right") - 1
+            opposite = support.offsets[owners] + support.offsets[owners + 1] + length - 2 - ends
+            keys = np.minimum(keys, numbers[opposite])
+        return np.asarray(ends[np.sort(np.unique(keys, return_index=True)[1])])
+
+    def _numbers(self) -> Integers:
+        """A number at each position that is equal where the windows that end there are."""
+        numbers, covered = self.sequences.symbols.astype(np.int64) + 1, 1
+        while covered < self.hamming.length:
+            step = min(covered, self.hamming.length - covered)
+            pairs = numbers * (numbers.max() + 1) + np.roll(numbers, step)
+            numbers, covered = np.unique(pairs, return_inverse=True)[1], covered + step
+        return numbers
+
+    def _spell(self, ends: Integers) -> list[Any]:
+        """As samples of the support's own kind."""
+        vocabulary, length = self.sequences.vocabulary, self.hamming.length
+        windows = self.sequences.symbols[ends[:, None] + np.arange(1 - length, 1)].tolist()
+        example = self.support.objects()[0]
+        join: Any = (
+            "".join
+            if self.hamming.alphabet or isinstance(example, str)
+            else bytes
+            if isinstance(example, bytes)
+            else tuple
+        )
+        return [join([vocabulary[symbol] for symbol in window]) for window in windows]
+
+    def _window_scores(self, ends: Integers, coef: Floats, job: Job) -> Floats:
+        windows = Samples.of(self._spell(ends), "window")
+        return Expansion(self.kernel, self.support, coef[None]).scores(windows, job)[:, 0]
+
+    def strongest(self, output_signs: Floats, n: int, job: Job) -> Ranking:
+        if self.hamming.length > self.sequences.lengths.max(initial=0):
+            return []
+        ends = self._distinct_windows()
+        scores = self._window_scores(ends, output_signs @ self.coef, job)
+        best = np.argsort(-scores, kind="stable")[: min(n, np.count_nonzero(scores > 0))]
+        return list(zip(self._spell(ends[best]), scores[best].tolist(), strict=True))
+
+
+class TableExpansion(WindowExpansion, FoldedExpansion):
+    """With many outputs the tables are made again for each call, and not kept."""
+
+    def __init__(
+        self,
+        kernel: Any,
+        support: Samples,
+        coef: Floats,
+        hamming: Hamming,
+        sequences: Sequences,
+        job: Job,
+    ) -> None:
+        super().__init__(kernel, support, coef, hamming, sequences)
+        self.windows, self.scaled = WindowTable(hamming, sequences, job), self._scaled(coef, job)
+        are_kept = (
+            len(coef) == 1 or 8 * len(coef) * hamming.table_cells(sequences) <= _MAX_KEPT_BYTES
+        )
+        self.tables = [self.windows.fold(row, job) for row in self.scaled] if are_kept else None
+
+    @staticmethod
+    def suits(hamming: Hamming, sequences: Sequences) -> bool:
+        """Without an alphabet, a new sample could have symbols that the table lacks."""
+        cells = hamming.table_cells(sequences)
+        return hamming.alphabet is not None and cells <= (len(sequences.symbols) + 10) / _LEAST_FILL
+
+    def _look_up(
+        self, sequences: Sequences, samples: Samples, tables: Iterable[Floats], job: Job
+    ) -> Floats:
+        windows = WindowTable(self.hamming, sequences, job)
+        scores = np.array([windows.look_up(table, job) for table in tables]).T
+        return scores * scales_for(self.hamming, sequences, samples, job)[:, None]
+
+    def quick_scores(self, samples: Samples, job: Job) -> Floats:
+        scores = np.empty((len(samples), len(self.coef)))
+        size = (
+            int(_SYMBOLS_PER_BLOCK * len(samples) / (samples.bulk() + 1)) + 1
+            if len(samples) > 1000
+            else 1000
+        )
+        for block in steps(job, spans(len(samples), size)):
+            some = samples.take(block)
+            tables = self.tables or (self.windows.fold(row, job) for row in self.scaled)
+            scores[block] = self._look_up(self._encode(some), some, tables, job)
+        return scores
+
+    def _numbers(self) -> Integers:
+        return self.windows.codes
+
+    def _window_scores(self, ends: Integers, coef: Floats, job: Job) -> Floats:
+        table, scores = self.windows.fold(self._scaled(coef, job), job), np.empty(len(ends))
+        length = self.hamming.length
+        for block in spans(len(ends), _SYMBOLS_PER_BLOCK // length + 1):
+            symbols = self.sequences.symbols[ends[block, None] + np.arange(1 - length, 1)]
+            offsets = np.arange(len(symbols) + 1) * length
+            windows = Sequences(symbols.ravel(), offsets, self.sequences.vocabulary)
+            windows = with_opposite_strands(windows) if self.hamming.two_strands else windows
+            names = Samples(symbols, lambda _: "A window of the support")
+            scores[block] = self._look_up(windows, names, [table], job)[:, 0]
+        return scores
+
+    def _shares(self, coef: Floats, own: Sequences, job: Job) -> Floats:
+        """One table for each position of a window, of the pairs that agree there."""
+        hamming, windows, length = self.hamming, self.windows, self.hamming.length
+        if len(self.sequences.symbols) * len(own.symbols) / 2 < length * hamming.product_cost(own):
+            return super()._shares(coef, own, job)
+        weights, counts = self._window_weights(own, True), windows.counts(coef)
+        ends, shares = np.flatnonzero(weights), np.zeros(len(weights))
+        codes = window_codes(own, length, job)[ends]
+
+        def add(eigenvalues: Floats, fixed: int | None, positions: Iterable[int]) -> None:
+            convolve(table := counts.copy(), windows.size, length, eigenvalues, job, fixed)
+            for position in positions:
+                shares[ends + position + 1 - length] += weights[ends] * table[codes]
+
+        each = [
+            weight / (length - m) for m, weight in enumerate(hamming.by_distance[:length].tolist())
+        ]
+        for position in range(length):
+            add(windows.eigenvalues(each, length - 1), position, [position])
+        if len(hamming.by_distance) > length:
+            nowhere = [0.0] * length + [float(hamming.by_distance[length]) / length]
+            add(windows.eigenvalues(nowhere, length), None, range(length))
+        return shares

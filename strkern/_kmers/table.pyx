@@ -1,0 +1,180 @@
+"""A table over all σˡ windows, and its product with any weight that depends on Hamming distance.
+
+Split each position into its mean and what is left. Such a weight then multiplies a cell by an
+eigenvalue that depends only on how many of the cell's digits are not zero; for DNA that is the
+Walsh-Hadamard transform. So the product costs O(l·σˡ), however many windows the table holds.
+
+The table is a matrix of high digits by low ones. Threads transform its rows, then bands of its
+columns there and back, then its rows back, each piece while it is in cache.
+"""
+
+cimport cython
+from libc.string cimport memcpy
+from libcpp.vector cimport vector
+
+import numpy as np
+
+from .._core.runtime.common cimport i32, i64, prefetch, u8
+from .._core.runtime.job cimport Job, Worker, tick
+from .._core.samples.sequences cimport Sequences, length_of, symbols_of
+
+
+cdef extern from "transform.hpp" namespace "strkern" nogil:
+    void transform(double* cells, i64 n_cells, i64 stride, i64 size, bint inverse, bint avx2)
+
+
+cdef enum:
+    ROW_CELLS = 1 << 16
+    BAND_CELLS = 1 << 14
+    SAMPLES_PER_ITEM = 64
+    AHEAD = 32
+
+
+def window_codes(Sequences sequences, i64 length, Job job):
+    """Each window as a number in base σ, at the position where it ends; or -1 if there is none."""
+    cdef i64 size = len(sequences.vocabulary), i, position, since_gap, code
+    cdef i64 highest = size ** <object>(length - 1)
+    cdef const i32* x
+    result = np.empty(len(sequences.symbols), np.int32)
+    cdef i32[::1] codes = result
+    for i in range(sequences.n_samples):
+        x, since_gap, code = symbols_of(sequences, i), 0, 0
+        for position in range(length_of(sequences, i)):
+            if position >= length:
+                code -= highest * max(x[position - length], 0)
+            code = code * size + max(x[position], 0)
+            since_gap = since_gap + 1 if x[position] >= 0 else 0
+            codes[sequences.starts[i] + position] = code if since_gap >= length else -1
+        if i % 1024 == 0:
+            job.poll()
+    return result
+
+
+@cython.final
+cdef class PlacedWindows:
+    """Sample i has codes[starts[i]:stops[i]], each with its weight if there are any."""
+
+    cdef const i32[::1] codes
+    cdef const i64[::1] starts, stops
+    cdef const double[::1] weights
+    cdef bint has_weights
+
+    def __init__(self, codes, starts, stops, weights):
+        self.codes, self.starts, self.stops = codes, starts, stops
+        self.has_weights = weights is not None
+        if self.has_weights:
+            self.weights = weights
+
+    def add_to(self, double[::1] table, const double[::1] coef):
+        cdef i64 last = self.codes.shape[0] - 1, i, at
+        with nogil:
+            for i in range(coef.shape[0]):
+                for at in range(self.starts[i], self.stops[i] if coef[i] else 0):
+                    prefetch(&table[0] + self.codes[min(at + AHEAD, last)])
+                    if self.codes[at] >= 0:
+                        table[self.codes[at]] += coef[i] * self.weight(at)
+
+    def sums_in(self, table, Job job):
+        """Σ weight · table[code] over each sample's windows."""
+        sums = np.empty(self.starts.shape[0])
+        job.run(lambda: Reader(self, table, sums), len(sums) // SAMPLES_PER_ITEM + 1)
+        return sums
+
+    cdef inline double weight(self, i64 at) noexcept nogil:
+        return self.weights[at] if self.has_weights else 1
+
+
+@cython.final
+cdef class Reader(Worker):
+    cdef PlacedWindows windows
+    cdef const double[::1] table
+    cdef double[::1] sums
+
+    def __init__(self, windows, table, sums):
+        self.windows, self.table, self.sums = windows, table, sums
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef i64 first = item * SAMPLES_PER_ITEM, last = self.windows.codes.shape[0] - 1, i, at
+        cdef double total
+        for i in range(first, min(first + SAMPLES_PER_ITEM, self.sums.shape[0])):
+            total = 0
+            for at in range(self.windows.starts[i], self.windows.stops[i]):
+                prefetch(&self.table[0] + self.windows.codes[min(at + AHEAD, last)])
+                if self.windows.codes[at] >= 0:
+                    total += self.table[self.windows.codes[at]] * self.windows.weight(at)
+            self.sums[i] = total
+            tick(self, self.windows.stops[i] - self.windows.starts[i])
+        return 0
+
+
+@cython.final
+cdef class RowTransformer(Worker):
+    cdef double[:, ::1] table
+    cdef i64 size
+    cdef bint inverse
+
+    def __init__(self, table, size, inverse):
+        self.table, self.size, self.inverse = table, size, inverse
+
+    cdef int run(self, i64 item) except -1 nogil:
+        transform(
+            &self.table[item, 0], self.table.shape[1], 1, self.size, self.inverse, self.job.avx2
+        )
+        return 0
+
+
+@cython.final
+cdef class BandScaler(Worker):
+    """Works on a copy of each band, whose rows would otherwise fall on the same cache sets."""
+
+    cdef double[:, ::1] table
+    cdef const double[::1] eigenvalues
+    cdef const u8[::1] by_row, by_column
+    cdef i64 size, width
+    cdef vector[double] band
+
+    def __init__(self, table, eigenvalues, by_row, by_column, size, width):
+        self.table, self.eigenvalues, self.size, self.width = table, eigenvalues, size, width
+        self.by_row, self.by_column = by_row, by_column
+        self.band.resize(width * len(table))
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef i64 first = item * self.width, height = self.table.shape[0], row, column
+        cdef i64 width = min(self.width, self.table.shape[1] - first)
+        cdef const u8* by_column = &self.by_column[first]
+        cdef const double* eigenvalues
+        cdef double* band = self.band.data()
+        for row in range(height):
+            memcpy(band + row * width, &self.table[row, first], width * sizeof(double))
+        transform(band, height * width, width, self.size, False, self.job.avx2)
+        for row in range(height):
+            eigenvalues = &self.eigenvalues[self.by_row[row]]
+            for column in range(width):
+                band[row * width + column] *= eigenvalues[by_column[column]]
+        transform(band, height * width, width, self.size, True, self.job.avx2)
+        for row in range(height):
+            memcpy(&self.table[row, first], band + row * width, width * sizeof(double))
+        return 0
+
+
+def _count_digits(size, positions, fixed):
+    """For each number with these positions as its digits, how many are not zero."""
+    counts = np.zeros(1, np.uint8)
+    for position in positions:
+        counts = np.add.outer(counts, (np.arange(size) > 0) & (position != fixed)).ravel()
+    return counts
+
+
+def convolve(table, size, length, eigenvalues, Job job, fixed=None):
+    """In place. Windows must agree at the position `fixed`, which counts toward no distance."""
+    n_low = max([n for n in range(1, length + 1) if n == 1 or size**n <= ROW_CELLS])
+    matrix = table.reshape(-1, size**n_low)
+    by_row = _count_digits(size, range(length - n_low), fixed)
+    by_column = _count_digits(size, range(length - n_low, length), fixed)
+    width = min(max(BAND_CELLS // len(matrix), 16), matrix.shape[1])
+    job.run(lambda: RowTransformer(matrix, size, False), len(matrix))
+    job.run(
+        lambda: BandScaler(matrix, eigenvalues, by_row, by_column, size, width),
+        (matrix.shape[1] + width - 1) // width,
+    )
+    job.run(lambda: RowTransformer(matrix, size, True), len(matrix))

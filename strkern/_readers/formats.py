@@ -52,7 +52,7 @@ _FOREIGN = {
     "GenBank": (r"LOCUS {2,}\S+ +\d+ (?:bp|aa)", "FASTA"),
     "EMBL or UniProt": (r"ID {3}\S.*\d (?:BP|AA)\.", "FASTA"),
     "Clustal": (r"CLUSTAL.*alignment", "FASTA"),
-    "XML": (r"<\?xml\s", "CSV"),
+    "XML or HTML": (r"<(?:\?xml|!(?i:doctype))\s", "CSV"),
     "RTF": (r"\{\\rtf", "plain text"),
 }
 _LEADING_COMMENTS = r"(?:\s++|[%#].*+)*+"
@@ -105,8 +105,8 @@ def format_by_content(source: Source, header: str) -> str:
         and all(_RESIDUES.fullmatch(r.strip()) for r in residues[:3])
     ):
         return "fasta"
-    if re.match(r'\{\s*"', first):
-        return "jsonl"
+    if re.match(r'(\[\s*)?\{\s*"', "".join(plain[:3])):
+        return "json" if first.startswith("[") else "jsonl"
     if re.match(r"1(-\d+)?\t", first) and first.count("\t") == 9:
         return "conllu"
     if (

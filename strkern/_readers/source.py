@@ -44,6 +44,9 @@ class Source:
                 raise ValueError(f"{name} is a truncated or damaged gzip file: {error}") from None
         if re.match(rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd", data):
             raise ValueError(f"{name} is compressed, and not with gzip. Decompress it first")
+        if data.startswith(b"PAR1") and data.endswith(b"\0PAR1"):
+            option = options.spell("format", "parquet")
+            raise ValueError(f"{name} is a Parquet file. Read it by its own path, with {option}")
         needed = _MEMORY_PER_BYTE * len(data) + _MEMORY_PER_LINE * data.count(b"\n")
         require_memory(needed, f"Reading {name}", "Split the file.")
         text, encoding = _decode(name, data, options)

@@ -5,7 +5,7 @@ from collections import Counter
 from fractions import Fraction
 from functools import cache
 from itertools import combinations, product
-from math import inf, prod
+from math import comb, floor, inf, prod
 
 import numpy as np
 
@@ -86,7 +86,7 @@ def mismatch(x, z, k, mismatches, alphabet):
 
 def gapped_kmer(x, z, length, gaps, reverse_complement=False):
     def features(text):
-        strands = [text, text[::-1].translate(str.maketrans("ACGT", "TGCA"))]
+        strands = [text, opposite(text)]
         return Counter(
             (kept, *(window[i] for i in kept))
             for strand in strands[: 1 + reverse_complement]
@@ -96,6 +96,70 @@ def gapped_kmer(x, z, length, gaps, reverse_complement=False):
 
     in_z = features(z)
     return sum(count * in_z[feature] for feature, count in features(x).items())
+
+
+def hamming(u, v):
+    return sum(a != b for a, b in zip(u, v, strict=True))
+
+
+def opposite(x):
+    return x[::-1].translate(str.maketrans("ACGT", "TGCA"))
+
+
+@cache
+def gkm_weight(m, length, gaps, filter):
+    k = length - gaps
+    if filter == "none":
+        return comb(length - m, k)
+    g = [
+        sum(
+            (-1) ** i * 3 ** (j - i) * comb(d, i) * comb(length - d, j - i)
+            for j in range(k + 1)
+            for i in range(j + 1)
+        )
+        for d in range(length + 1)
+    ]
+    if filter == "truncated":
+        g = [value if min(g[: d + 1]) > 0 else 0 for d, value in enumerate(g)]
+    u, v = "A" * length, "C" * m + "A" * (length - m)
+    total = sum(g[hamming(s, u)] * g[hamming(s, v)] for s in product("ACGT", repeat=length))
+    return Fraction(total, 16**length)
+
+
+def gkm_pairs(
+    x,
+    z,
+    length,
+    gaps,
+    mismatches=None,
+    filter="truncated",
+    center_weight=None,
+    half_life=50.0,
+    reverse_complement=True,
+):
+    """For each pair of windows, its worth and the positions of z that share it."""
+
+    def placed(text):
+        n = len(text) - length + 1
+        for i in range(n):
+            p, window = 1, text[i : i + length].upper()
+            if center_weight:
+                fallen = center_weight * 2 ** (-abs(i - n // 2) / half_life)
+                p = min(center_weight, floor(fallen) + 1)
+            if "N" not in window:
+                yield window, p, range(i, i + length)
+
+    in_z = list(placed(z))
+    if reverse_complement:
+        in_z += [(opposite(v), q, places[::-1]) for v, q, places in in_z]
+    for (u, p, _), (v, q, places) in product(placed(x), in_z):
+        if (m := hamming(u, v)) <= (min(3, gaps) if mismatches is None else mismatches):
+            agreeing = [i for i, a, b in zip(places, u, v, strict=True) if a == b]
+            yield p * q * gkm_weight(m, length, gaps, filter), agreeing
+
+
+def gkm(x, z, **options):
+    return sum(worth for worth, _ in gkm_pairs(x, z, **options))
 
 
 def weighted_degree(x, z, degree):

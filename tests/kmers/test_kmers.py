@@ -1,4 +1,5 @@
 from functools import partial
+from itertools import product
 from math import comb
 
 import numpy as np
@@ -14,7 +15,7 @@ from strkern import GappedKmerKernel, MismatchKernel, WeightedDegreeKernel
 from strkern._kmers import engines as kmer_engines
 
 dna = corpora(st.text("AAACCGTN", max_size=14))
-general_engines = pytest.mark.parametrize("engine", ["windows", "masks"])
+general_engines = pytest.mark.parametrize("engine", ["windows", "masks", "table"])
 
 
 @pytest.mark.parametrize("engine", kmer_engines.ENGINES)
@@ -26,8 +27,15 @@ def test_mismatches_equal_the_twin(engine, X, Y, k, m):
         assert_matches(kernel, twin, X, Y)
 
 
-@pytest.mark.parametrize("engine", kmer_engines.ENGINES)
-@pytest.mark.parametrize("alphabet", ["a", "ab", "abcde"])
+@pytest.mark.parametrize(
+    ("engine", "alphabet"),
+    # One symbol makes no table.
+    [
+        case
+        for case in product(kmer_engines.ENGINES, ["a", "ab", "abcde"])
+        if case != ("table", "a")
+    ],
+)
 def test_mismatches_over_other_alphabets(engine, alphabet):
     X = random_texts(3, 9, alphabet)
     twin = partial(twins.mismatch, k=4, mismatches=2, alphabet=alphabet)

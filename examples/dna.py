@@ -1,13 +1,15 @@
 """Finds which DNA sequences hold a motif that is mutated, and lies anywhere on either strand.
 
-The sequences are generated, so the scores are no benchmark.
+The sequences are generated, so the scores are no benchmark. Given the name of a .png file, it also
+draws what each base of one sequence adds to its score.
 """
 
 import random
+import sys
 
 from sklearn.metrics import roc_auc_score
 
-from strkern import GappedKmerKernel, KernelSVC, MismatchKernel, SpectrumKernel
+from strkern import GappedKmerKernel, GkmKernel, KernelSVC, MismatchKernel, SpectrumKernel
 
 MOTIF = "TGACTCAGCATTGC"
 LENGTH = 60
@@ -41,3 +43,22 @@ for name, kernel in kernels.items():
     model = KernelSVC(kernel).fit(sequences[train], labels[train])
     auc = roc_auc_score(labels[test], model.decision_function(sequences[test]))
     print(f"{name}: AUC {auc:.3f}")
+
+model = KernelSVC(GkmKernel(10, 4), C=1).fit(sequences, labels)
+sequence = "".join([*rng.choices("ACGT", k=23), MOTIF, *rng.choices("ACGT", k=23)])
+shares = [share for _, _, share in model.explain(sequence, label=True).parts]
+print(f"the motif's bases add {sum(shares[23:-23]):.2f} of {sum(shares):.2f}")
+
+if sys.argv[-1].endswith(".png"):
+    from matplotlib.figure import Figure
+
+    colours = {"A": "#009e73", "C": "#0072b2", "G": "#e69f00", "T": "#d55e00"}
+    figure = Figure(figsize=(9, 2.6), layout="constrained")
+    ax = figure.subplots()
+    ax.axvspan(22.5, 22.5 + len(MOTIF), color="0.92", label="planted motif")
+    ax.bar(range(LENGTH), shares, color=[colours[base] for base in sequence])
+    ax.set_xticks(range(LENGTH), list(sequence), family="monospace")
+    ax.set(xlim=(-1, LENGTH), ylabel="share of the score")
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.legend(frameon=False)
+    figure.savefig(sys.argv[-1], dpi=110)

@@ -26,6 +26,7 @@ from ._lexicon.vectors import VectorSimilarity
 from ._lexicon.wordnet import WordNetSimilarity
 from ._readers.dataset import Dataset, read
 from ._storage.archive import load, save
+from ._storage.lsgkm import load_lsgkm
 from ._strings.gappy.kernel import SubsequenceKernel
 from ._strings.substrings import SpectrumKernel, SubstringKernel
 from ._trees.kernels import PartialTreeKernel, SubsetTreeKernel, SubtreeKernel
@@ -76,6 +77,7 @@ __all__ = [
     "WordNetSimilarity",
     "is_psd",
     "load",
+    "load_lsgkm",
     "read",
     "save",
     "show_config",

@@ -86,8 +86,9 @@ def build_parser() -> argparse.ArgumentParser:
         "model.strkern new.tsv",
         "model.strkern - --scores < new.txt",
         "model.strkern new.tsv --ids --probabilities",
+        "lsgkm.model.txt peaks.fa --ids --scores",
     )
-    predict.add_argument("model", metavar="MODEL", help="a file that `strkern train` wrote")
+    predict.add_argument("model", metavar="MODEL", help="a file from `strkern train` or LS-GKM")
     predict.add_argument("file", metavar="FILE", help="samples, or - for standard input")
     table = predict.add_mutually_exclusive_group()
     table.add_argument("--scores", action="store_true", help="print a table with the scores too")

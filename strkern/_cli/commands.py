@@ -22,6 +22,7 @@ from .._learners.weighted_model import WeightedModel
 from .._readers.datafile import DataFile
 from .._readers.joined import has_numeric_labels, spelled_as
 from .._storage.archive import load, save
+from .._storage.lsgkm import is_lsgkm, load_lsgkm
 from . import predictions, tell
 from .folds import Folds, split
 from .gram_files import SUFFIXES, libsvm_labels, write_matrix
@@ -118,7 +119,8 @@ def train(arguments: Namespace) -> None:
 
 
 def predict(arguments: Namespace) -> None:
-    model, scores, probabilities = load(arguments.model), arguments.scores, arguments.probabilities
+    model = (load_lsgkm if is_lsgkm(arguments.model) else load)(arguments.model)
+    scores, probabilities = arguments.scores, arguments.probabilities
     if not isinstance(model, DualClassifier | KernelRegressor) or not model._input.reads_samples:
         raise ValueError(
             f"{arguments.model} holds no classifier of samples, and no regressor. Use strkern train"

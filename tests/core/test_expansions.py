@@ -15,8 +15,6 @@ from strkern._core.expansion import Expansion, FoldedExpansion
 # Every other case must fold. The linear kernel's way of folding is tested with its family.
 BY_KERNEL_ROWS = {
     "subsequence",
-    "mismatch",
-    "gapped-kmer",
     "weighted-degree",
     "partial-tree-smoothed",
     "subsequence-smoothed",

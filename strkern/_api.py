@@ -1,6 +1,7 @@
 """Everything that ``from strkern import ...`` offers."""
 
 from ._collections.bags import BagKernel
+from ._collections.pairs import DifferenceKernel, WithinPairKernel
 from ._collections.sets import PairKernel, SetKernel
 from ._core.algebra import (
     ColumnKernel,
@@ -38,6 +39,7 @@ __all__ = [
     "BagKernel",
     "ColumnKernel",
     "Dataset",
+    "DifferenceKernel",
     "Explanation",
     "FunctionKernel",
     "GappedKmerKernel",
@@ -74,6 +76,7 @@ __all__ = [
     "VectorSimilarity",
     "WeightedDegreeKernel",
     "WeisfeilerLehmanKernel",
+    "WithinPairKernel",
     "WordNetSimilarity",
     "is_psd",
     "load",

@@ -44,6 +44,8 @@ CASES = {
     "bag-smoothed": (sk.BagKernel(similarity=LETTERS), AMOUNTS),
     "set": (sk.SetKernel(sk.SubsetTreeKernel()), [TREES[i : i + i % 4] for i in range(20)]),
     "pair": (sk.PairKernel(sk.SubstringKernel(), mode="preference"), list(pairwise(TEXTS))),
+    "within-pair": (sk.WithinPairKernel(sk.SubstringKernel()), list(pairwise(TEXTS))),
+    "difference": (sk.DifferenceKernel(analyzer="char"), list(pairwise(TEXTS))),
     "linear": (sk.LinearKernel(), VECTORS),
     "polynomial": (sk.PolynomialKernel(sk.SubstringKernel(), degree=3), TEXTS),
     "rbf": (sk.RBFKernel(gamma=0.1), VECTORS),

@@ -40,6 +40,10 @@ class TabledMatrix(BandedMatrix):
             values[band] = self.counts[band].multiply(self.counts[band] @ self.similarities).sum(1)
         return values
 
+    def paired(self) -> Floats:
+        n = self.corpus.n_columns
+        return np.asarray(self.counts[n:].multiply(self.counts[:n] @ self.similarities).sum(1))
+
     def band(self, rows: Integers, width: int, lower: bool) -> Floats:
         values = np.empty((len(rows), width))
         for band in spans(len(rows), BAND_CELLS // (len(self.similarities) + 1) + 1):

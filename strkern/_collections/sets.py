@@ -20,6 +20,7 @@ from .._core.samples.containers import Corpus, Samples, describe, is_frame, is_n
 
 # Self-values come from small square matrices, of which only the diagonal blocks are used.
 _MEMBERS_PER_SELF_BLOCK = 256
+_MEMBER_PAIRS_PER_BLOCK = 1 << 16
 _ROUNDING = 2e-15
 
 
@@ -73,8 +74,9 @@ class SummedMatrix(BandedMatrix):
     parts: list[Members]
 
     def __post_init__(self) -> None:
+        members = [part.samples for part in self.parts]
         self.of_members = self.base._matrix(
-            Corpus(*(part.samples for part in self.parts)), self.job
+            Corpus(members[0], members[1] if len(members) > 1 else None), self.job
         )
 
     @cached_property
@@ -106,6 +108,23 @@ class SummedMatrix(BandedMatrix):
                 values.append(self._self_values(block))
                 first = last
         return np.concatenate(values)
+
+    def paired(self) -> Floats:
+        """Each member of a row with each member of its column, a bounded number at a time."""
+        columns, rows = self.parts
+        heights, widths = np.diff(rows.owners.indptr), np.diff(columns.owners.indptr)
+        starts = np.append(0, (heights.astype(np.int64) * widths).cumsum())
+        values = np.zeros(len(heights))
+        for block in steps(self.job, spans(int(starts[-1]), _MEMBER_PAIRS_PER_BLOCK)):
+            cells = np.arange(block.start, block.stop)
+            owners = np.searchsorted(starts, cells, "right") - 1
+            i, j = np.divmod(cells - starts[owners], widths[owners])
+            i, j = i + rows.owners.indptr[owners], j + columns.owners.indptr[owners]
+            each = self.base._paired(rows.samples.take(i), columns.samples.take(j), self.job)
+            values += np.bincount(
+                owners, each * rows.owners.data[i] * columns.owners.data[j], len(values)
+            )
+        return values
 
     def _self_values(self, members: Members) -> Any:
         n = members.owners.shape[0]

@@ -72,7 +72,7 @@ class FeatureExpansion(FoldedExpansion):
             entries = full_rows(np.arange(len(rows.features) + 1), rows.features, rows.all_values())
             credits = self._raw_scores(t, entries, job) @ (output_signs * scale)
             evidence = term.space.evidence(term.read(sample), found[t], credits, n, job)
-            results.append(reduce(Evidence.on, reversed(term.columns), evidence))
+            results.append(reduce(Evidence.on, reversed(term.path), evidence))
         return results
 
     def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
@@ -83,7 +83,7 @@ class FeatureExpansion(FoldedExpansion):
             evidence = Evidence(
                 None, term.space.strongest(term.counts, weights, n, job), [], np.empty(0)
             )
-            results.append(reduce(Evidence.on, reversed(term.columns), evidence))
+            results.append(reduce(Evidence.on, reversed(term.path), evidence))
         return results
 
 

@@ -12,15 +12,16 @@ from sklearn.base import BaseEstimator, clone
 from .expansion import Expansion
 from .features.terms import Features
 from .gram.matrix import Matrix
-from .gram.output import check_samples, diagonal, kernel_rows, prepare_output, write
+from .gram.output import check_samples, diagonal, kernel_rows, pair_values, prepare_output, write
 from .runtime.job import Job
 from .runtime.machine import available_memory
-from .runtime.progress import open_job
+from .runtime.progress import open_job, spans, steps
 from .runtime.public import public
 from .runtime.types import Floats
 from .samples.containers import Corpus, Samples
 from .scoring import ScoringFunction
 
+_PAIRS_PER_BLOCK, _PAIRS_PER_SMALL_BLOCK = 4096, 16
 _MAX_GRAM_BYTES = 2 << 30
 
 # From coefficients to K · coef, over some samples.
@@ -153,6 +154,32 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         with open_job() as job:
             write(self._matrix, Samples.one(x), Samples.one(z, "z"), out, job)
         return float(out[0, 0])
+
+    def paired(
+        self, X: Any, Z: Any, *, n_threads: int | None = None, progress: bool | None = None
+    ) -> Floats:
+        """The vector of k(X[i], Z[i]), at the cost of those pairs alone.
+
+        Examples
+        --------
+        >>> from strkern import SubstringKernel
+        >>> SubstringKernel(normalize=False).paired(["aardvark", "cat"], ["ark", "dog"]).tolist()
+        [10.0, 0.0]
+        """
+        self._check_parameters()
+        first, second = Samples.of(X), Samples.of(Z, "Z")
+        if len(first) != len(second):
+            raise ValueError(f"X has {len(first)} samples and Z has {len(second)}; pair them up")
+        with open_job(n_threads, progress) as job:
+            return self._paired(first, second, job)
+
+    def _paired(self, first: Samples, second: Samples, job: Job) -> Floats:
+        # A similarity is tabled over a block's whole vocabulary, so its blocks are small.
+        size = _PAIRS_PER_BLOCK if self._is_inner_product else _PAIRS_PER_SMALL_BLOCK
+        values = np.empty(len(first))
+        for block in steps(job, spans(len(first), size)):
+            values[block] = pair_values(self._matrix, first.take(block), second.take(block), job)
+        return values
 
     def diag(self, X: Any) -> Floats:
         """k(x, x) for each sample, without the rest of the matrix."""

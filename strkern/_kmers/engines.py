@@ -141,6 +141,10 @@ def engine_costs(problem: HammingProblem) -> dict[str, float]:
 
 
 def choose_engine(problem: HammingProblem) -> str:
+    if problem.corpus.is_paired:
+        longest = float(problem.sequences.lengths.max(initial=0))
+        by_table = problem.hamming.product_cost(problem.sequences)
+        return "table" if by_table < longest**2 / 10 else "windows"
     costs = engine_costs(problem)
     # Masks that do not fit raise MemoryError, which splits the corpus. That pays only where they
     # are far cheaper than windows.

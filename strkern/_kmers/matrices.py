@@ -75,6 +75,13 @@ class TableMatrix(ScaledMatrix):
     def find_self_values(self) -> SelfValues:
         return SelfValues(self_values(self.hamming, self.sequences, self.job))
 
+    def find_pair_values(self) -> SelfValues:
+        n, windows, values = self.corpus.n_columns, self._windows, np.zeros(len(self.corpus))
+        for j in range(n):
+            table = windows.fold(np.ones(1), self.job, n + j)
+            [values[n + j]] = windows.look_up(table, self.job, slice(j, j + 1))
+        return SelfValues(values)
+
     def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
         table, windows = None, self._windows
         # Any true value is at least this, so what is far below it is the transform's rounding.
@@ -112,3 +119,7 @@ class UnclippedMatrix(BandedMatrix):
         values *= self._scales[rows, None] * self._scales[:width]
         values[np.abs(values - 1) < _ROUNDING] = 1
         return values
+
+    def paired(self) -> Floats:
+        values = self.raw.paired() * np.prod(np.split(self._scales, 2), axis=0)
+        return np.where(np.abs(values - 1) < _ROUNDING, 1, values)

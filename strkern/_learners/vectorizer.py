@@ -59,7 +59,7 @@ class _Columns:
         names: dict[str, None] = {}
         repeats: Counter[str] = Counter()
         for term, numbers in zip(self.features.terms, self.numbers, strict=True):
-            prefix = "".join(f"{spell(column)}: " for column in term.columns)
+            prefix = "".join(f"{spell(column)}: " for column in term.path)
             for own in term.space.names(np.flatnonzero(numbers >= 0), job):
                 name = plain = prefix + own
                 while name in names:

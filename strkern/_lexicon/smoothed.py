@@ -61,3 +61,11 @@ class SmoothedMatrix(ScaledMatrix):
             similarities = Similarities(words, self.table.block(words, slice(None)))
             make_engine = partial(self.make_engine, similarities)
             fill_rows(make_engine, self.scaling, rows[block], out[block], lower, self.job)
+
+    def find_pair_values(self) -> SelfValues:
+        values, n = SelfValues(np.zeros(len(self.corpus))), self.corpus.n_columns
+        for block, words in self._blocks(np.arange(2 * n), len(self.table.words) + 1):
+            similarities = Similarities(words, self.table.block(words, slice(None)))
+            rows = np.arange(2 * n)[block][n:]
+            values.compute(partial(self.make_pairwise, similarities), rows, self.job, n)
+        return values

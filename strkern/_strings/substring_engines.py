@@ -77,6 +77,8 @@ class SubstringProblem:
     def over_pairs(self, of_rows: Floats, of_columns: Floats) -> float:
         """Σ of_rows[i] · of_columns[j] over the pairs of different samples to be computed."""
         corpus = self.corpus
+        if corpus.is_paired:
+            return float(of_rows[corpus.first_row :] @ of_columns[: corpus.n_columns])
         total = of_rows[corpus.first_row :].sum() * of_columns[: corpus.n_columns].sum()
         return float((total - (of_rows * of_columns).sum()) / 2 if corpus.rows is None else total)
 
@@ -120,6 +122,8 @@ class SubstringProblem:
 def choose_engine(problem: SubstringProblem) -> str:
     """The cheapest engine. Suffixes are sorted only if that costs less than the others in all."""
     costs = {"pairwise": problem.pairwise_cost(), "automaton": problem.automaton_cost(detours=0.8)}
+    if problem.corpus.is_paired:
+        return min(costs, key=costs.__getitem__)
     by_pairs, sorting = min(costs.values()), problem.sorting_cost()
 
     def fits(n_bytes: float, cost: float) -> bool:

@@ -79,7 +79,8 @@ class TreeProblem:
 
 
 def choose_engine(corpus: Corpus) -> str:
-    return "forest" if len(corpus) - corpus.first_row > _SWEEPS_PER_MERGE else "pairwise"
+    n_rows = 1 if corpus.is_paired else len(corpus) - corpus.first_row
+    return "forest" if n_rows > _SWEEPS_PER_MERGE else "pairwise"
 
 
 def tree_matrix(problem: TreeProblem, engine: str | None = None) -> Matrix:

@@ -41,6 +41,10 @@ class FunctionMatrix(BandedMatrix):
     def diagonal(self) -> Floats:
         return np.array([self._call(i, i) for i in range(len(self.samples))])
 
+    def paired(self) -> Floats:
+        n = self.corpus.n_columns
+        return np.array([self._call(n + j, j) for j in range(n)])
+
     def band(self, rows: Integers, width: int, lower: bool) -> Floats:
         values = np.zeros((len(rows), width))
         for r, i in enumerate(steps(self.job, rows.tolist())):

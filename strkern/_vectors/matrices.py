@@ -1,12 +1,13 @@
 """Matrices that need their base kernel's self-values as well as its values."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from .._core.gram.matrix import BAND_CELLS, BandedMatrix, Matrix, finite_diagonal
+from .._core.gram.matrix import BAND_CELLS, BandedMatrix, Matrix, finite_diagonal, finite_pairs
 from .._core.gram.vectors import VectorMatrix, squared_norms
 from .._core.runtime.job import Job
 from .._core.runtime.progress import spans
@@ -53,16 +54,38 @@ class GaussianMatrix(BandedMatrix):
                 differences = vectors[rows[r[part]]] - vectors[j[part]]
                 distances[r[part], j[part]] = squared_norms(differences)
         else:
-            name = self.corpus.name
             self.check(rows, distances)
-            if len(negative := np.argwhere(distances < -_CANCELLED * np.abs(sizes))):
-                r, j = negative[0].tolist()
-                raise ValueError(
-                    f"{name(int(rows[r]))} and {name(j)} have a negative squared distance, since "
-                    "the base kernel is not positive semi-definite"
-                )
-            distances[distances <= _ROUNDING * np.abs(sizes)] = 0
+            self._settle(distances, sizes, lambda r, j: (int(rows[r]), j))
         return np.exp(-self.gamma * distances, out=distances)
+
+    def paired(self) -> Floats:
+        n = self.corpus.n_columns
+        if isinstance(self.base, VectorMatrix):
+            return np.exp(
+                -self.gamma * squared_norms(self.base.vectors[n:] - self.base.vectors[:n])
+            )
+        sizes = np.add(*np.split(finite_diagonal(self.base), 2))
+        distances = sizes - 2 * finite_pairs(self.base)
+        self._settle(distances, sizes, lambda j: (n + j, j))
+        return np.asarray(np.exp(-self.gamma * distances))
+
+    def _settle(
+        self, distances: Floats, sizes: Floats, pair_at: Callable[..., tuple[int, int]]
+    ) -> None:
+        """Refuse squared distances that are clearly negative, and make rounding errors zero."""
+        if len(negative := np.argwhere(distances < -_CANCELLED * np.abs(sizes))):
+            first, second = map(self.corpus.name, pair_at(*negative[0].tolist()))
+            raise ValueError(
+                f"{first} and {second} have a negative squared distance, since the base kernel is "
+                "not positive semi-definite"
+            )
+        distances[distances <= _ROUNDING * np.abs(sizes)] = 0
+
+
+def _tanimoto(shared: Floats, first: Floats, second: Floats) -> Floats:
+    # Quarters keep the sum of three finite numbers finite.
+    union = (first / 4 + second / 4) - shared / 4
+    return np.asarray(np.divide(shared / 4, union, out=np.zeros_like(shared), where=union != 0))
 
 
 @dataclass(eq=False)
@@ -81,10 +104,10 @@ class TanimotoMatrix(BandedMatrix):
     def band(self, rows: Integers, width: int, lower: bool) -> Floats:
         norms, shared = self._self_values, self.base.block(rows, width, lower)
         self.base.check(rows, shared)
-        # Quarters keep the sum of three finite numbers finite.
-        shared /= 4
-        union = (norms[rows, None] / 4 + norms[:width] / 4) - shared
-        values: Floats = np.divide(shared, union, out=np.zeros_like(shared), where=union != 0)
+        values = _tanimoto(shared, norms[rows, None], norms[:width])
         own = np.flatnonzero(rows < width)
         values[own, rows[own]] = norms[rows[own]] != 0
         return values
+
+    def paired(self) -> Floats:
+        return _tanimoto(finite_pairs(self.base), *np.split(self._self_values, 2))

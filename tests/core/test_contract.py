@@ -61,6 +61,21 @@ def test_a_value_depends_on_its_two_samples_alone(case):
     assert kernel.pair(X[1], X[2]) == pytest.approx(gram[1, 2])
 
 
+def test_paired_is_the_diagonal(case, monkeypatch):
+    kernel, X, gram = case
+    order = np.random.default_rng(0).integers(len(X), size=len(X))
+    order[:2] = 0, 1
+    Z, expected = [X[j] for j in order], gram[np.arange(len(X)), order]
+    assert_close(kernel.paired(X, Z), expected)
+    assert kernel.paired([], []).shape == (0,)
+    with pytest.raises(ValueError, match="Z has 1"):
+        kernel.paired(X, X[:1])
+    monkeypatch.setattr("strkern._core.kernel._PAIRS_PER_BLOCK", 5)
+    assert_close(kernel.paired(X, Z, n_threads=3), expected)
+    with pytest.raises((TypeError, ValueError), match=r"Z\[7\]"):
+        kernel.paired(X[:8], [*X[:7], None])
+
+
 def test_threads_and_bands_change_nothing(case, monkeypatch):
     kernel, X, gram = case
     monkeypatch.setattr(matrix, "BAND_CELLS", 1)

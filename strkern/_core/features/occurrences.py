@@ -10,6 +10,7 @@ from scipy import sparse
 from ..gram.collect import CountedSymbols
 from ..gram.matrix import Factors, Matrix, collected_matrix, postings_matrix
 from ..gram.postings import Postings
+from ..gram.vectors import SparsePairs
 from ..runtime.job import Job
 from ..runtime.machine import require_memory
 from ..runtime.types import Floats, Integers
@@ -17,7 +18,7 @@ from ..samples.containers import Corpus, Samples
 from ..samples.sequences import Sequences
 from .evidence import Evidence, Ranking
 from .rows import count_rows
-from .space import Counts, FeatureSpace, full_rows
+from .space import Counts, FeatureSpace, as_sparse, full_rows
 
 _BYTES_PER_OCCURRENCE = 100
 
@@ -55,6 +56,11 @@ class Occurrences(NamedTuple):
     ) -> Matrix:
         """For whole amounts below 2³¹."""
         check_room(len(self.features))
+        if corpus.is_paired:
+            rows = as_sparse(self.into_counts(counting, job).rows, len(self.weights))
+            rows.sort_indices()
+            minimum = counting == "intersection"
+            return SparsePairs(corpus, job, normalize, factors, rows, minimum, self.weights)
         if self.amounts is not None and counting != "presence":
             return postings_matrix(corpus, job, self._lists(counting), normalize, factors, counting)
         symbols = Sequences(self.features, self.offsets, [])

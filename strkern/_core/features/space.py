@@ -53,6 +53,8 @@ class FeatureSpace(ABC):
 
     # Whether two values of a feature give their minimum, and not their product.
     takes_minimum = False
+    # The part of a sample that its features stand in, if it picks one by itself.
+    columns: tuple[Any, ...] = ()
 
     def learn(self, support: Samples, job: Job) -> Counts:
         """Number the support's features, once. A space that is made from another needs no more."""

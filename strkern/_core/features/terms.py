@@ -44,6 +44,11 @@ class Term:
     def n_features(self) -> int:
         return len(self.counts.weights)
 
+    @property
+    def path(self) -> tuple[Any, ...]:
+        """The columns that lead to its features, for people."""
+        return (*self.columns, *self.space.columns)
+
     def read(self, samples: Samples) -> Samples:
         return reduce(Samples.column, self.columns, samples)
 

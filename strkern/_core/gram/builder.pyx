@@ -72,11 +72,11 @@ cdef class SelfValues:
         for i in range(values.shape[0]):
             self.values.push_back(Wide(values[i]))
 
-    def compute(self, make_engine, const i64[::1] samples, Job job):
-        """Set the values of `samples` with a pairwise engine."""
+    def compute(self, make_engine, const i64[::1] samples, Job job, i64 distance=0):
+        """Set the values of `samples` with a pairwise engine: each with that `distance` back."""
         cdef i64 batch = max(1, min(64, len(samples) // (ITEMS_PER_THREAD * job.n_threads)))
         job.run(
-            lambda: SelfWorker(make_engine(), self, samples, batch),
+            lambda: SelfWorker(make_engine(), self, samples, batch, distance),
             (len(samples) + batch - 1) // batch,
         )
 
@@ -110,22 +110,24 @@ cdef class EngineWorker(Worker):
 cdef class SelfWorker(EngineWorker):
     cdef SelfValues result
     cdef const i64[::1] samples
-    cdef i64 batch
+    cdef i64 batch, distance
 
-    def __init__(self, Engine engine, SelfValues result, samples, i64 batch):
+    def __init__(self, Engine engine, SelfValues result, samples, i64 batch, i64 distance):
+        self.distance = distance
         self.engine, self.result, self.samples, self.batch = engine, result, samples, batch
 
     cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 position, i
+        cdef i64 position, i, j
         cdef double value
         for position in range(
             item * self.batch, min((item + 1) * self.batch, self.samples.shape[0])
         ):
             i, value = self.samples[position], 0
-            self.engine.add_row(i, i, i + 1, &value)
+            j = i - self.distance
+            self.engine.add_row(i, j, j + 1, &value)
             if self.engine.has_wide_rows and not 1 / SAFE < fabs(value) < SAFE:
                 self.result.values[i] = Wide(0)
-                self.engine.add_wide_row(i, i, i + 1, &self.result.values[i])
+                self.engine.add_wide_row(i, j, j + 1, &self.result.values[i])
             else:
                 self.result.values[i] = Wide(value)
         return 0
@@ -153,6 +155,20 @@ cdef class Scaling:
         cdef i64 r
         for r in range(values.shape[0] if values.shape[1] else 0):
             store_row(self, rows[r], 0, values.shape[1], &values[r, 0], &values[r, 0])
+
+    def apply_to_pairs(self, SelfValues pairs, i64 n):
+        """The results for each sample n + j with j, from their raw values."""
+        cdef i64 j
+        cdef Wide scale
+        result = np.empty(n)
+        cdef double[::1] view = result
+        for j in range(n):
+            if self.normalize:
+                scale = self.inverse_norms[n + j] * self.inverse_norms[j]
+                view[j] = clipped((scale * pairs.values[n + j]).narrow())
+            else:
+                view[j] = (self.factor * pairs.values[n + j]).narrow()
+        return result
 
     cdef bint is_safe(self, i64 i, const double* values, i64 width) noexcept nogil:
         cdef Wide scale = self.inverse_norms[i] if self.normalize else self.factor

@@ -11,7 +11,7 @@ from ..runtime.progress import steps
 from ..runtime.types import Floats, Integers
 from ..samples.containers import Corpus
 from .builder import Scaling, SelfValues
-from .matrix import BandedMatrix, Matrix, check_not_negative, finite_diagonal
+from .matrix import BandedMatrix, Matrix, check_not_negative, finite_diagonal, finite_pairs
 
 
 @dataclass(eq=False)
@@ -25,6 +25,9 @@ class ElementwiseMatrix(BandedMatrix):
 
     def diagonal(self) -> Floats:
         return self.function(*(operand.diagonal() for operand in self.operands))
+
+    def paired(self) -> Floats:
+        return self.function(*(operand.paired() for operand in self.operands))
 
     def band(self, rows: Integers, width: int, lower: bool) -> Floats:
         return self.function(*[m.block(rows, width, lower) for m in steps(self.job, self.operands)])
@@ -44,6 +47,9 @@ class ReducedMatrix(BandedMatrix):
 
     def diagonal(self) -> Floats:
         return reduce(self.operator, (operand.diagonal() for operand in self.operands))
+
+    def paired(self) -> Floats:
+        return self._reduce(operand.paired() for operand in self.operands)
 
     def band(self, rows: Integers, width: int, lower: bool) -> Floats:
         return self._reduce(m.block(rows, width, lower) for m in steps(self.job, self.operands))
@@ -77,3 +83,7 @@ class NormalizedMatrix(BandedMatrix):
         self.raw.check(rows, values)
         scaling.apply(rows, values)
         return values
+
+    def paired(self) -> Floats:
+        scaling, n = self.scaling, self.corpus.n_columns
+        return scaling.apply_to_pairs(SelfValues(np.append(np.zeros(n), finite_pairs(self.raw))), n)

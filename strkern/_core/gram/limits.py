@@ -23,7 +23,9 @@ def check_table_sizes(
     for i in np.flatnonzero(sizes * sizes.max() > MAX_CELLS).tolist():
         # With no columns, the corpus is there for its diagonal.
         partners = [i] if with_self_values or corpus.n_columns == 0 else []
-        if i >= corpus.first_row:
+        if corpus.is_paired:
+            partners += [i - corpus.first_row] * (i >= corpus.first_row)
+        elif i >= corpus.first_row:
             partners += np.flatnonzero(sizes[i] * sizes[: corpus.n_columns] > MAX_CELLS).tolist()
         for j in partners:
             cells = count_cells(i, j) if count_cells else sizes[i] * sizes[j]

@@ -42,6 +42,10 @@ class Matrix(ABC):
     def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
         """Set out[r, j] = k(rows[r], j). With `lower`, only j <= rows[r] need be right."""
 
+    def paired(self) -> Floats:
+        """Each row with its own column, for a corpus that `is_paired`."""
+        raise NotImplementedError
+
     def block(self, rows: Integers, width: int, lower: bool = False) -> Floats:
         values = (np.zeros if lower else np.empty)((len(rows), width))
         self.fill(rows, values, lower)
@@ -80,6 +84,13 @@ class ScaledMatrix(Matrix):
         values = self.self_values if needed else SelfValues(np.empty(0))
         return Scaling(values, self.normalize, self.factors)
 
+    def find_pair_values(self) -> SelfValues:
+        """The raw values of `paired`, at the rows' numbers."""
+        raise NotImplementedError
+
+    def paired(self) -> Floats:
+        return self.scaling.apply_to_pairs(self.find_pair_values(), self.corpus.n_columns)
+
     def diagonal(self) -> Floats:
         return self.self_values.signs() if self.normalize else self.self_values.scaled(self.factors)
 
@@ -91,6 +102,11 @@ class EngineMatrix(ScaledMatrix):
 
     def find_self_values(self) -> SelfValues:
         return self.make_self_values()
+
+    def find_pair_values(self) -> SelfValues:
+        values, n = SelfValues(np.zeros(len(self.corpus))), self.corpus.n_columns
+        values.compute(self.make_engine, np.arange(n, 2 * n), self.job, n)
+        return values
 
     def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
         fill_rows(self.make_engine, self.scaling, rows, out, lower, self.job)
@@ -155,6 +171,9 @@ class ZeroMatrix(Matrix):
     def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
         out[...] = 0
 
+    def paired(self) -> Floats:
+        return np.zeros(self.corpus.n_columns)
+
 
 class BandedMatrix(Matrix):
     """Computed with NumPy in float64, a band of rows at a time to bound the temporary memory."""
@@ -197,4 +216,11 @@ def finite_diagonal(matrix: Matrix) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
         values = matrix.diagonal()
     check_finite(values, lambda i: f"{matrix.corpus.name(i)} with itself")
+    return values
+
+
+def finite_pairs(matrix: Matrix) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        values, corpus = matrix.paired(), matrix.corpus
+    check_finite(values, lambda j: f"{corpus.name(corpus.first_row + j)} with {corpus.name(j)}")
     return values

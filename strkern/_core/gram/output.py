@@ -16,7 +16,7 @@ from ..runtime.progress import OUT_OF_MEMORY, spans, steps
 from ..runtime.types import Floats
 from ..samples.containers import NO_SAMPLES, Corpus, Samples
 from .builder import mirror
-from .matrix import Matrix, finite_diagonal
+from .matrix import Matrix, finite_diagonal, finite_pairs
 
 # Engines index a row and vectorise over columns, so against this few columns the sides are swapped.
 _NARROW = 16
@@ -97,6 +97,18 @@ def diagonal(make_matrix: MakeMatrix, samples: Samples, job: Job) -> Floats:
     if not _fits(fill, len(samples) > 1, map(samples.name, range(len(samples)))):
         for half in _halves(samples):
             values[half] = diagonal(make_matrix, samples.take(half), job)
+    return values
+
+
+def pair_values(make_matrix: MakeMatrix, first: Samples, second: Samples, job: Job) -> Floats:
+    values = np.empty(len(first))
+
+    def fill() -> None:
+        values[:] = finite_pairs(make_matrix(Corpus(second, first, is_paired=True), job))
+
+    if not _fits(fill, len(first) > 1, (side.name(0) for side in (first, second))):
+        for half in _halves(first):
+            values[half] = pair_values(make_matrix, first.take(half), second.take(half), job)
     return values
 
 

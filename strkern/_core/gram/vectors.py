@@ -12,7 +12,7 @@ from ..runtime.products import dot_rows
 from ..runtime.types import Floats, Integers
 from ..samples.containers import Corpus
 from .builder import SelfValues
-from .matrix import BandedMatrix, EngineMatrix, Matrix
+from .matrix import BandedMatrix, EngineMatrix, Matrix, ScaledMatrix
 from .sparse_rows import Compressed, SparseRows
 
 
@@ -22,6 +22,30 @@ def squared_norms(vectors: Any) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", vectors, vectors))
 
 
+@dataclass(eq=False)
+class SparsePairs(ScaledMatrix):
+    """For a corpus that `is_paired`, where an index would cost more than the pairs do."""
+
+    vectors: Any
+    minimum: bool
+    weights: Floats
+
+    def _products(self, a: Any, b: Any) -> Floats:
+        return np.asarray((a.minimum(b) if self.minimum else a.multiply(b)) @ self.weights, float)
+
+    def find_self_values(self) -> SelfValues:
+        return SelfValues(self._products(self.vectors, self.vectors))
+
+    def find_pair_values(self) -> SelfValues:
+        n = self.corpus.n_columns
+        return SelfValues(
+            np.append(np.zeros(n), self._products(self.vectors[n:], self.vectors[:n]))
+        )
+
+    def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
+        raise NotImplementedError
+
+
 def sparse_matrix(
     corpus: Corpus, job: Job, vectors: Any, normalize: bool = False, minimum: bool = False
 ) -> Matrix:
@@ -29,6 +53,8 @@ def sparse_matrix(
     # Hashed features have billions of columns, of which only those in use may cost anything.
     used, indices = np.unique(vectors.indices, return_inverse=True)
     rows = sparse.csr_array((vectors.data, indices, vectors.indptr), (len(corpus), len(used)))
+    if corpus.is_paired:
+        return SparsePairs(corpus, job, normalize, (), rows, minimum, np.ones(len(used)))
     engine = partial(
         SparseRows, Compressed(rows), Compressed(rows[: corpus.n_columns].tocsc()), minimum
     )
@@ -53,3 +79,9 @@ class VectorMatrix(BandedMatrix):
         if sparse.issparse(self.vectors):
             return self._sparse.block(rows, width, lower)
         return dot_rows(self.vectors[rows], self.vectors[:width], self.job)
+
+    def paired(self) -> Floats:
+        if sparse.issparse(self.vectors):
+            return self._sparse.paired()
+        n = self.corpus.n_columns
+        return np.asarray(np.einsum("ij,ij->i", self.vectors[n:], self.vectors[:n]))

@@ -216,10 +216,14 @@ NO_SAMPLES = Samples.of([])
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """The samples of one matrix, numbered columns first. Without `rows`, it is symmetric."""
+    """The samples of one matrix, numbered columns first. Without `rows`, it is symmetric.
+
+    If it `is_paired`, only the value of each row with the column of the same index is wanted.
+    """
 
     columns: Samples
     rows: Samples | None = None
+    is_paired: bool = False
 
     @property
     def parts(self) -> tuple[Samples, ...]:
@@ -236,6 +240,8 @@ class Corpus:
     @property
     def n_pairs(self) -> int:
         n = self.n_columns
+        if self.is_paired:
+            return n
         return n * (n + 1) // 2 if self.rows is None else n * len(self.rows)
 
     def __len__(self) -> int:
@@ -251,7 +257,8 @@ class Corpus:
         return self.rows.name(index - self.n_columns)
 
     def map(self, change: Callable[[Samples], Samples]) -> "Corpus":
-        return Corpus(*map(change, self.parts))
+        columns = change(self.columns)
+        return Corpus(columns, None if self.rows is None else change(self.rows), self.is_paired)
 
     def refuse(self, index: int, sample: object, expected: str) -> TypeError:
         """The error for a sample of the wrong type."""

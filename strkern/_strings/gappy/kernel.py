@@ -35,7 +35,7 @@ def choose_engine(corpus: Corpus, sequences: Sequences, n_levels: int) -> str:
     """Tables cost the square of the text; features are linear in it, but there are σ^levels."""
     lengths, size = sequences.lengths.astype(float), len(sequences.vocabulary)
     too_many = (n_levels - 1) * math.log(size + 1) > math.log(_MAX_PANEL_WIDTH)
-    if too_many or 2 * n_levels * math.log10(lengths.max()) > 150:
+    if corpus.is_paired or too_many or 2 * n_levels * math.log10(lengths.max()) > 150:
         return "tables"
     share, n_rows = 0.5 if corpus.rows is None else 1, len(corpus) - corpus.first_row
     cells = share * lengths[corpus.first_row :].sum() * lengths[: corpus.n_columns].sum()

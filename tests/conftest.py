@@ -25,7 +25,8 @@ def data():
     return Path(os.environ["STRKERN_DATA"])
 
 
-@pytest.fixture(params=["native", "portable"])
+@pytest.fixture(params=machine.SIMD_NAMES)
 def simd(request, monkeypatch):
-    if request.param == "portable":
-        monkeypatch.setattr(machine, "USE_AVX2", False)
+    if (level := machine.SIMD_NAMES.index(request.param)) > machine.SIMD:
+        pytest.skip(f"this processor has no {request.param}")
+    monkeypatch.setattr(machine, "SIMD", level)

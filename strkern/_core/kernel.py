@@ -18,7 +18,7 @@ from .runtime.machine import available_memory
 from .runtime.progress import open_job, spans, steps
 from .runtime.public import public
 from .runtime.types import Floats
-from .samples.containers import Corpus, Samples
+from .samples.containers import Corpus, Samples, are_tiny
 from .scoring import ScoringFunction
 
 _PAIRS_PER_BLOCK, _PAIRS_PER_SMALL_BLOCK = 4096, 16
@@ -143,16 +143,16 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         rows = Samples.of(X)
         columns = None if Y is None or Y is X else Samples.of(Y, "Y")
         out = prepare_output((len(rows), len(rows if columns is None else columns)), out, dtype)
-        with open_job(n_threads, progress) as job:
+        with open_job(n_threads, progress, are_tiny(rows, columns)) as job:
             write(self._matrix, rows, columns, out, job)
         return out
 
     def pair(self, x: Any, z: Any) -> float:
         """The kernel value of two samples. For many pairs, one call for a matrix is far faster."""
         self._check_parameters()
-        out = np.empty((1, 1))
-        with open_job() as job:
-            write(self._matrix, Samples.one(x), Samples.one(z, "z"), out, job)
+        out, row, column = np.empty((1, 1)), Samples.one(x), Samples.one(z, "z")
+        with open_job(is_tiny=are_tiny(row, column)) as job:
+            write(self._matrix, row, column, out, job)
         return float(out[0, 0])
 
     def paired(
@@ -170,7 +170,7 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         first, second = Samples.of(X), Samples.of(Z, "Z")
         if len(first) != len(second):
             raise ValueError(f"X has {len(first)} samples and Z has {len(second)}; pair them up")
-        with open_job(n_threads, progress) as job:
+        with open_job(n_threads, progress, are_tiny(first, second)) as job:
             return self._paired(first, second, job)
 
     def _paired(self, first: Samples, second: Samples, job: Job) -> Floats:
@@ -184,8 +184,9 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
     def diag(self, X: Any) -> Floats:
         """k(x, x) for each sample, without the rest of the matrix."""
         self._check_parameters()
-        with open_job() as job:
-            return diagonal(self._matrix, Samples.of(X), job)
+        samples = Samples.of(X)
+        with open_job(is_tiny=are_tiny(samples)) as job:
+            return diagonal(self._matrix, samples, job)
 
     def expansion(self, X: Any, coef: ArrayLike) -> Callable[..., Floats]:
         """The function f(z) = Σᵢ coefᵢ · k(Xᵢ, z), so that ``f(Z)`` is ``k(Z, X) @ coef.T``.

@@ -74,7 +74,9 @@ class HammingProblem:
         steps = lengths[corpus.first_row :].sum() * padded / (2 if corpus.rows is None else 1)
         steps = (steps + lengths @ lengths / LANES) / (1 + self.hamming.two_strands)
         width = bytes_per_cell(len(self.sequences.vocabulary), self.window)
-        return float(steps * width * (2 + 0.3 * len(self.weights)))
+        return float(
+            steps * width * (2 + 0.3 * len(self.weights)) * (1 if self.job.simd > 1 else 2)
+        )
 
     def table_cost(self) -> float:
         n_rows = len(self.corpus) - self.corpus.first_row

@@ -1,4 +1,4 @@
-// Scores of one window of x with every window of 32 columns, and their tally. See windows.pyx.
+// Scores of one window of x with every window of 64 columns, and their tally. See windows.pyx.
 // A Cell is a byte where symbols and scores fit one, and 32 bits otherwise.
 #pragma once
 #include <algorithm>
@@ -7,7 +7,7 @@
 
 namespace strkern {
 
-constexpr int WINDOW_LANES = 32;
+constexpr int WINDOW_LANES = 64;
 
 template <class Cell>
 struct WindowRow {
@@ -109,8 +109,14 @@ STRKERN_AVX2 void window_row_avx2(const WindowRow<Cell>& job, bool aligned) {
 }
 
 template <class Cell>
-void window_row(const WindowRow<Cell>& job, bool aligned, bool avx2) {
-  if (avx2) return window_row_avx2(job, aligned);
+STRKERN_AVX512 void window_row_avx512(const WindowRow<Cell>& job, bool aligned) {
+  aligned ? aligned_loop(job) : hamming_loop(job);
+}
+
+template <class Cell>
+void window_row(const WindowRow<Cell>& job, bool aligned, int simd) {
+  if (simd == AVX512) return window_row_avx512(job, aligned);
+  if (simd == AVX2) return window_row_avx2(job, aligned);
   aligned ? aligned_loop(job) : hamming_loop(job);
 }
 

@@ -1,4 +1,4 @@
-"""Kernels that weigh pairs of windows by how many symbols they share, for 32 columns at a time.
+"""Kernels that weigh pairs of windows by how many symbols they share, for 64 columns at a time.
 
 The score of the windows that end at x[i] and z[j] is one more than their matches:
 score(i, j) = score(i - 1, j - 1) + [x[i] = z[j]] - [x[i - w] = z[j - w]]. So a pair costs
@@ -38,7 +38,7 @@ cdef extern from "window_row.hpp" namespace "strkern" nogil:
         const double* weights
         double* totals
 
-    void window_row[Cell](const WindowRow[Cell]& job, bint aligned, bint avx2)
+    void window_row[Cell](const WindowRow[Cell]& job, bint aligned, int simd)
 
 ctypedef fused cell:
     u8
@@ -138,7 +138,7 @@ cdef int add_scores(WindowScores self, i64 i, double* totals, cell* kind) except
         step.above = above = <cell*>aligned_zeros(self.x, step.length * sizeof(cell))
         for position in range(step.length):
             above[position] = symbol_at(x, position, kind)
-        window_row(step, True, self.job.avx2)
+        window_row(step, True, self.job.simd)
         return tick(self, 4 * step.length + 10)
     above = lay_out(self.above, self.length + 1, 1, kind) + WINDOW_LANES
     row = lay_out(self.row, self.length + 1, 1, kind) + WINDOW_LANES
@@ -149,7 +149,7 @@ cdef int add_scores(WindowScores self, i64 i, double* totals, cell* kind) except
         step.above, step.row = above, row
         step.emphasis = self.emphases[self.sequences.starts[i] + position] if step.emphases else 1
         step.totals = totals if since_gap >= self.window else NULL
-        window_row(step, False, self.job.avx2)
+        window_row(step, False, self.job.simd)
         above, row = row, above
         tick(self, 2 * self.length + 10)
     for position in range(1, WINDOW_LANES if self.step == 1 else 0):

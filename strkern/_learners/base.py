@@ -12,7 +12,7 @@ from .._core.kernel import Kernel
 from .._core.runtime.machine import require_memory
 from .._core.runtime.progress import open_job
 from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples, is_frame
+from .._core.samples.containers import Samples, are_tiny, is_frame
 from .._core.samples.vectors import vectors_of
 from .default_kernel import COLUMN_KERNELS, settle_kernel
 
@@ -79,5 +79,5 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         height, width = len(rows), len(rows if columns is None else columns)
         hint = "Use KernelSVC, KernelVectorizer or NystroemFeatures, which need no such matrix."
         require_memory(8 * height * width, f"A {height:,} × {width:,} Gram matrix", hint)
-        with open_job(self.n_threads, self.progress) as job:
+        with open_job(self.n_threads, self.progress, are_tiny(rows, columns)) as job:
             return kernel_rows(kernel._matrix, rows, columns, job)

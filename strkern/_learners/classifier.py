@@ -12,6 +12,7 @@ from .._core.runtime.parameters import check_choice, check_real
 from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
+from .._core.samples.containers import are_tiny
 from .calibration import probabilities
 from .dual import DualClassifier
 from .labels import read_targets
@@ -100,7 +101,7 @@ class KernelClassifier(DualClassifier, WeightedModel):
         kernel, samples = self._training_samples(X)
         targets = read_targets(y, len(samples))
         lesson = Lesson.of(targets, self.class_weight, sample_weight)
-        with open_job(self.n_threads, self.progress) as job:
+        with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
             seed = int(random.randint(2**31 - 1))
             training = Training(
                 kernel, samples.take(lesson.kept), lesson.members, recipe, job, seed

@@ -16,7 +16,7 @@ from .._core.runtime.job import Job
 from .._core.runtime.machine import ProcessLock
 from .._core.runtime.progress import muted, open_job
 from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Samples
+from .._core.samples.containers import Samples, are_tiny
 from .base import KernelEstimator
 from .explanation import Explanation, gather_features, gather_parts
 from .inputs import SampleInput
@@ -73,7 +73,8 @@ class KernelModel(KernelEstimator):
 
     def _scores(self, samples: Samples) -> Floats:
         """A column for each output."""
-        with open_job(self.n_threads, self.progress) as job:
+        is_tiny = are_tiny(samples, self._input.support())
+        with open_job(self.n_threads, self.progress, is_tiny) as job:
             return self._expansion(job).scores(samples, job) + self.intercept_
 
     def _expansion(self, job: Job, to_explain: bool = False) -> Expansion:

@@ -9,6 +9,7 @@ from .._core.kernel import Kernel
 from .._core.runtime.parameters import check_flag, check_whole
 from .._core.runtime.progress import open_job
 from .._core.runtime.public import public
+from .._core.samples.containers import are_tiny
 from .dual import DualClassifier
 from .labels import one_against_rest
 from .model import warn_of_empty_samples
@@ -79,7 +80,7 @@ class KernelPerceptron(DualClassifier):
         random = check_random_state(self.random_state)
         kernel, samples, classes, targets = self._read_training_set(X, y)
         signs, n_iter = one_against_rest(targets, len(classes)), 0
-        with open_job(self.n_threads, self.progress) as job:
+        with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
             job.share = 0
             weights = start_weights(kernel, samples, signs, job)
             warn_of_empty_samples(weights.self_values)

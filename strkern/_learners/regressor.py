@@ -16,7 +16,7 @@ from .._core.runtime.parameters import check_choice, check_real, check_whole
 from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
-from .._core.samples.containers import describe
+from .._core.samples.containers import are_tiny, describe
 from .explanation import Explanation
 from .labels import check_sample_weight
 from .model import warn_of_empty_samples, warn_unless_converged
@@ -96,7 +96,7 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
         weights = check_sample_weight(sample_weight, len(samples))
         if len(kept := np.flatnonzero(weights)) == 0:
             raise ValueError("Every sample_weight is zero; at least one must be positive")
-        with open_job(self.n_threads, self.progress) as job:
+        with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
             nobody = sparse.csr_array((1, len(kept)), dtype=bool)
             training = Training(kernel, samples.take(kept), nobody, recipe, job)
             weighting, self_values = training.weigh(np.empty(0, int)), training.self_values

@@ -8,6 +8,7 @@ from .._core.kernel import Kernel
 from .._core.runtime.parameters import check_real
 from .._core.runtime.progress import open_job
 from .._core.runtime.public import public
+from .._core.samples.containers import are_tiny
 from .dual import DualClassifier
 from .labels import check_sample_weight, check_two_classes, class_weights, one_against_rest
 from .model import warn_of_empty_samples, warn_unless_converged
@@ -80,7 +81,7 @@ class KernelSVC(DualClassifier):
         signs = one_against_rest(targets[kept], len(classes))
         # A class whose samples all have zero weight needs no solver: it is never predicted.
         outputs = np.flatnonzero(signs.max(axis=1) > 0)
-        with open_job(self.n_threads, self.progress) as job:
+        with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
             solutions, self_values = solve_svm(
                 kernel, samples.take(kept), signs[outputs], float(self.C), weights[kept], job
             )

@@ -52,7 +52,7 @@ class Training:
         """By output."""
         if weighting is None:
             return lambda _: self.plain
-        group = lru_cache(2)(lambda number: weighting.group(number, Job(1, self.job.avx2)))
+        group = lru_cache(2)(lambda number: weighting.group(number, Job(1, self.job.simd)))
         return lambda output: weighting.design(
             group(output // weighting.width), output % weighting.width
         )

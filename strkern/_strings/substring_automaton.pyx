@@ -3,9 +3,13 @@
 Build the suffix automaton of x and read z through it. At each position of z, the substrings that
 end there and occur in x are the suffixes of the current match: part of one state, and the whole of
 each state above it by links. However much the samples share, memory is linear in x.
+
+Once a match occurs only once in x, the rest of it is found by comparing the two directly, and
+summed from running totals. Near-copies then cost little more than that comparison.
 """
 
 cimport cython
+from libc.string cimport memcmp
 from libcpp.vector cimport vector
 
 import numpy as np
@@ -18,11 +22,22 @@ from .._core.samples.sequences cimport Sequences, length_of, symbols_of
 
 cdef enum:
     BLOCK = 4096
+    # A match as long as this, and unique in x, is likely to go on.
+    LONG_MATCH = 24
 
 # A match of some length in a state is worth base + count · weight_up_to[length].
 cdef struct StateWeight:
     double base
     double count
+
+
+cdef inline i64 common_prefix(const i32* x, const i32* z, i64 limit) noexcept nogil:
+    cdef i64 length = 0
+    while length + 8 <= limit and memcmp(x + length, z + length, 8 * sizeof(i32)) == 0:
+        length += 8
+    while length < limit and x[length] == z[length]:
+        length += 1
+    return length
 
 
 @cython.final
@@ -34,6 +49,9 @@ cdef class StreamedSubstrings(Engine):
     cdef vector[StateWeight] state_weights
     cdef vector[i32] counts, longest, hits, below, last_of_length, previous_of_length
     cdef vector[Match] matches
+    cdef const i32* x
+    cdef vector[i32] prefix_states  # by length
+    cdef vector[double] bases_up_to, weights_summed
 
     def __init__(self, Sequences sequences, weight_up_to, int counting):
         self.sequences, self.weight_up_to = sequences, weight_up_to
@@ -69,9 +87,12 @@ cdef class StreamedSubstrings(Engine):
         cdef i64 position, rank
         self.automaton.reset(length)
         self.counts.assign(<size_t>(2 * length + 1), 0)
+        self.x = x
+        self.prefix_states.assign(1, <i32>ROOT)
         for position in range(length):
             state = self.automaton.extend(state, x[position])
             self.counts[state] = 1
+            self.prefix_states.push_back(state)
             tick(self, 20)
         self.automaton.sort_states(self)
         for rank in range(self.automaton.states.size() - 1, 0, -1):
@@ -89,7 +110,19 @@ cdef class StreamedSubstrings(Engine):
                 self.state_weights[link].count - self.counts[state]
             ) * self.weight(self.automaton.states[link].length)
             tick(self, 2)
+        self.bases_up_to.clear()
         return 0
+
+    cdef int sum_up_prefixes(self) except -1 nogil:
+        cdef double bases = 0, weights = 0
+        cdef size_t length
+        self.weights_summed.clear()
+        for length in range(self.prefix_states.size()):
+            bases += self.state_weights[self.prefix_states[length]].base
+            weights += self.weight(length)
+            self.bases_up_to.push_back(bases)
+            self.weights_summed.push_back(weights)
+        return tick(self, self.prefix_states.size())
 
     cdef double self_value(self) except -1 nogil:
         cdef double total = 0
@@ -107,15 +140,28 @@ cdef class StreamedSubstrings(Engine):
         cdef i32 longest = self.weight_up_to.shape[0] - 1
         cdef Match match = Match(state=ROOT, length=0)
         cdef double total = 0
-        cdef i64 block, position
-        for block in range(length // BLOCK + 1):
-            for position in range(block * BLOCK, min((block + 1) * BLOCK, length)):
+        cdef i64 position = 0, stop, run, end
+        while position < length:
+            stop = min(position + BLOCK, length)
+            tick(self, stop - position)
+            while position < stop:
                 match = advance(self.automaton, match, z[position])
+                position += 1
                 total += (
                     weights[match.state].base
                     + weights[match.state].count * weight_up_to[min(match.length, longest)]
                 )
-            tick(self, min(BLOCK, length))
+                if match.length < LONG_MATCH or weights[match.state].count != 1:
+                    continue
+                if self.bases_up_to.empty():
+                    self.sum_up_prefixes()
+                end = self.automaton.states[match.state].length
+                run = min(<i64>self.prefix_states.size() - 1 - end, length - position)
+                run = common_prefix(self.x + end, z + position, run)
+                total += self.bases_up_to[end + run] - self.bases_up_to[end]
+                total += self.weights_summed[match.length + run] - self.weights_summed[match.length]
+                match = Match(state=self.prefix_states[end + run], length=match.length + run)
+                position += run
         return total
 
     cdef double presence(self, const i32* z, i64 length) except -1 nogil:
@@ -183,11 +229,12 @@ cdef class StreamedSubstrings(Engine):
 cdef class DetourCounter(Worker):
     cdef Sequences sequences
     cdef const i64[::1] rows, columns
-    cdef i64[::1] detours
+    cdef i64[::1] detours, in_runs
     cdef Automaton automaton
 
-    def __init__(self, sequences, rows, columns, detours):
-        self.sequences, self.rows, self.columns, self.detours = sequences, rows, columns, detours
+    def __init__(self, sequences, rows, columns, counts):
+        self.sequences, self.rows, self.columns = sequences, rows, columns
+        self.detours, self.in_runs = counts
         self.automaton = Automaton()
 
     cdef int run(self, i64 item) except -1 nogil:
@@ -203,12 +250,13 @@ cdef class DetourCounter(Worker):
         for position in range(length_of(self.sequences, self.columns[item])):
             self.detours[item] += self.automaton.states[match.state].symbol != z[position]
             match = advance(self.automaton, match, z[position])
+            self.in_runs[item] += match.length > LONG_MATCH
             tick(self, 5)
         return 0
 
 
-def detour_rate(Sequences sequences, rows, columns, Job job):
-    """The share of these pairs' steps that miss a state's first transition, and so are slow."""
-    detours = np.zeros(len(rows), np.int64)
-    job.run(lambda: DetourCounter(sequences, rows, columns, detours), len(rows))
-    return detours.sum() / max(1, sequences.lengths[columns].sum())
+def step_rates(Sequences sequences, rows, columns, Job job):
+    """The shares of these pairs' steps that miss a first transition, and that are in runs."""
+    counts = np.zeros((2, len(rows)), np.int64)
+    job.run(lambda: DetourCounter(sequences, rows, columns, counts), len(rows))
+    return tuple(counts.sum(axis=1) / max(1, sequences.lengths[columns].sum()))

@@ -20,7 +20,7 @@ from .._core.runtime.types import Floats
 from .._core.samples.containers import Corpus
 from .._core.samples.sequences import Sequences
 from .repeats import Repeats
-from .substring_automaton import StreamedSubstrings, detour_rate
+from .substring_automaton import StreamedSubstrings, step_rates
 from .substring_pairwise import PairwiseSubstrings
 from .suffix_array import SuffixArray
 
@@ -91,8 +91,8 @@ class SubstringProblem:
         )
         return self.over_pairs(self.lengths, cost_per_row) + float(own)
 
-    def automaton_cost(self, detours: float) -> float:
-        """`detours` is the share of steps that leave the likeliest transition."""
+    def automaton_cost(self, detours: float, in_runs: float = 0) -> float:
+        """From the shares of steps that leave the likeliest transition, and that are in runs."""
         lengths, corpus = self.lengths, self.corpus
         slowdown = np.where(lengths > _CACHED_SYMBOLS, 2.5, 1)
         builds = lengths * slowdown
@@ -101,6 +101,8 @@ class SubstringProblem:
         cost_per_step = {"count": 2.5, "presence": 5, "intersection": 10}[
             self.counting
         ] + 15 * detours
+        if self.counting == "count":
+            cost_per_step *= 1 - 0.9 * in_runs
         cost = 60 * n_built + cost_per_step * self.over_pairs(slowdown, lengths)
         if self.counting == "intersection":
             cost += 4 * self.over_pairs(builds, np.ones_like(lengths))
@@ -136,20 +138,22 @@ def choose_engine(problem: SubstringProblem) -> str:
         return fits_in_memory(n_bytes)
 
     n_symbols = len(problem.sequences.symbols)
+    # Reading a few pairs shows near-copies, for which sorting would be wasted.
+    if by_pairs > 1.3 * sorting and problem.corpus.n_pairs > _PAIRS_TO_SPLIT:
+        costs["automaton"] = problem.automaton_cost(*_sample_steps(problem))
+        by_pairs = min(costs.values())
     if by_pairs > 1.3 * sorting and fits(_SORTING_BYTES_PER_SYMBOL * n_symbols, sorting):
         if fits(_BYTES_PER_POSTING * problem.repeats.n_postings, sorting + problem.postings_cost()):
             costs["postings"] = problem.postings_cost()
-        if costs.get("postings", np.inf) > problem.automaton_cost(detours=0):
-            costs["automaton"] = problem.automaton_cost(_sample_detours(problem))
     return min(costs, key=costs.__getitem__)
 
 
-def _sample_detours(problem: SubstringProblem) -> float:
+def _sample_steps(problem: SubstringProblem) -> tuple[float, float]:
     corpus, random = problem.corpus, np.random.default_rng(0)
-    n_pairs = min(32, 1 + len(corpus) // 8)
+    n_pairs = min(8, 1 + len(corpus) // 32)
     rows = random.integers(corpus.first_row, len(corpus), n_pairs)
     columns = random.integers(max(corpus.n_columns, 1), size=n_pairs)
-    return detour_rate(problem.sequences, rows, columns, problem.job)
+    return step_rates(problem.sequences, rows, columns, problem.job)
 
 
 def substring_matrix(problem: SubstringProblem, engine: str | None) -> Matrix:

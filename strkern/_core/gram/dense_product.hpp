@@ -73,11 +73,41 @@ STRKERN_AVX2 inline void add_tile_avx2(const DenseTile& tile) {
     add_weighted(tile.values + r * tile.stride + 8, weight, right[r]);
   }
 }
+
+// Four pairs go side by side, since each multiply-and-add waits for the last on its register.
+STRKERN_AVX512 inline void add_tile_avx512(const DenseTile& tile) {
+  __m512i sums[4][4] = {};
+  auto add_pair = [&](int64_t pair, __m512i* own) STRKERN_AVX512 STRKERN_LAMBDA {
+    const __m512i columns = _mm512_loadu_si512(tile.columns + 32 * pair);
+    prefetch(tile.columns + 32 * (pair + 16));
+#pragma GCC unroll 4
+    for (int r = 0; r < 4; ++r)
+      asm("vpdpwssd %2%{1to16%}, %1, %0"
+          : "+v"(own[r])
+          : "v"(columns), "m"(*reinterpret_cast<const int16_t(*)[2]>(tile.rows + 8 * pair + 2 * r)));
+  };
+  int64_t pair = 0;
+  for (; pair + 4 <= tile.n_pairs; pair += 4)
+    add_pair(pair, sums[0]), add_pair(pair + 1, sums[1]), add_pair(pair + 2, sums[2]), add_pair(pair + 3, sums[3]);
+  for (; pair < tile.n_pairs; ++pair) add_pair(pair, sums[0]);
+  const __m512d weight = _mm512_set1_pd(tile.weight);
+#pragma GCC unroll 4
+  for (int r = 0; r < 4; ++r) {
+    const __m512i total =
+        _mm512_add_epi32(_mm512_add_epi32(sums[0][r], sums[1][r]), _mm512_add_epi32(sums[2][r], sums[3][r]));
+    double* values = tile.values + r * tile.stride;
+    const __m512d low = _mm512_cvtepi32_pd(_mm512_castsi512_si256(total));
+    const __m512d high = _mm512_cvtepi32_pd(_mm512_extracti64x4_epi64(total, 1));
+    _mm512_storeu_pd(values, _mm512_fmadd_pd(weight, low, _mm512_loadu_pd(values)));
+    _mm512_storeu_pd(values + 8, _mm512_fmadd_pd(weight, high, _mm512_loadu_pd(values + 8)));
+  }
+}
 #endif
 
-inline void add_tile(const DenseTile& tile, bool minimum, bool avx2) {
+inline void add_tile(const DenseTile& tile, bool minimum, int simd) {
 #ifdef STRKERN_HAS_AVX2
-  if (avx2) return minimum ? add_tile_avx2<true>(tile) : add_tile_avx2<false>(tile);
+  if (simd == AVX512 && !minimum) return add_tile_avx512(tile);
+  if (simd != PORTABLE) return minimum ? add_tile_avx2<true>(tile) : add_tile_avx2<false>(tile);
 #endif
   return minimum ? add_tile_portable<true>(tile) : add_tile_portable<false>(tile);
 }

@@ -26,7 +26,7 @@ cdef extern from "dense_product.hpp" namespace "strkern" nogil:
         double* values
         i64 stride
 
-    void add_tile(const DenseTile& tile, bint minimum, bint avx2)
+    void add_tile(const DenseTile& tile, bint minimum, int simd)
 
 cdef enum:
     TILE_ROWS = 4
@@ -221,7 +221,7 @@ cdef class SharedFeatures(Engine):
                     tile.rows = &self.packed_rows[2 * TILE_ROWS * (down * size + pair - first)]
                     tile.columns = &self.index.panel[across, pair, 0, 0]
                     tile.n_pairs, tile.weight = runs[run].stop - runs[run].start, runs[run].weight
-                    add_tile(tile, self.index.minimum, self.job.avx2)
+                    add_tile(tile, self.index.minimum, self.job.simd)
             tick(self, size * strip.height)
         return 0
 

@@ -5,7 +5,8 @@ from .common cimport i64
 
 cdef class Job:
     cdef readonly int n_threads
-    cdef readonly bint avx2
+    cdef readonly int simd  # a `Simd` of platform.hpp
+    cdef readonly bint avx2  # at least
     cdef public double done, share
     cdef object report, error
     cdef list team

@@ -12,7 +12,7 @@ cdef extern from "platform.hpp" namespace "strkern" nogil:
     const bint has_openmp
     int openmp_threads()
     void run_team(int size, void (*work)(void*, int) noexcept nogil, void* context)
-    bint cpu_has_avx2()
+    int widest_simd()
     double seconds()
     void nap()
 
@@ -20,7 +20,7 @@ cdef i64 STEPS_BETWEEN_CHECKS = 200_000
 cdef double SECONDS_BETWEEN_POLLS = 0.05
 
 HAS_OPENMP = has_openmp
-HAS_AVX2 = cpu_has_avx2()
+WIDEST_SIMD = widest_simd()
 
 
 def max_threads():
@@ -34,9 +34,9 @@ class Cancelled(Exception):
 cdef class Job:
     """One call's threads and progress: the step under way takes `done` up by `share`."""
 
-    def __init__(self, int n_threads, bint avx2, report=None):
+    def __init__(self, int n_threads, int simd, report=None):
         self.n_threads = n_threads if has_openmp else 1
-        self.avx2 = avx2
+        self.simd, self.avx2 = simd, simd > 0
         self.report = report
         self.share = 1
         self.next_poll = seconds() + SECONDS_BETWEEN_POLLS
@@ -151,5 +151,5 @@ cdef class Caller(Worker):
 
     cdef int run(self, i64 item) except -1 nogil:
         with gil:
-            self.results[item] = self.function(item, Job(1, self.job.avx2, self.report))
+            self.results[item] = self.function(item, Job(1, self.job.simd, self.report))
         return 0

@@ -17,7 +17,8 @@ from ..._version import __version__
 from . import job
 from .parameters import check_whole
 
-USE_AVX2 = job.HAS_AVX2
+SIMD_NAMES = ("portable", "avx2", "avx512")
+SIMD = job.WIDEST_SIMD
 # Asking the system costs more than a small job does.
 _ALWAYS_FITS = 64 << 20
 # OpenMP ends the process if it cannot start a thread.
@@ -110,12 +111,13 @@ def show_config() -> dict[str, Any]:
     -------
     dict
         ``openmp`` (False for a one-thread build), ``n_threads`` (the default), ``simd``
-        (``"avx2"`` or ``"portable"``), and the versions of strkern, Python and the libraries.
+        (``"avx512"``, ``"avx2"`` or ``"portable"``), and the versions of strkern, Python and the
+        libraries.
     """
     config = {
         "openmp": job.HAS_OPENMP,
         "n_threads": thread_count(None),
-        "simd": "avx2" if USE_AVX2 else "portable",
+        "simd": SIMD_NAMES[SIMD],
         "strkern": __version__,
         "python": platform.python_version(),
         **{name: version(name) for name in ("numpy", "scipy", "scikit-learn")},

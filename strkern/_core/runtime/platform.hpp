@@ -10,13 +10,15 @@
 #include <intrin.h>
 #endif
 
-// A vector loop is written once and compiled twice; the caller picks one at run time.
+// A vector loop is written once and compiled for each width; the caller picks one at run time.
 #if defined(__GNUC__) && defined(__x86_64__)
 #include <immintrin.h>
 #define STRKERN_HAS_AVX2 1
 #define STRKERN_AVX2 __attribute__((target("avx2,fma")))
+#define STRKERN_AVX512 __attribute__((target("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")))
 #else
 #define STRKERN_AVX2
+#define STRKERN_AVX512
 #endif
 #ifdef __GNUC__
 #define STRKERN_INLINE inline __attribute__((always_inline))
@@ -41,11 +43,16 @@ inline int openmp_threads() { return 1; }
 inline void run_team(int, void (*work)(void*, int), void* context) { work(context, 0); }
 #endif
 
-inline bool cpu_has_avx2() {
+enum Simd { PORTABLE, AVX2, AVX512 };
+
+inline int widest_simd() {
 #ifdef STRKERN_HAS_AVX2
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))) return PORTABLE;
+  const bool has_avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+                          __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
+  return has_avx512 ? AVX512 : AVX2;
 #else
-  return false;
+  return PORTABLE;
 #endif
 }
 

@@ -43,13 +43,16 @@ def _is_watched() -> bool:
 
 
 @contextmanager
-def open_job(n_threads: int | None = None, progress: bool | None = None) -> Iterator[Job]:
-    threads, bar = machine.thread_count(n_threads), None
+def open_job(
+    n_threads: int | None = None, progress: bool | None = None, is_tiny: bool = False
+) -> Iterator[Job]:
+    """By default a tiny job has one thread: on a busy machine, a team would mostly wait."""
+    threads, bar = 1 if is_tiny and n_threads is None else machine.thread_count(n_threads), None
     try:
         if _is_watched() if progress is None else check_flag("progress", progress):
             bar = _Bar(0 if progress else _QUIET_SECONDS)
             bar.show(0)
-        yield Job(threads, machine.USE_AVX2, None if bar is None else bar.show)
+        yield Job(threads, machine.SIMD, None if bar is None else bar.show)
     except MemoryError as error:
         if str(error) in ("", "std::bad_alloc"):
             error.args = (OUT_OF_MEMORY,)

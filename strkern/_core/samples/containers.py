@@ -14,6 +14,8 @@ from scipy import sparse
 
 from ..runtime.types import Integers
 
+_TINY_COUNT, _TINY_BULK = 100, 2000
+
 
 class TreeBase:
     """What code outside the tree family may know of `Tree`: it is one sample, of some nodes."""
@@ -209,6 +211,14 @@ def _other_frame(table: Any, argument: str) -> Any:
         return import_module("pandas").DataFrame(frame.to_dict(as_series=False))
     is_numeric = all(dtype.is_numeric() for dtype in frame.schema.dtypes())
     return frame.to_numpy() if is_numeric else frame.rows(named=True)
+
+
+def are_tiny(*arguments: Samples | None) -> bool:
+    """Whether any kernel's work on them is over in about a millisecond."""
+    parts = [samples for samples in arguments if samples is not None]
+    if sum(map(len, parts)) > _TINY_COUNT or not all(isinstance(p.data, list) for p in parts):
+        return False
+    return sum(_bulk(sample) for samples in parts for sample in samples.data) <= _TINY_BULK
 
 
 NO_SAMPLES = Samples.of([])

@@ -20,6 +20,7 @@ struct SubsequenceRows {
 // Any double* may be read as these, so they are aligned like one.
 typedef double TwoLanes __attribute__((vector_size(16), aligned(8), may_alias));
 typedef double FourLanes __attribute__((vector_size(32), aligned(8), may_alias));
+typedef double EightLanes __attribute__((vector_size(64), aligned(8), may_alias));
 #else
 using TwoLanes = double;
 #endif
@@ -76,20 +77,23 @@ STRKERN_INLINE void subsequence_levels(const SubsequenceRows& row) {
 
 #ifdef STRKERN_HAS_AVX2
 struct Avx2 { using Number = FourLanes; using Symbol = FourLanes; };
-STRKERN_AVX2 inline void subsequence_rows_avx2(const SubsequenceRows& row) {
-  // Long gaps decay through the subnormal numbers, which some processors take 100 cycles over.
-  const unsigned mode = _mm_getcsr();
-  _mm_setcsr(mode | _MM_FLUSH_ZERO_ON);
-  subsequence_levels<Avx2>(row);
-  _mm_setcsr(mode);
-}
+struct Avx512 { using Number = EightLanes; using Symbol = EightLanes; };
+
+STRKERN_AVX2 inline void subsequence_rows_avx2(const SubsequenceRows& row) { subsequence_levels<Avx2>(row); }
+STRKERN_AVX512 inline void subsequence_rows_avx512(const SubsequenceRows& row) { subsequence_levels<Avx512>(row); }
 #endif
 
-inline int subsequence_lanes(bool avx2) { return avx2 ? 4 : sizeof(TwoLanes) / sizeof(double); }
+inline int subsequence_lanes(int simd) { return simd ? 2 << simd : sizeof(TwoLanes) / sizeof(double); }
 
-inline void subsequence_rows(const SubsequenceRows& row, bool avx2) {
+inline void subsequence_rows(const SubsequenceRows& row, int simd) {
 #ifdef STRKERN_HAS_AVX2
-  if (avx2) return subsequence_rows_avx2(row);
+  if (simd != PORTABLE) {
+    // Long gaps decay through the subnormal numbers, which some processors take 100 cycles over.
+    const unsigned mode = _mm_getcsr();
+    _mm_setcsr(mode | _MM_FLUSH_ZERO_ON);
+    simd == AVX512 ? subsequence_rows_avx512(row) : subsequence_rows_avx2(row);
+    return _mm_setcsr(mode);
+  }
 #endif
   subsequence_levels<Portable>(row);
 }

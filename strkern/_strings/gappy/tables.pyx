@@ -30,8 +30,8 @@ cdef extern from "subsequence_rows.hpp" namespace "strkern" nogil:
         double decay
         bint smoothed
 
-    int subsequence_lanes(bint avx2)
-    void subsequence_rows(const SubsequenceRows& row, bint avx2)
+    int subsequence_lanes(int simd)
+    void subsequence_rows(const SubsequenceRows& row, int simd)
     void wide_subsequence_rows(const SubsequenceRows& row)
 
 cdef enum:
@@ -51,7 +51,7 @@ cdef class SubsequenceTables(LaneEngine):
     cdef vector[double] match_values
 
     def __init__(self, Job job, sequences, min_length, max_length, decay, similarities=None):
-        super().__init__(sequences, subsequence_lanes(job.avx2))
+        super().__init__(sequences, subsequence_lanes(job.simd))
         self.min_length, self.max_length, self.decay = min_length, max_length, decay
         self.similarities, self.has_wide_rows = similarities, True
 
@@ -112,7 +112,7 @@ cdef int fill_tables(SubsequenceTables self, i64 i, i64 n_lanes, number* values)
         if row.smoothed:
             row.z = self.similarities_of(x[position])
         if number is double:
-            subsequence_rows(row, self.job.avx2)
+            subsequence_rows(row, self.job.simd)
         else:
             wide_subsequence_rows(row)
         position += row.n_rows

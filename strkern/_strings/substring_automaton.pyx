@@ -23,7 +23,7 @@ from .._core.samples.sequences cimport Sequences, length_of, symbols_of
 cdef enum:
     BLOCK = 4096
     # A match as long as this, and unique in x, is likely to go on.
-    LONG_MATCH = 24
+    LONG_MATCH = 8
 
 # A match of some length in a state is worth base + count · weight_up_to[length].
 cdef struct StateWeight:
@@ -250,7 +250,7 @@ cdef class DetourCounter(Worker):
         for position in range(length_of(self.sequences, self.columns[item])):
             self.detours[item] += self.automaton.states[match.state].symbol != z[position]
             match = advance(self.automaton, match, z[position])
-            self.in_runs[item] += match.length > LONG_MATCH
+            self.in_runs[item] += match.length > 4 * LONG_MATCH
             tick(self, 5)
         return 0
 

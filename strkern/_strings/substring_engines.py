@@ -140,11 +140,15 @@ def choose_engine(problem: SubstringProblem) -> str:
     n_symbols = len(problem.sequences.symbols)
     # Reading a few pairs shows near-copies, for which sorting would be wasted.
     if by_pairs > 1.3 * sorting and problem.corpus.n_pairs > _PAIRS_TO_SPLIT:
-        costs["automaton"] = problem.automaton_cost(*_sample_steps(problem))
-        by_pairs = min(costs.values())
-    if by_pairs > 1.3 * sorting and fits(_SORTING_BYTES_PER_SYMBOL * n_symbols, sorting):
-        if fits(_BYTES_PER_POSTING * problem.repeats.n_postings, sorting + problem.postings_cost()):
-            costs["postings"] = problem.postings_cost()
+        detours, in_runs = _sample_steps(problem)
+        costs["automaton"] = problem.automaton_cost(detours, in_runs)
+        by_pairs, sorting = min(costs.values()), sorting * (1 + 3 * in_runs)
+    if (
+        by_pairs > 1.3 * sorting
+        and fits(_SORTING_BYTES_PER_SYMBOL * n_symbols, sorting)
+        and fits(_BYTES_PER_POSTING * problem.repeats.n_postings, sorting + problem.postings_cost())
+    ):
+        costs["postings"] = problem.postings_cost()
     return min(costs, key=costs.__getitem__)
 
 

@@ -77,6 +77,10 @@ class _KernelOfFeatures(KernelOfKernels):
     def _is_readable(self) -> bool:
         return all(part._is_readable for part in self._parts)
 
+    @property
+    def _has_parts(self) -> bool:
+        return all(part._has_parts for part in self._parts)
+
 
 class _BinaryKernel(KernelOfKernels):
     _operator: np.ufunc

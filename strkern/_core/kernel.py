@@ -66,6 +66,11 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         """Whether its expansion explains a score by features that a person can read."""
         return False
 
+    @property
+    def _has_parts(self) -> bool:
+        """Whether its expansion splits a score over a sample's symbols or nodes."""
+        return self._is_readable
+
     def _check_parameters(self) -> None:
         raise NotImplementedError("Kernel is abstract; use one of strkern's kernels")
 

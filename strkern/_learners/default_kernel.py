@@ -8,13 +8,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.base import clone
 
+from .._collections.bags import BagKernel
+from .._collections.pairs import DifferenceKernel, WithinPairKernel
 from .._core.kernel import Kernel, check_kernel
 from .._core.samples.containers import Samples, describe, is_frame, is_nltk_tree
 from .._core.samples.vectors import is_indexed
 from .._strings.substrings import SubstringKernel
 from .._trees.kernels import SubsetTreeKernel
 from .._trees.tree import Tree
-from .._vectors.kernels import LinearKernel
+from .._vectors.kernels import LinearKernel, RBFKernel
 
 
 def _substring_kernel() -> Kernel:
@@ -27,10 +29,26 @@ def _ngram_kernel() -> Kernel:
     return characters * 0.5 + words * 0.5
 
 
+def _pair_kernel() -> Kernel:
+    """How alike the two texts are, which words differ, the two together, and each text alone."""
+    characters = SubstringKernel(max_length=5, counting="presence", lowercase=True)
+    overlap = WithinPairKernel(BagKernel(counting="presence", lowercase=True))
+    words = SubstringKernel(max_length=2, analyzer="word", lowercase=True)
+    return (
+        WithinPairKernel(characters)
+        + overlap
+        + overlap * DifferenceKernel()
+        + RBFKernel(DifferenceKernel(normalize=False), gamma=0.2)
+        + DifferenceKernel() * 0.3
+        + words.on(0) * 0.15
+        + words.on(1) * 0.15
+    )
+
+
 # A learner's default kernel for each kind of column.
 Defaults: TypeAlias = dict[str, Callable[[], Kernel]]
 COLUMN_KERNELS: Defaults = {"text": _substring_kernel, "tree": SubsetTreeKernel}
-WEIGHTED_KERNELS: Defaults = {"text": _ngram_kernel, "tree": SubsetTreeKernel}
+WEIGHTED_KERNELS: Defaults = {"text": _ngram_kernel, "tree": SubsetTreeKernel, "pair": _pair_kernel}
 
 
 def settle_kernel(kernel: Kernel | None, samples: Samples, defaults: Defaults) -> Kernel:
@@ -54,6 +72,12 @@ def _default_kernel(samples: Samples, defaults: Defaults) -> Kernel:
             return _table_kernel(list(sample), defaults)
         if isinstance(sample, Tree) or is_nltk_tree(sample):
             return SubsetTreeKernel()
+        if (
+            "pair" in defaults
+            and isinstance(sample, tuple)
+            and list(map(_is_text, sample)) == [True, True]
+        ):
+            return defaults["pair"]()
         if isinstance(sample, str | bytes):
             if all(map(_parses_as_tree, objects)):
                 raise ValueError(
@@ -68,6 +92,10 @@ def _default_kernel(samples: Samples, defaults: Defaults) -> Kernel:
         "kernel=SubstringKernel() for lists of tokens, BagKernel() for sets, LinearKernel() for "
         "vectors, WeisfeilerLehmanKernel() for graphs, or any kernel .on(0) for tuples"
     )
+
+
+def _is_text(sample: object) -> bool:
+    return isinstance(sample, str)
 
 
 def _is_numeric(data: Any) -> bool:
@@ -87,7 +115,11 @@ def _has_floats(row: Any) -> bool:
 
 
 def _table_kernel(columns: Sequence[object], defaults: Defaults) -> Kernel:
-    kernels = [make().on(name) for name, make in defaults.items() if name in columns]
+    kernels = [
+        make().on(name)
+        for name, make in defaults.items()
+        if name in columns and name in COLUMN_KERNELS
+    ]
     if not kernels:
         raise ValueError(
             f"The default kernel reads the columns 'text' and 'tree', and the table has {columns}. "

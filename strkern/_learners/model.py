@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from .._core.expansion import Expansion, expand_if_it_fits
-from .._core.features.evidence import Evidence, Ranking, largest
+from .._core.features.evidence import Evidence, Ranking, TooLargeToSplitError, largest
 from .._core.gram.output import kernel_rows
 from .._core.kernel import Kernel, check_kernel
 from .._core.runtime.job import Job
@@ -136,11 +136,15 @@ class KernelModel(KernelEstimator):
         with open_job(self.n_threads, False) as job:
             # Adding zero turns -0.0 into 0.0.
             votes = self._votes(sample, output_signs, job) + 0.0
-            if self._input.kernel()._is_readable:
+            if self._input.kernel()._has_parts:
                 expansion = self._expansion(job, to_explain=True)
                 search = cache(lambda length: expansion.evidence(sample, output_signs, length, job))
-                features = largest(gather_features(search, n), n)
-                parts, views = gather_parts(search(n))
+                try:
+                    parts, views = gather_parts(search(n))
+                except TooLargeToSplitError as error:
+                    warnings.warn(f"The explanation has no parts: {error}", stacklevel=3)
+                if self._input.kernel()._is_readable:
+                    features = largest(gather_features(search, n), n)
         best = np.argsort(-np.abs(votes), kind="stable")[:n]
         examples = list(zip(self.support_[best].tolist(), votes[best].tolist(), strict=True))
         intercept = float(self.intercept_ @ output_signs + 0)

@@ -1,6 +1,7 @@
 """`Tree`, its converters and its kernels.
 
-`tree` and `dependencies` are the public structure, which `encoding` turns into `flat` arrays.
-`engines` merges those into a `forest`, through which `sweep` takes one tree for each of the `rows`.
-`expansion` predicts, and explains by `fragment_search` and `fragment_shares` over `subtrees`.
+`tree`, `editing` and `dependencies` are the public structure, which `encoding` turns into `flat`
+arrays. `engines` merges those into a `forest`, through which `sweep` takes one tree for each of the
+`rows`. `expansion` predicts, and explains by `fragment_search`, `fragment_shares` and
+`partial_shares` over `subtrees`.
 """

@@ -2,9 +2,14 @@
 
 import operator
 from collections.abc import Iterable
+from typing import Any
 
-from .._core.runtime.parameters import check_choice
+from .._core.runtime.parameters import check_choice, check_flag
+from .._core.samples.containers import describe
+from .editing import check_span
 from .tree import Tree
+
+_STYLES = ("grct", "lct", "loct")
 
 
 def dependency_tree(
@@ -13,8 +18,9 @@ def dependency_tree(
     relations: Iterable[str],
     tags: Iterable[str] | None,
     style: str,
+    between: Any = None,
 ) -> Tree:
-    check_choice("style", style, ("grct", "lct", "loct"))
+    check_choice("style", style, _STYLES)
     words, relations = _strings("words", words), _strings("relations", relations)
     heads = list(heads)
     tags = None if tags is None else _strings("tags", tags)
@@ -30,6 +36,14 @@ def dependency_tree(
     if len(order) < len(words):
         stray = min(set(range(len(words))) - set(order))
         raise ValueError(f"The heads above word {stray + 1} form a cycle; a root's head is 0")
+    if between is not None:
+        ends, order = _path_between(between, heads, order)
+        top = order[0] if sum(heads[word] == 0 for word in order) < 2 else None
+        on_path = set(order)
+        dependents = [[word for word in each if word in on_path] for each in dependents]
+        dependents[-1] = dependents[-1] if top is None else [top]
+        if tags:
+            tags[ends[1]], tags[ends[0]] = "arg2", "arg1"
     built: dict[int, Tree] = {}
     for word in reversed(order):
         children: list[Tree | str] = [built.pop(other) for other in dependents[word]]
@@ -44,6 +58,62 @@ def dependency_tree(
             )
     roots = [built[word] for word in dependents[-1]]
     return roots[0] if len(roots) == 1 else Tree("ROOT", roots)
+
+
+def _check_two(between: Any) -> list[Any]:
+    spans = list(between) if isinstance(between, Iterable) else []
+    if len(spans) != 2:
+        raise TypeError(f"between is {describe(between)}; expected two spans")
+    return spans
+
+
+def _path_between(between: Any, heads: list[int], order: list[int]) -> tuple[list[int], list[int]]:
+    """The spans' heads, and the words on the path between them. `order` has heads first."""
+    depths = [0] * len(heads)
+    for word in order:
+        depths[word] = depths[heads[word] - 1] + 1 if heads[word] else 0
+    spans = [
+        check_span(f"between[{i}]", span, len(heads), "words")
+        for i, span in enumerate(_check_two(between))
+    ]
+    ends = [min(reversed(range(*span)), key=depths.__getitem__) for span in spans]
+    (a, b), path = ends, set(ends)
+    while a != b and (heads[a] or heads[b]):
+        a, b = (a, b) if depths[a] >= depths[b] else (b, a)
+        path.add(a := heads[a] - 1)
+    return ends, [word for word in order if word in path]
+
+
+def spacy_tree(sentence: Iterable[Any], style: str, lemmas: bool, between: Any) -> Tree:
+    tokens = list(sentence)
+    if not tokens and between is None:
+        check_choice("style", style, _STYLES)
+        return Tree("ROOT")
+    if not all(getattr(token, "dep_", None) for token in tokens):
+        raise ValueError("sentence has no dependency parse; pass it through a spaCy parser")
+    if check_flag("lemmas", lemmas) and not any(token.lemma_ for token in tokens):
+        raise ValueError("sentence has no lemmas; pass it through a spaCy lemmatizer")
+    numbers = {token.i: number for number, token in enumerate(tokens, 1)}
+    if between is not None:
+        between = [
+            _within(f"between[{i}]", span, tokens) for i, span in enumerate(_check_two(between))
+        ]
+    return dependency_tree(
+        [token.lemma_ or token.text if lemmas else token.text for token in tokens],
+        [0 if token.head.i == token.i else numbers.get(token.head.i, 0) for token in tokens],
+        [token.dep_ for token in tokens],
+        [token.tag_ for token in tokens] if any(token.tag_ for token in tokens) else None,
+        style,
+        between,
+    )
+
+
+def _within(name: str, span: Any, tokens: list[Any]) -> tuple[int, int]:
+    if not hasattr(span, "start"):
+        raise TypeError(f"{name} is {describe(span)}; expected a spaCy Span, such as doc[1:3]")
+    if not tokens or span.doc is not tokens[0].doc:
+        raise ValueError(f"{name} is a span of another document")
+    return span.start - tokens[0].i, span.end - tokens[0].i
 
 
 def _strings(name: str, values: Iterable[str]) -> list[str]:

@@ -18,7 +18,6 @@ from .encoding import encode_trees
 from .engines import TreeProblem
 from .flat import Trees
 from .fragment_search import search_fragments
-from .fragment_shares import shares_of_nodes
 from .rows import score_trees
 from .subtrees import Subtrees
 from .tree import tree_at
@@ -45,6 +44,7 @@ class TreeExpansion(FoldedExpansion):
         problem = kernel._problem(Corpus(support), job)
         self.vocabulary, self.forest = Vocabulary(problem.trees.labels), problem.columns
         self.decays, self.unit = problem.weights, math.prod(b**p for b, p in problem.factors)
+        self.log_unit = sum(power * math.log(base) for base, power in problem.factors)
         self.log_norms: Floats = np.zeros(len(support))
         if kernel.normalize:
             values = _self_values(problem)
@@ -61,8 +61,7 @@ class TreeExpansion(FoldedExpansion):
         return super().scores(samples, job)
 
     def _log_norms(self, values: SelfValues) -> Floats:
-        """For subset trees, whose engine leaves out one factor of decay."""
-        return (values.logarithms() + math.log(self.kernel.decay)) / 2
+        return (values.logarithms() + self.log_unit) / 2
 
     def quick_scores(self, samples: Samples, job: Job) -> Floats:
         assert self.weights is not None
@@ -75,14 +74,13 @@ class TreeExpansion(FoldedExpansion):
         return scores * (self.unit or np.nan)
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        log_norms, decay = self.log_norms, float(self.kernel.decay)
+        log_norms = self.log_norms
         if self.kernel.normalize:
             own = _self_values(self.kernel._problem(Corpus(sample), job))
             log_norms = log_norms + self._log_norms(own)
         trees = encode_trees(Corpus(self.support, sample))
         subtrees = Subtrees(trees, output_signs @ self.coef, log_norms, job)
-        shares = shares_of_nodes(subtrees, decay, job)
-        features = search_fragments(subtrees, decay, n, job, in_sample=True)
+        shares, features = self.kernel._split(subtrees, n, job)
         tree = tree_at(trees, subtrees.n_support_nodes)
         return [Evidence(tree, features, list(range(len(shares))), shares)]
 

@@ -33,12 +33,19 @@ class _Link(NamedTuple):
     below: Integers
 
 
+def quadrature(n_nodes: int) -> tuple[Floats, Floats]:
+    """Points from 0 to 1, and their widths, that integrate every power below `n_nodes`."""
+    # The first is exact for any polynomial of this degree, and the second to rounding for powers.
+    points, widths = roots_legendre(min(n_nodes // 2 + 1, int(4 * math.sqrt(n_nodes)) + 4))
+    return (points + 1) / 2, widths / 2
+
+
 def shares_of_nodes(subtrees: Subtrees, decay: float, job: Job) -> Floats:
     first, productions = subtrees.n_support_nodes, subtrees.productions
     matches, ranks = _find_matches(subtrees)
     n_nodes, n_cells = len(productions) - first, sum(map(len, matches.values()))
-    # The first is exact for any polynomial of this degree, and the second to rounding for powers.
-    n_points = min(n_nodes // 2 + 1, int(4 * math.sqrt(n_nodes)) + 4)
+    points, all_widths = quadrature(n_nodes)
+    n_points = len(points)
     if n_cells * n_points > MAX_STEPS:
         raise ValueError("Explaining x takes over 10¹⁰ steps. Split the tree, or use SubtreeKernel")
     require_memory(40 * n_cells, "Explaining the tree", "Split the tree.")
@@ -51,9 +58,9 @@ def shares_of_nodes(subtrees: Subtrees, decay: float, job: Job) -> Floats:
                 above = np.flatnonzero(productions[child[1:]] == productions[child[0]])
                 links[child[0]] = _Link(node, above, ranks[subtrees.of_node[child[1:][above]]])
 
-    shares, (points, weights) = np.zeros(n_nodes), roots_legendre(n_points)
+    shares = np.zeros(n_nodes)
     for some in spans(n_points, _CELLS_AT_ONCE // (n_cells + 1) + 1):
-        log_t, widths = np.log((points[some] + 1) / 2), weights[some] / 2
+        log_t, widths = np.log(points[some]), all_widths[some]
         # Holds log Δ on the way up, and the fragments that expand each pair on the way down.
         table = {
             node: np.tile(math.log(decay) + len(children[node]) * log_t, (len(matched), 1))

@@ -2,6 +2,7 @@
 
 from .._core.counted import CountedKernel
 from .._core.expansion import Expansion
+from .._core.features.evidence import Ranking
 from .._core.features.occurrences import CountedSpace
 from .._core.gram.matrix import Matrix
 from .._core.kernel import Kernel
@@ -14,7 +15,11 @@ from .._lexicon.base import Similarity, check_similarity
 from .encoding import encode_trees
 from .engines import TreeProblem, smoothed_matrix, tree_matrix, with_leaves_first
 from .expansion import TreeExpansion
+from .fragment_search import search_fragments
+from .fragment_shares import shares_of_nodes
+from .partial_shares import partial_shares
 from .space import SubtreeSpace
+from .subtrees import Subtrees
 
 
 @public
@@ -65,6 +70,11 @@ class SubsetTreeKernel(Kernel):
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
         return TreeExpansion(self, support, coef, job)
+
+    def _split(self, subtrees: Subtrees, n: int, job: Job) -> tuple[Floats, Ranking]:
+        """The shares of the last tree's nodes, and its strongest fragments."""
+        shares = shares_of_nodes(subtrees, float(self.decay), job)
+        return shares, search_fragments(subtrees, float(self.decay), n, job, in_sample=True)
 
 
 @public
@@ -183,3 +193,10 @@ class PartialTreeKernel(Kernel):
         if self.similarity is None:
             return TreeExpansion(self, support, coef, job)
         return super()._expand(support, coef, job)
+
+    @property
+    def _has_parts(self) -> bool:
+        return self.similarity is None
+
+    def _split(self, subtrees: Subtrees, n: int, job: Job) -> tuple[Floats, Ranking]:
+        return partial_shares(subtrees, self, job), []

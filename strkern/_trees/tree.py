@@ -6,6 +6,7 @@ from typing import Any
 
 from .._core.runtime.public import public
 from .._core.samples.containers import TreeBase, is_nltk_tree
+from . import editing
 from .flat import MAX_NODES, TreeEncoder, Trees
 
 _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(" \t\n\r\f\v", "_"))
@@ -76,6 +77,7 @@ class Tree(TreeBase):
         tags: Iterable[str] | None = None,
         *,
         style: str = "grct",
+        between: tuple[tuple[int, int], tuple[int, int]] | None = None,
     ) -> "Tree":
         """The tree of a dependency parse. Several roots hang under one ``ROOT``.
 
@@ -86,6 +88,8 @@ class Tree(TreeBase):
         style : {"grct", "lct", "loct"}
             Inner nodes are relations; or words, with their tag and relation as last children; or
             words alone.
+        between : two (start, stop) spans of words, counted from 0
+            Keeps only the path between the spans' heads, whose tags become ``arg1`` and ``arg2``.
 
         Examples
         --------
@@ -95,22 +99,25 @@ class Tree(TreeBase):
         """
         from .dependencies import dependency_tree
 
-        return dependency_tree(words, heads, relations, tags, style)
+        return dependency_tree(words, heads, relations, tags, style, between)
 
     @classmethod
-    def from_spacy(cls, sentence: Iterable[Any], *, style: str = "grct") -> "Tree":
-        """`from_dependencies` for a parsed spaCy ``Span`` or ``Doc``, punctuation included."""
-        tokens = list(sentence)
-        if not all(getattr(token, "dep_", None) for token in tokens):
-            raise ValueError("sentence has no dependency parse; pass it through a spaCy parser")
-        numbers = {token.i: number for number, token in enumerate(tokens, 1)}
-        return cls.from_dependencies(
-            [token.text for token in tokens],
-            [0 if token.head.i == token.i else numbers.get(token.head.i, 0) for token in tokens],
-            [token.dep_ for token in tokens],
-            [token.tag_ for token in tokens] if any(token.tag_ for token in tokens) else None,
-            style=style,
-        )
+    def from_spacy(
+        cls,
+        sentence: Iterable[Any],
+        *,
+        style: str = "grct",
+        lemmas: bool = False,
+        between: Any = None,
+    ) -> "Tree":
+        """`from_dependencies` for a parsed spaCy ``Span`` or ``Doc``, punctuation included.
+
+        ``between`` is two ``Span``s within it, and ``lemmas`` takes each token's lemma for its
+        text. An empty document gives a lone ``ROOT``.
+        """
+        from .dependencies import spacy_tree
+
+        return spacy_tree(sentence, style, lemmas, between)
 
     @property
     def label(self) -> str:
@@ -130,6 +137,36 @@ class Tree(TreeBase):
     def leaves(self) -> list[str]:
         """The labels of the leaves, from left to right."""
         return [label for label, size in zip(*self._flat(), strict=True) if size == 1]
+
+    def mark(self, words: Iterable[str], prefix: str = "REL-") -> "Tree":
+        """A copy in which the parent of each leaf in ``words`` has the prefix, once.
+
+        ``a.mark(b.leaves())`` links a question to an answer (Severyn and Moschitti 2012).
+
+        Examples
+        --------
+        >>> from strkern import Tree
+        >>> print(Tree.parse("(NP (D a) (N cat))").mark(["cat"]))
+        (NP (D a) (REL-N cat))
+        """
+        labels, sizes = self._flat()
+        return Tree.__new__(Tree)._view((editing.mark(labels, sizes, words, prefix), sizes), 0)
+
+    def enclosing(self, first: tuple[int, int], second: tuple[int, int]) -> "Tree":
+        """The smallest subtree over two (start, stop) spans of leaves (Zhang et al. 2006).
+
+        The leaves before and after them are left out, and so are the nodes that this leaves empty.
+        The parents of the spans' leaves get the prefixes ``arg1-`` and ``arg2-``.
+
+        Examples
+        --------
+        >>> from strkern import Tree
+        >>> tree = Tree.parse("(S (NP (D the) (N dog)) (VP (V bit) (N me)) (. .))")
+        >>> print(tree.enclosing((1, 2), (3, 4)))
+        (S (NP (arg1-N dog)) (VP (V bit) (arg2-N me)))
+        """
+        labels, sizes = editing.enclosing(*self._flat(), first, second)
+        return Tree.__new__(Tree)._view((labels, array("i", sizes)), 0)
 
     def _view(self, arrays: tuple[list[str], "array[int]"], start: int) -> "Tree":
         self._arrays, self._start, self._children, self._hash = arrays, start, None, None

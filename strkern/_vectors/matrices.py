@@ -61,8 +61,8 @@ class GaussianMatrix(BandedMatrix):
     def paired(self) -> Floats:
         n = self.corpus.n_columns
         if isinstance(self.base, VectorMatrix):
-            return np.exp(
-                -self.gamma * squared_norms(self.base.vectors[n:] - self.base.vectors[:n])
+            return np.asarray(
+                np.exp(-self.gamma * squared_norms(self.base.vectors[n:] - self.base.vectors[:n]))
             )
         sizes = np.add(*np.split(finite_diagonal(self.base), 2))
         distances = sizes - 2 * finite_pairs(self.base)

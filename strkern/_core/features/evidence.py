@@ -27,3 +27,7 @@ class Evidence(NamedTuple):
 
 def largest(ranking: Ranking, n: int) -> Ranking:
     return sorted(ranking, key=lambda entry: -abs(entry[1]))[:n]
+
+
+class TooLargeToSplitError(ValueError):
+    """An explanation then has its examples, but no parts."""

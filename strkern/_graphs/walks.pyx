@@ -37,7 +37,8 @@ def number_colours(graphs, i64 n_iter, Numbering numbering, Job job):
             around.clear()
             for edge in range(first_edges[node], first_edges[node + 1]):
                 around.push_back(pair[i32, i32](edge_labels[edge], colours[neighbours[edge], step]))
-            sort(around.begin(), around.end())
+            if around.size() > 1:
+                sort(around.begin(), around.end())
             colour = number_of(numbering, COLOUR, colours[node, step])
             for seen in around:
                 # The first edge label, often the only one, needs no spelling.

@@ -42,23 +42,28 @@ cdef int add_pairs(TreeSweep self, i64 i, i64 start, i64 stop, number* values) e
     return 0
 
 
+cdef inline void add_occurrence(Occurrence at, const number* sums, number* values) noexcept nogil:
+    values[at.tree] = values[at.tree] + lift(at.count, values) * sums[at.member]
+
+
 cdef int add_tree(TreeSweep self, i64 i, i64 start, i64 stop, number* values) except -1 nogil:
     """Add the values of tree i with the forest's trees, which begin at `start`, up to `stop`."""
     cdef const Occurrence* occurrence
     cdef const Occurrence* end
     cdef const number* sums
-    cdef i32 group
+    cdef i32 group, k
     sweep(self, i, stop, values)
     for group in self.met_groups:
         sums = <number*>self.sums.data() + self.forest.member_starts[group]
         occurrence = self.forest.occurrences.data() + self.forest.occurrence_starts[group]
         end = self.forest.occurrences.data() + self.forest.occurrence_starts[group + 1]
         tick(self, end - occurrence)
+        while end - occurrence >= 4 and occurrence[3].tree < stop:
+            for k in range(4):
+                add_occurrence(occurrence[k], sums, values - start)
+            occurrence += 4
         while occurrence < end and occurrence.tree < stop:
-            values[occurrence.tree - start] = (
-                values[occurrence.tree - start]
-                + lift(occurrence.count, values) * sums[occurrence.member]
-            )
+            add_occurrence(occurrence[0], sums, values - start)
             occurrence += 1
     return 0
 

@@ -18,6 +18,7 @@ cdef struct Frame:
     i32 slot
     i32 table
     i32 table_size
+    double table_scale
 
 
 cdef class TreeSweep(Engine):

@@ -20,6 +20,32 @@ from .._lexicon.similarity cimport similarities_to
 from .flat cimport FlatTree, tree_of
 
 
+cdef extern from "member_rows.hpp" namespace "strkern" nogil:
+    void update_row(double* row, const double* terms, double value, i64 n, int simd)
+
+
+# A table's cells are decayed all at once, by its scale, until that is this small.
+cdef double LEAST_SCALE = 1e-20
+
+
+cdef inline void fill(TreeSweep self, number* row, double value, i64 n) noexcept nogil:
+    cdef i64 i
+    if number is double:
+        update_row(row, NULL, value, n, self.job.simd)
+    else:
+        for i in range(n):
+            row[i] = lift(value, row)
+
+
+cdef inline void add_row_to(TreeSweep self, number* sums, number* row, i64 n) noexcept nogil:
+    cdef i64 i
+    if number is double:
+        update_row(sums, row, 0, n, self.job.simd)
+    else:
+        for i in range(n):
+            sums[i] = sums[i] + row[i]
+
+
 cdef class TreeSweep(Engine):
     def __init__(
         self, trees, forest, decay, depth_decay=1, leaf_weight=1, Similarities similarities=None
@@ -76,29 +102,24 @@ cdef int push(TreeSweep self, FlatTree tree, i32 node) except -1 nogil:
             child += tree.sizes[child]
         self.frames.push_back(Frame(
             node=node, group=self.forest.group_of(tree, node), row=NONE, largest=largest,
-            largest_row=NONE, child=NONE, slot=0, table=NONE, table_size=0,
+            largest_row=NONE, child=NONE, slot=0, table=NONE, table_size=0, table_scale=1,
         ))
         node = largest
     return 0
 
 
 cdef inline int open_row(TreeSweep self, Frame* frame, i64 stop, number* sums) except -1 nogil:
-    cdef i32 width, member
-    cdef number* row
+    cdef i32 width
     if frame.group == NONE:
         return 0
     width = self.widths[frame.group]
     if width == NONE:
         width = self.widths[frame.group] = members_before(self.forest, frame.group, stop)
         self.met_groups.push_back(frame.group)
-        row = sums + self.forest.member_starts[frame.group]
-        for member in range(width):
-            row[member] = lift(0, sums)
+        fill(self, sums + self.forest.member_starts[frame.group], 0, width)
     frame.row = acquire(self, width * sizeof(number))
     frame.slot = self.forest.groups[frame.group].first_slot
-    row = <number*>self.pool[frame.row].data()
-    for member in range(width):
-        row[member] = lift(1, sums)
+    fill(self, <number*>self.pool[frame.row].data(), 1, width)
     return tick(self, width + 10)
 
 
@@ -158,6 +179,7 @@ cdef int add_child(
         return decay_table(self, frame, 0, below) if more_follow and frame.table_size else 0
     cdef number one = lift(1, below), depth_decay = lift(self.depth_decay, below)
     cdef number unit = depth_decay * lift(self.decay, below) * lift(self.decay, below)
+    unit = unit * lift(frame.table_scale, below)
     cdef const Link* links = self.forest.links.data() + first
     cdef const Place* places = self.forest.places.data() + first
     cdef i32 scratch = acquire(self, (last - first) * sizeof(number))
@@ -176,35 +198,38 @@ cdef int add_child(
     if more_follow:
         decay_table(self, frame, places[n - 1].end if n else 0, below)
         if n:
-            spread(places, endings, n, self.decay, <number*>self.pool[frame.table].data())
+            table = <number*>self.pool[frame.table].data()
+            spread(places, endings, n, self.decay, 1 / frame.table_scale, table)
     tick(self, n)
     return release(self, scratch)
 
 
 cdef inline int decay_table(TreeSweep self, Frame* frame, i32 size, number* kind) except -1 nogil:
     """Charge for one more skipped child, and make sure of `size` cells."""
-    cdef number decay = lift(self.decay, kind)
     cdef i32 cell
     if frame.table == NONE:
         frame.table = acquire(self, self.forest.groups[frame.group].n_cells * sizeof(number))
     cdef number* table = <number*>self.pool[frame.table].data()
-    for cell in range(frame.table_size):
-        table[cell] = table[cell] * decay
-    for cell in range(frame.table_size, size):
-        table[cell] = lift(0, kind)
+    if frame.table_scale * self.decay < LEAST_SCALE:
+        for cell in range(frame.table_size):
+            table[cell] = table[cell] * lift(frame.table_scale, kind) * lift(self.decay, kind)
+        frame.table_scale = 1
+    else:
+        frame.table_scale *= self.decay
+    fill(self, table + frame.table_size, 0, size - frame.table_size)
     frame.table_size = max(frame.table_size, size)
     return tick(self, frame.table_size)
 
 
 cdef inline void spread(
-    const Place* places, number* endings, i32 n, double step, number* table
+    const Place* places, number* endings, i32 n, double step, double scale, number* table
 ) noexcept nogil:
     """Carry each ending to the later siblings, up to where the next one takes it over."""
     cdef number decay = lift(step, table), carried = lift(0, table)
     cdef i32 link, cell, stop
     cdef bint handed_over
     for link in range(n):
-        carried = carried + endings[link]
+        carried = carried + endings[link] * lift(scale, table)
         handed_over = link + 1 < n and places[link + 1].cell < places[link].end
         stop = places[link + 1].cell + 1 if handed_over else places[link].end
         for cell in range(places[link].cell + 1, stop):
@@ -230,8 +255,7 @@ cdef int close_row(TreeSweep self, FlatTree tree, Frame* frame, number* sums) ex
         similarity = similarities_to(self.similarities, tree.labels[frame.node])
         for m in range(width):
             row[m] = row[m] * lift(similarity[members[m].label], sums)
-    for m in range(width):
-        sums[first + m] = sums[first + m] + row[m]
+    add_row_to(self, sums + first, row, width)
     return release(self, frame.table)
 
 

@@ -275,6 +275,14 @@ class NormalizedKernel(_KernelOfFeatures):
     def _parts(self) -> list[Kernel]:
         return [self.base]
 
+    @property
+    def _is_readable(self) -> bool:
+        return self._is_inner_product and self.base._is_readable
+
+    @property
+    def _has_parts(self) -> bool:
+        return self._is_inner_product and self.base._has_parts
+
     def _check_parameters(self) -> None:
         check_kernel("base", self.base)
 
@@ -291,7 +299,8 @@ class NormalizedKernel(_KernelOfFeatures):
         return NormalizedExpansion(self, support, coef, base)
 
     def _product(self, samples: Samples, n_outputs: int, job: Job) -> Product | None:
-        if (base := self.base._product(samples, n_outputs, job)) is None:
+        base = self.base._product(samples, n_outputs, job) if self._is_inner_product else None
+        if base is None:
             return None
         scales = scales_of(self.base, samples, job)
         return lambda coef, job: scales * base(coef * scales, job)

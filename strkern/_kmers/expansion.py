@@ -62,7 +62,8 @@ class WindowExpansion(Expansion):
         self, kernel: Any, support: Samples, coef: Floats, hamming: Hamming, sequences: Sequences
     ) -> None:
         super().__init__(kernel, support, coef)
-        self.hamming, self.sequences, self._scales = hamming, sequences, np.empty(0)
+        self.hamming, self.sequences = hamming, sequences
+        self._scales: Floats = np.empty(0)
 
     def _scaled(self, coef: Floats, job: Job) -> Floats:
         if len(self._scales) != len(self.support):

@@ -154,3 +154,10 @@ def test_ctrl_c_while_nystroem_factorises(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         sk.NystroemFeatures().fit(X)
     released.set()
+
+
+def test_a_clipped_kernel_is_explained_by_examples():
+    kernel = sk.NormalizedKernel(sk.GkmKernel(4, 3, mismatches=1, normalize=False))
+    why = sk.KernelSVC(kernel).fit(["AAATA", "CCGTC"], [0, 1]).explain("AATTA")
+    assert why.parts is None
+    assert why.intercept + sum(vote for _, vote in why.examples) == pytest.approx(why.score)

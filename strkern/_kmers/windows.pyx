@@ -19,7 +19,7 @@ import numpy as np
 from .._core.runtime.common cimport i32, i64, u8
 from .._core.runtime.job cimport tick
 from .._core.gram.lanes cimport LaneEngine, aligned_zeros, on_cache_line
-from .._core.samples.sequences cimport Sequences, length_of, symbols_of
+from .._core.samples.sequences cimport length_of, symbols_of
 
 
 cdef extern from "window_row.hpp" namespace "strkern" nogil:

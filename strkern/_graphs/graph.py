@@ -142,7 +142,7 @@ class Graphs(NamedTuple):
 def _nodes_and_edges(graph: Any, node_label: Any, edge_label: Any) -> _Parts:
     if isinstance(graph, Graph):
         around = graph._adjacency()
-        edge_labels = [label for edges in around for label in edges.values()]
+        edge_labels = graph.edge_labels and [label for edges in around for label in edges.values()]
         return graph.labels, range(len(around)), around, edge_labels
     if graph.is_directed() or graph.is_multigraph():
         raise ValueError("is directed or a multigraph. Convert it with networkx.Graph(graph)")
@@ -162,7 +162,7 @@ def _nodes_and_edges(graph: Any, node_label: Any, edge_label: Any) -> _Parts:
 
 
 def encode_graphs(corpus: Corpus, node_label: Any, edge_label: Any) -> Graphs:
-    all_labels, all_edge_labels, degrees = [], [], [0]
+    all_labels, all_edge_labels, n_edges, degrees = [], [], [], [0]
     neighbours: list[int] = []
     for index, graph in enumerate(corpus):
         if not (isinstance(graph, Graph) or hasattr(graph, "is_multigraph")):
@@ -177,11 +177,18 @@ def encode_graphs(corpus: Corpus, node_label: Any, edge_label: Any) -> Graphs:
         neighbours += map(numbers.__getitem__, chain.from_iterable(around))
         degrees += map(len, around)
         all_labels.append(labels)
-        all_edge_labels.append(edge_labels or [None] * (len(neighbours) - first_edge))
+        all_edge_labels.append(edge_labels)
+        n_edges.append(len(neighbours) - first_edge)
+    if any(all_edge_labels):
+        filled = [each or [None] * n for each, n in zip(all_edge_labels, n_edges, strict=True)]
+        edges = encode_tokens(corpus, filled)
+    else:
+        symbols = np.zeros(len(neighbours), np.int32)
+        edges = Sequences(symbols, np.cumsum([0, *n_edges], dtype=np.int64), [None])
     return Graphs(
         encode_tokens(corpus, all_labels),
         np.cumsum(degrees, dtype=np.int64),
         np.array(neighbours, np.int64),
-        encode_tokens(corpus, all_edge_labels),
+        edges,
         corpus.name,
     )

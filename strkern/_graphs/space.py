@@ -5,6 +5,7 @@ from typing import Any
 
 from .._core.counted import CountedKernel
 from .._core.features.occurrences import CountedSpace, Occurrences
+from .._core.features.space import Counts
 from .._core.runtime.job import Job
 from .._core.runtime.parameters import check_flag
 from .._core.runtime.types import Integers
@@ -40,13 +41,19 @@ class GraphKernel(CountedKernel):
 class GraphSpace(CountedSpace):
     def __init__(self, kernel: GraphKernel) -> None:
         super().__init__(kernel._counting)
-        self.kernel, self.numbering = kernel, Numbering()
+        self.kernel, self.numbering, self.is_kept = kernel, Numbering(), False
+
+    def learn(self, support: Samples, job: Job) -> Counts:
+        # A stored vectorizer must find the same numbering again. A matrix never shows it.
+        self.is_kept = True
+        return super().learn(support, job)
 
     def _encode(self, corpus: Corpus) -> Graphs:
         return encode_graphs(corpus, self.kernel.node_label, self.kernel.edge_label)
 
     def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
-        self.graphs = self._encode(corpus).in_order()
+        self.graphs = self._encode(corpus)
+        self.graphs = self.graphs.in_order() if self.is_kept else self.graphs
         self.nodes, self.edges = Vocabulary(self.graphs.labels), Vocabulary(self.graphs.edge_labels)
         return self.kernel._occurrences(self.graphs, self.numbering, job)
 

@@ -17,7 +17,7 @@ from .._core.samples.numbering cimport Numbering, number_of
 # Marks in a spelling, none of which is a number. Edge labels count down from the last.
 cdef enum:
     LABEL = -2
-    COLOUR = -3
+    ALONE = -3
     EDGE = -5
 
 
@@ -39,7 +39,10 @@ def number_colours(graphs, i64 n_iter, Numbering numbering, Job job):
                 around.push_back(pair[i32, i32](edge_labels[edge], colours[neighbours[edge], step]))
             if around.size() > 1:
                 sort(around.begin(), around.end())
-            colour = number_of(numbering, COLOUR, colours[node, step])
+            # The neighbours' colours tell the round, so only a node with none needs a mark.
+            colour = colours[node, step]
+            if around.empty():
+                colour = number_of(numbering, colour, ALONE)
             for seen in around:
                 # The first edge label, often the only one, needs no spelling.
                 if seen.first != 0:

@@ -140,7 +140,7 @@ cdef class Rows:
     def weighted_sums(
         self, const double[::1] weights, const double[::1] later_weights, bint squared=False
     ):
-        """Σ weight · value, or its square, over each row. `later_weights` go on where `weights` end."""
+        """Σ weight · value, or its square, over each row. `later_weights` follow `weights`."""
         cdef i64 n_known = weights.shape[0], i, entry, feature
         cdef double total, value
         cdef Row row

@@ -123,7 +123,8 @@ def encode(list samples):
         if not isinstance(sample, str):
             for position in range(starts[i], starts[i + 1]):
                 out[position] = encoder.token_number(sample[position - starts[i]])
-                PyErr_CheckSignals()
+                if position % 4096 == 0:
+                    PyErr_CheckSignals()
         elif sample:
             encoder.encode_text(str(sample), &out[starts[i]])
     return Sequences(symbols, offsets, list(encoder.numbers))

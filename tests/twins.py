@@ -288,3 +288,16 @@ def bag(x, z, counting="count", similarity=None):
     if similarity:
         return sum(x[a] * similarity(a, b) * z[b] for a in x for b in z)
     return sum(COMBINE[counting](Fraction(x[a]), Fraction(z[a])) for a in x.keys() & z.keys())
+
+
+def within_pair(x, z, base, gamma=5):
+    return np.exp(-gamma * float(base(*x) - base(*z)) ** 2)
+
+
+def only_in(pair):
+    """(member, token) for each token that the other member lacks."""
+    return {(m, token) for m in (0, 1) for token in pair[m] if token not in pair[1 - m]}
+
+
+def difference(x, z):
+    return len(only_in(x) & only_in(z))

@@ -26,6 +26,13 @@ def _path(text: str) -> str:
     return text
 
 
+def _pair(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(",")]
+    if len(names) != 2 or not all(names) or names[0].lower() == names[1].lower():
+        raise argparse.ArgumentTypeError("needs two different columns, such as first,second")
+    return names
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="strkern", description="Classify text, trees and sequences with exact kernels."
@@ -52,6 +59,7 @@ def build_parser() -> argparse.ArgumentParser:
         "reviews.tsv --folds 10 --group author",
         "news.tsv --label-separator ,",
         "ratings.tsv --learner regressor",
+        "entailment.tsv --pair premise,hypothesis",
     )
     evaluate.add_argument(
         "train",
@@ -95,6 +103,8 @@ def build_parser() -> argparse.ArgumentParser:
     table.add_argument(
         "--probabilities", action="store_true", help="print a table with the probabilities too"
     )
+    # This abbreviates --probabilities, though --pair starts with it too.
+    table.add_argument("--p", action="store_true", dest="probabilities", help=argparse.SUPPRESS)
     predict.add_argument(
         "--ids", action="store_true", help="start each line with the sample's id, or its position"
     )
@@ -130,7 +140,7 @@ def _add_model_options(parser: argparse.ArgumentParser, has_kernel: bool, learns
         group.add_argument(
             "--learner",
             choices=["svm", "perceptron", "classifier", "regressor"],
-            help="default: svm, or classifier for several labels a sample",
+            help="default: svm, or classifier for several labels a sample or with --pair",
         )
         group.add_argument(
             "--C",
@@ -144,12 +154,16 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading files", "By default these are found from the file.")
     group.add_argument("--label-column", metavar="NAME", help="default: label")
     group.add_argument("--label-separator", metavar="C", help="splits a cell into several labels")
-    group.add_argument(
+    samples = group.add_mutually_exclusive_group()
+    samples.add_argument(
         "--columns",
         action="extend",
         type=lambda names: names.split(","),
         metavar="NAME,...",
         help="the columns of samples (default: text and tree)",
+    )
+    samples.add_argument(
+        "--pair", type=_pair, metavar="A,B", help="two columns of text to compare with each other"
     )
     group.add_argument(
         "--format",

@@ -128,7 +128,7 @@ def predict(arguments: Namespace) -> None:
     predictions.check_table(model, arguments.model, scores, probabilities)
     tell(f"kernel {model.kernel_._describe()}")
     file = open_file(arguments.file, arguments, list(map(str, model.kernel_._columns or ())))
-    samples = samples_for(model.kernel_, file)
+    samples = samples_for(model.kernel_, file, arguments.pair)
     model.set_params(n_threads=arguments.threads)
     rows = predictions.rows(model, samples, scores, probabilities)
     if arguments.ids:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import add
 
+from .._collections.pairs import DifferenceKernel
 from .._core.kernel import Kernel, Kind
 from .._core.runtime.text import counted
 from .._core.samples.containers import Samples
-from .._learners.default_kernel import COLUMN_KERNELS, Defaults
+from .._learners.default_kernel import COLUMN_KERNELS, WEIGHTED_KERNELS, Defaults
 from .._readers.datafile import DataFile
 from .._readers.dataset import rows_of
 from .._readers.joined import JoinedFiles, join
@@ -21,7 +22,10 @@ from .kernel_spec import Spec, parse_spec
 def open_file(path: str, arguments: Namespace, expected: Sequence[str] = ()) -> DataFile:
     names = "format", "label_column", "columns", "delimiter", "header", "encoding"
     given = {name: getattr(arguments, name) for name in (*names, "label_separator")}
+    given["columns"] = arguments.pair or arguments.columns
     file = DataFile.open(path, Options(**given, expected=expected, as_flags=True))
+    for name in arguments.pair or ():
+        file.column(name, "pair")
     found = f"{file.name}: {counted(len(file.table), 'sample')}, {file.format}, {file.encoding}"
     is_guess = arguments.encoding is None and not file.encoding.startswith(("utf", "ascii"))
     tell(found + (" (a guess; set --encoding if it is wrong)" if is_guess else ""))
@@ -49,12 +53,15 @@ def open_training_files(paths: Sequence[str], arguments: Namespace) -> DataFile:
 
 def kernel_for(file: DataFile, arguments: Namespace, defaults: Defaults) -> Kernel:
     """The sum of the kernels that were given, or else of a learner's defaults."""
-    specs = map(parse_spec, arguments.kernel or ())
-    kernels = [k for spec in specs for k in _on_its_columns(spec, file)]
-    kernels = kernels or _default_kernels(file, defaults)
+    specs = list(map(parse_spec, arguments.kernel or ()))
+    if arguments.pair:
+        kernels = _pair_kernels(specs, file, list(map(canonical, arguments.pair)))
+    else:
+        kernels = [k for spec in specs for k in _on_its_columns(spec, file)]
+        kernels = kernels or _default_kernels(file, defaults)
     kernel: Kernel = reduce(add, kernels)
     columns = list(kernel._columns or ())
-    if unread := [name for name in arguments.columns or () if canonical(name) not in columns]:
+    if unread := [name for name in file.options.columns or () if canonical(name) not in columns]:
         raise ValueError(
             f"No --kernel reads the column {unread[0]!r}. Give one column=, or drop it"
         )
@@ -87,12 +94,37 @@ def _on_its_columns(spec: Spec, file: DataFile) -> list[Kernel]:
     elif len(names) > 1:
         chosen = [name for name in names if file.options.columns and _kind_held(file, name) == kind]
         names = chosen or [kind]
+    held = (file.column(name)[0] for name in names if name in file.names)
+    if isinstance(spec.kernel, DifferenceKernel) and not any(isinstance(c, list) for c in held):
+        raise ValueError(f"--kernel {spec.text} reads two columns. Give --pair, and no column=")
     if missing := [name for name in names if name not in file.names]:
         raise ValueError(
             f"--kernel {spec.text}: {file.name} has no column {missing[0]!r}. Give column= one of: "
             f"{', '.join(name for name in file.names if name != file.label_name)}"
         )
     return [spec.kernel.on(name) for name in names]
+
+
+def _pair_kernels(specs: list[Spec], file: DataFile, pair: list[str]) -> list[Kernel]:
+    """A kernel for single samples reads each member, unless it names a column."""
+    if not specs:
+        if others := [name for name in pair if _kind_held(file, name) != "text"]:
+            raise ValueError(
+                f"The default kernel for --pair compares texts, and the column {others[0]!r} "
+                f"holds a {_kind_held(file, others[0])}. Give a --kernel"
+            )
+        return [WEIGHTED_KERNELS["pair"]().on(pair)]
+    kernels: list[Kernel] = []
+    # The model's columns then start with the pair, in the order that `predict --pair` relies on.
+    ranks = {"": 0, pair[0]: 1, pair[1]: 2}
+    for spec in sorted(specs, key=lambda spec: ranks.get(canonical(spec.column or ""), 3)):
+        if spec.column:
+            kernels += _on_its_columns(spec, file)
+        elif isinstance(spec.kernel, DifferenceKernel):
+            kernels.append(spec.kernel.on(pair))
+        else:
+            kernels += [spec.kernel.on(name) for name in pair]
+    return kernels
 
 
 def _default_kernels(file: DataFile, defaults: Defaults) -> list[Kernel]:
@@ -107,9 +139,16 @@ def _default_kernels(file: DataFile, defaults: Defaults) -> list[Kernel]:
     return [defaults.get(_kind_held(file, name), LinearKernel)().on(name) for name in names]
 
 
-def samples_for(kernel: Kernel, file: DataFile) -> Samples:
-    """A kernel's error about one of them gives its file and line."""
+def samples_for(kernel: Kernel, file: DataFile, pair: Sequence[str] | None = None) -> Samples:
+    """A kernel's error about one of them gives its file and line.
+
+    `pair` has the file's names for a stored model's first two columns.
+    """
     wanted, place = kernel._columns, file.table.place
+    if pair and len(wanted or ()) < 2:
+        raise ValueError(
+            "--pair needs a model that reads two columns by name. Train it with --pair"
+        )
     if wanted is None:
         own = file.sample_names()
         column = file.column(own[0] if len(own) == 1 else _kind_read(kernel._reads))
@@ -119,6 +158,8 @@ def samples_for(kernel: Kernel, file: DataFile) -> Samples:
             f"The model reads the fields {[*wanted]} by position; apply it from Python"
         )
     sources = _sources(list(wanted), _kind_read(next(iter(wanted.values()))), file)
+    if pair:
+        sources = [*pair, *list(wanted)[2:]]
     columns = {name: file.column(source) for name, source in zip(wanted, sources, strict=True)}
     return Samples(rows_of(columns), lambda i: f"{place(i)}: row")
 

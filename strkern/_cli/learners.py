@@ -22,7 +22,7 @@ _LEARNERS = {
 def learner_for(file: DataFile, arguments: Namespace) -> Any:
     """An unfitted learner, whose kernel is yet to be set."""
     is_multilabel = has_several(file.labels() or ())
-    name = arguments.learner or ("classifier" if is_multilabel else "svm")
+    name = arguments.learner or ("classifier" if is_multilabel or arguments.pair else "svm")
     if is_multilabel and name in ("svm", "perceptron"):
         raise ValueError(
             f"{file.name} has several labels a sample, which --learner {name} cannot learn. Use "

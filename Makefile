@@ -10,7 +10,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 .PHONY: demo test test-floors lint sanitize benchmark clean
 
 demo: $(VENV)/built
-	$(BIN)/strkern evaluate
+	$(BIN)/python examples/demo.py
 
 test: $(VENV)/built $(VENV)/extra-test
 	$(BIN)/pytest --numprocesses=2

@@ -4,8 +4,6 @@ Their method takes Gram rows as the features of a balanced, calibrated linear SV
 lengths and gaps, which they chose on the test sets, are used as published.
 """
 
-import time
-
 from corpora import DATA
 from measure import print_header, print_row
 from sklearn.calibration import CalibratedClassifierCV
@@ -29,14 +27,11 @@ def read(name):
 
 
 if __name__ == "__main__":
-    print_header(
-        "task", "length, gaps", "published", "ours, same method", "ours, `SVC`", "matrices, s"
-    )
+    print_header("task", "length, gaps", "published", "ours, same method", "ours, `SVC`")
     for task, (length, gaps, C, published) in TASKS.items():
         (train, y), (test, truth) = read(f"{task}.train.fasta"), read(f"{task}.test.fasta")
-        kernel, start = sk.GappedKmerKernel(length, gaps), time.perf_counter()
+        kernel = sk.GappedKmerKernel(length, gaps)
         square, across = kernel(train), kernel(test, train)
-        seconds = time.perf_counter() - start
         linear = CalibratedClassifierCV(
             LinearSVC(C=C, class_weight="balanced", random_state=0), cv=5
         )
@@ -45,4 +40,4 @@ if __name__ == "__main__":
             SVC(kernel="precomputed").fit(square, y).decision_function(across),
         )
         aucs = [f"{roc_auc_score(truth, score):.3f}" for score in scores]
-        print_row(task, f"{length}, {gaps}", f"{published:.3f}", *aucs, f"{seconds:.1f}")
+        print_row(task, f"{length}, {gaps}", f"{published:.3f}", *aucs)

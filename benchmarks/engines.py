@@ -32,13 +32,15 @@ class Case(NamedTuple):
     family: Any
     corpus: Any
     size: int
-    engines: tuple[str, ...] = ()  # those that can run it, if not all
+    engines: tuple[str, ...] = ()  # those that can run it in reasonable time, if not all
 
 
 ALL, NGRAMS = sk.SubstringKernel(), sk.SubstringKernel(max_length=5)
 WORDS = sk.SubsequenceKernel(analyzer="word")
 DNA = partial(corpora.sequences, length=100, alphabet="ACGT")
+LONG_DNA = partial(corpora.sequences, length=10_000, alphabet="ACGT")
 PROTEINS = partial(corpora.sequences, length=200, alphabet=corpora.RESIDUES)
+# "table" and "neighbourhoods" list every possible window, so they need a small alphabet.
 GENERAL = ("windows", "masks")
 CASES = {
     "substrings, short prose": Case(ALL, substring_engines, corpora.prose, 1000),
@@ -56,7 +58,10 @@ CASES = {
     "subsequences, short prose": Case(sk.SubsequenceKernel(), subsequences, corpora.prose, 200),
     "subsequences, documents": Case(sk.SubsequenceKernel(), subsequences, corpora.documents, 20),
     "subsequences, words": Case(WORDS, subsequences, corpora.prose, 300, ("tables",)),
-    "gapped k-mers, DNA": Case(sk.GappedKmerKernel(), kmer_engines, DNA, 300, GENERAL),
+    "gapped k-mers, DNA": Case(sk.GappedKmerKernel(), kmer_engines, DNA, 300, (*GENERAL, "table")),
+    "gapped k-mers, long DNA": Case(
+        sk.GappedKmerKernel(), kmer_engines, LONG_DNA, 12, ("windows", "table")
+    ),
     "gapped k-mers, proteins": Case(
         sk.GappedKmerKernel(8, 4), kmer_engines, PROTEINS, 300, GENERAL
     ),

@@ -19,19 +19,19 @@ def conllu(text):
 
 # A file's first line, its samples, how many in the smaller file, and a sample's lines.
 FILES = {
-    "csv": ("label;text\n", corpora.prose, 50_000, lambda text: f'a;"{text}"'),
-    "tsv": ("label\ttext\n", corpora.prose, 50_000, lambda text: f"a\t{text}"),
-    "jsonl": ("", corpora.prose, 50_000, lambda text: json.dumps({"label": "a", "text": text})),
-    "fasta": ("", corpora.variants, 10_000, lambda text: f">a\n{text[:400]}\n{text[400:]}"),
-    "ptb": ("", corpora.parse_trees, 10_000, str),
-    "conllu": ("", corpora.prose, 2000, conllu),
+    "csv": ("label;text\n", corpora.prose, 30_000, lambda text: f'a;"{text}"'),
+    "tsv": ("label\ttext\n", corpora.prose, 30_000, lambda text: f"a\t{text}"),
+    "jsonl": ("", corpora.prose, 30_000, lambda text: json.dumps({"label": "a", "text": text})),
+    "fasta": ("", corpora.variants, 5000, lambda text: f">a\n{text[:400]}\n{text[400:]}"),
+    "ptb": ("", corpora.parse_trees, 3000, str),
+    "conllu": ("", corpora.prose, 500, conllu),
 }
 
 
 def run(path):
     read = sk.read
     before = psutil.Process().memory_info().rss / 1e6
-    return best_time(partial(read, path), min_runs=3), peak_megabytes() - before
+    return best_time(partial(read, path), min_runs=2), peak_megabytes() - before
 
 
 if __name__ == "__main__":
@@ -39,7 +39,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         for suffix, (header, corpus, n, spell) in FILES.items():
             path, cells = Path(folder, f"data.{suffix}"), []
-            body = "".join(f"{spell(sample)}\n" for sample in corpus(1000)) * (n // 1000)
+            body = "".join(f"{spell(sample)}\n" for sample in corpus(500)) * (n // 500)
             for times in 1, 10:
                 path.write_text(header + body * times)
                 seconds, added = in_fresh_process(run, path)

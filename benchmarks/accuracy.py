@@ -1,4 +1,4 @@
-"""The table of docs/accuracy.md. Needs STRKERN_DATA. Arguments name the sections to run.
+"""The accuracy tables of the docs. Needs STRKERN_DATA. Arguments name the sections to run.
 
 The table goes to standard output; chosen parameters, coverage and skipped rows to standard error.
 Optional: WordNet, and `pip install grakel onnxruntime "tokenizers>=1" huggingface_hub`.

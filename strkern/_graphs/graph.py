@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from .._core.runtime.types import Integers
 from .._core.samples.containers import Corpus, describe
 from .._core.samples.encoding import encode_tokens
 from .._core.samples.sequences import Sequences
+from .edges import EdgeCollector
 
 _Adjacency = list[dict[Any, Any]]
 # The nodes' labels, names and neighbours, and the edges' labels in the same order.
@@ -162,8 +162,7 @@ def _nodes_and_edges(graph: Any, node_label: Any, edge_label: Any) -> _Parts:
 
 
 def encode_graphs(corpus: Corpus, node_label: Any, edge_label: Any) -> Graphs:
-    all_labels, all_edge_labels, n_edges, degrees = [], [], [], [0]
-    neighbours: list[int] = []
+    all_labels, all_edge_labels, n_edges, collector = [], [], [], EdgeCollector()
     for index, graph in enumerate(corpus):
         if not (isinstance(graph, Graph) or hasattr(graph, "is_multigraph")):
             if hasattr(graph, "GetAtoms"):
@@ -173,12 +172,10 @@ def encode_graphs(corpus: Corpus, node_label: Any, edge_label: Any) -> Graphs:
             labels, nodes, around, edge_labels = _nodes_and_edges(graph, node_label, edge_label)
         except ValueError as error:
             raise ValueError(f"{corpus.name(index)} {error}") from None
-        numbers, first_edge = dict(zip(nodes, count(len(degrees) - 1))), len(neighbours)
-        neighbours += map(numbers.__getitem__, chain.from_iterable(around))
-        degrees += map(len, around)
         all_labels.append(labels)
         all_edge_labels.append(edge_labels)
-        n_edges.append(len(neighbours) - first_edge)
+        n_edges.append(collector.add(nodes, around))
+    first_edges, neighbours = collector.finish()
     if any(all_edge_labels):
         filled = [each or [None] * n for each, n in zip(all_edge_labels, n_edges, strict=True)]
         edges = encode_tokens(corpus, filled)
@@ -187,8 +184,8 @@ def encode_graphs(corpus: Corpus, node_label: Any, edge_label: Any) -> Graphs:
         edges = Sequences(symbols, np.cumsum([0, *n_edges], dtype=np.int64), [None])
     return Graphs(
         encode_tokens(corpus, all_labels),
-        np.cumsum(degrees, dtype=np.int64),
-        np.array(neighbours, np.int64),
+        first_edges,
+        neighbours,
         edges,
         corpus.name,
     )

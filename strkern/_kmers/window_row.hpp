@@ -12,7 +12,7 @@ constexpr int WINDOW_LANES = 64;
 template <class Cell>
 struct WindowRow {
   const Cell* z;      // [position][lane], readable from -window on
-  const Cell* whole;  // all ones where the window that ends here has no gap
+  const Cell* whole;  // all ones where the window that ends here has no gap; null if none has
   const Cell* above;  // the last row's scores, readable from -1 on
   Cell* row;
   Cell* scores;       // `row`, with zero for windows that are not whole
@@ -60,7 +60,7 @@ STRKERN_INLINE void tally(const WindowRow<Cell>& job, int64_t first, Cell top) {
     }
 }
 
-template <class Cell>
+template <class Cell, bool all_whole>
 STRKERN_INLINE Cell slide(const Cell* __restrict z, const Cell* __restrict z_before,
                           const Cell* __restrict whole, const Cell* __restrict diagonal,
                           Cell* __restrict row, Cell* __restrict scores, int64_t n_cells,
@@ -68,8 +68,9 @@ STRKERN_INLINE Cell slide(const Cell* __restrict z, const Cell* __restrict z_bef
   Cell top = 0;
   for (int64_t cell = 0; cell < n_cells; ++cell) {
     const Cell score = diagonal[cell] + (z[cell] == entering) - (z_before[cell] == leaving);
-    const Cell counted = score & whole[cell];
-    row[cell] = score, scores[cell] = counted;
+    const Cell counted = all_whole ? score : Cell(score & whole[cell]);
+    row[cell] = score;
+    if (!all_whole) scores[cell] = counted;
     top = std::max(top, counted);
   }
   return top;
@@ -77,9 +78,11 @@ STRKERN_INLINE Cell slide(const Cell* __restrict z, const Cell* __restrict z_bef
 
 template <class Cell>
 STRKERN_INLINE void hamming_loop(const WindowRow<Cell>& job) {
-  const Cell top = slide(job.z, job.z - job.window * job.step, job.whole,
-                         job.above - job.step, job.row, job.scores, job.length * WINDOW_LANES,
-                         job.entering, job.leaving);
+  const Cell *before = job.z - job.window * job.step, *diagonal = job.above - job.step;
+  const int64_t n_cells = job.length * WINDOW_LANES;
+  const Cell top =
+      job.whole ? slide<Cell, false>(job.z, before, job.whole, diagonal, job.row, job.scores, n_cells, job.entering, job.leaving)
+                : slide<Cell, true>(job.z, before, nullptr, diagonal, job.row, nullptr, n_cells, job.entering, job.leaving);
   if (job.totals) tally(job, (job.window - 1) * job.step / WINDOW_LANES, top);
 }
 

@@ -61,7 +61,7 @@ cdef class WindowScores(LaneEngine):
     cdef const double[::1] weights
     cdef const double[::1] emphases
     cdef i64 window, lowest, length, step
-    cdef bint aligned, narrow, two_strands, has_emphases
+    cdef bint aligned, narrow, two_strands, has_emphases, all_whole
     cdef vector[char] z, whole, above, row, scores, x  # read as cells
     cdef vector[double] z_emphases
 
@@ -105,6 +105,7 @@ cdef int interleave(WindowScores self, const i64* columns, i64 n, cell* kind) ex
     lay_out(self.scores, self.length, 0, kind)
     self.z_emphases.assign(<size_t>(self.has_emphases * self.length * WINDOW_LANES), 0.0)
     z += self.window * WINDOW_LANES
+    self.all_whole = self.step > 1 and not self.aligned
     for lane in range(n):
         symbols, since_gap = symbols_of(self.sequences, columns[lane]), 0
         for position in range(length_of(self.sequences, columns[lane])):
@@ -114,6 +115,7 @@ cdef int interleave(WindowScores self, const i64* columns, i64 n, cell* kind) ex
             whole[index] = <cell>(-1 if since_gap >= self.window else 0)
             if self.has_emphases:
                 self.z_emphases[index] = self.emphases[symbols + position - self.sequences.data]
+        self.all_whole &= since_gap == self.length
     return tick(self, n * self.length)
 
 
@@ -128,7 +130,7 @@ cdef int add_scores(WindowScores self, i64 i, double* totals, cell* kind) except
     cdef cell* above
     cdef cell* row
     step.z = <cell*>on_cache_line(self.z) + self.window * WINDOW_LANES
-    step.whole = <cell*>on_cache_line(self.whole)
+    step.whole = <cell*>(NULL if self.all_whole else on_cache_line(self.whole))
     step.scores = <cell*>on_cache_line(self.scores)
     step.length, step.window, step.totals = self.length, self.window, totals
     step.weights, step.lowest, step.step = &self.weights[0], self.lowest, self.step
@@ -147,6 +149,8 @@ cdef int add_scores(WindowScores self, i64 i, double* totals, cell* kind) except
         step.entering = symbol_at(x, position, kind)
         step.leaving = symbol_at(x, position - self.window, kind)
         step.above, step.row = above, row
+        if self.all_whole:
+            step.scores = row
         step.emphasis = self.emphases[self.sequences.starts[i] + position] if step.emphases else 1
         step.totals = totals if since_gap >= self.window else NULL
         window_row(step, False, self.job.simd)

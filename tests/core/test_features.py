@@ -94,7 +94,8 @@ def fold(kernel, X, n_outputs, job):
 
 def test_every_kernel_with_features_is_here():
     expected = {type(kernel) for kernel, _ in CASES.values() if kernel._has_features}
-    assert {type(kernel) for kernel, _, _ in ALL} >= expected
+    # Its terms are the members of a pair, which its own tests take through the vectorizer.
+    assert {type(kernel) for kernel, _, _ in ALL} >= expected - {sk.DifferenceKernel}
     assert all(kernel._has_features for kernel, _, _ in ALL)
 
 

@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 UV := $(CURDIR)/$(BIN)/uv
+INSTALL ?= $(BIN)/pip install --quiet
 CYTHON := $(shell find strkern -name '*.pyx' -o -name '*.pxd')
 NATIVE := $(CYTHON) $(shell find strkern -name '*.hpp')
 
@@ -13,7 +14,7 @@ demo: $(VENV)/built
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/built $(VENV)/extra-test
-	$(BIN)/pytest --numprocesses=2
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal
 
 # What users install is pinned to its lowest version with a wheel. The tests' own tools have no
 # floors, and take the newest versions that fit.
@@ -44,7 +45,7 @@ benchmark: $(VENV)/built $(VENV)/extra-test
 sanitize: $(VENV)/built $(VENV)/extra-test
 	rm -rf build/checked && mkdir -p build/checked
 	cp -r strkern tests docs examples setup.py pyproject.toml README.md build/checked
-	$(BIN)/pip install --quiet 'setuptools>=77' 'Cython>=3.1'
+	$(INSTALL) 'setuptools>=77' 'Cython>=3.1'
 	cd build/checked && STRKERN_SANITIZE=1 ../../$(BIN)/python setup.py --quiet build_ext --inplace
 	cd build/checked && ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH=$$PWD \
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
@@ -58,12 +59,12 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/built: pyproject.toml setup.py $(NATIVE) | $(BIN)/pip
-	@echo "Compiling strkern, which takes a minute or two."
-	$(BIN)/pip install --quiet --editable .
+	@echo "Compiling strkern, which takes a few minutes."
+	$(INSTALL) --editable .
 	@touch $@
 
 # Installs an extra's packages alone: installing the project with it would compile everything again.
 $(VENV)/extra-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -c 'import tomllib; extras = tomllib.load(open("$<", "rb"))["project"]["optional-dependencies"]; print(*extras["$*"], sep="\n")' > $@.txt
-	$(BIN)/pip install --quiet --requirement $@.txt
+	$(INSTALL) --requirement $@.txt
 	@touch $@

@@ -4,6 +4,7 @@ STRKERN_OPENMP=0 builds for one thread. STRKERN_SANITIZE=1 switches on bounds ch
 AddressSanitizer.
 """
 
+import multiprocessing
 import os
 import sys
 import tempfile
@@ -73,13 +74,14 @@ def extension(source):
     return Extension(name, [str(source)], list(map(str, folders)), depends=headers, language="c++")
 
 
-modules = list(map(extension, sorted(PACKAGE.rglob("*.pyx"))))
-setup(
-    cmdclass={"build_ext": BuildExtensions},
-    ext_modules=cythonize(
+def translated_modules():
+    modules = map(extension, sorted(PACKAGE.rglob("*.pyx")))
+    return cythonize(
         [*modules, Extension(SUPPORT, [str(RUNTIME / "_cyutility.cpp")])],
         build_dir=str(GENERATED),
         shared_utility_qualified_name=SUPPORT,
+        # A worker that is not forked could not find this script again under pip.
+        nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
         compiler_directives={
             "language_level": 3,
             "boundscheck": SANITIZE,
@@ -88,5 +90,7 @@ setup(
             "cdivision": True,
             "auto_pickle": False,
         },
-    ),
-)
+    )
+
+
+setup(cmdclass={"build_ext": BuildExtensions}, ext_modules=translated_modules())

@@ -30,7 +30,8 @@ BY_KERNEL_ROWS = {
     "function",
     "product",
 }
-FOLDING = [name for name in CASES if name not in BY_KERNEL_ROWS]
+# Within pairs, the expansion is itself kernel rows, from the support's own values kept.
+FOLDING = [name for name in CASES if name not in BY_KERNEL_ROWS | {"within-pair"}]
 
 
 def refuse(*_):

@@ -140,19 +140,23 @@ def test_a_child_forked_during_the_first_prediction_predicts():
 
 
 @on_linux
-def test_ctrl_c_while_nystroem_factorises(monkeypatch):
-
-    main, released = threading.get_ident(), threading.Event()
+@pytest.mark.parametrize("breaks_waits", [True, False])
+def test_ctrl_c_while_nystroem_factorises(breaks_waits, monkeypatch):
+    main, released, gave_up = threading.get_ident(), threading.Event(), []
 
     def stuck(_):
         assert threading.get_ident() != main
         time.sleep(0.05)
         signal.pthread_kill(main, signal.SIGINT)
-        released.wait(30)
+        gave_up.append(released.wait(10))
 
     monkeypatch.setattr(np.linalg, "eigh", stuck)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.siginterrupt(signal.SIGINT, breaks_waits)
     with pytest.raises(KeyboardInterrupt):
         sk.NystroemFeatures().fit(X)
+    signal.signal(signal.SIGINT, handler)
+    assert not gave_up
     released.set()
 
 

@@ -1,4 +1,4 @@
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from math import comb
 
@@ -61,9 +61,8 @@ def test_weighted_degree_equals_the_twin(simd, X, Y, degree):
 @pytest.mark.parametrize("degree", [40, 300])
 def test_weighted_degree_on_long_runs(degree, simd):
     X = ["A" * 320, "A" * 290 + "C" * 20, "C" * 300]
-    assert_matches(
-        WeightedDegreeKernel(degree), partial(twins.weighted_degree, degree=degree), X, X
-    )
+    twin = cache(partial(twins.weighted_degree, degree=degree))
+    assert_matches(WeightedDegreeKernel(degree), twin, X, X)
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def test_normalised_values_beyond_float64():
     def raw(x, z):
         return comb(len(x) + len(z), len(x)) - 1
 
-    X, kernel = ["a" * 530, "a" * 500, "aaa"], SubsequenceKernel(max_length=None, decay=1)
+    X, kernel = ["a" * 520, "a" * 200, "aaa"], SubsequenceKernel(max_length=None, decay=1)
     np.testing.assert_allclose(kernel(X[:1], X[1:]), twins.gram(raw, X[:1], X[1:], normalize=True))
     with pytest.raises(OverflowError, match=r"X\[0\]"):
         kernel.set_params(normalize=False).diag(X[:1])

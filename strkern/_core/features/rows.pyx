@@ -252,11 +252,13 @@ def count_rows(features, offsets, bint presence, Job job):
     starts, value_starts = sizes.cumsum(), n_values.cumsum()
     all_values = np.empty(value_starts[n_samples])
     cdef double[::1] value_view = all_values
+    cdef i64 first
     cdef i32[::1] view = features
     for block in range(len(cuts)):
         start, stop = starts[blocks[block]], starts[blocks[block + 1]]
         if start < stop:
-            memmove(&view[start], &view[offsets[blocks[block]]], (stop - start) * sizeof(i32))
+            first = offsets[blocks[block]]
+            memmove(&view[start], &view[first], (stop - start) * sizeof(i32))
         if not values[block].empty():
             start = value_starts[blocks[block]]
             memcpy(&value_view[start], values[block].data(), values[block].size() * sizeof(double))

@@ -6,6 +6,9 @@
 #include <cstring>
 
 #include "platform.hpp"
+#ifdef STRKERN_HAS_AVX2
+#include <immintrin.h>
+#endif
 
 namespace strkern {
 
@@ -106,7 +109,7 @@ STRKERN_AVX512 inline void add_tile_avx512(const DenseTile& tile) {
 
 inline void add_tile(const DenseTile& tile, bool minimum, int simd) {
 #ifdef STRKERN_HAS_AVX2
-  if (simd == AVX512 && !minimum) return add_tile_avx512(tile);
+  if (simd == AVX512 && !minimum && __builtin_cpu_supports("avx512vnni")) return add_tile_avx512(tile);
   if (simd != PORTABLE) return minimum ? add_tile_avx2<true>(tile) : add_tile_avx2<false>(tile);
 #endif
   return minimum ? add_tile_portable<true>(tile) : add_tile_portable<false>(tile);

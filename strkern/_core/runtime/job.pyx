@@ -9,10 +9,12 @@ from cpython.exc cimport PyErr_CheckSignals
 
 
 cdef extern from "platform.hpp" namespace "strkern" nogil:
+    int widest_simd()
+
+cdef extern from "team.hpp" namespace "strkern" nogil:
     const bint has_openmp
     int openmp_threads()
     void run_team(int size, void (*work)(void*, int) noexcept nogil, void* context)
-    int widest_simd()
     double seconds()
     void nap()
 

@@ -1,21 +1,16 @@
-// Everything that depends on the compiler or the processor: OpenMP, bit tricks, SIMD dispatch.
+// What depends on the compiler or the processor: bit tricks and SIMD dispatch.
+// Every module includes this, so it leaves out the headers that are slow to compile.
 #pragma once
-#include <chrono>
 #include <cstdint>
-#include <thread>
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 #ifdef _MSC_VER
 #include <intrin.h>
 #endif
 
 // A vector loop is written once and compiled for each width; the caller picks one at run time.
 #if defined(__GNUC__) && defined(__x86_64__)
-#include <immintrin.h>
 #define STRKERN_HAS_AVX2 1
 #define STRKERN_AVX2 __attribute__((target("avx2,fma")))
-#define STRKERN_AVX512 __attribute__((target("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")))
+#define STRKERN_AVX512 __attribute__((target("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl")))
 #else
 #define STRKERN_AVX2
 #define STRKERN_AVX512
@@ -30,36 +25,18 @@
 
 namespace strkern {
 
-#ifdef _OPENMP
-constexpr bool has_openmp = true;
-inline int openmp_threads() { return omp_get_max_threads(); }
-inline void run_team(int size, void (*work)(void*, int), void* context) {
-#pragma omp parallel num_threads(size)
-  work(context, omp_get_thread_num());
-}
-#else
-constexpr bool has_openmp = false;
-inline int openmp_threads() { return 1; }
-inline void run_team(int, void (*work)(void*, int), void* context) { work(context, 0); }
-#endif
-
 enum Simd { PORTABLE, AVX2, AVX512 };
 
 inline int widest_simd() {
 #ifdef STRKERN_HAS_AVX2
   if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))) return PORTABLE;
   const bool has_avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-                          __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
+                          __builtin_cpu_supports("avx512vl");
   return has_avx512 ? AVX512 : AVX2;
 #else
   return PORTABLE;
 #endif
 }
-
-inline double seconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-inline void nap() { std::this_thread::sleep_for(std::chrono::microseconds(50)); }
 
 #ifdef _MSC_VER
 inline int leading_zeros(uint64_t x) { unsigned long i; _BitScanReverse64(&i, x); return 63 - i; }

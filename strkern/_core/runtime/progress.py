@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from multiprocessing.pool import ThreadPool
+from multiprocessing.pool import AsyncResult, ThreadPool
 from typing import Any, TypeVar
 
 from . import machine
@@ -65,7 +65,14 @@ def open_job(
 def interruptibly(function: Callable[..., Item], *arguments: Any) -> Item:
     """For a long call that ignores Ctrl-C: on a daemon thread, which can be left behind."""
     with ThreadPool(1) as pool:
-        return pool.apply(function, arguments)
+        return result_of(pool.apply_async(function, arguments))
+
+
+def result_of(call: AsyncResult[Item]) -> Item:
+    """A wait with no end would not see Ctrl-C on Windows, or once polars has set its handler."""
+    while not call.ready():
+        call.wait(0.05)
+    return call.get()
 
 
 def steps(job: Job, items: Sequence[Item], sizes: Sequence[float] | None = None) -> Iterator[Item]:

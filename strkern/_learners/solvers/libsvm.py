@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 from ..._core.runtime.job import Job
-from ..._core.runtime.progress import steps
+from ..._core.runtime.progress import result_of, steps
 from ..._core.runtime.types import Floats
 from .problem import Solution
 
@@ -38,8 +38,8 @@ def solve_by_libsvm(
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
         ThreadPool(job.n_threads) as pool,
     ):
-        solutions = pool.imap(solve_one, signs)
-        return [next(solutions) for _ in steps(job, range(len(signs)))]
+        calls = [pool.apply_async(solve_one, [each]) for each in signs]
+        return [result_of(call) for call in steps(job, calls)]
 
 
 def _check_fits_libsvm(gram: Floats) -> None:

@@ -1,6 +1,9 @@
 // Some rows of the subsequence tables, for all levels and lanes. See tables.pyx.
 #pragma once
 #include "platform.hpp"
+#ifdef STRKERN_HAS_AVX2
+#include <immintrin.h>
+#endif
 #include "wide.hpp"
 
 namespace strkern {

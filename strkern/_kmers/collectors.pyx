@@ -4,7 +4,8 @@ cimport cython
 from libcpp.vector cimport vector
 
 from .._core.gram.collect cimport Collector, Occurrence
-from .._core.runtime.common cimport PairTable, i32, i64, u8, u64
+from .._core.gram.postings cimport Posting
+from .._core.runtime.common cimport PairTable, i32, i64, trailing_zeros, u8, u64
 from .._core.runtime.job cimport tick
 from .._core.samples.sequences cimport Sequences, length_of, symbols_of
 
@@ -71,37 +72,70 @@ cdef class MaskedWindows(Collector):
 cdef class Neighbourhoods(Collector):
     """The mismatch kernel's own features, for when all k-mers of the alphabet are few.
 
-    `neighbours` lists, for each k-mer read as a number in base σ, those that it counts toward.
-    The parts split the features evenly.
+    `neighbours` lists, for each k-mer read as a number in base σ, those that count toward it. A
+    feature's postings are merged from theirs. The parts split the features evenly.
     """
 
     cdef Sequences sequences
     cdef const i32[:, ::1] neighbours
     cdef i64 window, base
+    cdef vector[i32] counts  # by sample
+    cdef vector[u64] present  # a bit for each sample with a count
 
     def __init__(self, Sequences sequences, i64 window, neighbours):
         self.sequences, self.window, self.neighbours = sequences, window, neighbours
         self.base = len(sequences.vocabulary)
+        self.counted.resize(sequences.n_samples)
+        self.counts.resize(sequences.n_samples)
+        self.present.resize(sequences.n_samples // 64 + 1)
+
+    cdef int collect(self, i64 part, i64 item) except -1 nogil:
+        cdef i64 n_kmers = self.neighbours.shape[0], feature, size
+        if self.ends.empty():
+            self.sort(self.find_occurrences(part))
+        for feature in range(n_kmers * part // self.n_parts, n_kmers * (part + 1) // self.n_parts):
+            size = self.merge(feature)
+            if size:
+                self.add_list(size, 1, item)
+        return 0
 
     cdef i64 find_occurrences(self, i64 part) except -1 nogil:
-        cdef i64 n_kmers = self.neighbours.shape[0], position, since_gap, kmer, index, size = 0
-        cdef i32 low = n_kmers * part // self.n_parts, high = n_kmers * (part + 1) // self.n_parts
-        cdef i64 n_near = self.neighbours.shape[1]
-        cdef const i32* near
+        """Of the k-mers themselves, for all the parts."""
+        cdef i64 top = self.neighbours.shape[0] // self.base, position, since_gap, kmer
         cdef const i32* x
-        cdef Occurrence* out
         cdef i32 sample
         for sample in range(self.sequences.n_samples):
             x, since_gap, kmer = symbols_of(self.sequences, sample), 0, 0
-            self.occurrences.resize(size + n_near * length_of(self.sequences, sample))
-            out = self.occurrences.data()
             for position in range(length_of(self.sequences, sample)):
                 since_gap = since_gap + 1 if x[position] >= 0 else 0
-                kmer = (kmer * self.base + max(x[position], 0)) % n_kmers
-                near = &self.neighbours[kmer, 0]
-                for index in range(n_near if since_gap >= self.window else 0):
-                    out[size] = Occurrence(key=near[index] - low, sample=sample)
-                    size += (low <= near[index]) & (near[index] < high)
-                tick(self, n_near)
-        self.occurrences.resize(size)
-        return high - low
+                if position >= self.window:
+                    kmer -= top * max(x[position - self.window], 0)
+                kmer = kmer * self.base + max(x[position], 0)
+                if since_gap >= self.window:
+                    self.occurrences.push_back(Occurrence(key=kmer, sample=sample))
+                tick(self, 2)
+        return self.neighbours.shape[0]
+
+    cdef i64 merge(self, i64 feature) except -1 nogil:
+        """Put the feature's postings in `counted`, and return their number."""
+        cdef const i32* samples = self.samples.data()
+        cdef i32* counts = self.counts.data()
+        cdef u64* present = self.present.data()
+        cdef i64 index, kmer, position, size = 0
+        cdef u64 sample, word, bits
+        for index in range(self.neighbours.shape[1]):
+            kmer = self.neighbours[feature, index]
+            for position in range(self.ends[kmer], self.ends[kmer + 1]):
+                sample = samples[position]
+                counts[sample] += 1
+                present[sample >> 6] |= <u64>1 << (sample & 63)
+            tick(self, 4 + self.ends[kmer + 1] - self.ends[kmer])
+        for word in range(self.present.size()):
+            bits, present[word] = present[word], 0
+            while bits:
+                sample = 64 * word + trailing_zeros(bits)
+                self.counted[size] = Posting(sample=sample, count=counts[sample])
+                counts[sample] = 0
+                size += 1
+                bits &= bits - 1
+        return size

@@ -126,11 +126,14 @@ class HammingProblem:
             return np.inf
         n_kmers, n_near = int(size**self.window), self.weights[0]
         n_occurrences = self.n_windows * n_near
+        # Each thread sorts the windows by k-mer for itself.
+        sorted_bytes = self.job.n_threads * (20 * self.n_windows + 8 * n_kmers)
         if n_kmers * n_near > _MAX_NEIGHBOURS or not fits_in_memory(
-            _BYTES_PER_POSTING * n_occurrences
+            _BYTES_PER_POSTING * n_occurrences + sorted_bytes
         ):
             return np.inf
-        return 4e5 + 30.0 * n_kmers * int(n_near) + self._lists_cost(n_occurrences, n_kmers, 8)
+        cost_per_kmer = 30.0 * int(n_near) + len(self.corpus) / 64
+        return 4e5 + cost_per_kmer * n_kmers + self._lists_cost(n_occurrences, n_kmers, 4)
 
 
 def engine_costs(problem: HammingProblem) -> dict[str, float]:
@@ -190,7 +193,7 @@ def hamming_matrix(problem: HammingProblem) -> Matrix:
     else:
         assert hamming.mismatches is not None
         table = _neighbours(len(sequences.vocabulary), hamming.length, hamming.mismatches)
-        make_collector, n_parts = partial(Neighbourhoods, sequences, hamming.length, table), 2
+        make_collector, n_parts = partial(Neighbourhoods, sequences, hamming.length, table), 32
     # Lists hold both strands of both samples, which counts each pair of windows twice.
     factors = [*hamming.factors, (0.5, int(hamming.two_strands))]
     return collected_matrix(corpus, job, make_collector, n_parts, hamming.normalize, factors)

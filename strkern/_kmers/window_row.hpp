@@ -22,11 +22,23 @@ struct WindowRow {
   double emphasis;         // of x's window
   Cell entering, leaving;
   const double* weights;  // by score
-  int64_t lowest;         // the first score that has a weight
+  int64_t lowest;         // the first score that has a weight; at least 1
   double* totals;         // by lane; null if x's window is not whole
 };
 
-// Few scores have a weight, and one comparison counts a score in all lanes.
+// Σ max(score - floor, 0) for each lane, modulo the cell's range.
+template <class Cell>
+STRKERN_INLINE void sum_excess(const Cell* scores, int64_t length, Cell floor, Cell* excess) {
+  Cell sums[WINDOW_LANES] = {};
+#pragma GCC unroll 4
+  for (const Cell* cells = scores; cells < scores + length * WINDOW_LANES; cells += WINDOW_LANES)
+#pragma GCC unroll 1  // unrolled, the lanes are no longer seen as one vector
+    for (int lane = 0; lane < WINDOW_LANES; ++lane) sums[lane] += std::max(cells[lane], floor);
+  for (int lane = 0; lane < WINDOW_LANES; ++lane) excess[lane] = sums[lane] - Cell(floor * length);
+}
+
+// Few scores have a weight, so each is counted in a pass of its own. The count is the second
+// difference of the excess, which takes fewer instructions than a comparison does.
 template <class Cell>
 STRKERN_INLINE void tally(const WindowRow<Cell>& job, int64_t first, Cell top) {
   const Cell* scores = job.scores;
@@ -46,18 +58,19 @@ STRKERN_INLINE void tally(const WindowRow<Cell>& job, int64_t first, Cell top) {
       job.totals[cell % WINDOW_LANES] += job.weights[scores[cell]];
     return;
   }
-  for (int64_t level = job.lowest; level <= top; ++level)
-    for (int64_t start = first; start < job.length; start += 255) {
-      Cell counts[WINDOW_LANES] = {};
-      const Cell score = Cell(level);
-      const Cell* end = scores + std::min(job.length, start + 255) * WINDOW_LANES;
-#pragma GCC unroll 4
-      for (const Cell* cells = scores + start * WINDOW_LANES; cells < end; cells += WINDOW_LANES)
-#pragma GCC unroll 1  // unrolled, the lanes are no longer seen as one vector
-        for (int lane = 0; lane < WINDOW_LANES; ++lane) counts[lane] += cells[lane] == score;
+  for (int64_t start = first; start < job.length; start += 255) {
+    Cell excess[WINDOW_LANES], last_excess[WINDOW_LANES] = {}, n_higher[WINDOW_LANES] = {};
+    for (int64_t level = top; level >= job.lowest; --level) {
+      sum_excess(scores + start * WINDOW_LANES, std::min<int64_t>(job.length - start, 255), Cell(level - 1), excess);
       const double weight = job.weights[level];
-      for (int lane = 0; lane < WINDOW_LANES; ++lane) job.totals[lane] += weight * counts[lane];
+      double* __restrict totals = job.totals;
+      for (int lane = 0; lane < WINDOW_LANES; ++lane) {
+        const Cell n_this_high = excess[lane] - last_excess[lane];
+        totals[lane] += weight * Cell(n_this_high - n_higher[lane]);
+        last_excess[lane] = excess[lane], n_higher[lane] = n_this_high;
+      }
     }
+  }
 }
 
 template <class Cell, bool all_whole>

@@ -74,7 +74,7 @@ cdef class WindowScores(LaneEngine):
             self.emphases = emphases
         self.lowest = np.flatnonzero(weights)[0]
         self.narrow = bytes_per_cell(len(sequences.vocabulary), window) == 1
-        self.strip_height = 128 if aligned else 16
+        self.strip_height = 128 if aligned else 32
 
     cdef int load(self, const i64* columns, i64 n_columns, i64 length) except -1 nogil:
         self.step = 1 if n_columns == 1 and not self.aligned else WINDOW_LANES

@@ -53,14 +53,25 @@ cdef class SuffixArray:
             14, self.key_length * self.bits, max(1, int(self.size).bit_length() - 6)
         )
         self.packed = np.zeros((self.size + sequences.n_samples) * self.bits // 64 + 3, np.uint64)
-        self.bucket_starts = np.zeros((1 << self.bucket_bits) + 2, np.int64)
         self.suffixes = np.empty(self.size, SUFFIX)
         self.common = np.zeros(self.size + 1, np.int32)
 
-        job.run(lambda: Distributor(self), 1)
+        job.run(lambda: Packer(self), 1)
+        self.distribute(job)
         job.run(lambda: BucketSorter(self), max(1, (1 << self.bucket_bits) // BUCKETS_PER_ITEM))
         if np.min(self.common) == TIED:
             job.run(lambda: RepeatSorter(self), 1)
+
+    def distribute(self, Job job):
+        """Deal the suffixes into buckets by their first bits: a counting sort, split by sample."""
+        n_parts = job.n_threads if self.size > 100_000 else 1
+        bounds = np.searchsorted(self.sequences.offsets, np.linspace(0, self.size, n_parts + 1))
+        cursors = np.zeros((n_parts, 1 << self.bucket_bits), np.int64)
+        job.run(lambda: Dealer(self, bounds, cursors, False), n_parts)
+        ends = cursors.sum(axis=0).cumsum()
+        self.bucket_starts = np.append(0, ends)
+        cursors[:] = ends - cursors[::-1].cumsum(axis=0)[::-1]
+        job.run(lambda: Dealer(self, bounds, cursors, True), n_parts)
 
 
 cdef inline u64 key_at(SuffixArray array, i64 position) noexcept nogil:
@@ -88,23 +99,13 @@ cdef inline int common_length(SuffixArray array, u64 key, u64 other) noexcept no
 
 
 @cython.final
-cdef class Distributor(Worker):
-    """Packs the text, and deals the suffixes into buckets by their first bits."""
-
+cdef class Packer(Worker):
     cdef SuffixArray array
 
     def __init__(self, array):
         self.array = array
 
     cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 bucket
-        self.pack()
-        self.deal(False)
-        for bucket in range(2, self.array.bucket_starts.shape[0]):
-            self.array.bucket_starts[bucket] += self.array.bucket_starts[bucket - 1]
-        return self.deal(True)
-
-    cdef int pack(self) except -1 nogil:
         cdef u64* words = &self.array.packed[0]
         cdef u64 bit = 0, field, bits = self.array.bits
         cdef const i32* symbols
@@ -120,13 +121,26 @@ cdef class Distributor(Worker):
             tick(self, length_of(self.array.sequences, sample))
         return 0
 
-    cdef inline int deal(self, bint place) except -1 nogil:
-        """A counting sort: count one slot ahead, so that placing leaves the buckets' starts."""
-        cdef i64* cursors = &self.array.bucket_starts[1 if place else 2]
+
+@cython.final
+cdef class Dealer(Worker):
+    """Counts the suffixes of some samples by bucket, or else places them."""
+
+    cdef SuffixArray array
+    cdef const i64[::1] bounds
+    cdef i64[:, ::1] cursors
+    cdef bint place
+
+    def __init__(self, array, bounds, cursors, place):
+        self.array, self.bounds, self.cursors, self.place = array, bounds, cursors, place
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef i64* cursors = &self.cursors[item, 0]
+        cdef bint place = self.place
         cdef int shift = 64 - self.array.bucket_bits
         cdef i32 sample, position, start, stop
         cdef u64 bucket
-        for sample in range(self.array.sequences.n_samples):
+        for sample in range(self.bounds[item], self.bounds[item + 1]):
             start = self.array.sequences.starts[sample] + sample
             stop = start + length_of(self.array.sequences, sample)
             for position in range(start, stop):

@@ -67,6 +67,27 @@ def test_counts_near_and_past_16_bits(length, simd):
         assert (SpectrumKernel(1, normalize=False)(X) == 3.0 * length**2).all()
 
 
+@pytest.mark.parametrize("counting", ["count", "intersection"])
+@pytest.mark.parametrize("peaks", [(39, 40), (40, 41), (1, 300)])
+def test_counts_near_and_past_what_the_byte_product_holds(counting, peaks, simd):
+    counts = np.random.default_rng(0).choice(peaks, 1100) - np.eye(19, 1100, dtype=int)
+    X = [np.repeat(np.arange(1100), row).tolist() for row in counts]
+    times = np.multiply if counting == "count" else np.minimum
+    with forced(substring_engines, "postings"):
+        gram = SpectrumKernel(1, counting=counting, normalize=False)(X)
+    assert gram.tolist() == times(counts[:, None], counts).sum(axis=2).tolist()
+
+
+@pytest.mark.parametrize("n_threads", [1, 2, 5])
+def test_threads_share_out_the_suffixes_of_a_large_corpus(n_threads):
+    X = ["", *random_texts(30, 9000, "abcde"), "a" * 60_000, "", ""]
+    kernel = SubstringKernel(max_length=9, normalize=False)
+    with forced(substring_engines, "automaton"):
+        expected = kernel(X)
+    with forced(substring_engines, "postings"):
+        assert kernel(X, n_threads=n_threads).tolist() == expected.tolist()
+
+
 def test_a_run_of_four_million_letters():
     n = 4_000_000
     value = SubstringKernel(normalize=False).pair("a" * n, "a" * n)

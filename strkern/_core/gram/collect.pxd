@@ -28,5 +28,7 @@ cdef class Collector(Worker):
 
     cdef i64 find_occurrences(self, i64 part) except -1 nogil
     cdef double weight(self, i64 part, i32 key) noexcept nogil
+    cdef int collect(self, i64 part, i64 item) except -1 nogil
     cdef int sort(self, i64 n_keys) except -1 nogil
     cdef int add_lists(self, i64 part, i64 n_keys, i64 item) except -1 nogil
+    cdef int add_list(self, i64 size, double weight, i64 item) except -1 nogil

@@ -66,14 +66,17 @@ cdef class Collector(Worker):
         return 1
 
     cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 part = item, n_keys
+        cdef i64 part = item
         while part < self.n_parts:
-            self.occurrences.clear()
-            n_keys = self.find_occurrences(part)
-            self.sort(n_keys)
-            self.add_lists(part, n_keys, item)
+            self.collect(part, item)
             part += MAX_ITEMS
         return 0
+
+    cdef int collect(self, i64 part, i64 item) except -1 nogil:
+        self.occurrences.clear()
+        cdef i64 n_keys = self.find_occurrences(part)
+        self.sort(n_keys)
+        return self.add_lists(part, n_keys, item)
 
     cdef int sort(self, i64 n_keys) except -1 nogil:
         """Afterwards the samples of key k are samples[ends[k]:ends[k + 1]]."""
@@ -91,11 +94,9 @@ cdef class Collector(Worker):
         return 0
 
     cdef int add_lists(self, i64 part, i64 n_keys, i64 item) except -1 nogil:
-        cdef vector[Posting]* postings = &self.collection.postings[item]
         cdef Counting counting = self.collection.counting
         cdef i64 key, position, size
         cdef Posting* counted
-        cdef double weight
         cdef bint same
         self.counted.resize(self.collection.shape.n_samples)
         counted = self.counted.data()
@@ -108,16 +109,24 @@ cdef class Collector(Worker):
                 size += not same
                 counted[size].count = 1 + same * (counting != PRESENCE) * counted[size].count
                 counted[size].sample = self.samples[position]
-            size, weight = size + 1, self.weight(part, key)
-            for position in range(size):
-                self.collection.self_values[item, counted[position].sample] += weight * times(
-                    counting, counted[position].count, counted[position].count
-                )
-            if weight != 0 and is_shared(self.collection.shape, counted, size):
-                self.collection.features[item].push_back(Feature(postings.size(), weight))
-                postings.insert(postings.end(), counted, counted + size)
-            tick(self, 4 * size)
+            self.add_list(size + 1, self.weight(part, key), item)
         return 0
+
+    cdef int add_list(self, i64 size, double weight, i64 item) except -1 nogil:
+        """Take one feature's postings from `counted`."""
+        cdef vector[Posting]* postings = &self.collection.postings[item]
+        cdef double* self_values = &self.collection.self_values[item, 0]
+        cdef Counting counting = self.collection.counting
+        cdef Posting* counted = self.counted.data()
+        cdef i64 position
+        for position in range(size):
+            self_values[counted[position].sample] += weight * times(
+                counting, counted[position].count, counted[position].count
+            )
+        if weight != 0 and is_shared(self.collection.shape, counted, size):
+            self.collection.features[item].push_back(Feature(postings.size(), weight))
+            postings.insert(postings.end(), counted, counted + size)
+        return tick(self, 4 * size)
 
 
 @cython.final

@@ -41,4 +41,4 @@ cdef inline bint is_shared(Shape shape, const Posting* postings, i64 size) noexc
 
 cdef inline double dense_cost(Shape shape) noexcept nogil:
     """Of one feature in the dense product, counted in additions from a posting list."""
-    return n_pairs(shape, shape.n_columns, shape.n_samples) / 100 + shape.n_samples / 4.0
+    return n_pairs(shape, shape.n_columns, shape.n_samples) / 128 + shape.n_samples / 5.0

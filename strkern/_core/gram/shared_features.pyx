@@ -7,11 +7,12 @@ one weight and cannot overflow.
 
 cimport cython
 from libc.stdint cimport INT16_MAX, INT32_MAX
+from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 import numpy as np
 
-from ..runtime.common cimport INTERSECTION, i16, i32, i64, prefetch
+from ..runtime.common cimport INTERSECTION, i16, i32, i64, prefetch, u8
 from .builder cimport Engine, Strip, row_stop
 from ..runtime.job cimport Job, Worker, tick
 from .postings cimport Feature, Posting, Postings, Shape, dense_cost, n_pairs, shape_of
@@ -19,9 +20,10 @@ from .postings cimport Feature, Posting, Postings, Shape, dense_cost, n_pairs, s
 
 cdef extern from "dense_product.hpp" namespace "strkern" nogil:
     cdef cppclass DenseTile:
-        const i16* rows
-        const i16* columns
-        i64 n_pairs
+        const i32* rows
+        const i32* columns
+        i64 n_words
+        bint in_bytes
         double weight
         double* values
         i64 stride
@@ -31,8 +33,9 @@ cdef extern from "dense_product.hpp" namespace "strkern" nogil:
 cdef enum:
     TILE_ROWS = 4
     TILE_COLUMNS = 16
-    BLOCK_PAIRS = 256  # keeps a tile's columns in the first-level cache
-    FEATURES_PER_ITEM = 256
+    BLOCK_WORDS = 256  # keeps a tile's columns in the first-level cache
+    BYTE_PEAK = 40  # larger counts would fill a 16-bit sum after too few features
+    WORDS_PER_ITEM = 64
     POSTINGS_PER_BATCH = 1 << 18
     POSTINGS_PER_COLUMN = 128  # each batch brings the rows into cache again, which must pay
 
@@ -41,10 +44,11 @@ cdef struct Entry:
     i32 feature
     i32 count
 
-# Pairs of frequent features with one weight.
+# Words of frequent features with one weight and one size of count.
 cdef struct Run:
     i64 start
     i64 stop
+    bint in_bytes
     double weight
 
 ENTRY = np.dtype([("feature", np.int32), ("count", np.int32)])
@@ -58,8 +62,8 @@ cdef class FeatureIndex:
     cdef i16[::1] peaks  # the largest count of a frequent feature, and zero for a rare one
     cdef i64[::1] entry_starts
     cdef Entry[::1] entries
-    cdef i16[:, :, :, ::1] panel  # [tile of samples, pair of features, sample, feature]
-    cdef vector[i64] slots  # the feature at each place in the panel, or -1
+    cdef i32[:, :, ::1] panel  # [tile of samples, word of features, sample]
+    cdef vector[i64] slots  # the feature that starts at each byte of the words, or -1
     cdef vector[Run] runs
 
     def __init__(self, Postings lists, i64 n_samples, i64 n_columns, int counting, Job job):
@@ -68,14 +72,11 @@ cdef class FeatureIndex:
         self.peaks = peaks = np.zeros(lists.n_features, np.int16)
         self.transpose(job)
         frequent = np.flatnonzero(peaks)
-        self.lay_out(frequent[np.argsort(lists.feature_array["weight"][frequent], kind="stable")])
-        self.panel = np.zeros(
-            (n_samples // TILE_COLUMNS + 1, self.slots.size() // 2, TILE_COLUMNS, 2), np.int16
-        )
-        job.run(
-            lambda: PanelWorker(self),
-            (self.slots.size() + FEATURES_PER_ITEM - 1) // FEATURES_PER_ITEM,
-        )
+        order = np.lexsort([lists.feature_array["weight"][frequent], peaks[frequent] > BYTE_PEAK])
+        self.lay_out(frequent[order])
+        n_words = self.slots.size() // 4
+        self.panel = np.zeros((n_samples // TILE_COLUMNS + 1, n_words, TILE_COLUMNS), np.int32)
+        job.run(lambda: PanelWorker(self), (n_words + WORDS_PER_ITEM - 1) // WORDS_PER_ITEM)
 
     cdef int transpose(self, Job job) except -1:
         """List each row's rare features, by a counting sort with a range of features a thread."""
@@ -91,24 +92,36 @@ cdef class FeatureIndex:
         return 0
 
     cdef int lay_out(self, const i64[::1] frequent) except -1:
-        cdef i64 position, feature, peak, room = 0
+        cdef i64 position, feature, peak, half
+        cdef i64 room[2]  # in the sum of each half of a word; counts of 16 bits have only one
         cdef double weight
+        cdef bint in_bytes
         for position in range(frequent.shape[0]):
             feature = frequent[position]
             weight, peak = self.lists.features[feature].weight, self.peaks[feature]
+            in_bytes = peak <= BYTE_PEAK
+            half = self.slots.size() // 2 % 2 if in_bytes else 0
             if (
-                room < peak * peak
+                self.slots.size() % (4 * BLOCK_WORDS) == 0
+                or room[half] < peak * peak
                 or weight != self.runs.back().weight
-                or self.slots.size() % (2 * BLOCK_PAIRS) == 0
+                or in_bytes != self.runs.back().in_bytes
             ):
-                self.slots.resize(self.slots.size() + self.slots.size() % 2, -1)
-                self.runs.push_back(Run(start=self.slots.size() // 2, stop=0, weight=weight))
-                room = INT32_MAX
-            room -= peak * peak
+                self.runs.push_back(Run(self.finish_word(), 0, in_bytes, weight))
+                room[0] = room[1] = INT16_MAX if in_bytes else INT32_MAX
+                half = 0
+            room[half] -= peak * peak
             self.slots.push_back(feature)
-            self.runs[self.runs.size() - 1].stop = (self.slots.size() + 1) // 2
-        self.slots.resize(self.slots.size() + self.slots.size() % 2, -1)
+            if not in_bytes:
+                self.slots.push_back(-1)
+            self.runs[self.runs.size() - 1].stop = (self.slots.size() + 3) // 4
+        self.finish_word()
         return 0
+
+    cdef i64 finish_word(self) except -1:
+        """Pad the last word, and return the number of words."""
+        self.slots.resize((self.slots.size() + 3) // 4 * 4, -1)
+        return self.slots.size() // 4
 
 
 @cython.final
@@ -168,39 +181,49 @@ cdef class PanelWorker(Worker):
 
     cdef int run(self, i64 item) except -1 nogil:
         cdef const Feature* features = &self.index.lists.features[0]
-        cdef i64 first = item * FEATURES_PER_ITEM, slot, feature, p
-        cdef Posting posting
-        for slot in range(first, min(first + FEATURES_PER_ITEM, <i64>self.index.slots.size())):
+        cdef i64 first = 4 * WORDS_PER_ITEM * item, slot, feature, p
+        cdef const Posting* postings = &self.index.lists.postings[0]
+        cdef i32* panel = &self.index.panel[0, 0, 0]
+        cdef size_t n_words = self.index.panel.shape[1], sample
+        cdef bint in_bytes
+        cdef u8* place
+        cdef i16 count
+        for slot in range(first, min(first + 4 * WORDS_PER_ITEM, <i64>self.index.slots.size())):
             feature = self.index.slots[slot]
             if feature < 0:
                 continue
+            in_bytes = self.index.peaks[feature] <= BYTE_PEAK
             for p in range(features[feature].start, features[feature + 1].start):
-                posting = self.index.lists.postings[p]
-                self.index.panel[
-                    posting.sample // TILE_COLUMNS, slot // 2,
-                    posting.sample % TILE_COLUMNS, slot % 2,
-                ] = posting.count
+                sample, count = postings[p].sample, postings[p].count
+                place = slot % 4 + <u8*>&panel[
+                    (sample // TILE_COLUMNS * n_words + slot // 4) * TILE_COLUMNS
+                    + sample % TILE_COLUMNS
+                ]
+                if in_bytes:
+                    place[0] = <u8>count
+                else:
+                    memcpy(place, &count, sizeof(count))
         return 0
 
 
 @cython.final
 cdef class SharedFeatures(Engine):
     cdef FeatureIndex index
-    cdef vector[i16] packed_rows  # [tile of rows, pair in the block, row, feature]
+    cdef vector[i32] packed_rows  # [tile of rows, word in the block, row]
     cdef vector[i64] cursors
 
     def __init__(self, FeatureIndex index):
         self.index = index
         # Each strip reads the whole index, so a large index wants tall strips.
-        size = index.lists.postings.shape[0] + index.panel.size // 4
+        size = index.lists.postings.shape[0] + index.panel.size // 2
         self.strip_height = min(max(32, size // (32 * index.shape.n_columns + 1)), 256)
 
     cdef int add_strip(self, const Strip* strip) except -1 nogil:
         cdef size_t first = 0, last = 0
         while first < self.index.runs.size():
             while last < self.index.runs.size() and (
-                self.index.runs[last].start // BLOCK_PAIRS
-                == self.index.runs[first].start // BLOCK_PAIRS
+                self.index.runs[last].start // BLOCK_WORDS
+                == self.index.runs[first].start // BLOCK_WORDS
             ):
                 last += 1
             self.add_block(strip, &self.index.runs[first], last - first)
@@ -209,7 +232,7 @@ cdef class SharedFeatures(Engine):
 
     cdef int add_block(self, const Strip* strip, const Run* runs, i64 n_runs) except -1 nogil:
         cdef i64 first = runs[0].start, size = runs[n_runs - 1].stop - first
-        cdef i64 across, down, run, pair
+        cdef i64 across, down, run, word
         cdef DenseTile tile
         self.pack_rows(strip, first, size)
         tile.stride = strip.stride
@@ -217,26 +240,26 @@ cdef class SharedFeatures(Engine):
             for down in range((strip.height + TILE_ROWS - 1) // TILE_ROWS):
                 tile.values = strip.values + down * TILE_ROWS * strip.stride + across * TILE_COLUMNS
                 for run in range(n_runs):
-                    pair = runs[run].start
-                    tile.rows = &self.packed_rows[2 * TILE_ROWS * (down * size + pair - first)]
-                    tile.columns = &self.index.panel[across, pair, 0, 0]
-                    tile.n_pairs, tile.weight = runs[run].stop - runs[run].start, runs[run].weight
+                    word = runs[run].start
+                    tile.rows = &self.packed_rows[TILE_ROWS * (down * size + word - first)]
+                    tile.columns = &self.index.panel[across, word, 0]
+                    tile.n_words, tile.weight = runs[run].stop - word, runs[run].weight
+                    tile.in_bytes = runs[run].in_bytes
                     add_tile(tile, self.index.minimum, self.job.simd)
             tick(self, size * strip.height)
         return 0
 
     cdef int pack_rows(self, const Strip* strip, i64 first, i64 size) except -1 nogil:
-        cdef const i16* source
-        cdef i16* target
-        cdef i64 r, i, pair
-        self.packed_rows.resize(2 * size * (strip.height + TILE_ROWS))
+        cdef const i32* source
+        cdef i32* target
+        cdef i64 r, i, word
+        self.packed_rows.resize(size * (strip.height + TILE_ROWS))
         for r in range(strip.height):
             i = strip.rows[r]
-            source = &self.index.panel[i // TILE_COLUMNS, first, i % TILE_COLUMNS, 0]
-            target = &self.packed_rows[2 * ((r - r % TILE_ROWS) * size + r % TILE_ROWS)]
-            for pair in range(size):
-                target[2 * TILE_ROWS * pair] = source[2 * TILE_COLUMNS * pair]
-                target[2 * TILE_ROWS * pair + 1] = source[2 * TILE_COLUMNS * pair + 1]
+            source = &self.index.panel[i // TILE_COLUMNS, first, i % TILE_COLUMNS]
+            target = &self.packed_rows[(r - r % TILE_ROWS) * size + r % TILE_ROWS]
+            for word in range(size):
+                target[TILE_ROWS * word] = source[TILE_COLUMNS * word]
         return 0
 
     cdef int add_rare(self, const Strip* strip) except -1 nogil:

@@ -13,8 +13,9 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py
 
+# Threads that spin while they wait would take the cores from the other test process.
 test: $(VENV)/built $(VENV)/extra-test
-	$(BIN)/pytest --numprocesses=2 --dist=worksteal
+	OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest --numprocesses=2 --dist=worksteal
 
 # What users install is pinned to its lowest version with a wheel. The tests' own tools have no
 # floors, and take the newest versions that fit.

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 import strkern
 from strkern import SpectrumKernel, SubsetTreeKernel, SubstringKernel, Tree
 from strkern._core.runtime import machine
+from strkern._core.samples import containers
 
 X = random_texts(5, 12)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and fork")
@@ -117,3 +118,15 @@ def test_working_memory_is_estimated_first(monkeypatch):
     monkeypatch.setattr(machine, "available_memory", lambda: 0)
     with pytest.raises(MemoryError, match="GB"):
         SubstringKernel().pair("ab" * 10**6, "ab" * 10**6)
+
+
+def test_the_size_of_a_job_is_judged_without_reading_every_token():
+    class Token:
+        n_measured = 0
+
+        def __len__(self):
+            Token.n_measured += 1
+            return 1
+
+    assert not containers.are_tiny(containers.Samples.of([[Token()] * 10_000]))
+    assert Token.n_measured < 100

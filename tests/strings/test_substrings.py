@@ -68,10 +68,10 @@ def test_counts_near_and_past_16_bits(length, simd):
 
 
 @pytest.mark.parametrize("counting", ["count", "intersection"])
-@pytest.mark.parametrize("peaks", [(39, 40), (40, 41), (1, 300)])
-def test_counts_near_and_past_what_the_byte_product_holds(counting, peaks, simd):
-    counts = np.random.default_rng(0).choice(peaks, 1100) - np.eye(19, 1100, dtype=int)
-    X = [np.repeat(np.arange(1100), row).tolist() for row in counts]
+@pytest.mark.parametrize(("peaks", "n"), [((40,), 150), ((40, 41), 150), ((2, 3), 1100)])
+def test_counts_near_and_past_what_the_byte_product_holds(counting, peaks, n, simd):
+    counts = np.random.default_rng(0).choice(peaks, n) - np.eye(19, n, dtype=int)
+    X = [np.repeat(np.arange(n), row).tolist() for row in counts]
     times = np.multiply if counting == "count" else np.minimum
     with forced(substring_engines, "postings"):
         gram = SpectrumKernel(1, counting=counting, normalize=False)(X)

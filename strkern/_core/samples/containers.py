@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import islice
 from numbers import Integral
 from operator import length_hint
 from typing import Any
@@ -15,6 +16,7 @@ from scipy import sparse
 from ..runtime.types import Integers
 
 _TINY_COUNT, _TINY_BULK = 100, 2000
+_PARTS_FOR_THE_BULK = 16
 
 
 class TreeBase:
@@ -152,7 +154,9 @@ def _bulk(sample: Any, depth: int = 3) -> int:
         return sample._size
     if depth and (isinstance(sample, dict | list | tuple) or is_series(sample)):
         parts = sample.values() if isinstance(sample, dict) else sample
-        return sum(_bulk(part, depth - 1) for part in parts)
+        # A long list is judged by its start: reading every token would cost more than the kernel.
+        first = [_bulk(part, depth - 1) for part in islice(parts, _PARTS_FOR_THE_BULK)]
+        return sum(first) * len(parts) // max(len(first), 1)
     return int(sample.size) if sparse.issparse(sample) else length_hint(sample, 1)
 
 

@@ -41,7 +41,8 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _new_samples(self, X: Any) -> Samples:
         self._check_fitted()
-        return self._checked(self.kernel_, Samples.of(X), reset=False)
+        samples, has_width = Samples.of(X), hasattr(self, "n_features_in_")
+        return self._checked(self.kernel_, samples, reset=False) if has_width else samples
 
     def _checked(self, kernel: Kernel, samples: Samples, reset: bool) -> Samples:
         """Vectors get scikit-learn's usual checks of their width and their columns' names."""

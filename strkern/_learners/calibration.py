@@ -38,7 +38,9 @@ def probabilities(scores: Floats, slope: float, is_multilabel: bool) -> Floats:
         return np.asarray(expit(slope * scores))
     if scores.shape[1] == 1:
         return np.asarray(expit(slope * scores * [-1, 1]))
-    return np.asarray(softmax(slope * scores, axis=1))
+    # SciPy's softmax has an overhead that would be a tenth of the time for one text.
+    odds = np.exp(slope * (scores - scores.max(axis=1, keepdims=True)))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
 def calibrate(

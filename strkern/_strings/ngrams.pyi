@@ -4,10 +4,5 @@ from .._core.samples.numbering import Numbering
 from .._core.samples.sequences import Sequences
 
 def number_ngrams(
-    sequences: Sequences,
-    offsets: Integers,
-    min_length: int,
-    max_length: int,
-    numbering: Numbering,
-    job: Job,
-) -> tuple[Integers, Integers, Integers]: ...
+    sequences: Sequences, min_length: int, max_length: int, numbering: Numbering, job: Job
+) -> tuple[Integers, Integers, Integers, Integers]: ...

@@ -67,16 +67,24 @@ cdef class NgramNumberer(Worker):
         return tick(self, 2 * BATCH)
 
 
-def number_ngrams(sequences, offsets, min_length, max_length, numbering, Job job):
-    """The number of each n-gram by sample, length and position; `offsets` says how many there are.
+def number_ngrams(Sequences sequences, i64 min_length, i64 max_length, numbering, Job job):
+    """The number of each n-gram by sample, length and position, and where each sample's start.
 
     Also, for each new number, where in the corpus its n-gram first ends, and its length.
     """
-    features = np.empty(offsets[len(offsets) - 1], np.int32)
+    cdef vector[i64] offsets
+    cdef i64 total = 0, i, length
+    offsets.push_back(0)
+    for i in range(sequences.n_samples):
+        for length in range(min_length, min(max_length, length_of(sequences, i)) + 1):
+            total += length_of(sequences, i) - length + 1
+        offsets.push_back(total)
+    features = np.empty(total, np.int32)
     worker = NgramNumberer(sequences, numbering, min_length, max_length, features)
     job.run(lambda: worker, 1)
     return (
         features,
+        to_array(offsets.data(), offsets.size(), np.int64),
         to_array(worker.stops.data(), worker.stops.size(), np.int32),
         to_array(worker.lengths.data(), worker.lengths.size(), np.int32),
     )

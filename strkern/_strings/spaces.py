@@ -78,23 +78,21 @@ class NgramSpace(_SubstringSpace, CountedSpace):
         super().__init__(substrings.counting)
         self.substrings, self.numbering = substrings, Numbering()
         self.range = range(substrings.min_length, (substrings.max_length or 0) + 1)
+        self.weight_by_length = substrings.weight_of(np.arange(self.range.stop))
 
     def _number(
         self, sequences: Sequences, numbering: Numbering, job: Job
     ) -> tuple[Occurrences, Integers, Integers]:
-        sizes = np.maximum(sequences.lengths[:, None] + 1 - np.array(self.range), 0).sum(axis=1)
         n_ngrams, longest = len(sequences.symbols) * self.range[-1], self.range[-1]
         if n_ngrams + numbering.first >= 2**31:
             raise MemoryError(
                 "The samples hold over 2³¹ n-grams. Use fewer, or a smaller max_length"
             )
         require_memory(_BYTES_PER_NGRAM * n_ngrams, "Listing the n-grams", INDEX_HINT)
-        offsets = np.append(0, sizes.cumsum())
-        features, stops, lengths = number_ngrams(
-            sequences, offsets, self.range[0], longest, numbering, job
+        features, offsets, stops, lengths = number_ngrams(
+            sequences, self.range[0], longest, numbering, job
         )
-        weights = self.substrings.weight_of(np.arange(longest + 1))[lengths]
-        return Occurrences(features, offsets, weights), stops, lengths
+        return Occurrences(features, offsets, self.weight_by_length[lengths]), stops, lengths
 
     def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
         sequences = self._encode_support(corpus.columns)

@@ -14,6 +14,8 @@ from ..runtime.job cimport Job, Worker, tick
 cdef enum:
     OCCURRENCES_PER_ITEM = 1 << 16
 
+cdef double[64] DAMPED = [1 + log(max(count, 1)) for count in range(64)]
+
 
 @cython.final
 cdef class Rows:
@@ -57,12 +59,11 @@ cdef class Rows:
     def damp(self):
         """In place, 1 + ln(value) for each value above 1."""
         cdef double[::1] values = self.values
-        cdef double[64] logarithms = [1 + log(max(count, 1)) for count in range(64)]
         cdef i64 entry
         with nogil:
             for entry in range(values.shape[0]):
                 if 1 <= values[entry] < 64 and values[entry] == <int>values[entry]:
-                    values[entry] = logarithms[<int>values[entry]]
+                    values[entry] = DAMPED[<int>values[entry]]
                 elif values[entry] > 1:
                     values[entry] = 1 + log(values[entry])
 
@@ -169,8 +170,10 @@ cdef class RowCounter(Worker):
     """Counts each sample of a block in a hash table of its own, which stays in cache."""
 
     cdef i32[::1] features
-    cdef const i64[::1] offsets, blocks
-    cdef i64[::1] sizes, n_values
+    cdef const i64[::1] offsets
+    cdef const i64* blocks
+    cdef i64* sizes
+    cdef i64* n_values
     cdef vector[vector[double]]* values  # by block
     cdef bint presence
     cdef vector[Tally] table
@@ -232,34 +235,43 @@ cdef class RowCounter(Worker):
         return n_values
 
 
-def count_rows(features, offsets, bint presence, Job job):
+def count_rows(features, const i64[::1] offsets, bint presence, Job job):
     """Rows from the features of each occurrence, of which -1 is none. It overwrites them."""
-    cdef i64 n_samples = len(offsets) - 1, block, start, stop
+    cdef i64 n_samples = offsets.shape[0] - 1, i, block, start, stop
+    cdef i32[::1] view = features
+    cdef vector[i64] blocks, starts, value_starts
     cdef vector[vector[double]] values
-    cuts = np.searchsorted(offsets, np.arange(0, len(features), OCCURRENCES_PER_ITEM))
-    blocks = np.append(cuts, n_samples)
-    sizes, n_values = np.zeros((2, n_samples + 1), np.int64)
-    values.resize(len(cuts))
+    blocks.push_back(0)
+    for i in range(1, n_samples + 1):
+        if i == n_samples or offsets[i] - offsets[blocks.back()] >= OCCURRENCES_PER_ITEM:
+            blocks.push_back(i)
+    starts.resize(n_samples + 1)
+    value_starts.resize(n_samples + 1)
+    values.resize(blocks.size() - 1)
 
     def make_counter():
         cdef RowCounter counter = RowCounter()
-        counter.features, counter.offsets, counter.blocks = features, offsets, blocks
-        counter.sizes, counter.n_values = sizes[1:], n_values[1:]
+        counter.features, counter.offsets, counter.blocks = view, offsets, blocks.data()
+        counter.sizes, counter.n_values = starts.data() + 1, value_starts.data() + 1
         counter.values, counter.presence = &values, presence
         return counter
 
-    job.run(make_counter, len(cuts))
-    starts, value_starts = sizes.cumsum(), n_values.cumsum()
+    job.run(make_counter, values.size())
+    for i in range(n_samples):
+        starts[i + 1] += starts[i]
+        value_starts[i + 1] += value_starts[i]
     all_values = np.empty(value_starts[n_samples])
     cdef double[::1] value_view = all_values
-    cdef i64 first
-    cdef i32[::1] view = features
-    for block in range(len(cuts)):
+    for block in range(<i64>values.size()):
         start, stop = starts[blocks[block]], starts[blocks[block + 1]]
         if start < stop:
-            first = offsets[blocks[block]]
-            memmove(&view[start], &view[first], (stop - start) * sizeof(i32))
+            memmove(&view[start], &view[offsets[blocks[block]]], (stop - start) * sizeof(i32))
         if not values[block].empty():
             start = value_starts[blocks[block]]
             memcpy(&value_view[start], values[block].data(), values[block].size() * sizeof(double))
-    return Rows(starts, features[:starts[n_samples]], value_starts, all_values)
+    return Rows(
+        to_array(starts.data(), starts.size(), np.int64),
+        features[:starts[n_samples]],
+        to_array(value_starts.data(), value_starts.size(), np.int64),
+        all_values,
+    )

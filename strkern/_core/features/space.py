@@ -29,7 +29,9 @@ class Counts(NamedTuple):
 
     def powers(self, exponent: int) -> Rows:
         """The rows with each value raised to a power, and times its portion."""
-        values = self.rows.values if exponent == 1 else self.rows.values**exponent
+        if exponent == 1 and self.portions is None:
+            return self.rows
+        values = self.rows.values**exponent
         return with_values(self.rows, values if self.portions is None else values * self.portions)
 
 

@@ -1,7 +1,7 @@
 """Relates a new sample's symbols to the support's numbering, and to its own text."""
 
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, islice
+from itertools import accumulate, count, islice
 from typing import Any
 
 import numpy as np
@@ -25,10 +25,9 @@ class Vocabulary:
 
     def extend(self, own: Sequences) -> Sequences:
         """As `translate`, but tokens that the support lacks are numbered after its own."""
-        numbers = self.numbers_of(own)
-        unseen = np.flatnonzero(numbers < 0)
-        numbers[unseen] = len(self.numbers) + np.arange(len(unseen))
-        return Sequences(numbers[own.symbols], own.offsets, [])
+        known, unseen = self.numbers, count(len(self.numbers))
+        numbers = [known[token] if token in known else next(unseen) for token in own.vocabulary]
+        return Sequences(np.array(numbers, np.int32).take(own.symbols), own.offsets, [])
 
 
 class TextKind:
@@ -57,7 +56,7 @@ def locate(
     if isinstance(sample, bytes | bytearray):
         return sample, [(i, i + 1) for i in range(len(sample))]
     if isinstance(sample, Mapping):
-        return tokens, [i for i, count in enumerate(sample.values()) if count]
+        return tokens, [i for i, amount in enumerate(sample.values()) if amount]
     if not isinstance(sample, str) or callable(analyzer):
         return tokens, list(range(len(tokens)))
     text = sample.lower() if lowercase else sample

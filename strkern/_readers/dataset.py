@@ -112,6 +112,9 @@ def read(
     if isinstance(file, JoinedFiles) and are_splits(filter(None, file.classes)):
         message = "the files' names are taken as classes, but name data splits. Read each alone"
         warnings.warn(f"{file.name}: {message}", UserWarning, stacklevel=2)
+    if isinstance(file, JoinedFiles) and file.classes[0] and len(set(file.classes)) == 1:
+        message = f"all are the class {file.classes[0]!r}, their name up to its first dot"
+        warnings.warn(f"{file.name}: {message}. Name each for its class", UserWarning, stacklevel=2)
     labels = file.labels()
     samples = {name: file.column(name) for name in file.sample_names()}
     return Dataset(samples, labels, file.encoding, file.ids())

@@ -42,6 +42,12 @@ def test_columns_must_be_shared(put):
         assert read([first, put("b.csv", "label,text\nb,two\n")]).X == ["one", "two"]
 
 
+def test_names_that_give_one_class_are_doubted(put):
+    with pytest.warns(UserWarning, match="all are the class 'rt'"):
+        read([put("rt.pos", "one\n"), put("rt.neg", "two\n")])
+    assert read([put("pos.txt", "one\n"), put("neg.txt", "two\n")]).y == ["pos", "neg"]
+
+
 def test_names_of_splits_are_doubted(put):
     with pytest.warns(UserWarning, match="data splits"):
         read([put("train.txt", "one\n"), put("test.txt", "two\n")])

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import corpora
 import numpy as np
-from measure import best_time, print_header, print_row
+from measure import as_ratio, best_time, print_header, print_row
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
@@ -177,19 +177,19 @@ def against_peer(job, samples, ours):
     if not find_spec(job.peer.module):
         return f"{job.peer.name} is not installed", "", ""
     theirs = peer_time(job, samples)
-    return job.peer.name, f"{theirs:.3g}", f"{theirs / ours:,.1f}×"
+    return job.peer.name, f"{theirs:.3g}", as_ratio(theirs / ours)
 
 
 def against_writing(job, samples, ours):
     writing = best_time(partial(np.ones, (len(samples), len(samples))))
-    return f"{writing:.2g}", f"{ours / writing:,.1f}×"
+    return f"{writing:.2g}", as_ratio(ours / writing)
 
 
 def print_table(jobs, limit, compare, *columns):
     print_header("job", "samples", "strkern, s", *columns)
     for job in jobs:
         samples = job.corpus(min(job.size, limit or job.size))
-        ours = best_time(partial(job.kernel, samples), budget=2, min_runs=3)
+        ours = best_time(partial(job.kernel, samples), budget=3, min_runs=3)
         print_row(job.name, f"{len(samples):,}", f"{ours:.3g}", *compare(job, samples, ours))
 
 

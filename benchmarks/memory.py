@@ -30,8 +30,6 @@ CASES = {
     "a chain 15,000 deep": (sk.SubsetTreeKernel(), partial(chain, 15_000)),
     "a comb 15,000 deep": (sk.SubsetTreeKernel(), partial(comb, 15_000)),
 }
-if corpora.DATA:
-    CASES["2,000 film reviews"] = (sk.SubstringKernel(), corpora.reviews)
 
 
 def run(name):

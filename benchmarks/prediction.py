@@ -3,7 +3,7 @@
 from functools import partial
 
 import corpora
-from measure import best_time, print_header, print_row
+from measure import as_ratio, best_time, print_header, print_row
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -17,8 +17,8 @@ def times(model, samples, labels):
     """Seconds for the last samples in one call, and for one a call, after training on the rest."""
     predict, test = model.fit(samples[:-BATCH], labels[:-BATCH]).predict, samples[-BATCH:]
     singles = [[sample] for sample in test[:100]]
-    batch = best_time(partial(predict, test), min_runs=2)
-    return batch, best_time(lambda: list(map(predict, singles)), 0.5) / len(singles)
+    batch = best_time(partial(predict, test), budget=3, min_runs=2)
+    return batch, best_time(lambda: list(map(predict, singles)), budget=3) / len(singles)
 
 
 def report(name, samples, labels, are_texts=True):
@@ -27,7 +27,7 @@ def report(name, samples, labels, are_texts=True):
     if are_texts:
         peer = make_pipeline(TfidfVectorizer(analyzer="char", ngram_range=(1, 7)), LinearSVC())
         their_batch, their_one = times(peer, samples, labels)
-        ratios = f"{their_batch / batch:.0f}×", f"{their_one / one:.0f}×"
+        ratios = as_ratio(their_batch / batch), as_ratio(their_one / one)
     trained = f"{len(samples) - BATCH:,}"
     print_row(name, trained, f"{1e3 * batch:.1f}", ratios[0], f"{1e6 * one:.0f}", ratios[1])
 

@@ -83,6 +83,7 @@ def main():
         predicted = cross_val_predict(model, texts, labels, cv=folds)
         seconds = time.perf_counter() - start
         print(f"{name:38}accuracy {np.mean(predicted == labels):.1%} in {seconds:.1f} s")
+    print("\nThe README compares them on nine public tasks as well.")
 
     train, test = folds[0]
     model = KernelClassifier().fit([texts[i] for i in train], labels[train])

@@ -16,7 +16,7 @@ from scipy import sparse
 from ..runtime.types import Integers
 
 _TINY_COUNT, _TINY_BULK = 100, 2000
-_PARTS_FOR_THE_BULK = 16
+_PARTS_FOR_THE_BULK = 64
 
 
 class TreeBase:

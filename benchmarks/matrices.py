@@ -189,7 +189,7 @@ def print_table(jobs, limit, compare, *columns):
     print_header("job", "samples", "strkern, s", *columns)
     for job in jobs:
         samples = job.corpus(min(job.size, limit or job.size))
-        ours = best_time(partial(job.kernel, samples), budget=3, min_runs=3)
+        ours = best_time(partial(job.kernel, samples), budget=2, min_runs=3)
         print_row(job.name, f"{len(samples):,}", f"{ours:.3g}", *compare(job, samples, ours))
 
 

@@ -8,9 +8,9 @@ from concurrent.futures import ProcessPoolExecutor
 
 
 def best_time(job, budget=1.0, min_runs=1):
-    """The least seconds over the runs; no extra run starts after `budget` seconds."""
+    """The least seconds over up to five runs; no extra run starts after `budget` seconds."""
     times = []
-    while len(times) < min_runs or sum(times) < budget:
+    while len(times) < min_runs or (len(times) < 5 and sum(times) < budget):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)

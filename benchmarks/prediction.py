@@ -17,8 +17,8 @@ def times(model, samples, labels):
     """Seconds for the last samples in one call, and for one a call, after training on the rest."""
     predict, test = model.fit(samples[:-BATCH], labels[:-BATCH]).predict, samples[-BATCH:]
     singles = [[sample] for sample in test[:100]]
-    batch = best_time(partial(predict, test), budget=3, min_runs=2)
-    return batch, best_time(lambda: list(map(predict, singles)), budget=3) / len(singles)
+    batch = best_time(partial(predict, test), min_runs=2)
+    return batch, best_time(lambda: list(map(predict, singles)), 0.5) / len(singles)
 
 
 def report(name, samples, labels, are_texts=True):

@@ -21,6 +21,7 @@ from .._learners.solvers.choice import SMALL
 from .._learners.weighted_model import WeightedModel
 from .._readers.datafile import DataFile
 from .._readers.joined import has_numeric_labels, spelled_as
+from .._readers.labels import unify_spellings
 from .._storage.archive import load, save
 from .._storage.lsgkm import is_lsgkm, load_lsgkm
 from . import predictions, tell
@@ -76,7 +77,8 @@ def _targets(model: Any, training: DataFile, test: DataFile) -> tuple[list[Any],
     if is_regressor(model):
         return numbers_of(training), numbers_of(test)
     as_fasttext = training.has_fasttext_lists or test.has_fasttext_lists
-    y, truth = classes_of(training, as_fasttext), labels_of(test, as_fasttext)
+    y = classes_of(training, as_fasttext)
+    truth = unify_spellings(labels_of(test, as_fasttext), y)
     if has_numeric_labels(training) or has_numeric_labels(test):
         known = classes_in(y)
         pairs = zip(truth, spelled_as(truth, y), strict=True)

@@ -12,7 +12,7 @@ from typing import Any
 
 from .._core.runtime.text import is_number
 from .datafile import DataFile
-from .labels import Labels
+from .labels import Labels, unify_spellings
 from .lazy import LazyColumns
 from .table import Table
 
@@ -124,6 +124,7 @@ class JoinedFiles(DataFile):
                     "training files"
                 )
             labels += own
+        labels = unify_spellings(labels)
         if any(isinstance(row, list) for row in labels):
             return [row if isinstance(row, list) else [row] for row in labels]
         return spelled_as(labels, labels) if has_numeric_labels(self) else labels

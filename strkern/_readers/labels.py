@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 Labels: TypeAlias = list[str] | list[list[str]]
@@ -34,13 +35,25 @@ def read_labels(
             raise ValueError(
                 f"{place(rows.index(None))}: expected a flat list of labels, which may be empty"
             )
-        return [row or [] for row in rows]
+        return unify_spellings([row or [] for row in rows])
     labels = [cell.strip() if isinstance(cell, str) else "" for cell in cells]
     if "" in labels:
         raise ValueError(
             f"{place(labels.index(''))}: expected one label. Give the row one, or delete the row"
         )
-    return labels
+    return unify_spellings(labels)
+
+
+def unify_spellings(labels: list[Any], known: Sequence[Any] = ()) -> list[Any]:
+    """Give labels that are equal under NFC their first spelling, in `known` or else in `labels`."""
+    first: dict[str, str] = {}
+
+    def unify(row: Any) -> Any:
+        if isinstance(row, list):
+            return list(dict.fromkeys(map(unify, row)))
+        return first.setdefault(unicodedata.normalize("NFC", row), row)
+
+    return list(map(unify, [*known, *labels]))[len(known) :]
 
 
 def _split(cell: Any, separator: str | None, is_fasttext: bool) -> list[str] | None:

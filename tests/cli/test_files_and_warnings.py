@@ -131,3 +131,15 @@ def test_signals_leave_no_draft_unless_ignored(run, monkeypatch, name):
         assert list(Path().iterdir()) == [Path("a.npy")]
     finally:
         signal.signal(number, previous)
+
+
+def test_test_labels_take_the_spelling_of_the_training_file(run):
+    put_table("train.jsonl", ["th\u00e9", "milk"] * 3)
+    put_table("test.jsonl", ["the\u0301", "milk"])
+    kernel = "--kernel spectrum:lowercase=fold"
+    out, err = run(f"evaluate train.jsonl --test test.jsonl --json {kernel}")
+    assert json.loads(out)["accuracy"] == 1
+    assert "lowercase='fold'" in err
+    assert "not in training" not in err
+    run(f"gram test.jsonl --against train.jsonl -o gram.libsvm {kernel}")
+    assert [line.split()[0] for line in Path("gram.libsvm").read_text().splitlines()] == ["1", "0"]

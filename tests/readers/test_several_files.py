@@ -51,3 +51,12 @@ def test_names_that_give_one_class_are_doubted(put):
 def test_names_of_splits_are_doubted(put):
     with pytest.warns(UserWarning, match="data splits"):
         read([put("train.txt", "one\n"), put("test.txt", "two\n")])
+
+
+def test_labels_that_are_equal_under_nfc_take_their_first_spelling(put):
+    composed, decomposed = "th\u00e9", "the\u0301"
+    mixed = put("a.csv", f"label,text\n{decomposed},one\n{composed},two\nx²,three\nx2,four\n")
+    assert read(mixed).y == [decomposed, decomposed, "x²", "x2"]
+    assert read([put(f"{composed}.txt", "zero\n"), mixed]).y[:3] == [composed] * 3
+    lists = put("b.csv", f"label,text\n{composed}+{decomposed},one\n{decomposed}+x,two\n")
+    assert read(lists, label_separator="+").y == [[composed], [composed, "x"]]

@@ -18,6 +18,7 @@ from .._core.runtime.parameters import COUNTINGS, check_choice, check_flag
 from .._core.runtime.progress import spans
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats, Integers
+from .._core.samples.case import Lowercase
 from .._core.samples.containers import Corpus, Samples
 from .._core.samples.encoding import Analyzer, check_analysis
 from .._core.samples.vocabulary import TextKind, Vocabulary, locate
@@ -120,7 +121,7 @@ class BagKernel(CountedKernel):
         counting: str = "count",
         similarity: Similarity | None = None,
         analyzer: Analyzer = "word",
-        lowercase: bool = False,
+        lowercase: Lowercase = False,
         normalize: bool = True,
     ) -> None:
         self.counting = counting

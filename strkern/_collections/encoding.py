@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core.features.occurrences import Occurrences
 from .._core.runtime.types import Floats, Integers
+from .._core.samples.case import Lowercase
 from .._core.samples.containers import Corpus, Samples, is_series
 from .._core.samples.encoding import Analyzer, encode_sequences
 from .._core.samples.sequences import Sequences
@@ -35,7 +36,9 @@ class Bags(NamedTuple):
         return self._replace(amounts=np.ldexp(self.amounts, -exponents[owners]))
 
 
-def encode_bags(corpus: Corpus, analyzer: Analyzer, lowercase: bool, ordered: bool = False) -> Bags:
+def encode_bags(
+    corpus: Corpus, analyzer: Analyzer, lowercase: Lowercase, ordered: bool = False
+) -> Bags:
     samples, given = list(corpus), {}
     for index, sample in enumerate(samples):
         if isinstance(sample, str | list):

@@ -19,6 +19,7 @@ from .._core.runtime.products import dot_rows
 from .._core.runtime.progress import muted, spans, steps
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats, Integers
+from .._core.samples.case import Lowercase
 from .._core.samples.containers import Corpus, Samples
 from .._core.samples.encoding import Analyzer, check_analysis, encode_sequences, tokenize
 from .._core.samples.sequences import Sequences
@@ -174,7 +175,7 @@ class DifferenceKernel(Kernel):
     _has_features = _is_readable = True
 
     def __init__(
-        self, *, analyzer: Analyzer = "word", lowercase: bool = True, normalize: bool = True
+        self, *, analyzer: Analyzer = "word", lowercase: Lowercase = True, normalize: bool = True
     ) -> None:
         self.analyzer = analyzer
         self.lowercase = lowercase

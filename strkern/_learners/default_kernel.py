@@ -24,22 +24,23 @@ def _substring_kernel() -> Kernel:
 
 
 def _ngram_kernel() -> Kernel:
-    characters = SubstringKernel(max_length=6, lowercase=True)
-    words = SubstringKernel(max_length=2, analyzer="word", lowercase=True)
+    characters = SubstringKernel(max_length=6, lowercase="fold")
+    words = SubstringKernel(max_length=2, analyzer="word", lowercase="fold")
     return characters * 0.5 + words * 0.5
 
 
 def _pair_kernel() -> Kernel:
     """How alike the two texts are, which words differ, the two together, and each text alone."""
-    characters = SubstringKernel(max_length=5, counting="presence", lowercase=True)
-    overlap = WithinPairKernel(BagKernel(counting="presence", lowercase=True))
-    words = SubstringKernel(max_length=2, analyzer="word", lowercase=True)
+    characters = SubstringKernel(max_length=5, counting="presence", lowercase="fold")
+    overlap = WithinPairKernel(BagKernel(counting="presence", lowercase="fold"))
+    words = SubstringKernel(max_length=2, analyzer="word", lowercase="fold")
+    difference = DifferenceKernel(lowercase="fold")
     return (
         WithinPairKernel(characters)
         + overlap
-        + overlap * DifferenceKernel()
-        + RBFKernel(DifferenceKernel(normalize=False), gamma=0.2)
-        + DifferenceKernel() * 0.3
+        + overlap * difference
+        + RBFKernel(DifferenceKernel(lowercase="fold", normalize=False), gamma=0.2)
+        + difference * 0.3
         + words.on(0) * 0.15
         + words.on(1) * 0.15
     )

@@ -14,6 +14,7 @@ from .._core.runtime.job import Job
 from .._core.runtime.machine import require_memory
 from .._core.runtime.parameters import COUNTINGS
 from .._core.runtime.types import Floats, Integers
+from .._core.samples.case import Lowercase
 from .._core.samples.containers import Corpus, Samples
 from .._core.samples.encoding import MAX_SYMBOLS, Analyzer, encode_sequences, tokenize
 from .._core.samples.sequences import Sequences
@@ -44,7 +45,7 @@ class Substrings:
     decay: float
     counting: str
     analyzer: Analyzer
-    lowercase: bool
+    lowercase: Lowercase
     normalize: bool
     padded: bool = False
 

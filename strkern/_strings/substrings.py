@@ -20,6 +20,7 @@ from .._core.runtime.parameters import (
 from .._core.runtime.progress import open_job
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
+from .._core.samples.case import Lowercase
 from .._core.samples.containers import Corpus, Samples
 from .._core.samples.encoding import Analyzer, check_analysis, encode_sequences
 from .definition import Substrings
@@ -98,8 +99,9 @@ class SubstringKernel(_SubstringKernel):
         g is the product of the counts, 1 if both are positive, or their minimum.
     analyzer : {"char", "word"} or callable
         Splits a str into symbols. Bytes and lists of tokens are taken as they are.
-    lowercase : bool
-        Lower a str first.
+    lowercase : bool or "fold"
+        True applies ``str.lower`` to a str first. "fold" applies NFKC and case folding, and reads
+        the Turkish dotted and dotless i as i.
     normalize : bool
         Divide by sqrt(k(x, x) · k(z, z)).
     algorithm : {"auto", "pairwise"}
@@ -121,7 +123,7 @@ class SubstringKernel(_SubstringKernel):
         decay: float = 1.0,
         counting: str = "count",
         analyzer: Analyzer = "char",
-        lowercase: bool = False,
+        lowercase: Lowercase = False,
         normalize: bool = True,
         algorithm: str = "auto",
     ) -> None:
@@ -154,7 +156,7 @@ class SubstringKernel(_SubstringKernel):
             float(self.decay),
             self.counting,
             self.analyzer,
-            bool(self.lowercase),
+            self.lowercase,
             bool(self.normalize),
         )
 
@@ -187,7 +189,7 @@ class SpectrumKernel(_SubstringKernel):
         *,
         counting: str = "count",
         analyzer: Analyzer = "char",
-        lowercase: bool = False,
+        lowercase: Lowercase = False,
         normalize: bool = True,
     ) -> None:
         self.k = k

@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..runtime.machine import require_memory
-from ..runtime.parameters import check_choice, check_flag
+from ..runtime.parameters import check_choice
 from . import sequences
+from .case import Lowercase, check_lowercase, convert_case
 from .containers import Corpus, TreeBase, describe, is_nltk_tree
 from .sequences import Sequences
 
@@ -26,18 +27,20 @@ class TooManySymbolsError(MemoryError, ValueError):
 def check_analysis(analyzer: object, lowercase: object) -> None:
     if not callable(analyzer):
         check_choice("analyzer, if not a function,", analyzer, ("char", "word"))
-    check_flag("lowercase", lowercase)
+    check_lowercase(lowercase)
 
 
-def tokenize(corpus: Corpus, analyzer: Analyzer, lowercase: bool) -> list[Sequence[Any]]:
+def tokenize(corpus: Corpus, analyzer: Analyzer, lowercase: Lowercase) -> list[Sequence[Any]]:
     """Each sample as a str of characters, or a list or tuple of tokens."""
     samples: list[Any] = list(corpus)
-    if set(map(type, samples)) != {str}:
+    if set(map(type, samples)) == {str}:
+        samples = convert_case(samples, lowercase)
+    else:
         samples = [_as_sequence(corpus, i, sample) for i, sample in enumerate(samples)]
         _check_not_mixed(corpus, samples)
         _warn_of_wrapped_texts(corpus, samples, analyzer)
-    if lowercase:
-        samples = [s.lower() if isinstance(s, str) else s for s in samples]
+        texts = iter(convert_case([s for s in samples if isinstance(s, str)], lowercase))
+        samples = [next(texts) if isinstance(s, str) else s for s in samples]
     if analyzer == "word":
         return [sequences.words(s) if isinstance(s, str) else s for s in samples]
     if callable(analyzer):
@@ -156,7 +159,7 @@ def _bad_token(corpus: Corpus, samples: list[Sequence[Any]]) -> Exception:
     return TypeError("The tokens cannot be compared with each other")
 
 
-def encode_sequences(corpus: Corpus, analyzer: Analyzer, lowercase: bool) -> Sequences:
+def encode_sequences(corpus: Corpus, analyzer: Analyzer, lowercase: Lowercase) -> Sequences:
     if analyzer == "word" and set(map(type, corpus)) == {str}:
         texts: list[Any] = tokenize(corpus, "char", lowercase)
         if sum(map(len, texts)) + len(texts) <= MAX_SYMBOLS:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..runtime.types import Integers
+from .case import Lowercase, convert_case, original_spans
 from .containers import Corpus, Samples
 from .encoding import Analyzer, tokenize
 from .sequences import Sequences
@@ -49,7 +50,7 @@ class TextKind:
 
 
 def locate(
-    one: Samples, tokens: Sequence[Any], analyzer: Analyzer, lowercase: bool
+    one: Samples, tokens: Sequence[Any], analyzer: Analyzer, lowercase: Lowercase
 ) -> tuple[Any, list[Any]]:
     """The original string and each token's span in it, or else the tokens and their indices."""
     [sample] = one.objects()
@@ -59,10 +60,8 @@ def locate(
         return tokens, [i for i, amount in enumerate(sample.values()) if amount]
     if not isinstance(sample, str) or callable(analyzer):
         return tokens, list(range(len(tokens)))
-    text = sample.lower() if lowercase else sample
-    # Lowering turns "İ" into two characters, which both stand where it does.
-    widths = [len(c.lower()) if lowercase else 1 for c in sample]
-    origins = [i for i, width in enumerate(widths) for _ in range(width)]
+    [text] = convert_case([sample], lowercase)
+    spans = original_spans(sample, lowercase)
     stops = accumulate(tokens, lambda at, token: text.index(token, at) + len(token), initial=0)
     ends = zip(list(stops)[1:], tokens, strict=True)
-    return sample, [(origins[stop - len(token)], origins[stop - 1] + 1) for stop, token in ends]
+    return sample, [(spans[stop - len(token)][0], spans[stop - 1][1]) for stop, token in ends]

@@ -18,6 +18,7 @@ from ..._core.runtime.products import dot_rows
 from ..._core.runtime.progress import spans, steps
 from ..._core.runtime.public import public
 from ..._core.runtime.types import Floats, Integers
+from ..._core.samples.case import Lowercase
 from ..._core.samples.containers import Corpus
 from ..._core.samples.encoding import Analyzer, check_analysis, encode_sequences
 from ..._core.samples.sequences import Sequences
@@ -125,7 +126,7 @@ class SubsequenceKernel(Kernel):
         decay: float = 0.5,
         similarity: Similarity | None = None,
         analyzer: Analyzer = "char",
-        lowercase: bool = False,
+        lowercase: Lowercase = False,
         normalize: bool = True,
     ) -> None:
         self.min_length = min_length

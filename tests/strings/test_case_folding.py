@@ -74,6 +74,7 @@ def test_spellings_of_one_text(spellings, folded):
 @given(TEXTS | st.lists(st.integers(0, 0x2FFF).map(chr)).map("".join))
 @example("α\u0345\u0302")
 @example("İ\u05b0")
+@example("É" + "\u0301\u0302\u0323" * 400 + "½")
 def test_folding_is_its_twin_and_ignores_the_normal_form(text):
     folded = fold(text)
     assert folded == plain_fold(text) == fold(folded)

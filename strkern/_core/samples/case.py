@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import takewhile
+from itertools import groupby, takewhile
 from typing import Literal, TypeAlias
 from unicodedata import combining, is_normalized, normalize
 
@@ -10,6 +10,7 @@ import numpy as np
 
 Lowercase: TypeAlias = bool | Literal["fold"]
 
+_CHUNK_LENGTH = 512
 _DOTLESS_I = "\u0131"
 _DOT_ABOVE = "\u0307"
 _IOTA = "\u03b9"
@@ -24,6 +25,16 @@ def _without_dots(match: re.Match[str]) -> str:
     return marks.replace(_DOT_ABOVE, "") + match[0][len(marks) :]
 
 
+def _decompose(text: str) -> str:
+    """Return the NFKD form. `normalize` alone takes quadratic time on a long run of marks."""
+    starts = range(0, len(text), _CHUNK_LENGTH)
+    text = "".join([normalize("NFKD", text[start : start + _CHUNK_LENGTH]) for start in starts])
+    if len(starts) == 1 or is_normalized("NFKD", text):
+        return text
+    runs = groupby(text, lambda character: combining(character) > 0)
+    return "".join(character for _, run in runs for character in sorted(run, key=combining))
+
+
 def _fold(text: str) -> str:
     """Return the case-folded text in NFKC, with Turkish dotted and dotless i as plain i."""
     folded = text.casefold().replace(_DOTLESS_I, "i").replace("i" + _DOT_ABOVE, "i")
@@ -31,7 +42,7 @@ def _fold(text: str) -> str:
     if not may_reorder and _DOT_ABOVE not in folded and is_normalized("NFKC", folded):
         return folded
     # Decomposing comes first because it can reveal capitals, as in "™".
-    folded = normalize("NFKD", text).casefold().replace(_DOTLESS_I, "i")
+    folded = _decompose(text).casefold().replace(_DOTLESS_I, "i")
     if _DOT_ABOVE in folded:
         folded = _MAYBE_MARKS_ON_I.sub(_without_dots, folded)
     return normalize("NFC", folded)

@@ -34,7 +34,7 @@ def tokenize(corpus: Corpus, analyzer: Analyzer, lowercase: Lowercase) -> list[S
     """Each sample as a str of characters, or a list or tuple of tokens."""
     samples: list[Any] = list(corpus)
     if set(map(type, samples)) == {str}:
-        samples = convert_case(samples, lowercase)
+        samples[:] = convert_case(samples, lowercase)
     else:
         samples = [_as_sequence(corpus, i, sample) for i, sample in enumerate(samples)]
         _check_not_mixed(corpus, samples)

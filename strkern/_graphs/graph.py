@@ -110,7 +110,10 @@ def _check_edge(index: int, edge: Iterable[int], n_nodes: int) -> tuple[int, int
 
 
 class Graphs(NamedTuple):
-    """Nodes are numbered through the corpus. Node v has the edges from first_edges[v] on."""
+    """Graphs as flat arrays.
+
+    Nodes are numbered through the corpus. Node v has the edges from first_edges[v] on.
+    """
 
     labels: Sequences
     first_edges: Integers
@@ -119,7 +122,7 @@ class Graphs(NamedTuple):
     name: Callable[[int], str]
 
     def in_order(self) -> "Graphs":
-        """With each node's edges sorted, so that features are numbered alike however they came."""
+        """Return the graphs with sorted edges, so that features are numbered alike in any order."""
         nodes = np.repeat(np.arange(len(self.labels.symbols)), np.diff(self.first_edges))
         order = np.argsort(nodes * len(self.labels.symbols) + self.neighbours, kind="stable")
         edges = self.edge_labels

@@ -16,7 +16,7 @@ from .graph import Graphs, encode_graphs
 
 
 class GraphKernel(CountedKernel):
-    """A subclass says which features its graphs have, and how to name one."""
+    """The base of the graph kernels. A subclass finds the features, and names them."""
 
     node_label: Hashable
     edge_label: Hashable | None = None

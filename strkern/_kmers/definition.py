@@ -42,7 +42,7 @@ class Hamming:
 
     @cached_property
     def shift(self) -> int:
-        """Engines get the weights over 2^shift, since they can pass float64."""
+        """The power of 2 by which engines' weights are divided, since they can pass float64."""
         return max(0, int(self.weights[0]).bit_length() - _EXACT_BITS)
 
     @property
@@ -60,14 +60,12 @@ class Hamming:
     def strand_lengths(self, sequences: Sequences) -> Integers:
         return sequences.lengths // 2 if self.two_strands else sequences.lengths
 
-    def emphases(self, sequences: Sequences) -> Floats | None:
+    def position_weights(self, sequences: Sequences) -> Floats | None:
         """p for the window that ends at each position."""
         if self.center is None:
             return None
-        (peak, half_life), sizes = (
-            self.center,
-            np.repeat(self.strand_lengths(sequences), sequences.lengths),
-        )
+        peak, half_life = self.center
+        sizes = np.repeat(self.strand_lengths(sequences), sequences.lengths)
         ends = np.arange(len(sizes)) - np.repeat(sequences.offsets[:-1], sequences.lengths)
         starts = np.where(ends < sizes, ends + 1 - self.length, 2 * sizes - ends)
         distances = np.abs(starts - (sizes - self.length + 1) // 2)
@@ -77,7 +75,7 @@ class Hamming:
             )
 
     def table_cells(self, sequences: Sequences) -> float:
-        """Infinite if there can be no table."""
+        """Return the number of possible windows, or infinity if there can be no table of them."""
         size = len(sequences.vocabulary)
         if size < 2 or self.length * math.log2(size) > math.log2(MAX_TABLE_CELLS):
             return np.inf
@@ -94,10 +92,8 @@ class WindowTable:
 
     def __init__(self, hamming: Hamming, sequences: Sequences, job: Job) -> None:
         self.hamming, self.size = hamming, len(sequences.vocabulary)
-        self.codes, self.emphases = (
-            window_codes(sequences, hamming.length, job),
-            hamming.emphases(sequences),
-        )
+        self.codes = window_codes(sequences, hamming.length, job)
+        self.position_weights = hamming.position_weights(sequences)
         self.starts, self.stops = sequences.offsets[:-1], sequences.offsets[1:]
         self.strand_stops = self.starts + hamming.strand_lengths(sequences)
 
@@ -114,19 +110,21 @@ class WindowTable:
         table = np.empty(self.size**self.hamming.length) if out is None else out
         table.fill(0)
         windows = PlacedWindows(
-            self.codes, self.starts[first:], self.strand_stops[first:], self.emphases
+            self.codes, self.starts[first:], self.strand_stops[first:], self.position_weights
         )
         windows.add_to(table, np.ascontiguousarray(coef, np.float64))
         return table
 
-    def fold(self, coef: Floats, job: Job, first: int = 0, out: Floats | None = None) -> Floats:
-        """What each possible window adds to Σ coefᵢ k(xᵢ, z)."""
+    def score_table(
+        self, coef: Floats, job: Job, first: int = 0, out: Floats | None = None
+    ) -> Floats:
+        """Return what each possible window adds to Σ coefᵢ k(xᵢ, z)."""
         table = self.counts(coef, first, out)
         convolve(table, self.size, self.hamming.length, self._own_eigenvalues, job)
         return table
 
     def look_up(self, table: Floats, job: Job, samples: slice = slice(None)) -> Floats:
         windows = PlacedWindows(
-            self.codes, self.starts[samples], self.stops[samples], self.emphases
+            self.codes, self.starts[samples], self.stops[samples], self.position_weights
         )
         return windows.sums_in(table, job)

@@ -58,7 +58,10 @@ class HammingProblem:
 
     @cached_property
     def mask_weights(self) -> dict[int, int]:
-        """By the number of hidden positions: weights[d] = Σ mask_weights[h] · C(w - d, h - d)."""
+        """Return a mask's weight, by its number of hidden positions.
+
+        weights[d] = Σ mask_weights[h] · C(w - d, h - d).
+        """
         found: dict[int, int] = {}
         for d in reversed(range(len(self.weights))):
             given = sum(a * math.comb(self.window - d, h - d) for h, a in found.items())
@@ -86,7 +89,7 @@ class HammingProblem:
     def _lists_cost(
         self, n_occurrences: float, n_features: float, cost_per_occurrence: float
     ) -> float:
-        """For features that are about equally frequent; infinite if they do not fit."""
+        """Estimate the cost of posting lists of equally frequent features; infinite if too big."""
         n_cells = max(n_features * len(self.corpus), 1)
         density = -math.expm1(-n_occurrences / n_cells)
         additions = n_features * self.corpus.n_pairs * min(density**2, 0.03)

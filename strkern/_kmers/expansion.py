@@ -31,7 +31,7 @@ _SYMBOLS_PER_BLOCK = 1 << 22
 
 
 def scales_for(hamming: Hamming, sequences: Sequences, samples: Samples, job: Job) -> Floats:
-    """What makes raw values the kernel's, as a factor for each of the two samples."""
+    """Return a factor for each sample; a raw value times its two factors is the kernel's."""
     if not hamming.normalize:
         unit = math.sqrt(hamming.factor) * 2.0 ** min(hamming.shift / 2, 1023)
         return np.full(len(samples), unit)
@@ -43,14 +43,12 @@ def scales_for(hamming: Hamming, sequences: Sequences, samples: Samples, job: Jo
 
 
 def table_product(hamming: Hamming, sequences: Sequences, samples: Samples, job: Job) -> Product:
-    windows, scales = (
-        WindowTable(hamming, sequences, job),
-        scales_for(hamming, sequences, samples, job),
-    )
+    windows = WindowTable(hamming, sequences, job)
+    scales = scales_for(hamming, sequences, samples, job)
     table = np.empty(int(hamming.table_cells(sequences)))
 
     def product(coef: Floats, job: Job) -> Floats:
-        return scales * windows.look_up(windows.fold(coef * scales, job, out=table), job)
+        return scales * windows.look_up(windows.score_table(coef * scales, job, out=table), job)
 
     return product
 
@@ -71,7 +69,7 @@ class WindowExpansion(Expansion):
         return coef * self._scales
 
     def _encode(self, samples: Samples) -> Sequences:
-        """In the support's symbols."""
+        """Encode the samples with the support's numbering of symbols."""
         own = self.hamming.encode(Corpus(samples))
         return own if self.hamming.alphabet else Vocabulary(self.sequences).extend(own)
 
@@ -85,8 +83,8 @@ class WindowExpansion(Expansion):
             is_whole &= places - starts < np.repeat(
                 hamming.strand_lengths(sequences), sequences.lengths
             )
-        emphases = hamming.emphases(sequences)
-        return np.asarray(is_whole * (1.0 if emphases is None else emphases))
+        position_weights = hamming.position_weights(sequences)
+        return np.asarray(is_whole * (1.0 if position_weights is None else position_weights))
 
     def _shares(self, coef: Floats, own: Sequences, job: Job) -> Floats:
         hamming, support = self.hamming, self.sequences
@@ -139,7 +137,7 @@ class WindowExpansion(Expansion):
         return np.asarray(ends[np.sort(np.unique(keys, return_index=True)[1])])
 
     def _numbers(self) -> Integers:
-        """A number at each position that is equal where the windows that end there are."""
+        """Number the window that ends at each position, so that equal windows have one number."""
         numbers, covered = self.sequences.symbols.astype(np.int64) + 1, 1
         while covered < self.hamming.length:
             step = min(covered, self.hamming.length - covered)
@@ -148,7 +146,7 @@ class WindowExpansion(Expansion):
         return numbers
 
     def _spell(self, ends: Integers) -> list[Any]:
-        """As samples of the support's own kind."""
+        """Return the windows that end at `ends`, in the type of the support's samples."""
         vocabulary, length = self.sequences.vocabulary, self.hamming.length
         windows = self.sequences.symbols[ends[:, None] + np.arange(1 - length, 1)].tolist()
         example = self.support.objects()[0]
@@ -175,7 +173,10 @@ class WindowExpansion(Expansion):
 
 
 class TableExpansion(WindowExpansion, FoldedExpansion):
-    """With many outputs the tables are made again for each call, and not kept."""
+    """Scores by looking windows up in a table for each output.
+
+    With many outputs the tables are made again for each call, and not kept.
+    """
 
     def __init__(
         self,
@@ -191,11 +192,16 @@ class TableExpansion(WindowExpansion, FoldedExpansion):
         are_kept = (
             len(coef) == 1 or 8 * len(coef) * hamming.table_cells(sequences) <= _MAX_KEPT_BYTES
         )
-        self.tables = [self.windows.fold(row, job) for row in self.scaled] if are_kept else None
+        self.tables = (
+            [self.windows.score_table(row, job) for row in self.scaled] if are_kept else None
+        )
 
     @staticmethod
-    def suits(hamming: Hamming, sequences: Sequences) -> bool:
-        """Without an alphabet, a new sample could have symbols that the table lacks."""
+    def is_applicable(hamming: Hamming, sequences: Sequences) -> bool:
+        """Return whether a table can serve this support, and is worth its size.
+
+        Without an alphabet, a new sample could have symbols that the table lacks.
+        """
         cells = hamming.table_cells(sequences)
         return hamming.alphabet is not None and cells <= (len(sequences.symbols) + 10) / _LEAST_FILL
 
@@ -215,7 +221,7 @@ class TableExpansion(WindowExpansion, FoldedExpansion):
         )
         for block in steps(job, spans(len(samples), size)):
             some = samples.take(block)
-            tables = self.tables or (self.windows.fold(row, job) for row in self.scaled)
+            tables = self.tables or (self.windows.score_table(row, job) for row in self.scaled)
             scores[block] = self._look_up(self._encode(some), some, tables, job)
         return scores
 
@@ -223,7 +229,7 @@ class TableExpansion(WindowExpansion, FoldedExpansion):
         return self.windows.codes
 
     def _window_scores(self, ends: Integers, coef: Floats, job: Job) -> Floats:
-        table, scores = self.windows.fold(self._scaled(coef, job), job), np.empty(len(ends))
+        table, scores = self.windows.score_table(self._scaled(coef, job), job), np.empty(len(ends))
         length = self.hamming.length
         for block in spans(len(ends), _SYMBOLS_PER_BLOCK // length + 1):
             symbols = self.sequences.symbols[ends[block, None] + np.arange(1 - length, 1)]

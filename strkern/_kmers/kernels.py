@@ -23,7 +23,10 @@ from .windows import WindowScores
 
 
 def _check_below(name: str, value: int, bound_name: str, bound: int, limit: int) -> None:
-    """Past `limit`, the exact weights alone would take minutes."""
+    """Check that the value is below `bound` and at most `limit`.
+
+    Past `limit`, the exact weights alone would take minutes.
+    """
     if check_whole(bound_name, bound, 1) <= check_whole(name, value, 0):
         raise ValueError(f"{name} must be below {bound_name}={bound}; got {value}")
     if value > limit:
@@ -36,7 +39,7 @@ _MAX_GKM_LENGTH = 64
 
 
 class _HammingKernel(Kernel):
-    """A subclass gives the `Hamming` that its parameters define."""
+    """The base of the window kernels. A subclass gives the `Hamming` that its parameters define."""
 
     _reads = "text"
     _is_readable = True
@@ -66,7 +69,7 @@ class _HammingKernel(Kernel):
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
         hamming = self._hamming()
         sequences = hamming.encode(Corpus(support))
-        if TableExpansion.suits(hamming, sequences):
+        if TableExpansion.is_applicable(hamming, sequences):
             return TableExpansion(self, support, coef, hamming, sequences, job)
         return WindowExpansion(self, support, coef, hamming, sequences)
 

@@ -32,14 +32,20 @@ def window_scores(hamming: Hamming, sequences: Sequences, job: Job) -> Callable[
     check_lanes_fit(sequences, hamming.length, job)
     by_score = np.zeros(hamming.length + 2)
     by_score[::-1][: len(hamming.by_distance)] = hamming.by_distance
-    emphases = hamming.emphases(sequences)
+    position_weights = hamming.position_weights(sequences)
     return partial(
-        WindowScores, sequences, hamming.length, by_score, False, hamming.two_strands, emphases
+        WindowScores,
+        sequences,
+        hamming.length,
+        by_score,
+        False,
+        hamming.two_strands,
+        position_weights,
     )
 
 
 def self_values(hamming: Hamming, sequences: Sequences, job: Job) -> Floats:
-    """Raw, for samples that have a table: by pairs of windows, unless that is slower."""
+    """Return raw k(x, x): by comparing windows, or through the table where that is faster."""
     lengths, values = sequences.lengths.astype(float), SelfValues(np.zeros(sequences.n_samples))
     is_long = lengths**2 / 10 > hamming.product_cost(sequences)
     with muted(job):
@@ -48,7 +54,9 @@ def self_values(hamming: Hamming, sequences: Sequences, job: Job) -> Floats:
     if is_long.any():
         windows = WindowTable(hamming, sequences, job)
         for i in np.flatnonzero(is_long).tolist():
-            [raw[i]] = windows.look_up(windows.fold(np.ones(1), job, i), job, slice(i, i + 1))
+            [raw[i]] = windows.look_up(
+                windows.score_table(np.ones(1), job, i), job, slice(i, i + 1)
+            )
     return raw
 
 
@@ -63,7 +71,7 @@ def check_self_values(values: Floats, name: Callable[[int], str]) -> None:
 
 @dataclass(eq=False)
 class TableMatrix(ScaledMatrix):
-    """A row costs one table, and the length of the columns."""
+    """Computes each row by making its sample's table, and looking the columns up in it."""
 
     sequences: Sequences
     hamming: Hamming
@@ -78,7 +86,7 @@ class TableMatrix(ScaledMatrix):
     def find_pair_values(self) -> SelfValues:
         n, windows, values = self.corpus.n_columns, self._windows, np.zeros(len(self.corpus))
         for j in range(n):
-            table = windows.fold(np.ones(1), self.job, n + j)
+            table = windows.score_table(np.ones(1), self.job, n + j)
             [values[n + j]] = windows.look_up(table, self.job, slice(j, j + 1))
         return SelfValues(values)
 
@@ -89,7 +97,7 @@ class TableMatrix(ScaledMatrix):
         noise = 1e-7 * weights[weights > 0].min()
         for r in steps(self.job, range(len(rows))):
             width = min(int(rows[r]) + 1, out.shape[1]) if lower else out.shape[1]
-            table = windows.fold(np.ones(1), self.job, int(rows[r]), table)
+            table = windows.score_table(np.ones(1), self.job, int(rows[r]), table)
             values = windows.look_up(table, self.job, slice(width))[None]
             values[np.abs(values) < noise] = 0
             self.scaling.apply(rows[r : r + 1], values)

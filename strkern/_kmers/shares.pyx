@@ -18,8 +18,11 @@ cdef enum:
 
 
 @cython.final
-cdef class Sharer(Worker):
-    """Both sides have a weight where each window ends, which is 0 where there is no window."""
+cdef class ShareWorker(Worker):
+    """Adds the shares of a part of the pairs of windows.
+
+    Both sides have a weight where each window ends, which is 0 where there is no window.
+    """
 
     cdef const i32[::1] x, z
     cdef const double[::1] x_weights, z_weights, by_distance
@@ -67,5 +70,5 @@ cdef class Sharer(Worker):
 def share_by_pairs(x, x_weights, z, z_weights, length, by_distance, Job job):
     """Each pair of windows gives its worth equally to the positions of z at which they agree."""
     shares = np.zeros((N_PARTS, len(z)))
-    job.run(lambda: Sharer(x, x_weights, z, z_weights, length, by_distance, shares), N_PARTS)
+    job.run(lambda: ShareWorker(x, x_weights, z, z_weights, length, by_distance, shares), N_PARTS)
     return shares.sum(axis=0)

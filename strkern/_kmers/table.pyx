@@ -166,7 +166,10 @@ def _count_digits(size, positions, fixed):
 
 
 def convolve(table, size, length, eigenvalues, Job job, fixed=None):
-    """In place. Windows must agree at the position `fixed`, which counts toward no distance."""
+    """Multiply the table, in place, by the weights of Hamming distances.
+
+    Windows must agree at the position `fixed`, which counts toward no distance.
+    """
     n_low = max([n for n in range(1, length + 1) if n == 1 or size**n <= ROW_CELLS])
     matrix = table.reshape(-1, size**n_low)
     by_row = _count_digits(size, range(length - n_low), fixed)

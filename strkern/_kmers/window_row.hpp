@@ -18,8 +18,8 @@ struct WindowRow {
   Cell* scores;       // `row`, with zero for windows that are not whole
   int64_t length, window;
   int64_t step;  // the cells from one position to the next: the lanes, or 1 if one column fills them
-  const double* emphases;  // of the window that ends at each cell, or null if all are 1
-  double emphasis;         // of x's window
+  const double* position_weights;  // of the window that ends at each cell, or null if all are 1
+  double position_weight;          // of x's window
   Cell entering, leaving;
   const double* weights;  // by score
   int64_t lowest;         // the first score that has a weight; at least 1
@@ -42,14 +42,15 @@ STRKERN_INLINE void sum_excess(const Cell* scores, int64_t length, Cell floor, C
 template <class Cell>
 STRKERN_INLINE void tally(const WindowRow<Cell>& job, int64_t first, Cell top) {
   const Cell* scores = job.scores;
-  if (job.emphases) {
+  if (job.position_weights) {
     for (int64_t start = first * WINDOW_LANES; top >= job.lowest && start < job.length * WINDOW_LANES;
          start += WINDOW_LANES) {
       Cell best = 0;
 #pragma GCC unroll 1
       for (int lane = 0; lane < WINDOW_LANES; ++lane) best = std::max(best, scores[start + lane]);
       for (int lane = 0; best >= job.lowest && lane < WINDOW_LANES; ++lane)
-        job.totals[lane] += job.emphasis * job.emphases[start + lane] * job.weights[scores[start + lane]];
+        job.totals[lane] +=
+            job.position_weight * job.position_weights[start + lane] * job.weights[scores[start + lane]];
     }
     return;
   }

@@ -14,5 +14,5 @@ class WindowScores(Engine):
         weights: Floats,
         aligned: bool = False,
         two_strands: bool = False,
-        emphases: Floats | None = None,
+        position_weights: Floats | None = None,
     ) -> None: ...

@@ -32,8 +32,8 @@ cdef extern from "window_row.hpp" namespace "strkern" nogil:
         Cell* row
         Cell* scores
         i64 length, window, lowest, step
-        const double* emphases
-        double emphasis
+        const double* position_weights
+        double position_weight
         Cell entering, leaving
         const double* weights
         double* totals
@@ -59,19 +59,21 @@ def bytes_per_cell(n_symbols, window):
 @cython.final
 cdef class WindowScores(LaneEngine):
     cdef const double[::1] weights
-    cdef const double[::1] emphases
+    cdef const double[::1] position_weights
     cdef i64 window, lowest, length, step
-    cdef bint aligned, narrow, two_strands, has_emphases, all_whole
+    cdef bint aligned, narrow, two_strands, is_weighted, all_whole
     cdef vector[char] z, whole, above, row, scores, x  # read as cells
-    cdef vector[double] z_emphases
+    cdef vector[double] z_position_weights
 
-    def __init__(self, sequences, window, weights, aligned=False, two_strands=False, emphases=None):
-        """`weights` is indexed by score. `emphases` has a factor where each window ends."""
+    def __init__(
+        self, sequences, window, weights, aligned=False, two_strands=False, position_weights=None
+    ):
+        """`weights` is indexed by score. `position_weights` has a factor where each window ends."""
         super().__init__(sequences, WINDOW_LANES)
         self.window, self.weights, self.aligned = window, weights, aligned
-        self.two_strands, self.has_emphases = two_strands, emphases is not None
-        if self.has_emphases:
-            self.emphases = emphases
+        self.two_strands, self.is_weighted = two_strands, position_weights is not None
+        if self.is_weighted:
+            self.position_weights = position_weights
         self.lowest = np.flatnonzero(weights)[0]
         self.narrow = bytes_per_cell(len(sequences.vocabulary), window) == 1
         self.strip_height = 128 if aligned else 32
@@ -103,7 +105,7 @@ cdef int interleave(WindowScores self, const i64* columns, i64 n, cell* kind) ex
     cdef const i32* symbols
     cdef i64 lane, position, since_gap, index
     lay_out(self.scores, self.length, 0, kind)
-    self.z_emphases.assign(<size_t>(self.has_emphases * self.length * WINDOW_LANES), 0.0)
+    self.z_position_weights.assign(<size_t>(self.is_weighted * self.length * WINDOW_LANES), 0.0)
     z += self.window * WINDOW_LANES
     self.all_whole = self.step > 1 and not self.aligned
     for lane in range(n):
@@ -113,8 +115,10 @@ cdef int interleave(WindowScores self, const i64* columns, i64 n, cell* kind) ex
             z[index] = <cell>symbols[position]
             since_gap = since_gap + 1 if symbols[position] >= 0 else 0
             whole[index] = <cell>(-1 if since_gap >= self.window else 0)
-            if self.has_emphases:
-                self.z_emphases[index] = self.emphases[symbols + position - self.sequences.data]
+            if self.is_weighted:
+                self.z_position_weights[index] = (
+                    self.position_weights[symbols + position - self.sequences.data]
+                )
         self.all_whole &= since_gap == self.length
     return tick(self, n * self.length)
 
@@ -134,7 +138,7 @@ cdef int add_scores(WindowScores self, i64 i, double* totals, cell* kind) except
     step.scores = <cell*>on_cache_line(self.scores)
     step.length, step.window, step.totals = self.length, self.window, totals
     step.weights, step.lowest, step.step = &self.weights[0], self.lowest, self.step
-    step.emphases = self.z_emphases.data() if self.has_emphases else NULL
+    step.position_weights = self.z_position_weights.data() if self.is_weighted else NULL
     if self.aligned:
         step.length = min(length, self.length)
         step.above = above = <cell*>aligned_zeros(self.x, step.length * sizeof(cell))
@@ -151,7 +155,10 @@ cdef int add_scores(WindowScores self, i64 i, double* totals, cell* kind) except
         step.above, step.row = above, row
         if self.all_whole:
             step.scores = row
-        step.emphasis = self.emphases[self.sequences.starts[i] + position] if step.emphases else 1
+        step.position_weight = (
+            self.position_weights[self.sequences.starts[i] + position]
+            if step.position_weights else 1
+        )
         step.totals = totals if since_gap >= self.window else NULL
         window_row(step, False, self.job.simd)
         above, row = row, above

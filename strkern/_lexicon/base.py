@@ -30,11 +30,11 @@ class Lexicon:
     """A similarity that is a cosine, and so positive semi-definite. It is immutable."""
 
     def _known_vectors(self, words: Sequence[Any]) -> Embedding:
-        """With zeros for the words that the lexicon lacks."""
+        """Return the words' vectors, with zeros for those that the lexicon lacks."""
         raise NotImplementedError
 
     def _embed(self, words: Sequence[Any]) -> Embedding:
-        """For distinct words. One that the lexicon lacks gets a dimension to itself."""
+        """Return unit vectors of distinct words. An unknown word gets a dimension to itself."""
         dense, known = self._known_vectors(words)
         lacking = ~dense.any(axis=1) & (np.diff(known.indptr) == 0)
         own = sparse.eye_array(len(words), format="csr")[:, np.flatnonzero(lacking)]

@@ -22,7 +22,10 @@ _SELF_BLOCK_WORDS = 256
 
 @dataclass(eq=False)
 class SmoothedMatrix(ScaledMatrix):
-    """The table's words are the first symbols of `sequences`; any others match exactly."""
+    """The matrix of an engine whose symbols match by their similarity.
+
+    The table's words are the first symbols of `sequences`; any others match exactly.
+    """
 
     sequences: Sequences
     table: SimilarityTable

@@ -26,7 +26,7 @@ _ENDINGS = {
 _SHORTEST_STEM = {"noun": 3, "verb": 2, "adj": 3}
 
 
-def _places() -> Iterator[Path]:
+def _default_folders() -> Iterator[Path]:
     with contextlib.suppress(ImportError):
         import nltk
 
@@ -36,7 +36,7 @@ def _places() -> Iterator[Path]:
 
 
 def _locate(path: str | None) -> Path:
-    for place in _places() if path is None else [Path(path), Path(path, "dict")]:
+    for place in _default_folders() if path is None else [Path(path), Path(path, "dict")]:
         if (place / "index.noun").is_file() or (place.suffix == ".zip" and place.is_file()):
             return place
     raise FileNotFoundError(
@@ -47,7 +47,7 @@ def _locate(path: str | None) -> Path:
 
 
 class _Database:
-    """Keeps lines as they are, and splits only those that are asked for."""
+    """WordNet's files, of which a line is parsed only when it is asked for."""
 
     def __init__(self, place: Path) -> None:
         folder = zipfile.Path(place, "wordnet/") if place.is_file() else place
@@ -61,7 +61,7 @@ class _Database:
         self.irregular = {part: by_first_field(f"{part}.exc") for part in _PARTS}
 
     def base_forms(self, word: str, part: str) -> set[str]:
-        """As one part of speech: "lives" is "life" as a noun, and "live" as a verb."""
+        """Return the word's lemmas as one part of speech: "lives" gives "life" or "live"."""
         forms = set(self.irregular[part].get(word, "").split())
         is_regular = not forms and not (part == "noun" and word.endswith("ss"))
         for ending, replacement in (rule.split(":") for rule in _ENDINGS[part].split()):
@@ -76,7 +76,7 @@ class _Database:
         return [pointers[i + 1] for i in range(len(pointers) - 1) if pointers[i] in ("@", "@i")]
 
     def concepts(self, word: str) -> dict[tuple[str, str], float]:
-        """The synsets of the word's n-th commonest sense, and all above it, weigh 1 / n."""
+        """Return the weights of the word's synsets and their hypernyms: 1 / n for sense n."""
         weights: dict[tuple[str, str], float] = {}
         for part in _PARTS:
             for form in sorted(self.base_forms(word.lower().replace(" ", "_"), part)):

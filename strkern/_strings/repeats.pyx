@@ -61,7 +61,7 @@ cdef class Repeats:
                 stop += 1
             self.chunks.push_back(Chunk(start, stop, 0, 0, 0, 0))
             start = stop
-        job.run(lambda: Census(self), self.chunks.size())
+        job.run(lambda: PostingCounter(self), self.chunks.size())
         for chunk in self.chunks:
             self.n_features += chunk.n_features
             self.n_postings += chunk.n_postings
@@ -72,7 +72,7 @@ cdef class Repeats:
         """The lists of the features that rows and columns share, and every sample's self-value."""
         postings = Postings(self.n_features, self.n_postings)
         self_values = np.zeros((self.chunks.size(), self.shape.n_samples))
-        job.run(lambda: Merger(self, counting, postings, self_values), self.chunks.size())
+        job.run(lambda: PostingMerger(self, counting, postings, self_values), self.chunks.size())
         return postings, self_values.sum(axis=0)
 
 
@@ -86,8 +86,8 @@ cdef inline double edge_weight(Repeats repeats, i32 top, i32 bottom) noexcept no
 
 
 ctypedef fused walker:
-    Census
-    Merger
+    PostingCounter
+    PostingMerger
 
 
 cdef int walk(walker self, i64 start, i64 stop) except -1 nogil:
@@ -112,8 +112,11 @@ cdef int walk(walker self, i64 start, i64 stop) except -1 nogil:
 
 
 @cython.final
-cdef class Census(Walker):
-    """A sample's second suffix under a node is cancelled at the deepest node that has both."""
+cdef class PostingCounter(Walker):
+    """Counts the features and postings without making them.
+
+    A sample's second suffix under a node is cancelled at the deepest node that has both.
+    """
 
     cdef vector[i32] last_rank
     cdef Chunk chunk
@@ -164,8 +167,11 @@ cdef class Census(Walker):
 
 
 @cython.final
-cdef class Merger(Walker):
-    """`pending` is a stack of the lists of the open nodes' children, each in order of sample."""
+cdef class PostingMerger(Walker):
+    """Makes each node's posting list by merging its children's.
+
+    `pending` is a stack of the lists of the open nodes' children, each in order of sample.
+    """
 
     cdef Counting counting
     cdef Postings result

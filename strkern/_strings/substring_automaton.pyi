@@ -6,6 +6,6 @@ from .._core.samples.sequences import Sequences
 class StreamedSubstrings(Engine):
     def __init__(self, sequences: Sequences, weight_up_to: Floats, counting: int) -> None: ...
 
-def step_rates(
+def miss_and_run_rates(
     sequences: Sequences, rows: Integers, columns: Integers, job: Job
 ) -> tuple[float, float]: ...

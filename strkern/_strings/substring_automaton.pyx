@@ -226,15 +226,15 @@ cdef class StreamedSubstrings(Engine):
 
 
 @cython.final
-cdef class DetourCounter(Worker):
+cdef class MissCounter(Worker):
     cdef Sequences sequences
     cdef const i64[::1] rows, columns
-    cdef i64[::1] detours, in_runs
+    cdef i64[::1] misses, in_runs
     cdef Automaton automaton
 
     def __init__(self, sequences, rows, columns, counts):
         self.sequences, self.rows, self.columns = sequences, rows, columns
-        self.detours, self.in_runs = counts
+        self.misses, self.in_runs = counts
         self.automaton = Automaton()
 
     cdef int run(self, i64 item) except -1 nogil:
@@ -248,15 +248,15 @@ cdef class DetourCounter(Worker):
             state = self.automaton.extend(state, x[position])
             tick(self, 20)
         for position in range(length_of(self.sequences, self.columns[item])):
-            self.detours[item] += self.automaton.states[match.state].symbol != z[position]
+            self.misses[item] += self.automaton.states[match.state].symbol != z[position]
             match = advance(self.automaton, match, z[position])
             self.in_runs[item] += match.length > 4 * LONG_MATCH
             tick(self, 5)
         return 0
 
 
-def step_rates(Sequences sequences, rows, columns, Job job):
+def miss_and_run_rates(Sequences sequences, rows, columns, Job job):
     """The shares of these pairs' steps that miss a first transition, and that are in runs."""
     counts = np.zeros((2, len(rows)), np.int64)
-    job.run(lambda: DetourCounter(sequences, rows, columns, counts), len(rows))
+    job.run(lambda: MissCounter(sequences, rows, columns, counts), len(rows))
     return tuple(counts.sum(axis=1) / max(1, sequences.lengths[columns].sum()))

@@ -20,7 +20,7 @@ from .._core.runtime.types import Floats
 from .._core.samples.containers import Corpus
 from .._core.samples.sequences import Sequences
 from .repeats import Repeats
-from .substring_automaton import StreamedSubstrings, step_rates
+from .substring_automaton import StreamedSubstrings, miss_and_run_rates
 from .substring_pairwise import PairwiseSubstrings
 from .suffix_array import SuffixArray
 
@@ -91,8 +91,11 @@ class SubstringProblem:
         )
         return self.over_pairs(self.lengths, cost_per_row) + float(own)
 
-    def automaton_cost(self, detours: float, in_runs: float = 0) -> float:
-        """From the shares of steps that leave the likeliest transition, and that are in runs."""
+    def automaton_cost(self, miss_rate: float, run_rate: float = 0) -> float:
+        """Estimate the automaton's cost.
+
+        The rates are the shares of steps that leave the likeliest transition, and that are in runs.
+        """
         lengths, corpus = self.lengths, self.corpus
         slowdown = np.where(lengths > _CACHED_SYMBOLS, 2.5, 1)
         builds = lengths * slowdown
@@ -100,9 +103,9 @@ class SubstringProblem:
         n_built += builds.sum() * self.needs_self_values
         cost_per_step = {"count": 2.5, "presence": 5, "intersection": 10}[
             self.counting
-        ] + 15 * detours
+        ] + 15 * miss_rate
         if self.counting == "count":
-            cost_per_step *= 1 - 0.9 * in_runs
+            cost_per_step *= 1 - 0.9 * run_rate
         cost = 60 * n_built + cost_per_step * self.over_pairs(slowdown, lengths)
         if self.counting == "intersection":
             cost += 4 * self.over_pairs(builds, np.ones_like(lengths))
@@ -123,7 +126,10 @@ class SubstringProblem:
 
 def choose_engine(problem: SubstringProblem) -> str:
     """The cheapest engine. Suffixes are sorted only if that costs less than the others in all."""
-    costs = {"pairwise": problem.pairwise_cost(), "automaton": problem.automaton_cost(detours=0.8)}
+    costs = {
+        "pairwise": problem.pairwise_cost(),
+        "automaton": problem.automaton_cost(miss_rate=0.8),
+    }
     if problem.corpus.is_paired:
         return min(costs, key=costs.__getitem__)
     by_pairs, sorting = min(costs.values()), problem.sorting_cost()
@@ -140,9 +146,9 @@ def choose_engine(problem: SubstringProblem) -> str:
     n_symbols = len(problem.sequences.symbols)
     # Reading a few pairs shows near-copies, for which sorting would be wasted.
     if by_pairs > 1.3 * sorting and problem.corpus.n_pairs > _PAIRS_TO_SPLIT:
-        detours, in_runs = _sample_steps(problem)
-        costs["automaton"] = problem.automaton_cost(detours, in_runs)
-        by_pairs, sorting = min(costs.values()), sorting * (1 + 3 * in_runs)
+        miss_rate, run_rate = _estimate_step_rates(problem)
+        costs["automaton"] = problem.automaton_cost(miss_rate, run_rate)
+        by_pairs, sorting = min(costs.values()), sorting * (1 + 3 * run_rate)
     if (
         by_pairs > 1.3 * sorting
         and fits(_SORTING_BYTES_PER_SYMBOL * n_symbols, sorting)
@@ -152,12 +158,12 @@ def choose_engine(problem: SubstringProblem) -> str:
     return min(costs, key=costs.__getitem__)
 
 
-def _sample_steps(problem: SubstringProblem) -> tuple[float, float]:
+def _estimate_step_rates(problem: SubstringProblem) -> tuple[float, float]:
     corpus, random = problem.corpus, np.random.default_rng(0)
     n_pairs = min(8, 1 + len(corpus) // 32)
     rows = random.integers(corpus.first_row, len(corpus), n_pairs)
     columns = random.integers(max(corpus.n_columns, 1), size=n_pairs)
-    return step_rates(problem.sequences, rows, columns, problem.job)
+    return miss_and_run_rates(problem.sequences, rows, columns, problem.job)
 
 
 def substring_matrix(problem: SubstringProblem, engine: str | None) -> Matrix:

@@ -63,15 +63,15 @@ cdef class SuffixArray:
             job.run(lambda: RepeatSorter(self), 1)
 
     def distribute(self, Job job):
-        """Deal the suffixes into buckets by their first bits: a counting sort, split by sample."""
+        """Put the suffixes into buckets by their first bits: a counting sort, split by sample."""
         n_parts = job.n_threads if self.size > 100_000 else 1
         bounds = np.searchsorted(self.sequences.offsets, np.linspace(0, self.size, n_parts + 1))
         cursors = np.zeros((n_parts, 1 << self.bucket_bits), np.int64)
-        job.run(lambda: Dealer(self, bounds, cursors, False), n_parts)
+        job.run(lambda: BucketDistributor(self, bounds, cursors, False), n_parts)
         ends = cursors.sum(axis=0).cumsum()
         self.bucket_starts = np.append(0, ends)
         cursors[:] = ends - cursors[::-1].cumsum(axis=0)[::-1]
-        job.run(lambda: Dealer(self, bounds, cursors, True), n_parts)
+        job.run(lambda: BucketDistributor(self, bounds, cursors, True), n_parts)
 
 
 cdef inline u64 key_at(SuffixArray array, i64 position) noexcept nogil:
@@ -123,7 +123,7 @@ cdef class Packer(Worker):
 
 
 @cython.final
-cdef class Dealer(Worker):
+cdef class BucketDistributor(Worker):
     """Counts the suffixes of some samples by bucket, or else places them."""
 
     cdef SuffixArray array

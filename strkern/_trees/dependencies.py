@@ -127,7 +127,7 @@ def _strings(name: str, values: Iterable[str]) -> list[str]:
 
 
 def _dependents(heads: list[int]) -> list[list[int]]:
-    """Those of each word, by position from 0, and last the roots."""
+    """Return each word's dependents, by position from 0, and last the roots."""
     dependents: list[list[int]] = [[] for _ in range(len(heads) + 1)]
     for word, head in enumerate(heads):
         if not hasattr(head, "__index__") or not 0 <= head <= len(heads):

@@ -2,7 +2,7 @@
 
 A fragment weighs decay^productions · Σ weights of the subtrees that it matches. A larger one
 matches only some of those, so their positive weights, or their negative ones, bound it. Growing
-only to the right of the last growth reaches each fragment once.
+only to the right of the last extension reaches each fragment once.
 """
 
 import heapq
@@ -29,8 +29,8 @@ class _Fragment(NamedTuple):
     slots: list[tuple[int, Integers]]  # where it may grow: a piece, and that node in each match
 
 
-class _Growth(NamedTuple):
-    """A fragment that is not made until it is needed."""
+class _Extension(NamedTuple):
+    """A fragment plus one production, which is built only when it is needed."""
 
     smaller: _Fragment
     slot: int
@@ -43,8 +43,10 @@ class _Search(NamedTuple):
     weights: Floats
     counts: Integers | None  # in the sample to be explained, if there is one
 
-    def growths(self, fragment: _Fragment, floor: float) -> Iterator[tuple[float, float, _Growth]]:
-        """Each with its value and its bound, if that is above the floor."""
+    def extensions(
+        self, fragment: _Fragment, threshold: float
+    ) -> Iterator[tuple[float, float, _Extension]]:
+        """Yield (value, bound, extension) for each extension whose bound passes the threshold."""
         weights, factor = self.weights[fragment.matches], fragment.factor * self.decay
         for slot, (_, nodes) in enumerate(fragment.slots):
             productions, groups = np.unique(self.subtrees.productions[nodes], return_inverse=True)
@@ -53,11 +55,11 @@ class _Search(NamedTuple):
             if self.counts is not None:
                 counts = np.bincount(groups, self.counts[fragment.matches])
                 values, bounds = values * counts, np.maximum(bounds, bounds - values) * counts
-            for i in np.flatnonzero((bounds > floor) & (productions >= 0)):
-                yield float(values[i]), float(bounds[i]), _Growth(fragment, slot, productions[i])
+            for i in np.flatnonzero((bounds > threshold) & (productions >= 0)):
+                yield float(values[i]), float(bounds[i]), _Extension(fragment, slot, productions[i])
 
-    def make(self, growth: _Growth) -> _Fragment:
-        (smaller, slot, production), subtrees = growth, self.subtrees
+    def make(self, extension: _Extension) -> _Fragment:
+        (smaller, slot, production), subtrees = extension, self.subtrees
         at, nodes = smaller.slots[slot]
         kept, labels = subtrees.productions[nodes] == production, subtrees.trees.labels
         children = list(subtrees.children(nodes[kept]))
@@ -76,26 +78,27 @@ def search_fragments(
     subtrees: Subtrees, decay: float, n: int, job: Job, in_sample: bool
 ) -> Ranking:
     """The largest contributions to the last tree's score, or else the largest positive weights."""
-    everything, own = np.arange(len(subtrees.examples)), subtrees.n_support_nodes
-    counts = np.bincount(subtrees.of_node[own:], minlength=len(everything)) if in_sample else None
+    all_subtrees, own = np.arange(len(subtrees.examples)), subtrees.n_support_nodes
+    counts = np.bincount(subtrees.of_node[own:], minlength=len(all_subtrees)) if in_sample else None
     search = _Search(subtrees, decay, subtrees.weights * np.exp(subtrees.exponents), counts)
-    fragment, ticket = _Fragment(("",), 1.0, everything, [(0, subtrees.examples)]), count()
-    best: list[tuple[float, int, float, _Growth]] = []
-    pending: list[tuple[float, int, _Growth]] = []
-    floor, steps_left = 0.0, _STEPS + _STEPS_PER_RESULT * n
+    fragment = _Fragment(("",), 1.0, all_subtrees, [(0, subtrees.examples)])
+    tie_breaker = count()
+    best: list[tuple[float, int, float, _Extension]] = []
+    pending: list[tuple[float, int, _Extension]] = []
+    threshold, steps_left = 0.0, _STEPS + _STEPS_PER_RESULT * n
     while n and steps_left > 0:
-        for value, bound, growth in search.growths(fragment, floor):
-            heapq.heappush(pending, (-bound, next(ticket), growth))
-            if (strength := abs(value) if in_sample else value) > floor:
+        for value, bound, extension in search.extensions(fragment, threshold):
+            heapq.heappush(pending, (-bound, next(tie_breaker), extension))
+            if (strength := abs(value) if in_sample else value) > threshold:
                 keep = heapq.heappush if len(best) < n else heapq.heapreplace
-                keep(best, (strength, -next(ticket), value, growth))
-                floor = best[0][0] if len(best) == n else 0.0
-        if not pending or -pending[0][0] <= floor:
+                keep(best, (strength, -next(tie_breaker), value, extension))
+                threshold = best[0][0] if len(best) == n else 0.0
+        if not pending or -pending[0][0] <= threshold:
             break
         steps_left -= 1 + len(fragment.slots)
         fragment = search.make(heapq.heappop(pending)[2])
         job.check_in()
     return [
-        (" ".join(search.make(growth).pieces).replace(" )", ")"), value)
-        for *_, value, growth in sorted(best, reverse=True)
+        (" ".join(search.make(extension).pieces).replace(" )", ")"), value)
+        for *_, value, extension in sorted(best, reverse=True)
     ]

@@ -30,7 +30,7 @@ class _Batch(NamedTuple):
     children: Integers  # a row of subtrees for each
 
 
-def _chains(deltas: Floats, decay: float) -> Floats:
+def _prefix_sums(deltas: Floats, decay: float) -> Floats:
     """For [child of u, match, child of v, t]: 1 + the subsequences that can precede each pair."""
     from scipy.signal import lfilter  # slow to import, and needed nowhere else
 
@@ -105,7 +105,7 @@ class _Splitter:
         for u in reversed(self.nodes):
             deltas[u] = np.full((len(self.matches[self.symbols[u]]), len(t)), decay**2)
             for batch, table in self._tables(u, deltas):
-                deltas[u][batch.ranks] += (table * _chains(table, decay)).sum(axis=(0, 2))
+                deltas[u][batch.ranks] += (table * _prefix_sums(table, decay)).sum(axis=(0, 2))
             deltas[u] *= self._factors(u, t)
         weights = subtrees.weights * np.exp(subtrees.exponents)
         adjoints = {
@@ -117,7 +117,8 @@ class _Splitter:
             passed = adjoints[u] * self._factors(u, t)
             for batch, table in self._tables(u, deltas):
                 through = (
-                    _chains(table, decay) * _chains(table[::-1, :, ::-1], decay)[::-1, :, ::-1]
+                    _prefix_sums(table, decay)
+                    * _prefix_sums(table[::-1, :, ::-1], decay)[::-1, :, ::-1]
                 )
                 through *= passed[batch.ranks, None]
                 for row, child in zip(through, self.children[u], strict=True):
@@ -130,7 +131,7 @@ class _Splitter:
 
 
 def partial_shares(subtrees: Subtrees, kernel: Any, job: Job) -> Floats:
-    """For the tree that follows the support."""
+    """Return each node's share of the score, for the tree that follows the support."""
     splitter = _Splitter(subtrees, kernel, job)
     n_nodes, n_cells = len(subtrees.sizes) - subtrees.n_support_nodes, splitter.n_cells()
     points, widths = quadrature(n_nodes)

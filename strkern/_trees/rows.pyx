@@ -11,7 +11,7 @@ from .sweep cimport TreeSweep, sweep
 
 @cython.final
 cdef class SharedSubtrees(TreeSweep):
-    """Its forest has all the columns."""
+    """Computes a row by sweeping its tree through one forest of all the columns."""
 
     cdef int add_row(self, i64 i, i64 start, i64 stop, double* values) except -1 nogil:
         return add_tree(self, i, start, stop, values)
@@ -70,7 +70,7 @@ cdef int add_tree(TreeSweep self, i64 i, i64 start, i64 stop, number* values) ex
 
 @cython.final
 cdef class TreeScorer(TreeSweep):
-    """Takes the sums straight to the outputs, by a weight for each output and member."""
+    """Scores trees from their sweeps' sums, with a weight for each output and member."""
 
     cdef const double[:, ::1] weights
     cdef double[:, ::1] scores

@@ -17,7 +17,7 @@ from .tree import tree_at
 
 
 class SubtreeSpace(CountedSpace):
-    """Each inner node is an occurrence. Weights lack one factor of decay."""
+    """Complete subtrees as features, one at each inner node. Weights lack one factor of decay."""
 
     numbers_from_the_end = True
 

@@ -11,7 +11,9 @@ from .flat import Trees, number_subtrees
 
 
 class Subtrees:
-    """Subtree s stands at the node examples[s]. Leaves have no production, which is -1.
+    """The distinct subtrees, with their weights and productions.
+
+    Subtree s stands at the node examples[s]. Leaves have no production, which is -1.
 
     Its weight is Σ coefᵢ / normᵢ over its occurrences in the support, and is kept as
     weights[s] · exp(exponents[s]) since a norm can be far beyond float64.

@@ -22,7 +22,7 @@ LINES = Path(__file__).with_name("gkmexplain.jsonl").read_text("utf-8").splitlin
 def way(request, monkeypatch):
     """One way to score and explain. It gives the class that must then serve."""
     has_table = request.param != "windows"
-    monkeypatch.setattr(expansion.TableExpansion, "suits", lambda *_: has_table)
+    monkeypatch.setattr(expansion.TableExpansion, "is_applicable", lambda *_: has_table)
     is_by_tables = request.param.startswith("tables")
     monkeypatch.setattr(Hamming, "product_cost", lambda *_: 0 if is_by_tables else 1e15)
     if is_by_tables:

@@ -17,7 +17,10 @@ def check_table_sizes(
     hint: str,
     count_cells: Callable[[int, int], float] | None = None,
 ) -> None:
-    """A pair has the product of its `sizes` in cells, or fewer if `count_cells` says so."""
+    """Raise if a pair's dynamic program has too many cells.
+
+    A pair has the product of its `sizes` in cells, or fewer if `count_cells` says so.
+    """
     if sizes.max(initial=0) ** 2 <= MAX_CELLS:
         return
     for i in np.flatnonzero(sizes * sizes.max() > MAX_CELLS).tolist():

@@ -24,7 +24,10 @@ Factors: TypeAlias = Sequence[tuple[float, int]]
 
 
 class Matrix(ABC):
-    """Values beyond float64 come out as infinity or NaN, for the caller to refuse."""
+    """A kernel matrix whose rows are computed on request.
+
+    Values beyond float64 come out as infinity or NaN, for the caller to refuse.
+    """
 
     corpus: Corpus
     job: Job
@@ -43,7 +46,7 @@ class Matrix(ABC):
         """Set out[r, j] = k(rows[r], j). With `lower`, only j <= rows[r] need be right."""
 
     def paired(self) -> Floats:
-        """Each row with its own column, for a corpus that `is_paired`."""
+        """Return each row's value with its own column, for a corpus that `is_paired`."""
         raise NotImplementedError
 
     def block(self, rows: Integers, width: int, lower: bool = False) -> Floats:
@@ -119,7 +122,7 @@ def pairwise_matrix(
     normalize: bool,
     factors: Factors = (),
 ) -> EngineMatrix:
-    """For an engine that takes any two samples, and so gives the self-values too."""
+    """Return the matrix of an engine that compares any two samples, a sample with itself too."""
 
     def find_self_values() -> SelfValues:
         values = SelfValues(np.zeros(len(corpus)))
@@ -137,7 +140,7 @@ def postings_matrix(
     factors: Factors = (),
     counting: str = "count",
 ) -> EngineMatrix:
-    """For explicit features: their posting lists, and the samples' self-values."""
+    """Return the matrix of explicit features, from their posting lists and self-values."""
     postings, self_values = lists
     index = FeatureIndex(postings, len(corpus), corpus.n_columns, COUNTINGS.index(counting), job)
     make_engine, find_self_values = partial(SharedFeatures, index), partial(SelfValues, self_values)
@@ -160,7 +163,7 @@ def collected_matrix(
 
 @dataclass(eq=False)
 class ZeroMatrix(Matrix):
-    """For when no sample is long enough to have a feature."""
+    """A matrix of zeros, for when no sample is long enough to have a feature."""
 
     corpus: Corpus
     job: Job

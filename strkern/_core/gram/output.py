@@ -70,7 +70,9 @@ def write(
     If the samples' index would not fit in memory, the matrix is written in halves, and so on.
     """
     names = (side.name(0) for side in (rows, columns) if side)
-    if _fits(partial(_write_whole, make_matrix, rows, columns, out, job), out.size > 1, names):
+    if _try_within_memory(
+        partial(_write_whole, make_matrix, rows, columns, out, job), out.size > 1, names
+    ):
         return
     if columns is None:
         first, second = _halves(rows)
@@ -94,7 +96,7 @@ def diagonal(make_matrix: MakeMatrix, samples: Samples, job: Job) -> Floats:
     def fill() -> None:
         values[:] = finite_diagonal(make_matrix(Corpus(NO_SAMPLES, samples), job))
 
-    if not _fits(fill, len(samples) > 1, map(samples.name, range(len(samples)))):
+    if not _try_within_memory(fill, len(samples) > 1, map(samples.name, range(len(samples)))):
         for half in _halves(samples):
             values[half] = diagonal(make_matrix, samples.take(half), job)
     return values
@@ -106,14 +108,14 @@ def pair_values(make_matrix: MakeMatrix, first: Samples, second: Samples, job: J
     def fill() -> None:
         values[:] = finite_pairs(make_matrix(Corpus(second, first, is_paired=True), job))
 
-    if not _fits(fill, len(first) > 1, (side.name(0) for side in (first, second))):
+    if not _try_within_memory(fill, len(first) > 1, (side.name(0) for side in (first, second))):
         for half in _halves(first):
             values[half] = pair_values(make_matrix, first.take(half), second.take(half), job)
     return values
 
 
 def check_samples(make_matrix: MakeMatrix, samples: Samples, job: Job) -> None:
-    """Encoding them refuses a bad one, and computes no value. Too many are split when used."""
+    """Raise for a bad sample by encoding them all. Too many for memory are no error here."""
     with suppress(MemoryError):
         make_matrix(Corpus(NO_SAMPLES, samples), job)
 
@@ -126,8 +128,11 @@ def kernel_rows(
     return gram
 
 
-def _fits(work: Callable[[], None], can_split: bool, names: Iterable[str]) -> bool:
-    """The caller splits outside this handler, whose traceback holds the failed attempt's memory."""
+def _try_within_memory(work: Callable[[], None], can_split: bool, names: Iterable[str]) -> bool:
+    """Run `work`, and return False if it ran out of memory and can be split.
+
+    The caller splits outside this handler, whose traceback holds the failed attempt's memory.
+    """
     try:
         work()
     except MemoryError as error:

@@ -24,7 +24,7 @@ def squared_norms(vectors: Any) -> Floats:
 
 @dataclass(eq=False)
 class SparsePairs(ScaledMatrix):
-    """For a corpus that `is_paired`, where an index would cost more than the pairs do."""
+    """Compares sparse rows pair by pair, where an index would cost more than the pairs do."""
 
     vectors: Any
     minimum: bool

@@ -13,7 +13,7 @@ _drafts: set[Path] = set()
 
 
 def check_target(path: PathLike) -> Path:
-    """Where a link leads. Call it before long work, to fail early."""
+    """Return the real path of a file to be written, or raise. Call it before long work."""
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         raise ValueError(f"{os.fspath(path)} is a folder or a device; name a file")
@@ -34,7 +34,10 @@ def publish(draft: Path, target: Path) -> None:
 
 @contextmanager
 def naming(path: PathLike) -> Iterator[None]:
-    """A full disk's error names no file, and any other would name the draft."""
+    """Make any OSError name `path`.
+
+    A full disk's error names no file, and any other would name the draft.
+    """
     try:
         yield
     except OSError as error:

@@ -67,7 +67,7 @@ def thread_count(n_threads: int | None) -> int:
 
 
 def _cgroup_limits() -> Iterator[int]:
-    """Those of this process's cgroup and of all above it, under cgroups 1 and 2."""
+    """The memory limits of this process's cgroup and of all above it, under cgroups 1 and 2."""
     lines = ["0::/", "0:memory:/"]
     with contextlib.suppress(OSError):
         lines += _OWN_CGROUPS.read_text().splitlines()

@@ -18,7 +18,7 @@ _QUIET_SECONDS = 2.0
 
 
 class _Bar:
-    """Made on first need, since most jobs are over before tqdm would be imported."""
+    """A progress bar that is made on first need: most jobs end before tqdm would be imported."""
 
     def __init__(self, delay: float) -> None:
         self.due = time.monotonic() + delay
@@ -38,7 +38,7 @@ class _Bar:
             self.bar.close()
 
 
-def _is_watched() -> bool:
+def _is_interactive() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
@@ -46,10 +46,13 @@ def _is_watched() -> bool:
 def open_job(
     n_threads: int | None = None, progress: bool | None = None, is_tiny: bool = False
 ) -> Iterator[Job]:
-    """By default a tiny job has one thread: on a busy machine, a team would mostly wait."""
+    """Yield a job with its threads and progress bar.
+
+    By default a tiny job has one thread: on a busy machine, a team would mostly wait.
+    """
     threads, bar = 1 if is_tiny and n_threads is None else machine.thread_count(n_threads), None
     try:
-        if _is_watched() if progress is None else check_flag("progress", progress):
+        if _is_interactive() if progress is None else check_flag("progress", progress):
             bar = _Bar(0 if progress else _QUIET_SECONDS)
             bar.show(0)
         yield Job(threads, machine.SIMD, None if bar is None else bar.show)
@@ -63,13 +66,16 @@ def open_job(
 
 
 def interruptibly(function: Callable[..., Item], *arguments: Any) -> Item:
-    """For a long call that ignores Ctrl-C: on a daemon thread, which can be left behind."""
+    """Call a function that ignores Ctrl-C on a daemon thread, which can be left behind."""
     with ThreadPool(1) as pool:
         return result_of(pool.apply_async(function, arguments))
 
 
 def result_of(call: AsyncResult[Item]) -> Item:
-    """A wait with no end would not see Ctrl-C on Windows, or once polars has set its handler."""
+    """Wait for the call's result, in short intervals.
+
+    A wait with no end would not see Ctrl-C on Windows, or once polars has set its handler.
+    """
     while not call.ready():
         call.wait(0.05)
     return call.get()
@@ -90,7 +96,7 @@ def steps(job: Job, items: Sequence[Item], sizes: Sequence[float] | None = None)
 
 @contextmanager
 def muted(job: Job) -> Iterator[None]:
-    """For side work that is no part of the current step."""
+    """Keep the enclosed work from advancing the progress bar."""
     share, job.share = job.share, 0
     try:
         yield
@@ -100,7 +106,7 @@ def muted(job: Job) -> Iterator[None]:
 
 @contextmanager
 def part_of(job: Job, fraction: float) -> Iterator[None]:
-    """For work that is the next fraction of the current step."""
+    """Count the enclosed work as the next fraction of the current step."""
     done, share = job.done, job.share
     job.share = share * fraction
     try:

@@ -20,7 +20,7 @@ def _is_harmless(character: str) -> bool:
 
 
 def spell(feature: object) -> str:
-    """A feature for people. A string whose ends would be hard to see is put in quotes."""
+    """Return a feature as readable text, in quotes if its ends would be hard to see."""
     if isinstance(feature, tuple):
         return " ".join(map(spell, feature))
     text = printable(str(feature))
@@ -32,7 +32,7 @@ def is_number(text: str) -> bool:
 
 
 def as_cell(text: str) -> str:
-    """With an apostrophe before what a spreadsheet would unquote, or run as a formula."""
+    """Return the text, after an apostrophe if a spreadsheet would unquote it or run it."""
     is_active = re.match(r'\s*[-+=@"].', text, re.DOTALL) and not is_number(text)
     return f"'{printable(text)}" if is_active else printable(text)
 

@@ -10,15 +10,17 @@ from .features.evidence import Evidence
 from .features.occurrences import CountedSpace
 from .features.rows import Rows
 from .features.space import Counts, full_rows
-from .features.tables import fold_term
+from .features.tables import MinimumTable, fold_term
 from .features.terms import Features, Term
 from .gram.matrix import Matrix
 from .kernel import Kernel
 from .runtime.job import Job
+from .runtime.progress import spans, steps
 from .runtime.types import Floats
 from .samples.containers import Corpus, Samples
 
 _FEW_OUTPUTS = 4
+_SAMPLES_PER_BLOCK = 2048
 
 
 def _has_few_levels(term: Term) -> bool:
@@ -35,7 +37,7 @@ class FeatureExpansion(FoldedExpansion):
         self, kernel: Kernel, support: Samples, coef: Floats, features: Features, job: Job
     ) -> None:
         super().__init__(kernel, support, coef)
-        # Running sums of minima take memory for each output, and levels of whole counts do not.
+        # A MinimumTable grows with the outputs, and a LevelSpace with the distinct counts.
         if len(coef) > _FEW_OUTPUTS and all(_has_few_levels(term) for term in features.terms):
             features = features.as_products()
         self.features = features
@@ -59,18 +61,46 @@ class FeatureExpansion(FoldedExpansion):
     def _raw_scores(self, t: int, rows: Rows, job: Job) -> Floats:
         return self.tables[t].score(rows, self.features.terms[t].counts.weights, job)
 
+    def _term_scores(self, t: int, counts: Counts, job: Job) -> Floats:
+        table = self.tables[t]
+        if isinstance(table, MinimumTable):
+            # A portion scales the minimum, so it cannot go into the count.
+            weights = self.features.terms[t].counts.weights
+            return table.score(counts.rows, weights, job, counts.portions)
+        return self._raw_scores(t, counts.powers(1), job)
+
     def quick_scores(self, samples: Samples, job: Job) -> Floats:
+        return self._score_in_blocks(samples, _SAMPLES_PER_BLOCK, job)
+
+    def _score_in_blocks(self, samples: Samples, block_size: int, job: Job) -> Floats:
+        """Return the scores, holding the features of only one block of samples at a time."""
+        if len(samples) > block_size:
+            blocks = steps(job, spans(len(samples), block_size))
+            return np.concatenate(
+                [self._score_in_blocks(samples.take(block), block_size, job) for block in blocks]
+            )
+        try:
+            return self._score_block(samples, job)
+        except MemoryError:
+            if len(samples) <= 1:
+                raise
+        return self._score_in_blocks(samples, len(samples) // 2, job)
+
+    def _score_block(self, samples: Samples, job: Job) -> Floats:
         scores = np.zeros((len(samples), len(self.coef)))
         for t, (counts, scales) in enumerate(zip(*self._find(samples, job), strict=True)):
-            scores += self._raw_scores(t, counts.powers(1), job) * scales
+            scores += self._term_scores(t, counts, job) * scales
         return scores
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        (found, scales), results = self._find(sample, job), []
+        found, scales = self._find(sample, job)
+        results = []
         for t, [scale] in enumerate(scales):
-            term, rows = self.features.terms[t], found[t].powers(1)
+            term = self.features.terms[t]
+            rows = found[t].rows
             entries = full_rows(np.arange(len(rows.features) + 1), rows.features, rows.all_values())
-            credits = self._raw_scores(t, entries, job) @ (output_signs * scale)
+            by_entry = self._term_scores(t, found[t]._replace(rows=entries), job)
+            credits = by_entry @ (output_signs * scale)
             evidence = term.space.evidence(term.read(sample), found[t], credits, n, job)
             results.append(reduce(Evidence.on, reversed(term.path), evidence))
         return results

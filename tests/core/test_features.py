@@ -7,6 +7,7 @@ import pytest
 from all_kernels import AMOUNTS, CASES, GRAPHS, ROWS, TEXTS, TREES
 
 import strkern as sk
+from strkern._core import counted
 from strkern._core.counted import FeatureExpansion
 from strkern._core.features import products
 from strkern._core.features.space import as_sparse, with_values
@@ -142,6 +143,36 @@ def test_shares_equal_those_of_the_automaton(kernel, X, Z, n_outputs, job):
         )
         assert ours.positions == theirs.positions
         assert_close(ours.shares, theirs.shares)
+
+
+@pytest.mark.parametrize("n_outputs", [1, 40])
+def test_a_portion_scales_the_minimum(n_outputs, job):
+    # "aaaa" shares its state with "baaaa", and occurs more often in the new sample.
+    kernel = sk.SubstringKernel(counting="intersection", normalize=False)
+    expansion = fold(kernel, ["aaabaaaa"], n_outputs, job)
+    assert_close(
+        expansion.quick_scores(Samples.of(["aaaaa"]), job), (5 + 4 + 3 + 1) * expansion.coef.T
+    )
+
+
+def test_blocks_shrink_until_their_features_fit(job, monkeypatch):
+    kernel = sk.SubstringKernel()
+    X, Z = STRINGS
+    expansion = fold(kernel, X, 2, job)
+    space = expansion.features.terms[0].space
+    find = space.find
+    sizes = []
+
+    def find_at_most_two(samples, job):
+        sizes.append(len(samples))
+        if len(samples) > 2:
+            raise MemoryError
+        return find(samples, job)
+
+    monkeypatch.setattr(counted, "_SAMPLES_PER_BLOCK", 7)
+    monkeypatch.setattr(space, "find", find_at_most_two)
+    assert_close(expansion.quick_scores(Samples.of(Z), job), kernel(Z, X) @ expansion.coef.T)
+    assert max(sizes) == 7
 
 
 @pytest.mark.parametrize("cells_per_entry", [0, 1000])

@@ -1,16 +1,14 @@
 """Σᵢ coefᵢ g(aᵢ, q) for each feature, where aᵢ is its count in sample i and q that in a new one."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
 from ..runtime.job import Job
 from ..runtime.machine import require_memory
 from ..runtime.types import Floats, Integers
+from .levels import Levels
 from .products import ProductTable
 from .rows import Rows
-from .space import as_sparse
 from .terms import Term
 
 
@@ -19,42 +17,47 @@ def fold_term(term: Term, coef: Floats, job: Job) -> "ProductTable | MinimumTabl
     rows = term.counts.rows
     require_memory(24 * len(rows.features), "Weighing the features", "Use fewer samples.")
     if term.space.takes_minimum:
-        return MinimumTable(as_sparse(rows, term.n_features), coef)
+        return MinimumTable(rows, term.n_features, coef)
     return ProductTable(rows, term.n_features, np.ascontiguousarray(coef), job)
 
 
 class MinimumTable:
     """Σ coefᵢ aᵢ over the aᵢ below q, plus q Σ coefᵢ over the others.
 
-    Both sums are kept at each distinct pair of feature and count, a level. A level is a complex
-    number, since NumPy sorts and searches those by their real part and then their imaginary one.
+    Both sums are kept at each of the support's `Levels`. So its size is levels times outputs, where
+    a `LevelSpace` has an entry for every level that a count reaches, whatever the outputs.
     """
 
-    def __init__(self, counts: Any, coef: Floats) -> None:
-        self.levels, at = np.unique(counts.indices + 1j * counts.data, return_inverse=True)
-        size = 32 * len(self.levels) * coef.shape[1]
+    def __init__(self, rows: Rows, n_features: int, coef: Floats) -> None:
+        self.levels = levels = Levels(rows, n_features)
+        size = 32 * len(levels) * coef.shape[1]
         require_memory(size, "Weighing the features", "Use fewer samples.")
-        features, shape = self.levels.real, (counts.shape[0], len(self.levels))
-        sums = sparse.csr_array((np.ones(len(at)), at, counts.indptr), shape).T @ coef
-        self.below = _running_sums(sums * self.levels.imag[:, None], features)
-        self.above = _running_sums(sums[::-1], features[::-1])[::-1].copy()
-        self.owners = np.append(features, np.nan)  # for a search that ends outside the levels
-        self.n_features = counts.shape[1]
+        _, reached, _ = levels.locate(rows.features, rows.all_values())
+        entries = np.ones(len(reached)), reached, rows.starts
+        sums = sparse.csr_array(entries, (rows.n_samples, len(levels))).T @ coef
+        self.below = _running_sums(sums * levels.counts[:, None], levels.features)
+        self.above = _running_sums(sums[::-1], levels.features[::-1])[::-1].copy()
 
-    def score(self, rows: Rows, weights: Floats, job: Job) -> Floats:
-        """As `ProductTable.score`."""
-        features, q = rows.features, rows.all_values()
-        at = np.searchsorted(self.levels, features + 1j * q)
-        lower, upper = (np.where(self.owners[i] == features, i, -1) for i in (at - 1, at))
-        factors = weights.take(features, mode="clip") if len(weights) else q
+    def score(
+        self, rows: Rows, weights: Floats, job: Job, portions: Floats | None = None
+    ) -> Floats:
+        """Return Σ weight · portion · the feature's sums at its count, over each row."""
+        q = rows.all_values()
+        starts, reached, stops = self.levels.locate(rows.features, q)
+        factors = weights.take(rows.features, mode="clip") if len(weights) else q
+        if portions is not None:
+            factors = factors * portions
+        lower = np.where(reached > starts, reached - 1, -1)
+        upper = np.where(reached < stops, reached, -1)
         below = _sum_rows(self.below, lower, factors, rows.starts)
         return below + _sum_rows(self.above, upper, factors * q, rows.starts)
 
     def combined(self, output_signs: Floats) -> Floats:
-        """Each feature's Σ coefᵢ over the samples that have it, times the signs and added up."""
-        features, lowest = np.unique(self.levels.real.astype(int), return_index=True)
-        totals = np.zeros(self.n_features)
-        totals[features] = self.above[lowest] @ output_signs
+        """Return each feature's Σ coefᵢ over the samples that have it, summed with the signs."""
+        starts = self.levels.starts
+        present = np.flatnonzero(np.diff(starts))
+        totals = np.zeros(self.levels.n_features)
+        totals[present] = self.above[starts[present]] @ output_signs
         return totals
 
 
@@ -66,8 +69,9 @@ def _sum_rows(table: Floats, rows: Integers, factors: Floats, starts: Integers) 
 
 
 def _running_sums(values: Floats, groups: Floats) -> Floats:
-    """Within each run of equal groups. One sum over all would lose small groups to large ones."""
-    sums, step = values.copy(), 1
+    """Return running sums within each group. One sum over all would round small groups away."""
+    sums = values.copy()
+    step = 1
     while (same := np.flatnonzero(groups[step:] == groups[:-step])).size:
         sums[same + step] += sums[same]
         step *= 2

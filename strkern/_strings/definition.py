@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.features.evidence import Evidence, Ranking, largest
+from .._core.features.evidence import Evidence, Ranking
 from .._core.gram.builder import SelfValues
 from .._core.runtime.job import Job
 from .._core.runtime.machine import require_memory
@@ -19,6 +19,7 @@ from .._core.samples.containers import Corpus, Samples
 from .._core.samples.encoding import MAX_SYMBOLS, Analyzer, encode_sequences, tokenize
 from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import locate
+from .segment_shares import position_shares
 from .segments import Segments
 from .substring_automaton import StreamedSubstrings
 from .substring_engines import weights_up_to
@@ -27,13 +28,18 @@ from .substring_index import SubstringIndex
 MAX_FEATURE_SYMBOLS = 10**8
 INDEX_BYTES_PER_SYMBOL = 150
 INDEX_HINT = "Use fewer support samples, or a smaller max_length."
-_MAX_REPEATS = 1e10
 _ROUNDING = 1e-12
 
 
 def piece_of(tokens: Sequence[Any], stop: int, length: int) -> Any:
     piece = tokens[stop - length : stop]
     return tuple(piece) if isinstance(piece, list) else piece
+
+
+def _rounded_sizes(values: Floats) -> Floats:
+    """Return the absolute values to 36 bits, so that rounding errors break no ties."""
+    mantissas, exponents = np.frexp(np.abs(values))
+    return np.asarray(np.ldexp(np.round(mantissas * 2.0**36), exponents - 36))
 
 
 @dataclass(frozen=True)
@@ -84,7 +90,8 @@ class Substrings:
         return SubstringIndex(sequences, self.weights_up_to(sequences), counting, job)
 
     def self_values(self, sequences: Sequences, job: Job) -> Floats:
-        values, counting = SelfValues(np.zeros(sequences.n_samples)), COUNTINGS.index(self.counting)
+        values = SelfValues(np.zeros(sequences.n_samples))
+        counting = COUNTINGS.index(self.counting)
         make_engine = partial(
             StreamedSubstrings, sequences, self.weights_up_to(sequences), counting
         )
@@ -92,8 +99,9 @@ class Substrings:
         return values.scaled()
 
     def count(self, sample: Samples, job: Job) -> dict[Any, int]:
-        """Each substring of one sample, with its count."""
-        [tokens], sequences = self.tokenize(sample), self.encode(sample)
+        """Return each substring of one sample, with its count."""
+        [tokens] = self.tokenize(sample)
+        sequences = self.encode(sample)
         table = self.index(sequences, job).segments(sequences.symbols, job).table()
         table["above"] = np.maximum(table["above"], self.lengths_within(sequences)[0] - 1)
         table = table[table["length"] > table["above"]]
@@ -142,24 +150,25 @@ class Substrings:
     def evidence(
         self, sample: Samples, segments: Segments, credits: Floats, n: int, job: Job
     ) -> Evidence:
-        """From what each substring of each segment adds, before its length's weight."""
-        [tokens], table = self.tokenize(sample), segments.table()
+        """Return the evidence, given what each segment's substrings add before their weights."""
+        [tokens] = self.tokenize(sample)
+        table = segments.table()
         by_length = self.weight_of(np.arange(len(tokens) + 2))
-        if table["count"].sum(dtype=float) > _MAX_REPEATS:
-            raise ValueError("x repeats the support's substrings over 10¹⁰ times. Set max_length")
         by_symbol = by_length / np.maximum(np.arange(len(by_length)), 1)
-        shares = segments.spread(credits / table["count"], by_symbol, job)
+        shares = position_shares(segments, credits / table["count"], by_symbol, job)
         shortest = np.maximum(table["above"] + 1, min(self.min_length, len(tokens) + 1))
-        peaks = np.abs(credits) * by_length[shortest] * (shortest <= table["length"])
+        peaks = _rounded_sizes(credits * by_length[shortest] * (shortest <= table["length"]))
         best = np.lexsort((-table["length"], -peaks))[: min(n, np.count_nonzero(peaks))]
-        found = [
-            ((int(table["stop"][i]), length), float(credits[i] * by_length[length]))
+        candidates = [
+            (int(table["stop"][i]), length, float(credits[i] * by_length[length]))
             for i in best
             for length in self._strongest_first(shortest[i], table["length"][i])[:n]
         ]
-        features = [(piece_of(tokens, *place), value) for place, value in largest(found, n)]
+        sizes = _rounded_sizes(np.array([value for _, _, value in candidates]))
+        chosen = [candidates[i] for i in np.argsort(-sizes, kind="stable")[:n]]
+        features = [(piece_of(tokens, stop, length), value) for stop, length, value in chosen]
         return self.place(sample, features, shares)
 
     def _strongest_first(self, shortest: int, longest: int) -> range:
-        """Of equally strong substrings, the longest says the most."""
+        """Return the lengths by falling weight, and the longest first if all weigh the same."""
         return range(shortest, longest + 1)[:: -1 if self.decay == 1 else 1]

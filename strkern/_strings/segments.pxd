@@ -1,7 +1,6 @@
-from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
-from .automaton cimport Automaton
+from .automaton cimport Automaton, Match
 from .._core.runtime.common cimport PairTable, i32, i64
 from .._core.runtime.job cimport Worker
 
@@ -19,10 +18,15 @@ cdef struct Segment:
 cdef class Segments:
     cdef vector[Segment] found
     cdef vector[i32] longest  # the segment of the longest match at each position, or NONE
-    cdef PairTable numbers, latest
-    cdef vector[pair[i32, i32]] by_length
+    cdef vector[i32] by_length  # the segments, shortest first
+    cdef vector[i32] buckets
+    cdef PairTable numbers  # of the segments, by state and length
+    cdef PairTable latest_in_state
 
-    cdef int cut(
+    cdef int find(
         self, Automaton automaton, const i32* z, i64 length, i32 max_length, Worker worker
     ) except -1 nogil
-    cdef int join_up(self, Automaton automaton, Worker worker) except -1 nogil
+    cdef i32 add_suffixes(self, Automaton automaton, Match match, i32 stop) except -2 nogil
+    cdef int sort_by_length(self, i32 longest) except -1 nogil
+    cdef int link_within_states(self, Automaton automaton, Worker worker) except -1 nogil
+    cdef void sum_counts(self) noexcept nogil

@@ -159,7 +159,7 @@ cdef class Reader(Worker):
         return 0
 
     cdef int cut(self, const i32* z, i64 length) except -1 nogil:
-        return self.segments.cut(self.index.automaton, z, length, self.index.max_length, self)
+        return self.segments.find(self.index.automaton, z, length, self.index.max_length, self)
 
 
 @cython.final

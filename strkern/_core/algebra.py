@@ -193,6 +193,10 @@ class ScaledKernel(_KernelOfFeatures):
         base, weight = self.base._product(samples, n_outputs, job), float(self.weight)
         return None if base is None else lambda coef, job: weight * base(coef, job)
 
+    def _vectors(self, samples: Samples, job: Job) -> tuple[Any, float] | None:
+        base = self.base._vectors(samples, job)
+        return None if base is None else (base[0], base[1] * float(self.weight))
+
     def _summands(self) -> list[Kernel]:
         return [ScaledKernel(summand, self.weight) for summand in self.base._summands()]
 
@@ -245,6 +249,9 @@ class ColumnKernel(_KernelOfFeatures):
 
     def _product(self, samples: Samples, n_outputs: int, job: Job) -> Product | None:
         return self.base._product(samples.column(self.column), n_outputs, job)
+
+    def _vectors(self, samples: Samples, job: Job) -> tuple[Any, float] | None:
+        return self.base._vectors(samples.column(self.column), job)
 
     def _summands(self) -> list[Kernel]:
         return [ColumnKernel(summand, self.column) for summand in self.base._summands()]

@@ -8,7 +8,7 @@ import numpy as np
 from .expansion import Expansion, FoldedExpansion
 from .features.evidence import Evidence
 from .features.occurrences import CountedSpace
-from .features.rows import Rows
+from .features.products import ProductTable
 from .features.space import Counts, full_rows
 from .features.tables import MinimumTable, fold_term
 from .features.terms import Features, Term
@@ -41,33 +41,24 @@ class FeatureExpansion(FoldedExpansion):
         if len(coef) > _FEW_OUTPUTS and all(_has_few_levels(term) for term in features.terms):
             features = features.as_products()
         self.features = features
-        self._fold([scales[:, None] for scales in features.scales()], job)
-
-    def _fold(self, scales: list[Floats], job: Job) -> None:
         with np.errstate(all="ignore"):
-            self.tables = [
-                fold_term(term, self.coef.T * each, job)
-                for term, each in zip(self.features.terms, scales, strict=True)
-            ]
+            self.tables = self._fold(job)
 
-    def _find(self, samples: Samples, job: Job) -> tuple[list[Counts], list[Floats]]:
-        """Each term's features, and its scales as one column or as one for each output."""
-        found = self.features.find(samples, job)
-        return found, [scales[:, None] for scales in self.features.scales(found)]
+    def _fold(self, job: Job) -> list[ProductTable | MinimumTable]:
+        by_term = zip(self.features.terms, self.features.scales(job=job), strict=True)
+        return [fold_term(term, self.coef.T * scales[:, None], job) for term, scales in by_term]
 
-    def _weights(self, t: int, output_signs: Floats) -> Floats:
-        return self.features.terms[t].counts.weights
-
-    def _raw_scores(self, t: int, rows: Rows, job: Job) -> Floats:
-        return self.tables[t].score(rows, self.features.terms[t].counts.weights, job)
+    def _scales(self, found: list[Counts], job: Job) -> list[Floats]:
+        """Return each term's scales of new samples, as one column or as one for each output."""
+        return [scales[:, None] for scales in self.features.scales(found, job)]
 
     def _term_scores(self, t: int, counts: Counts, job: Job) -> Floats:
         table = self.tables[t]
+        weights = self.features.terms[t].counts.weights
         if isinstance(table, MinimumTable):
             # A portion scales the minimum, so it cannot go into the count.
-            weights = self.features.terms[t].counts.weights
             return table.score(counts.rows, weights, job, counts.portions)
-        return self._raw_scores(t, counts.powers(1), job)
+        return table.score(counts.powers(1), weights, job)
 
     def quick_scores(self, samples: Samples, job: Job) -> Floats:
         return self._score_in_blocks(samples, _SAMPLES_PER_BLOCK, job)
@@ -88,14 +79,15 @@ class FeatureExpansion(FoldedExpansion):
 
     def _score_block(self, samples: Samples, job: Job) -> Floats:
         scores = np.zeros((len(samples), len(self.coef)))
-        for t, (counts, scales) in enumerate(zip(*self._find(samples, job), strict=True)):
-            scores += self._term_scores(t, counts, job) * scales
+        found = self.features.find(samples, job)
+        for t, scales in enumerate(self._scales(found, job)):
+            scores += self._term_scores(t, found[t], job) * scales
         return scores
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        found, scales = self._find(sample, job)
+        found = self.features.find(sample, job)
         results = []
-        for t, [scale] in enumerate(scales):
+        for t, [scale] in enumerate(self._scales(found, job)):
             term = self.features.terms[t]
             rows = found[t].rows
             entries = full_rows(np.arange(len(rows.features) + 1), rows.features, rows.all_values())
@@ -108,7 +100,7 @@ class FeatureExpansion(FoldedExpansion):
     def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
         results = []
         for t, term in enumerate(self.features.terms):
-            weights = self.tables[t].combined(output_signs) * self._weights(t, output_signs)
+            weights = self.tables[t].combined(output_signs) * term.counts.weights
             weights *= math.sqrt(term.unit)
             evidence = Evidence(
                 None, term.space.strongest(term.counts, weights, n, job), [], np.empty(0)

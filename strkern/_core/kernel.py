@@ -81,6 +81,10 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         """With `padded`, a text whose characters are read in order has a space at each end."""
         raise NotImplementedError
 
+    def _vectors(self, samples: Samples, job: Job) -> tuple[Any, float] | None:
+        """Return a dense or CSR matrix V and a weight c, if its values are c V Vᵀ."""
+        return None
+
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
         """f(z) = Σᵢ coefᵢ k(xᵢ, z) for each row of `coef`. By default, through kernel rows."""
         check_samples(self._matrix, support, job)

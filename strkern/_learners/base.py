@@ -1,5 +1,7 @@
-"""What every estimator shares: settling its kernel, and checking its samples."""
+"""What every estimator shares: settling its kernel, and checking its samples and their columns."""
 
+from collections.abc import Iterable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -30,31 +32,6 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         return tags
 
-    def _training_samples(self, X: Any) -> tuple[Kernel, Samples]:
-        samples = Samples.of(X)
-        if len(samples) == 0:
-            raise ValueError("X has 0 samples; fit needs at least 1")
-        kernel = settle_kernel(self.kernel, samples, self._default_kernels)
-        for name in {"n_features_in_", "feature_names_in_"} & vars(self).keys():
-            delattr(self, name)
-        return kernel, self._checked(kernel, samples, reset=True)
-
-    def _new_samples(self, X: Any) -> Samples:
-        self._check_fitted()
-        samples, has_width = Samples.of(X), hasattr(self, "n_features_in_")
-        return self._checked(self.kernel_, samples, reset=False) if has_width else samples
-
-    def _checked(self, kernel: Kernel, samples: Samples, reset: bool) -> Samples:
-        """Vectors get scikit-learn's usual checks of their width and their columns' names."""
-        if kernel._reads != "vector" or len(samples) == 0:
-            return samples
-        if is_frame(samples.data):
-            validate_data(self, samples.data, reset=reset, skip_check_array=True)
-        vectors = check_array(vectors_of(samples), accept_sparse=True, ensure_all_finite=False)
-        if not is_frame(samples.data):
-            validate_data(self, vectors, reset=reset, skip_check_array=True)
-        return Samples(vectors, samples.name)
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "kernel_")
 
@@ -63,22 +40,84 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
 
-    def _check_input_features(self, names: Any) -> None:
-        """As scikit-learn's transformers do, for ``get_feature_names_out``."""
+    def _training_samples(self, X: Any) -> tuple[Kernel, Samples]:
+        """Return the kernel to fit with and the checked samples, and record X's columns."""
+        samples = Samples.of(X)
+        if len(samples) == 0:
+            raise ValueError("X has 0 samples; fit needs at least 1")
+        kernel = settle_kernel(self.kernel, samples, self._default_kernels)
+        table = samples.data if is_frame(samples.data) else X
+        self._record_columns(table)
+        if kernel._reads == "vector":
+            samples = self._as_vectors(samples, table, reset=True)
+        return kernel, samples
+
+    def _new_samples(self, X: Any) -> Samples:
+        """Return the samples of X, checked against what `fit` saw."""
         self._check_fitted()
-        if names is None:
+        samples = Samples.of(X)
+        if not hasattr(self, "n_features_in_") or len(samples) == 0:
+            return samples
+        table = samples.data if is_frame(samples.data) else X
+        if self.kernel_._reads == "vector":
+            return self._as_vectors(samples, table, reset=False)
+        self._check_positions(table, _positions_read(self.kernel_, self.n_features_in_))
+        return samples
+
+    def _as_vectors(self, samples: Samples, table: Any, reset: bool) -> Samples:
+        """Return the samples as one matrix, after scikit-learn's checks of names and width."""
+        is_table = hasattr(table, "columns")
+        if is_table:
+            validate_data(self, table, reset=reset, skip_check_array=True)
+        vectors = check_array(vectors_of(samples), accept_sparse=True, ensure_all_finite=False)
+        if not is_table:
+            validate_data(self, vectors, reset=reset, skip_check_array=True)
+        return Samples(vectors, samples.name)
+
+    def _record_columns(self, table: Any) -> None:
+        """Set a table's width, and its names if all are strings. Forget those of an earlier fit."""
+        for name in {"n_features_in_", "feature_names_in_"} & vars(self).keys():
+            delattr(self, name)
+        if names := _column_names(table):
+            self.n_features_in_ = len(names)
+            if all(isinstance(name, str) for name in names):
+                self.feature_names_in_ = np.array(names, object)
+
+    def _check_positions(self, table: Any, positions: Iterable[int]) -> None:
+        """Refuse a table in which a column that is read by position has moved. A rename is fine."""
+        names = _column_names(table)
+        if not names or not hasattr(self, "feature_names_in_"):
             return
-        if not np.array_equal(getattr(self, "feature_names_in_", names), names):
-            raise ValueError("input_features is not equal to feature_names_in_")
-        if len(names) != (width := getattr(self, "n_features_in_", len(names))):
-            raise ValueError(
-                f"input_features should have length equal to number of features ({width}), got "
-                f"{len(names)}"
-            )
+        fitted = self.feature_names_in_.tolist()
+        in_both = set(names) & set(fitted)
+        width = min(len(names), len(fitted))
+        for i in positions:
+            if -width <= i < width and names[i] != fitted[i] and {names[i], fitted[i]} & in_both:
+                raise ValueError(
+                    f"Column {i} of X is {names[i]!r}, but in fit it was {fitted[i]!r}, and the "
+                    "kernel reads it by position. Put the columns in the order of feature_names_in_"
+                )
 
     def _gram(self, kernel: Kernel, rows: Samples, columns: Samples | None = None) -> Floats:
-        height, width = len(rows), len(rows if columns is None else columns)
+        """Return the kernel's matrix of the rows with the columns, or with themselves."""
+        width = len(rows if columns is None else columns)
         hint = "Use KernelSVC, KernelVectorizer or NystroemFeatures, which need no such matrix."
-        require_memory(8 * height * width, f"A {height:,} × {width:,} Gram matrix", hint)
+        require_memory(8 * len(rows) * width, f"A {len(rows):,} × {width:,} Gram matrix", hint)
         with open_job(self.n_threads, self.progress, are_tiny(rows, columns)) as job:
             return kernel_rows(kernel._matrix, rows, columns, job)
+
+
+def _column_names(table: Any) -> list[Any]:
+    """Return the names of a pandas, polars or Arrow table's columns. Anything else has none."""
+    if not hasattr(table, "columns"):
+        return []
+    return list(table.columns if is_frame(table) else getattr(table, "column_names", table.columns))
+
+
+def _positions_read(kernel: Kernel, width: int) -> list[int]:
+    """Return the columns that the kernel, or any part of it, chooses by position."""
+    if kernel._reads == "vector":
+        return list(range(width))
+    if kernel._columns is not None:
+        return [int(column) for column in kernel._columns if isinstance(column, Integral)]
+    return [i for part in getattr(kernel, "_parts", ()) for i in _positions_read(part, width)]

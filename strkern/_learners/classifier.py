@@ -1,30 +1,34 @@
 """The classifier to start with."""
 
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import Tags, check_random_state
 
 from .._core.kernel import Kernel
-from .._core.runtime.parameters import check_choice, check_real
+from .._core.probabilities import probabilities
+from .._core.runtime.parameters import check_real
 from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.containers import are_tiny
-from .calibration import probabilities
+from .diagnostics import (
+    require_room_for_coefficients,
+    warn_of_dwarfed_terms,
+    warn_of_empty_samples,
+    warn_unless_converged,
+)
 from .dual import DualClassifier
-from .labels import read_targets
-from .lesson import Lesson
-from .model import warn_of_empty_samples, warn_unless_converged
-from .training import Training
+from .labels import labels_in_form, read_targets, subset_accuracy
+from .linear.calibration import calibrate
+from .linear.hinge import solve_hinge
+from .linear.targets import OneVsRestProblem
+from .linear.training_set import TrainingSet
+from .linear.weighting import learn_weights
 from .weighted_model import WeightedModel
-from .weighting.statistics import Recipe
 
-RECIPES = {"class": Recipe(class_share=0.75), "idf": Recipe(class_share=0.0)}
 # For samples whose squared distance from their mean is about 1, as under a normalised kernel.
-USUAL_C = 3.0
+_USUAL_C = 3.0
 
 
 @public
@@ -38,12 +42,12 @@ class KernelClassifier(DualClassifier, WeightedModel):
     kernel : Kernel or None
         None chooses by the kind of sample: for text, character and word n-grams, ignoring case.
     C : float or None
-        The price of a training error. None leaves the choice to `fit`.
+        The penalty of a training error. None leaves the choice to `fit`.
     weighting : {"class", "idf", None}
         "idf" favours rare features. "class" also favours, in each output, those that tell its class
         from the rest. None uses the kernel as given.
     class_weight : dict, "balanced" or None
-        Multiplies ``C`` for the samples of each label.
+        Multiplies ``C`` for the samples of each label. "balanced" evens out their total weights.
     random_state : int, RandomState or None
         Seeds the order of training, and the samples that are held out to calibrate.
     n_threads, progress
@@ -55,7 +59,9 @@ class KernelClassifier(DualClassifier, WeightedModel):
         As for `KernelSVC`. Under a weighting, the support is all the training samples.
     C_ : float
     temperature_ : float
-        What the scores are divided by on their way to probabilities.
+        The scale of the link from scores to probabilities: a logit is g(score) / temperature_.
+    link_ : ndarray of shape (2, n_knots) or None
+        The knots of the increasing function g, and g(knot) - knot. None is the identity.
 
     Examples
     --------
@@ -64,6 +70,9 @@ class KernelClassifier(DualClassifier, WeightedModel):
     >>> model.predict(["You win prizes"]).tolist()
     ['spam']
     """
+
+    # A model that was stored without one has a straight link.
+    link_: Floats | None = None
 
     def __init__(
         self,
@@ -92,32 +101,46 @@ class KernelClassifier(DualClassifier, WeightedModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a label for each sample; or from a list or set of them, or a 0/1 matrix."""
         C = None if self.C is None else check_real("C", self.C)
-        recipe = (
-            None
-            if self.weighting is None
-            else RECIPES[check_choice("weighting, if not None,", self.weighting, RECIPES)]
-        )
+        params = self._weighting_params(["class", "idf"])
         random = check_random_state(self.random_state)
+        seed = int(random.randint(2**31 - 1))
         kernel, samples = self._training_samples(X)
         targets = read_targets(y, len(samples))
-        lesson = Lesson.of(targets, self.class_weight, sample_weight)
+        problem = OneVsRestProblem.of(targets, self.class_weight, sample_weight)
+        require_room_for_coefficients(*problem.members.shape)
         with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
-            seed = int(random.randint(2**31 - 1))
-            training = Training(
-                kernel, samples.take(lesson.kept), lesson.members, recipe, job, seed
-            )
-            C = C or USUAL_C / training.spread()
-            with part_of(job, 0.4):
-                starts, slope, shift = lesson.calibrate(training, C, random)
-            with part_of(job, 0.35):
-                solutions, weighting = lesson.solve(training, C, starts, np.empty(0, int))
-            self_values = training.self_values
-        warn_of_empty_samples(self_values)
-        warn_unless_converged(solutions, "C")
-        self.classes_, self.label_form_ = targets.classes, targets.form
-        self.C_, self.temperature_ = C, 1 / slope
-        solutions = [each._replace(intercept=each.intercept + shift) for each in solutions]
-        self._keep_weighted(kernel, samples, lesson.kept, solutions, training, weighting)
+            with part_of(job, 0.3):
+                training = TrainingSet.of(
+                    kernel, samples.take(problem.kept), params is not None, job
+                )
+            if self.kernel is not None:
+                warn_of_dwarfed_terms(kernel, training.samples, job)
+            holdouts = problem.holdouts(training.first_copies(), random)
+            weights = []
+            if training.features is not None and params is not None:
+                with part_of(job, 0.1):
+                    weights = learn_weights(
+                        training.features,
+                        training.statistics,
+                        problem.members,
+                        params,
+                        job,
+                        holdouts,
+                    )
+            C = C or _USUAL_C / training.spread
+            with part_of(job, 0.6):
+                solutions, holdout_scores = solve_hinge(
+                    problem, training, holdouts, weights, C, seed
+                )
+            warn_of_empty_samples(training.self_values + training.vectors.self_values)
+        warn_unless_converged(solutions, "a smaller C")
+        self.temperature_, self.link_, shifts = calibrate(problem, holdouts, holdout_scores)
+        self.classes_ = targets.classes
+        self.label_form_ = targets.form
+        self.C_ = C
+        self._keep(kernel, samples, solutions, problem.kept, keeps_all=bool(weights))
+        self._keep_weights(weights[-1] if weights else None, params, problem.members)
+        self.intercept_ += shifts
         return self
 
     @property
@@ -134,11 +157,8 @@ class KernelClassifier(DualClassifier, WeightedModel):
         return self._probabilities(self._scores(self._input.new(X)))
 
     def _probabilities(self, scores: Floats) -> Floats:
-        return probabilities(
-            scores.reshape(len(scores), len(self.intercept_)),
-            1 / self.temperature_,
-            self._is_multilabel,
-        )
+        by_output = scores.reshape(len(scores), len(self.intercept_))
+        return probabilities(by_output, self.temperature_, self.link_, self._is_multilabel)
 
     def predict(self, X: Any) -> Any:
         """The class of each sample; or the labels that are likelier than not, in the form of y."""
@@ -148,10 +168,7 @@ class KernelClassifier(DualClassifier, WeightedModel):
         if not self._is_multilabel:
             return super()._classes_for(scores)
         chosen = self._probabilities(scores) > 0.5
-        if self.label_form_ in ("matrix", "sparse"):
-            return (np.asarray if self.label_form_ == "matrix" else sparse.csr_array)(chosen * 1)
-        gather = set if self.label_form_ == "sets" else list
-        return [gather(self.classes_[row].tolist()) for row in chosen]
+        return labels_in_form(chosen, self.classes_, self.label_form_)
 
     def _best_class(self, scores: Floats) -> Any:
         if self._is_multilabel:
@@ -160,10 +177,6 @@ class KernelClassifier(DualClassifier, WeightedModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. With several labels, a sample is right only if all of them are."""
-        if self.label_form_ == "matrix" and not sparse.issparse(y):
-            y = np.array(np.asarray(y).tolist(), int)
-        if self.label_form_ not in ("lists", "sets"):
-            return super().score(X, y, sample_weight)
-        truth = [{row} if isinstance(row, str | Real) else set(row) for row in y]
-        right = [own == set(row) for own, row in zip(truth, self.predict(X), strict=True)]
-        return float(np.average(right, weights=sample_weight))
+        if self._is_multilabel:
+            return subset_accuracy(y, self.predict(X), sample_weight)
+        return super().score(X, y, sample_weight)

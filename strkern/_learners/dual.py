@@ -11,6 +11,7 @@ from .._core.kernel import Kernel
 from .._core.runtime.parameters import check_whole
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples
+from .diagnostics import require_room_for_coefficients
 from .explanation import Explanation
 from .labels import encode_labels, unwrap_labels
 from .model import KernelModel
@@ -23,7 +24,9 @@ class DualClassifier(ClassifierMixin, KernelModel):  # type: ignore[misc]
     def _read_training_set(self, X: Any, y: Any) -> tuple[Kernel, Samples, NDArray[Any], Integers]:
         """The kernel, the samples, the classes and each sample's class."""
         kernel, samples = input_of(self, self.kernel).training(X)
-        return kernel, samples, *encode_labels(y, len(samples))
+        classes, targets = encode_labels(y, len(samples))
+        require_room_for_coefficients(1 if len(classes) == 2 else len(classes), len(samples))
+        return kernel, samples, classes, targets
 
     def decision_function(self, X: Any) -> Floats:
         """Scores, of shape (n,) for two classes, where a positive one means ``classes_[1]``.
@@ -89,6 +92,7 @@ class DualClassifier(ClassifierMixin, KernelModel):  # type: ignore[misc]
         n : int
             The most examples, and the most features, to list.
         """
-        sample, n = self._input.one(x), check_whole("n", n, 0)
+        sample = self._input.one(x)
+        n = check_whole("n", n, 0)
         label = self._best_class(self._scores(sample)) if label is None else label
         return self._explain(sample, label, self._output_signs(label), n)

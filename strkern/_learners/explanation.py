@@ -68,7 +68,7 @@ class Explanation:
 
 
 def gather_features(search: Callable[[int], list[Evidence]], n: int) -> Ranking:
-    """What `search` finds for a length of list, with one entry for each column and feature."""
+    """Sum the features of `search(length)` over kernels, by column, to rank the best `n`."""
     found = search(n)
     if len({each.columns for each in found}) < len(found):
         found = search(max(n, _MERGED_FEATURES))
@@ -80,7 +80,7 @@ def gather_features(search: Callable[[int], list[Evidence]], n: int) -> Ranking:
 
 
 def gather_parts(found: list[Evidence]) -> tuple[list[tuple[Any, Any, float]], list[View]]:
-    """Kernels that read one column share its positions."""
+    """Return the contributions summed by column and position, and a view of each column."""
     parts: dict[tuple[Any, Any], float] = defaultdict(float)
     views: list[View] = []
     for each in found:
@@ -92,8 +92,8 @@ def gather_parts(found: list[Evidence]) -> tuple[list[tuple[Any, Any, float]], l
         shares = list(zip(each.positions, np.where(is_real, each.shares, 0).tolist(), strict=True))
         for position, share in shares:
             parts[column, position] += share
-        if twins := [view for view in views if (view.column, view.sample) == (column, each.sample)]:
-            twins[0].shares.extend(shares)
+        if same := [view for view in views if (view.column, view.sample) == (column, each.sample)]:
+            same[0].shares.extend(shares)
         else:
             views.append(View(column, each.sample, shares))
     return [(*key, share) for key, share in parts.items()], views

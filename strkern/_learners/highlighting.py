@@ -13,7 +13,8 @@ from .._core.samples.containers import TreeBase
 
 _Piece: TypeAlias = tuple[str, float]
 
-_FOR, _AGAINST = "230,120,0", "0,130,230"
+_FOR = "230,120,0"
+_AGAINST = "0,130,230"
 _SHADES = 12
 # A larger tree is too wide to draw, and is shown in brackets.
 _MAX_DRAWN_NODES = 150
@@ -37,7 +38,7 @@ def _tint(strength: float) -> str:
 
 
 def _pieces(sample: Any, shares: list[tuple[Any, float]]) -> list[_Piece]:
-    """The characters, tokens or nodes of a sample, each with its contribution."""
+    """Return the characters, tokens or nodes of a sample, each with its contribution."""
     if isinstance(sample, str | bytes | bytearray):
         text = sample if isinstance(sample, str) else sample.decode("latin-1")
         values = np.zeros(len(text))
@@ -45,8 +46,8 @@ def _pieces(sample: Any, shares: list[tuple[Any, float]]) -> list[_Piece]:
             values[start:stop] += share / (stop - start)
         return list(zip(text, values.tolist(), strict=True))
     labels = sample._flat()[0] if isinstance(sample, TreeBase) else sample
-    positions = [position for position, _ in shares]
-    totals = np.bincount(np.unique(positions, return_inverse=True)[1], [s for _, s in shares])
+    positions, contributions = zip(*shares, strict=True)
+    totals = np.bincount(np.unique(positions, return_inverse=True)[1], contributions)
     return list(zip(map(str, labels), totals.tolist(), strict=True))
 
 
@@ -68,17 +69,19 @@ def _span(text: str, strength: float, tag: str = "span") -> str:
 
 
 def _tree(tree: TreeBase, nodes: list[_Piece]) -> str:
-    sizes, is_drawn = tree._flat()[1], len(nodes) <= _MAX_DRAWN_NODES
+    _, sizes = tree._flat()
+    is_drawn = len(nodes) <= _MAX_DRAWN_NODES
     column = '<div style="display:flex;flex-direction:column;align-items:center;margin:0 3px">'
     row = f'<div style="display:flex;border-top:{_LINE};border-radius:8px;padding-top:4px">'
-    pieces, ends = [], []
+    pieces = []
+    ends = []  # of the subtrees that are open
     for node, (label, strength) in enumerate(nodes):
-        own = _span(label, strength, "bdi")
+        span = _span(label, strength, "bdi")
         if sizes[node] > 1:
-            pieces.append(f"{column}{own}{row}" if is_drawn else f" ({own}")
+            pieces.append(f"{column}{span}{row}" if is_drawn else f" ({span}")
             ends.append(node + sizes[node])
         else:
-            pieces.append(f"{column}{own}</div>" if is_drawn else f" {own}")
+            pieces.append(f"{column}{span}</div>" if is_drawn else f" {span}")
         while ends and ends[-1] == node + 1:
             ends.pop()
             pieces.append("</div></div>" if is_drawn else ")")
@@ -110,18 +113,14 @@ def _table(title: str, rows: list[_Piece]) -> str:
 
 
 def _strengths(values: list[float]) -> Floats:
-    """From -1 to 1. The few largest are clipped, or they would leave a long text pale."""
+    """Scale values to [-1, 1]. The few largest are clipped, or a long text would be pale."""
     sizes = np.abs(values)
     peak = np.quantile(sizes[sizes > 0], 0.98) if sizes.any() else 1
     return np.asarray(np.clip(np.divide(values, peak), -1, 1))
 
 
-def as_html(
-    label: str,
-    summary: str,
-    views: list[View],
-    tables: dict[str, list[_Piece]],
-) -> str:
+def as_html(label: str, summary: str, views: list[View], tables: dict[str, list[_Piece]]) -> str:
+    """Return a heading, each column's highlighted sample, and the tables."""
     key = f"{_span('for', 0.7)} {_span('against', -0.7)}"
     blocks = [f"<p><b><bdi>{_escape(label)}</bdi></b>: {summary} &ensp;{key}</p>"]
     for column, sample, shares in (view for view in views if view.shares):

@@ -1,6 +1,6 @@
-"""How a model reads X, and keeps its support."""
+"""How a model reads X and keeps its support, when X holds samples."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.utils import Tags
@@ -11,7 +11,7 @@ from .._core.samples.containers import Samples, is_nltk_tree, is_series
 
 
 class SampleInput:
-    """X holds samples. `MatrixInput` is the other case, so a model needs to know of neither."""
+    """A model's access to samples. `MatrixInput` does the same for a precomputed matrix."""
 
     reads_samples = True
 
@@ -22,25 +22,23 @@ class SampleInput:
         pass
 
     def training(self, X: Any) -> tuple[Kernel, Samples]:
-        found: tuple[Kernel, Samples] = self.model._training_samples(X)
-        return found
+        return cast(tuple[Kernel, Samples], self.model._training_samples(X))
 
     def keep(self, kernel: Kernel, samples: Samples, support: Integers) -> None:
-        self.model.kernel_, self.model.support_samples_ = kernel, samples.take(support).data
+        self.model.kernel_ = kernel
+        self.model.support_samples_ = samples.take(support).data
 
     def kernel(self) -> Kernel:
-        kernel: Kernel = self.model.kernel_
-        return kernel
+        return cast(Kernel, self.model.kernel_)
 
     def support(self) -> Samples:
         return Samples.of(self.model.support_samples_, "support_samples_")
 
     def new(self, X: Any) -> Samples:
-        samples: Samples = self.model._new_samples(X)
-        return samples
+        return cast(Samples, self.model._new_samples(X))
 
     def one(self, x: Any) -> Samples:
-        """The sample to be explained, which may be a row of a table."""
+        """Return the sample to be explained, which may be a row of a table."""
         kernel = self.kernel()
         if is_series(x) and kernel._reads == "vector":
             x = x.to_frame().T

@@ -1,12 +1,14 @@
-"""Users' labels and weights, checked, and classes as numbers."""
+"""Labels and weights: checking them, numbering the classes, and giving labels back as in y."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Set
 from numbers import Real
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.metrics import accuracy_score
 from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
@@ -14,44 +16,78 @@ from sklearn.utils.validation import column_or_1d
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import describe, is_missing
 
-# NumPy's strings all take the memory of the longest.
+# One label a sample; lists or sets of them; a matrix of 0 and 1, of -1 and 1, or a sparse one.
+LABEL_FORMS = ("one", "lists", "sets", "matrix", "signs", "sparse")
 _MAX_FIXED_LENGTH = 100
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
 class Targets(NamedTuple):
-    """`members` has a sparse row of samples for each class. `form` is that of the user's y."""
+    """`members` has a sparse row of samples for each class. `form` is one of `LABEL_FORMS`."""
 
     classes: NDArray[Any]
     members: Any
-    form: Literal["one", "lists", "sets", "matrix", "sparse"]
+    form: str
 
 
 def read_targets(y: Any, n_samples: int) -> Targets:
+    """Return the classes of y, in any of its forms, and the samples of each."""
+    targets = _read_any_form(y, n_samples)
+    if targets.form == "lists" and len(getattr(y, "shape", ())) == 2:
+        message = (
+            "y has several columns, and is not a matrix of 0 and 1, so each row is read as a set "
+            "of labels. For separate targets, fit a model for each column; for sets, pass lists"
+        )
+        warnings.warn(message, UserWarning, stacklevel=3)
+    return targets
+
+
+def encode_labels(y: Any, n_samples: int) -> tuple[NDArray[Any], Integers]:
+    """Return the classes and each sample's class, for a learner of one label a sample."""
+    targets = _read_any_form(y, n_samples)
+    if targets.form != "one":
+        raise ValueError(
+            "y has several labels a sample (multilabel), which only KernelClassifier learns"
+        )
+    return targets.classes, targets.members.tocsc().indices.astype(int)
+
+
+def _read_any_form(y: Any, n_samples: int) -> Targets:
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
     if sparse.issparse(y):
         return _read_matrix(y, n_samples, "sparse")
-    if hasattr(y, "__array__"):
-        y = np.asarray(y)
-    elif isinstance(y, Iterable) and not isinstance(y, str | bytes | Set | Mapping):
-        y = list(y)
-    else:
-        raise ValueError(f"y is {describe(y)}; expected a list with a label for each sample")
-    if isinstance(y, np.ndarray) and y.ndim == 2 and y.shape[1] > 1 and _is_binary(y):
-        return _read_matrix(y, n_samples, "matrix")
-    is_flat_array = isinstance(y, np.ndarray) and (y.ndim != 2 or y.shape[1] == 1)
-    if not (is_flat_array and (y.dtype != object or y.ndim != 1)):
-        is_several = [issubclass(kind, _COLLECTIONS) for kind in set(map(type, y))]
-        if any(is_several) and any(getattr(row, "ndim", 1) for row in y):
+    y = _as_list_or_array(y)
+    if isinstance(y, np.ndarray) and y.ndim == 2 and y.shape[1] > 1:
+        form = _matrix_form(y)
+        return _read_matrix(y, n_samples, form) if form else _read_collections(list(y), n_samples)
+    if isinstance(y, list) or (y.dtype == object and y.ndim == 1):
+        has_collections = any(issubclass(kind, _COLLECTIONS) for kind in set(map(type, y)))
+        if has_collections and any(getattr(row, "ndim", 1) for row in y):
             return _read_collections(list(y), n_samples)
     return _read_one_each(y, n_samples)
 
 
-def _is_binary(cells: NDArray[Any]) -> bool:
-    if cells.dtype == object:
-        return all(isinstance(cell, Real | np.bool_) and cell in (0, 1) for cell in cells.flat)
-    return cells.dtype.kind in "biuf" and bool(((cells == 0) | (cells == 1)).all())
+def _as_list_or_array(y: Any) -> Any:
+    if hasattr(y, "__array__"):
+        array = np.asarray(y)
+        # polars converts its strings to NumPy's, which drop a final NUL.
+        return list(y) if array.dtype.kind == "U" and hasattr(y, "to_list") else array
+    if not isinstance(y, Iterable) or isinstance(y, str | bytes | Set | Mapping):
+        raise ValueError(f"y is {describe(y)}; expected a list with a label for each sample")
+    return list(y)
+
+
+def _matrix_form(cells: NDArray[Any]) -> str | None:
+    """Return "matrix" if all cells are 0 or 1, "signs" if all are -1 or 1, and else None."""
+    if cells.dtype.kind not in "biuf" and not all(
+        isinstance(cell, Real | np.bool_) for cell in cells.flat
+    ):
+        return None
+    absent = cells[cells != 1]
+    if (absent == 0).all():
+        return "matrix"
+    return "signs" if (absent == -1).all() else None
 
 
 def _check_length(n_labels: int, n_samples: int) -> None:
@@ -59,22 +95,20 @@ def _check_length(n_labels: int, n_samples: int) -> None:
         raise ValueError(f"X has {n_samples} samples and y has {n_labels} labels")
 
 
-def _number(labels: Any, name: Callable[[int], str]) -> tuple[NDArray[Any], Integers]:
-    """The classes in order, and the class of each label."""
-    is_typed = isinstance(labels, np.ndarray) and labels.dtype != object
-    if not is_typed and np.ndim(labels[:1]) == 1 and set(map(type, labels)) <= {str, np.str_}:
+def _encode(labels: Any, name: Callable[[int], str]) -> tuple[NDArray[Any], Integers]:
+    """Return the sorted classes, and each label's index in them. `name` is for errors."""
+    is_array = isinstance(labels, np.ndarray)
+    kind = labels.dtype.kind if is_array else "O"
+    if kind == "O" and np.ndim(labels[:1]) == 1 and set(map(type, labels)) <= {str, np.str_}:
         names = sorted(set(labels))
-        is_long = max(map(len, names), default=0) > _MAX_FIXED_LENGTH
-        numbers = {label: number for number, label in enumerate(names)}
-        classes = np.array(names, object if is_long or isinstance(labels, np.ndarray) else str)
-        return classes, np.fromiter(map(numbers.__getitem__, labels), int, len(labels))
-    for index, label in enumerate(
-        () if is_typed and labels.dtype.kind != "f" else np.asarray(labels, object).ravel()
-    ):
+        # NumPy's strings all take the memory of the longest, and drop a final NUL.
+        needs_objects = any(len(each) > _MAX_FIXED_LENGTH or each.endswith("\0") for each in names)
+        classes = np.array(names, object if needs_objects or is_array else str)
+        indices = {label: index for index, label in enumerate(names)}
+        return classes, np.fromiter(map(indices.__getitem__, labels), int, len(labels))
+    for i, label in enumerate(np.asarray(labels, object).ravel() if kind in "Of" else ()):
         if is_missing(label):
-            raise ValueError(
-                f"{name(index)} is {label}: missing or NaN. Drop samples with no label"
-            )
+            raise ValueError(f"{name(i)} is {label}: missing or NaN. Drop samples with no label")
     labels = column_or_1d(labels, warn=True)
     if labels.dtype == object and all(isinstance(label, Real) for label in labels):
         labels = np.array(labels.tolist())
@@ -95,22 +129,22 @@ def _members(classes: Integers, samples: Integers, shape: tuple[int, int]) -> An
 
 
 def _read_one_each(y: Any, n_samples: int) -> Targets:
-    classes, numbers = _number(y, lambda i: f"y[{i}]")
-    _check_length(len(numbers), n_samples)
+    classes, indices = _encode(y, lambda i: f"y[{i}]")
+    _check_length(len(indices), n_samples)
     if len(classes) < 2:
         raise ValueError(f"y has one class, {classes.tolist()[0]!r}; fit needs at least two")
-    members = _members(numbers, np.arange(n_samples), (len(classes), n_samples))
+    members = _members(indices, np.arange(n_samples), (len(classes), n_samples))
     return Targets(classes, members, "one")
 
 
-def _read_matrix(y: Any, n_samples: int, form: Literal["matrix", "sparse"]) -> Targets:
+def _read_matrix(y: Any, n_samples: int, form: str) -> Targets:
     _check_length(y.shape[0], n_samples)
-    matrix = sparse.csr_array(y if form == "sparse" else y.astype(bool))
-    if form == "sparse" and matrix.shape[1] == 1:
+    matrix = sparse.csr_array(y if form == "sparse" else y == 1)
+    if matrix.shape[1] == 1:
         return _read_one_each(matrix.toarray().ravel(), n_samples)
-    if not _is_binary(matrix.data):
+    if _matrix_form(matrix.data) != "matrix":
         raise ValueError("A sparse y may hold only 0 and 1, with a column for each label")
-    return _varied(Targets(np.arange(matrix.shape[1]), (matrix != 0).T.tocsr(), form))
+    return _multilabel_targets(np.arange(matrix.shape[1]), (matrix != 0).T.tocsr(), form)
 
 
 def _read_collections(rows: list[Any], n_samples: int) -> Targets:
@@ -121,46 +155,69 @@ def _read_collections(rows: list[Any], n_samples: int) -> Targets:
                 f"y[{index}] is {describe(row)}, and other samples have lists of labels. Give "
                 "each sample a flat list, which may be empty"
             )
-    sizes, labels = list(map(len, rows)), [label for row in rows for label in row]
+    sizes = list(map(len, rows))
+    labels = [label for row in rows for label in row]
     if set(sizes) == {1}:
         return _read_one_each(labels, n_samples)
     are_sets = all(isinstance(row, Set) for row in rows)
-    if len(set(sizes)) == 1 and labels and not are_sets and _is_binary(np.array(labels, object)):
-        return _read_matrix(np.array(labels).reshape(n_samples, -1), n_samples, "matrix")
+    is_rectangular = len(set(sizes)) == 1 and labels and not are_sets
+    if is_rectangular and (form := _matrix_form(np.array(labels, object))):
+        return _read_matrix(np.array(labels).reshape(n_samples, -1), n_samples, form)
     if len({isinstance(label, str) for label in labels if not is_missing(label)}) > 1:
         raise ValueError("The labels in y mix strings and numbers. Make them all one or the other")
     samples = np.repeat(np.arange(n_samples), sizes)
-    classes, numbers = _number(labels, lambda i: f"A label in y[{samples[i]}]")
-    members = _members(numbers, samples, (len(classes), n_samples))
-    return _varied(Targets(classes, members, "sets" if are_sets else "lists"))
+    classes, indices = _encode(labels, lambda i: f"A label in y[{samples[i]}]")
+    members = _members(indices, samples, (len(classes), n_samples))
+    return _multilabel_targets(classes, members, "sets" if are_sets else "lists")
 
 
-def _varied(targets: Targets) -> Targets:
-    sizes, n_samples = np.diff(targets.members.indptr), targets.members.shape[1]
-    if not ((sizes > 0) & (sizes < n_samples)).any():
+def _multilabel_targets(classes: NDArray[Any], members: Any, form: str) -> Targets:
+    sizes = np.diff(members.indptr)
+    if not ((sizes > 0) & (sizes < members.shape[1])).any():
         raise ValueError("y has one class: every sample has the same labels. fit needs two")
-    return targets
+    return Targets(classes, members, form)
 
 
-def encode_labels(y: Any, n_samples: int) -> tuple[NDArray[Any], Integers]:
-    """The classes and each sample's class, for a learner of one label a sample."""
-    targets = read_targets(y, n_samples)
-    if targets.form != "one":
-        raise ValueError(
-            "y has several labels a sample (multilabel), which only KernelClassifier learns"
+def labels_in_form(chosen: NDArray[np.bool_], classes: NDArray[Any], form: str) -> Any:
+    """Return a boolean matrix of samples by classes in one of the forms of several labels."""
+    if form in ("lists", "sets"):
+        collect = set if form == "sets" else list
+        return [collect(classes[row].tolist()) for row in chosen]
+    matrix = np.where(chosen, 1, -1 if form == "signs" else 0)
+    return sparse.csr_array(matrix) if form == "sparse" else matrix
+
+
+def subset_accuracy(y: Any, predicted: Any, sample_weight: Any) -> float:
+    """Return the share of samples whose labels in y are exactly those of `labels_in_form`."""
+    if not isinstance(predicted, list):
+        return float(
+            accuracy_score(_zero_one(y), _zero_one(predicted), sample_weight=sample_weight)
         )
-    return targets.classes, targets.members.tocsc().indices.astype(int)
+    truth = [{row} if isinstance(row, str | Real) else set(row) for row in _as_list_or_array(y)]
+    _check_length(len(truth), len(predicted))
+    is_right = [labels == set(row) for labels, row in zip(truth, predicted, strict=True)]
+    return float(np.average(is_right, weights=sample_weight))
+
+
+def _zero_one(y: Any) -> Any:
+    if sparse.issparse(y):
+        return y
+    cells = np.array(np.asarray(y).tolist())
+    return cells == 1 if _matrix_form(cells) else cells
 
 
 def unwrap_labels(y: Any) -> Any:
-    """Lists or sets that each hold one label, as those labels. Any other y stays as it is."""
-    is_flat = isinstance(y, list | tuple) or getattr(y, "ndim", None) == 1
-    if is_flat and all(isinstance(row, list | tuple | Set) and len(row) == 1 for row in y):
-        return [label for [label] in y]
-    return y
+    """Return one label a sample as scikit-learn's metrics need it, and any other y as it is."""
+    if not (isinstance(y, list | tuple) or len(getattr(y, "shape", ())) == 1):
+        return y
+    if all(isinstance(row, list | tuple | Set) and len(row) == 1 for row in y):
+        y = [label for [label] in y]
+    has_final_nul = any(isinstance(label, str) and label.endswith("\0") for label in y)
+    return np.array(list(y), object) if has_final_nul else y
 
 
 def check_sample_weight(sample_weight: Any, n_samples: int) -> Floats:
+    """Return a finite, non-negative weight for each sample."""
     weights: Floats = np.asarray(1.0 if sample_weight is None else sample_weight, float)
     if weights.shape not in ((), (n_samples,)):
         raise ValueError(f"sample_weight has the shape {weights.shape}; need {(n_samples,)}")
@@ -173,10 +230,11 @@ def _check_not_negative(weights: Floats) -> Floats:
     return weights
 
 
-def class_weights(class_weight: Any, labels: list[Any], sizes: Integers) -> Floats:
-    """A factor for each class, from its number of samples."""
+def class_weights(class_weight: Any, labels: list[Any], totals: Any) -> Floats:
+    """Return a factor for each class, from its samples' number or total weight."""
     if isinstance(class_weight, str) and class_weight == "balanced":
-        return np.asarray(sizes.sum() / len(labels) / np.maximum(sizes, 1))
+        mean = totals.sum() / max(int(np.count_nonzero(totals)), 1)
+        return np.asarray(mean / np.maximum(totals, 1e-300))
     weights = {} if class_weight is None else class_weight
     if not isinstance(weights, Mapping):
         raise ValueError(f'class_weight must be a dict, "balanced" or None; got {weights!r}')
@@ -195,6 +253,6 @@ def check_two_classes(n_classes: int) -> None:
 
 
 def one_against_rest(targets: Integers, n_classes: int) -> Floats:
-    """+1 or -1 for each output and sample. Two classes have one output."""
+    """Return +1 or -1 for each output and sample. Two classes have one output."""
     outputs = np.arange(1 if n_classes == 2 else 0, n_classes)
     return np.where(targets == outputs[:, None], 1.0, -1.0)

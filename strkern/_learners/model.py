@@ -5,12 +5,10 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from .._core.expansion import Expansion, expand_if_it_fits
 from .._core.features.evidence import Evidence, Ranking, TooLargeToSplitError, largest
-from .._core.gram.output import kernel_rows
 from .._core.kernel import Kernel, check_kernel
 from .._core.runtime.job import Job
 from .._core.runtime.machine import ProcessLock
@@ -24,14 +22,14 @@ from .precomputed import input_of
 from .solvers.problem import Solution
 
 
-class _Folded:
+class _ExpansionCache:
     """A fitted model's expansion, made on first use and left out of pickles."""
 
     def __init__(self) -> None:
         self.lock = ProcessLock()
         self.expansion: Expansion | None = None
         self.coef: Floats | None = None
-        self.weighting: Any = None  # left by fit, to save making it again
+        self.weights: Any = None  # left by fit, to save learning them again
 
 
 class KernelModel(KernelEstimator):
@@ -51,8 +49,8 @@ class KernelModel(KernelEstimator):
         return input_of(self, self.kernel_)
 
     @cached_property
-    def _folded(self) -> _Folded:
-        return _Folded()
+    def _folded(self) -> _ExpansionCache:
+        return _ExpansionCache()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_folded"}
@@ -61,14 +59,17 @@ class KernelModel(KernelEstimator):
         self,
         kernel: Kernel,
         samples: Samples,
-        coef: Floats,
-        intercept: Floats,
-        support: Integers | None = None,
+        solutions: list[Solution],
+        kept: Integers,
+        keeps_all: bool = False,
     ) -> None:
-        """Become fitted. `coef` has a column for every training sample."""
-        self.support_ = np.flatnonzero(coef.any(axis=0)) if support is None else support
-        self._folded = _Folded()
-        self.dual_coef_, self.intercept_ = np.ascontiguousarray(coef[:, self.support_]), intercept
+        """Become fitted, from solutions over the samples that were `kept`."""
+        coef = np.array([solution.coef for solution in solutions])
+        is_support = coef.any(axis=0) | keeps_all
+        self.support_ = kept[is_support]
+        self.dual_coef_ = coef if keeps_all else np.ascontiguousarray(coef[:, is_support])
+        self.intercept_ = np.array([solution.intercept for solution in solutions], float)
+        self._folded = _ExpansionCache()
         input_of(self, self.kernel).keep(kernel, samples, self.support_)
 
     def _scores(self, samples: Samples) -> Floats:
@@ -84,21 +85,25 @@ class KernelModel(KernelEstimator):
             was_too_large = to_explain and type(folded.expansion) is Expansion
             if is_stale or was_too_large:
                 with muted(job):
-                    folded.expansion, folded.coef = self._fold(job, to_explain), self.dual_coef_
+                    folded.expansion = self._fold(job, to_explain)
+                folded.coef = self.dual_coef_
             assert folded.expansion is not None
             return folded.expansion
 
     def _fold(self, job: Job, to_explain: bool) -> Expansion:
-        kernel, support = self._input.kernel(), self._input.support()
+        kernel = self._input.kernel()
+        support = self._input.support()
         check_kernel("kernel_", kernel)
         if self.dual_coef_.shape != (len(self.intercept_), len(support)):
             raise ValueError("dual_coef_ does not fit intercept_ and support_samples_; fit again")
-        return self._expand(kernel, support, job, to_explain)
+        return self._expand(kernel, support, np.asarray(self.dual_coef_, float), job, to_explain)
 
-    def _expand(self, kernel: Kernel, support: Samples, job: Job, to_explain: bool) -> Expansion:
+    def _expand(
+        self, kernel: Kernel, support: Samples, coef: Floats, job: Job, to_explain: bool
+    ) -> Expansion:
         if to_explain:
-            return kernel._expand(support, self.dual_coef_, job)
-        return expand_if_it_fits(kernel, support, self.dual_coef_, job)
+            return kernel._expand(support, coef, job)
+        return expand_if_it_fits(kernel, support, coef, job)
 
     @property
     def coef_(self) -> Floats:
@@ -125,17 +130,14 @@ class KernelModel(KernelEstimator):
 
             return largest([entry for entry in gather_features(both_ways, n) if entry[1] > 0], n)
 
-    def _votes(self, sample: Samples, output_signs: Floats, job: Job) -> Floats:
-        """What each sample of the support adds to one sample's score."""
-        [row] = kernel_rows(self._input.kernel()._matrix, sample, self._input.support(), job)
-        return np.asarray(output_signs @ self.dual_coef_ * row)
-
     def _explain(self, sample: Samples, label: Any, output_signs: Floats, n: int) -> Explanation:
         score = float(self._scores(sample)[0] @ output_signs)
-        features, parts, views = None, None, list[Any]()
+        features = parts = None
+        views: list[Any] = []
         with open_job(self.n_threads, False) as job:
+            row = self._expansion(job).kernel_row(sample, int(np.abs(output_signs).argmax()), job)
             # Adding zero turns -0.0 into 0.0.
-            votes = self._votes(sample, output_signs, job) + 0.0
+            votes = output_signs @ self.dual_coef_ * row + 0.0
             if self._input.kernel()._has_parts:
                 expansion = self._expansion(job, to_explain=True)
                 search = cache(lambda length: expansion.evidence(sample, output_signs, length, job))
@@ -149,24 +151,3 @@ class KernelModel(KernelEstimator):
         examples = list(zip(self.support_[best].tolist(), votes[best].tolist(), strict=True))
         intercept = float(self.intercept_ @ output_signs + 0)
         return Explanation(label, score, intercept, examples, features, parts, views)
-
-
-def warn_of_empty_samples(self_values: Floats) -> None:
-    if count := np.count_nonzero(self_values == 0):
-        warnings.warn(
-            f"{count} of {len(self_values)} training samples have no features under this kernel: "
-            "they are empty, or shorter than its patterns",
-            UserWarning,
-            stacklevel=3,
-        )
-
-
-def warn_unless_converged(solutions: list[Solution], parameter: str) -> None:
-    if count := sum(not solution.converged for solution in solutions):
-        change = "a smaller C" if parameter == "C" else f"a larger {parameter}"
-        warnings.warn(
-            f"The solver stopped short of the optimum for {count} of {len(solutions)} outputs. Use "
-            f"a kernel with normalize=True, or {change}",
-            ConvergenceWarning,
-            stacklevel=3,
-        )

@@ -20,20 +20,22 @@ from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples
 from .base import KernelEstimator
 
-_CLEARLY = 1e-8
+# A negative eigenvalue smaller than this share of the largest is rounding.
+_EIGENVALUE_TOLERANCE = 1e-8
 
 
 def _inverse_root(gram: Floats) -> Floats:
-    """M such that M.T @ M is a pseudo-inverse. Directions that are only rounding are left out."""
+    """Return M such that M.T @ M is a pseudo-inverse, without directions that are rounding."""
     # Without this scaling, one landmark with huge values would make all the others rounding.
     scales = inverse_norms(gram.diagonal())
     values, vectors = interruptibly(np.linalg.eigh, gram * scales * scales[:, None])
-    if values[0] < -_CLEARLY * max(values[-1], 1) or gram.diagonal().min() < 0:
+    largest = max(values[-1], 1)
+    if values[0] < -_EIGENVALUE_TOLERANCE * largest or gram.diagonal().min() < 0:
         message = "The kernel is not positive semi-definite, so no features can reproduce it"
-        warnings.warn(message, UserWarning, stacklevel=3)
-    kept = values > max(values[-1], 1) * max(len(gram), 100) * np.finfo(float).eps
-    halves = vectors[:, kept] / np.sqrt(values[kept]), vectors[:, kept].T
-    return np.asarray(interruptibly(np.matmul, *halves) * scales)
+        warnings.warn(message, UserWarning, stacklevel=4)
+    kept = values > largest * max(len(gram), 100) * np.finfo(float).eps
+    basis = vectors[:, kept]
+    return np.asarray(interruptibly(np.matmul, basis / np.sqrt(values[kept]), basis.T) * scales)
 
 
 @public
@@ -90,33 +92,36 @@ class NystroemFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Kernel
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the landmarks."""
-        wanted = check_whole("n_components", self.n_components, 1)
-        kernel, samples = self._training_samples(X)
-        chosen = np.sort(check_random_state(self.random_state).permutation(len(samples))[:wanted])
-        require_memory(48 * len(chosen) ** 2, "The landmarks' matrix", "Lower n_components.")
-        landmarks = samples.take(chosen)
-        self.normalization_ = _inverse_root(self._gram(kernel, landmarks))
-        self.kernel_, self.components_, self.component_indices_ = kernel, landmarks.data, chosen
+        self._fit(X)
         return self
 
     def transform(self, X: Any) -> Floats:
-        """One row of features for each sample."""
-        return self._features(X)
+        """Return one row of features for each sample."""
+        return self._features(self._new_samples(X))
 
-    def _features(self, X: Any) -> Floats:
-        """Apart from `transform`, which ``set_output`` wraps for the user's own container."""
-        samples = self._new_samples(X)
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        """Fit and transform, reading a generator only once."""
+        return self._features(self._fit(X))
+
+    def _fit(self, X: Any) -> Samples:
+        size = check_whole("n_components", self.n_components, 1)
+        kernel, samples = self._training_samples(X)
+        chosen = np.sort(check_random_state(self.random_state).permutation(len(samples))[:size])
+        require_memory(48 * len(chosen) ** 2, "The landmarks' matrix", "Lower n_components.")
+        landmarks = samples.take(chosen)
+        self.normalization_ = _inverse_root(self._gram(kernel, landmarks))
+        self.kernel_ = kernel
+        self.components_ = landmarks.data
+        self.component_indices_ = chosen
+        return samples
+
+    def _features(self, samples: Samples) -> Floats:
         landmarks = Samples.of(self.components_, "components_")
-        shape = len(samples), len(landmarks)
-        require_memory(8 * shape[0] * shape[1], "The features", "Transform the samples in batches.")
-        features = np.empty(shape)
+        n_bytes = 8 * len(samples) * len(landmarks)
+        require_memory(n_bytes, "The features", "Transform the samples in batches.")
+        features = np.empty((len(samples), len(landmarks)))
         with open_job(self.n_threads, self.progress) as job:
             for block in steps(job, spans(len(samples), BLOCK_CELLS // len(landmarks) + 1)):
                 gram = kernel_rows(self.kernel_._matrix, samples.take(block), landmarks, job)
                 features[block] = dot_rows(gram, self.normalization_, job)
         return features
-
-    def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        """Fit and transform, reading a generator only once."""
-        samples = Samples.of(X)
-        return self.fit(samples)._features(samples)

@@ -10,10 +10,11 @@ from .._core.runtime.parameters import check_flag, check_whole
 from .._core.runtime.progress import open_job
 from .._core.runtime.public import public
 from .._core.samples.containers import are_tiny
+from .diagnostics import warn_of_dwarfed_terms, warn_of_empty_samples
 from .dual import DualClassifier
 from .labels import one_against_rest
-from .model import warn_of_empty_samples
 from .solvers.perceptron import start_weights
+from .solvers.problem import Solution
 
 
 @public
@@ -76,15 +77,19 @@ class KernelPerceptron(DualClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from samples, or from ``kernel(train)`` if the kernel is "precomputed"."""
         max_iter = check_whole("max_iter", self.max_iter, 1)
-        average, shuffle = check_flag("average", self.average), check_flag("shuffle", self.shuffle)
+        average = check_flag("average", self.average)
+        shuffle = check_flag("shuffle", self.shuffle)
         random = check_random_state(self.random_state)
         kernel, samples, classes, targets = self._read_training_set(X, y)
-        signs, n_iter = one_against_rest(targets, len(classes)), 0
+        signs = one_against_rest(targets, len(classes))
+        n_iter = 0
         with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
             job.share = 0
+            warn_of_dwarfed_terms(kernel, samples, job)
             weights = start_weights(kernel, samples, signs, job)
             warn_of_empty_samples(weights.self_values)
-            active, is_done = np.flatnonzero(weights.self_values), False
+            active = np.flatnonzero(weights.self_values)
+            is_done = False
             while n_iter < max_iter and not is_done:
                 job.done = n_iter / max_iter
                 with np.errstate(over="ignore", invalid="ignore"):
@@ -92,8 +97,8 @@ class KernelPerceptron(DualClassifier):
                     is_done = weights.separates(active, average)
                 n_iter += 1
                 job.check_in()
-        coef = weights.coef(average)
+        solutions = [Solution(coef, 0.0) for coef in weights.coef(average)]
         self.classes_ = classes
-        self._keep(kernel, samples, coef, np.zeros(len(coef)))
+        self._keep(kernel, samples, solutions, np.arange(len(samples)))
         self.n_iter_ = n_iter
         return self

@@ -49,8 +49,8 @@ class StoredMatrix(BandedMatrix):
     job: Job
 
     def diagonal(self) -> Floats:
-        own = self.corpus.parts[-1].data
-        return np.asarray(own.matrix[own.numbers, own.numbers], np.float64)
+        rows = self.corpus.parts[-1].data
+        return np.asarray(rows.matrix[rows.numbers, rows.numbers], np.float64)
 
     def band(self, rows: Integers, width: int, lower: bool) -> Floats:
         top = self.corpus.parts[-1].data[rows - self.corpus.first_row]
@@ -61,7 +61,8 @@ class StoredMatrix(BandedMatrix):
 class StoredExpansion(Expansion):
     def scores(self, samples: Samples, job: Job) -> Floats:
         matrix = StoredMatrix(Corpus(self.support, samples), job)
-        scores, width = np.empty((len(samples), len(self.coef))), len(self.support)
+        scores = np.empty((len(samples), len(self.coef)))
+        width = len(self.support)
         for band in steps(job, spans(len(samples), _BAND_CELLS // (width + 1) + 1)):
             rows = np.arange(band.start, band.stop) + width
             scores[band] = dot_rows(matrix.band(rows, width, lower=False), self.coef, job)
@@ -94,14 +95,14 @@ class Precomputed(Kernel):
 
 
 class MatrixInput(SampleInput):
+    """X holds kernel values, with a column for each training sample."""
+
     reads_samples = False
 
     def set_tags(self, tags: Tags) -> None:
-        tags.input_tags.string, tags.input_tags.sparse, tags.input_tags.pairwise = (
-            False,
-            False,
-            True,
-        )
+        tags.input_tags.string = False
+        tags.input_tags.sparse = False
+        tags.input_tags.pairwise = True
 
     def training(self, X: Any) -> tuple[Kernel, Samples]:
         gram = _check_matrix(X)
@@ -110,10 +111,12 @@ class MatrixInput(SampleInput):
                 f'With kernel="precomputed", fit needs the square matrix kernel(train); got '
                 f"the shape {gram.shape}"
             )
+        self.model._record_columns(X)
         return Precomputed(), _rows_of(gram)
 
     def keep(self, kernel: Kernel, samples: Samples, support: Integers) -> None:
-        self.model.kernel_, self.model.support_samples_ = "precomputed", None
+        self.model.kernel_ = "precomputed"
+        self.model.support_samples_ = None
         self.model.n_features_in_ = len(samples)
 
     def kernel(self) -> Kernel:
@@ -123,13 +126,15 @@ class MatrixInput(SampleInput):
         return Samples(GramRows(None, self.model.support_), lambda i: f"support_[{i}]")
 
     def new(self, X: Any) -> Samples:
-        gram, width = _check_matrix(X), self.model.n_features_in_
+        gram = _check_matrix(X)
+        width = self.model.n_features_in_
         if gram.shape[1] != width:
             raise ValueError(
                 f"X has {gram.shape[1]} features, but {type(self.model).__name__} is expecting "
                 f"{width} features as input: got a matrix of shape {gram.shape}, and need "
                 f"{(len(gram), width)}. Pass kernel(test, train)"
             )
+        self.model._check_positions(X, range(width))
         return _rows_of(gram)
 
     def one(self, x: Any) -> Samples:
@@ -149,8 +154,7 @@ def _rows_of(gram: Floats) -> Samples:
 
 def _check_matrix(X: Any) -> Floats:
     try:
-        gram: Floats = check_array(X, dtype=[np.float64, np.float32], input_name="X")
+        return np.asarray(check_array(X, dtype=[np.float64, np.float32], input_name="X"))
     except ValueError as error:
         error.add_note('With kernel="precomputed", X is a matrix of kernel values.')
         raise
-    return gram

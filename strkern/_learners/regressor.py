@@ -10,28 +10,27 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array
 
 from .._core.features.evidence import Ranking
-from .._core.features.space import as_sparse
 from .._core.kernel import Kernel
-from .._core.runtime.parameters import check_choice, check_real, check_whole
+from .._core.runtime.parameters import check_real, check_whole
 from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.containers import are_tiny, describe
+from .diagnostics import (
+    require_room_for_coefficients,
+    warn_of_dwarfed_terms,
+    warn_of_empty_samples,
+    warn_unless_converged,
+)
 from .explanation import Explanation
 from .labels import check_sample_weight
-from .model import warn_of_empty_samples, warn_unless_converged
-from .solvers.design import Design
-from .solvers.problem import Problem, Solution
-from .solvers.solve import Task
-from .training import Training
+from .linear.ridge import solve_ridge
+from .linear.training_set import TrainingSet
+from .linear.weighting import learn_weights
 from .weighted_model import WeightedModel
-from .weighting.statistics import Recipe
-from .weighting.weighted import Weighting
 
-# Of the residuals, for targets of standard deviation 1.
-_TOLERANCE = 1e-5
-_MAX_DIRECT_SIZE, _MAX_DIRECT_WORK = 4000, 10**7
-_LEAST_WEIGHT = 1e-100
+# A sample whose weight is as small as this implies has no effect.
+_MAX_RIDGE = 1e100
 
 
 @public
@@ -87,31 +86,36 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a number for each sample, or from a row of them."""
-        alpha, recipe = check_real("alpha", self.alpha), None
-        if self.weighting is not None:
-            check_choice("weighting, if not None,", self.weighting, ["idf"])
-            recipe = Recipe(class_share=0.0)
+        alpha = check_real("alpha", self.alpha)
+        params = self._weighting_params(["idf"])
         kernel, samples = self._training_samples(X)
         targets = _read_numbers(y, len(samples))
-        weights = check_sample_weight(sample_weight, len(samples))
-        if len(kept := np.flatnonzero(weights)) == 0:
+        sample_weight = check_sample_weight(sample_weight, len(samples))
+        if len(kept := np.flatnonzero(sample_weight)) == 0:
             raise ValueError("Every sample_weight is zero; at least one must be positive")
+        by_output = np.ascontiguousarray(targets.reshape(len(targets), -1)[kept].T)
+        require_room_for_coefficients(*by_output.shape)
+        ridge = np.maximum(
+            alpha / np.maximum(sample_weight[kept], alpha / _MAX_RIDGE), 1 / _MAX_RIDGE
+        )
+        no_classes = sparse.csr_array((1, len(kept)), dtype=bool)
         with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
-            nobody = sparse.csr_array((1, len(kept)), dtype=bool)
-            training = Training(kernel, samples.take(kept), nobody, recipe, job)
-            weighting, self_values = training.weigh(np.empty(0, int)), training.self_values
-            columns = np.ascontiguousarray(targets.reshape(len(targets), -1)[kept].T)
+            with part_of(job, 0.25):
+                training = TrainingSet.of(kernel, samples.take(kept), params is not None, job)
+            if self.kernel is not None:
+                warn_of_dwarfed_terms(kernel, training.samples, job)
+            weights = None
             with part_of(job, 0.75):
-                solutions = _solve(
-                    training,
-                    weighting,
-                    columns,
-                    alpha / np.maximum(weights[kept], alpha * _LEAST_WEIGHT),
-                )
-        warn_of_empty_samples(self_values)
-        warn_unless_converged(solutions, "alpha")
+                if training.features is not None and params is not None:
+                    [weights] = learn_weights(
+                        training.features, training.statistics, no_classes, params, job
+                    )
+                solutions = solve_ridge(by_output, ridge, training, weights)
+            warn_of_empty_samples(training.self_values + training.vectors.self_values)
+        warn_unless_converged(solutions, "a larger alpha")
         self.target_ndim_ = targets.ndim
-        self._keep_weighted(kernel, samples, kept, solutions, training, weighting)
+        self._keep(kernel, samples, solutions, kept, keeps_all=weights is not None)
+        self._keep_weights(weights, params, no_classes)
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -121,9 +125,8 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
 
     def _output_signs(self, label: Any) -> Floats:
         n = len(self.intercept_)
-        if not (
-            (label is None and n == 1) or (isinstance(label, Integral) and 0 <= int(label) < n)
-        ):
+        is_column = isinstance(label, Integral) and 0 <= int(label) < n
+        if not (is_column or (label is None and n == 1)):
             raise ValueError(f"label must be a target's column, from 0 to {n - 1}; got {label!r}")
         return np.where(np.arange(n) == (label or 0), 1.0, 0.0)
 
@@ -134,8 +137,8 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
 
     def explain(self, x: Any, label: int | None = None, n: int = 10) -> Explanation:
         """Split one sample's prediction, as `KernelClassifier.explain` does a score."""
-        sample, n = self._input.one(x), check_whole("n", n, 0)
-        return self._explain(sample, label, self._output_signs(label), n)
+        sample = self._input.one(x)
+        return self._explain(sample, label, self._output_signs(label), check_whole("n", n, 0))
 
 
 def _read_numbers(y: Any, n_samples: int) -> Floats:
@@ -154,47 +157,3 @@ def _read_numbers(y: Any, n_samples: int) -> Floats:
     if len(targets) != n_samples:
         raise ValueError(f"X has {n_samples} samples and y has {len(targets)} targets")
     return targets
-
-
-def _solve(
-    training: Training, weighting: Weighting | None, targets: Floats, ridge: Floats
-) -> list[Solution]:
-    """On standardised targets, so that the tolerance means the same for all."""
-    units = np.maximum(np.abs(targets).max(axis=1, keepdims=True), 1e-300)
-    means = (targets / units).mean(axis=1, keepdims=True) * units
-    units *= np.maximum((targets / units).std(axis=1, keepdims=True), 1e-12)
-    standard, design, gram = (
-        (targets - means) / units,
-        training.designs(weighting)(0),
-        training.solver.gram,
-    )
-    n, is_whole = len(ridge), gram is not None or training.solver.rest is None
-    if is_whole and n <= _MAX_DIRECT_SIZE and n * design.n_entries <= _MAX_DIRECT_WORK:
-        whole = _matrix_of(design) + (0 if gram is None else gram)
-        solutions = _solve_directly(whole, standard, ridge)
-    else:
-        tasks = [Task(Problem.squared_error(row, ridge), design) for row in standard]
-        solutions = training.solver.exactly(tasks, _TOLERANCE)
-    return [
-        each._replace(coef=each.coef * unit, intercept=float(each.intercept * unit + mean))
-        for each, [unit], [mean] in zip(solutions, units, means, strict=True)
-    ]
-
-
-def _solve_directly(gram: Floats, targets: Floats, ridge: Floats) -> list[Solution]:
-    """A small matrix is factorised at the same cost however badly it is conditioned."""
-    n, means = len(gram), gram.mean(axis=0)
-    system = np.ones((n + 1, n + 1))
-    system[:n, :n], system[n, n] = gram - means - means[:, None] + means.mean(), 0
-    system[np.arange(n), np.arange(n)] += ridge
-    right = np.vstack([targets.T, np.zeros(len(targets))])
-    found = np.linalg.solve(system, right).T
-    return [Solution(row[:n], row[n] - means @ row[:n]) for row in found]
-
-
-def _matrix_of(design: Design) -> Floats:
-    matrix = np.diag(design.unshared)
-    for rows, weights, scales in design.terms:
-        features = as_sparse(rows, len(weights)).multiply(scales[:, None]).tocsr()
-        matrix += (features.multiply(weights) @ features.T).toarray()
-    return matrix

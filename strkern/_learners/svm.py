@@ -9,10 +9,11 @@ from .._core.runtime.parameters import check_real
 from .._core.runtime.progress import open_job
 from .._core.runtime.public import public
 from .._core.samples.containers import are_tiny
+from .diagnostics import warn_of_dwarfed_terms, warn_of_empty_samples, warn_unless_converged
 from .dual import DualClassifier
 from .labels import check_sample_weight, check_two_classes, class_weights, one_against_rest
-from .model import warn_of_empty_samples, warn_unless_converged
 from .solvers.choice import solve_svm
+from .solvers.problem import Solution
 
 
 @public
@@ -27,7 +28,7 @@ class KernelSVC(DualClassifier):
     kernel : Kernel, "precomputed" or None
         None chooses by the kind of sample.
     C : float
-        The price of a training error. Smaller values regularise more.
+        The penalty of a training error. Smaller values regularise more.
     class_weight : dict, "balanced" or None
         Multiplies ``C`` for the samples of each label.
     n_threads, progress
@@ -71,7 +72,7 @@ class KernelSVC(DualClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from samples, or from ``kernel(train)`` if the kernel is "precomputed"."""
-        check_real("C", self.C)
+        C = check_real("C", self.C)
         kernel, samples, classes, targets = self._read_training_set(X, y)
         by_class = class_weights(self.class_weight, classes.tolist(), np.bincount(targets))
         weights = check_sample_weight(sample_weight, len(samples)) * by_class[targets]
@@ -82,14 +83,14 @@ class KernelSVC(DualClassifier):
         # A class whose samples all have zero weight needs no solver: it is never predicted.
         outputs = np.flatnonzero(signs.max(axis=1) > 0)
         with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
-            solutions, self_values = solve_svm(
-                kernel, samples.take(kept), signs[outputs], float(self.C), weights[kept], job
-            )
+            training = samples.take(kept)
+            warn_of_dwarfed_terms(kernel, training, job)
+            found, self_values = solve_svm(kernel, training, signs[outputs], C, weights[kept], job)
         warn_of_empty_samples(self_values)
-        warn_unless_converged(solutions, "C")
-        coef, intercept = np.zeros((len(signs), len(samples))), np.full(len(signs), -1.0)
-        for output, solution in zip(outputs, solutions, strict=True):
-            coef[output, kept], intercept[output] = solution.coef, solution.intercept
+        warn_unless_converged(found, "a smaller C")
+        solutions = [Solution(np.zeros(len(kept)), -1.0)] * len(signs)
+        for output, solution in zip(outputs, found, strict=True):
+            solutions[output] = solution
         self.classes_ = classes
-        self._keep(kernel, samples, coef, intercept)
+        self._keep(kernel, samples, solutions, kept)
         return self

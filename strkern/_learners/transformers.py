@@ -2,9 +2,7 @@
 
 from typing import Any, Self
 
-import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from .._core.kernel import Kernel
 from .._core.runtime.public import public
@@ -14,7 +12,7 @@ from .base import KernelEstimator
 
 
 @public
-class GramTransformer(TransformerMixin, KernelEstimator):  # type: ignore[misc]
+class GramTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):  # type: ignore[misc]
     """Turns samples into ``kernel(X, training samples)``, for a "precomputed" estimator.
 
     Parameters
@@ -55,11 +53,11 @@ class GramTransformer(TransformerMixin, KernelEstimator):  # type: ignore[misc]
         """Check and keep the training samples."""
         kernel, samples = self._training_samples(X)
         kernel.diag(samples.data)  # refuses a bad sample now, not at transform
-        self.kernel_, self.samples_ = kernel, samples.take(slice(None)).data
+        self._keep(kernel, samples)
         return self
 
     def transform(self, X: Any) -> Floats:
-        """The matrix of X with the training samples."""
+        """Return the matrix of X with the training samples."""
         samples = self._new_samples(X)
         return self._gram(self.kernel_, samples, Samples.of(self.samples_, "samples_"))
 
@@ -67,11 +65,13 @@ class GramTransformer(TransformerMixin, KernelEstimator):  # type: ignore[misc]
         """Fit, and return the symmetric training matrix for half the work."""
         kernel, samples = self._training_samples(X)
         gram = self._gram(kernel, samples)
-        self.kernel_, self.samples_ = kernel, samples.take(slice(None)).data
+        self._keep(kernel, samples)
         return gram
 
-    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """One name for each training sample."""
-        self._check_input_features(input_features)
-        n_samples = len(Samples.of(self.samples_))
-        return np.array([f"gramtransformer{i}" for i in range(n_samples)], object)
+    def _keep(self, kernel: Kernel, samples: Samples) -> None:
+        self.kernel_ = kernel
+        self.samples_ = samples.take(slice(None)).data
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(Samples.of(self.samples_))

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from .._core.features.export import export_rows
 from .._core.features.space import Counts
@@ -29,25 +28,25 @@ class _Columns:
 
     def __init__(self, kernel: Kernel, samples: Samples, min_df: int, job: Job) -> None:
         self.features = kernel._features(samples, job).as_products()
-        self.numbers: list[Integers] = []  # each feature's column, or -1
+        self.indices: list[Integers] = []  # for each term, each feature's column, or -1
         self.width = 0
         for term in self.features.terms:
-            is_kept = term.counts.rows.frequencies(term.n_features) >= min_df
+            is_kept = term.counts.rows.frequencies(term.n_features, job) >= min_df
             is_kept &= term.counts.weights > 0
-            self.numbers.append(
-                np.where(is_kept, self.width + is_kept.cumsum() - 1, -1).astype(np.int32)
-            )
+            indices = np.where(is_kept, self.width + is_kept.cumsum() - 1, -1)
+            self.indices.append(indices.astype(np.int32))
             self.width += int(is_kept.sum())
         self.roots = [np.sqrt(term.counts.weights) for term in self.features.terms]
 
     def matrix(self, samples: Samples, found: list[Counts], job: Job) -> Any:
+        """Return the samples' rows, from the counts that were `found` for each term."""
         scales = self.features.scales(found)
         for each in scales:
             check_finite(each, lambda i: f"{samples.name(i)} with itself")
         rows = [counts.powers(1) for counts in found]
         n_entries = sum(len(each.features) for each in rows)
         require_memory(12 * n_entries, "The features", "Transform the samples in batches.")
-        terms = list(zip(rows, self.numbers, self.roots, scales, strict=True))
+        terms = list(zip(rows, self.indices, self.roots, scales, strict=True))
         data, indices, starts = export_rows(terms, len(samples), job)
         # Much of scikit-learn takes only 32-bit indices.
         starts = starts.astype(np.int32) if len(data) < 2**31 else starts
@@ -58,10 +57,10 @@ class _Columns:
     def names(self, job: Job) -> list[str]:
         names: dict[str, None] = {}
         repeats: Counter[str] = Counter()
-        for term, numbers in zip(self.features.terms, self.numbers, strict=True):
+        for term, indices in zip(self.features.terms, self.indices, strict=True):
             prefix = "".join(f"{spell(column)}: " for column in term.path)
-            for own in term.space.names(np.flatnonzero(numbers >= 0), job):
-                name = plain = prefix + own
+            for feature in term.space.names(np.flatnonzero(indices >= 0), job):
+                name = plain = prefix + feature
                 while name in names:
                     repeats[plain] += 1
                     name = f"{plain} #{repeats[plain] + 1}"
@@ -70,7 +69,7 @@ class _Columns:
 
 
 @public
-class KernelVectorizer(TransformerMixin, KernelEstimator):  # type: ignore[misc]
+class KernelVectorizer(TransformerMixin, KernelEstimator, auto_wrap_output_keys=None):  # type: ignore[misc, call-arg]
     """A kernel's features as a ``scipy.sparse.csr_array``, for any scikit-learn model.
 
     With ``F = fit_transform(X)``, ``F @ F.T`` is ``kernel(X)`` and ``transform(Z) @ F.T`` is
@@ -129,11 +128,13 @@ class KernelVectorizer(TransformerMixin, KernelEstimator):  # type: ignore[misc]
             )
         samples = samples.take(slice(None))
         self._columns = _Columns(kernel, samples, min_df, job)
-        self.kernel_, self.samples_, self.min_df_ = kernel, samples.data, min_df
+        self.kernel_ = kernel
+        self.samples_ = samples.data
+        self.min_df_ = min_df
         return samples
 
     def _fitted_columns(self, job: Job) -> _Columns:
-        check_is_fitted(self)
+        self._check_fitted()
         if "_columns" not in vars(self):
             with muted(job):
                 samples = Samples.of(self.samples_, "samples_")
@@ -154,13 +155,17 @@ class KernelVectorizer(TransformerMixin, KernelEstimator):  # type: ignore[misc]
             return self._columns.matrix(samples, found, job)
 
     def transform(self, X: Any) -> Any:
-        """A row for each sample. Features that no training sample has count only in its norm."""
+        """Return a row for each sample. Features unseen in training count only in its norm."""
         samples = self._new_samples(X)
         with open_job(self.n_threads, self.progress) as job:
             columns = self._fitted_columns(job)
             return columns.matrix(samples, columns.features.find(samples, job), job)
 
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Change nothing: the features stay sparse, whatever container a pipeline asks for."""
+        return self
+
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """A readable name for each column. Where two would be the same, the second ends in "#2"."""
+        """Return a readable name for each column. The second of two equal ones ends in "#2"."""
         with open_job(self.n_threads, False) as job:
             return np.array(self._fitted_columns(job).names(job), object)

@@ -16,6 +16,7 @@ from .._core.runtime.machine import require_memory
 from .._core.runtime.types import PathLike
 from .._learners.base import KernelEstimator
 from .._version import __version__
+from .consistency import check_consistency
 from .values import Decoder, Encoder
 
 VERSION = 1
@@ -86,6 +87,7 @@ def load(path: PathLike) -> Any:
             model = Decoder(read_array).decode(manifest["model"])
             if not isinstance(model, Kernel | KernelEstimator):
                 raise ValueError("it holds no model")
+            check_consistency(model)
     return model
 
 

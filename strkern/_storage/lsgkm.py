@@ -13,6 +13,7 @@ import numpy as np
 from .._core.kernel import Kernel
 from .._core.samples.containers import Samples
 from .._kmers.kernels import GkmKernel
+from .._learners.solvers.problem import Solution
 from .._learners.svm import KernelSVC
 from .._readers.source import Source
 from .._readers.table import Options
@@ -52,9 +53,8 @@ def load_lsgkm(path: str | os.PathLike[str]) -> KernelSVC:
     model = KernelSVC(kernel, C=1.0)
     model.classes_ = np.array([-1, 1])
     fitted, samples = model._training_samples(Samples.of(sequences, source.name))
-    model._keep(
-        fitted, samples, sign * np.array([coef]), np.array([-sign * rho]), np.arange(len(coef))
-    )
+    solution = Solution(sign * np.array(coef), -sign * rho)
+    model._keep(fitted, samples, [solution], np.arange(len(coef)), keeps_all=True)
     return model
 
 

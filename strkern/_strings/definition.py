@@ -16,7 +16,7 @@ from .._core.runtime.parameters import COUNTINGS
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.case import Lowercase
 from .._core.samples.containers import Corpus, Samples
-from .._core.samples.encoding import MAX_SYMBOLS, Analyzer, encode_sequences, tokenize
+from .._core.samples.encoding import MAX_SYMBOLS, Analyzer, encode_sequences, pad, tokenize
 from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import locate
 from .segment_shares import position_shares
@@ -59,17 +59,12 @@ class Substrings:
     def unit(self) -> float:
         return float(self.decay ** min(self.min_length, MAX_SYMBOLS))
 
-    def _corpus(self, samples: Samples) -> Corpus:
-        if not self.padded:
-            return Corpus(samples)
-        texts = [f" {x} " if isinstance(x, str) and x else x for x in samples.objects()]
-        return Corpus(Samples(texts, samples.name))
-
     def tokenize(self, samples: Samples) -> list[Sequence[Any]]:
-        return tokenize(self._corpus(samples), self.analyzer, self.lowercase)
+        tokens = tokenize(Corpus(samples), self.analyzer, self.lowercase)
+        return list(map(pad, tokens)) if self.padded else tokens
 
-    def encode(self, samples: Samples) -> Sequences:
-        return encode_sequences(self._corpus(samples), self.analyzer, self.lowercase)
+    def encode(self, samples: Samples, job: Job | None = None) -> Sequences:
+        return encode_sequences(Corpus(samples), self.analyzer, self.lowercase, job, self.padded)
 
     def lengths_within(self, sequences: Sequences) -> tuple[int, int]:
         """min_length and max_length, clipped to just beyond the longest sample."""

@@ -9,23 +9,23 @@ from numpy.typing import NDArray
 from .._core.features.evidence import Evidence, Ranking
 from .._core.features.occurrences import CountedSpace, Occurrences
 from .._core.features.products import ProductTable
+from .._core.features.rows import Rows
 from .._core.features.space import Counts, FeatureSpace, full_rows, with_values
 from .._core.runtime.job import Job
 from .._core.runtime.machine import require_memory
 from .._core.runtime.text import spell
 from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Corpus, Samples
-from .._core.samples.numbering import Numbering
+from .._core.samples.containers import Samples
 from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import TextKind, Vocabulary
 from .definition import INDEX_HINT, Substrings
-from .ngrams import number_ngrams
+from .ngrams import NgramNumbering, count_ngrams
 from .segments import SEGMENT
 
 # Up to this length, listing every n-gram costs less than an automaton.
 MAX_NGRAM_LENGTH = 8
 _MAX_NAME_LENGTH = 100
-_BYTES_PER_NGRAM = 12
+_BYTES_PER_NGRAM = 8
 _BYTES_PER_SEGMENT = 80
 
 
@@ -41,18 +41,17 @@ class _SubstringSpace(FeatureSpace):
     stops: Integers
     lengths: Integers
 
-    def _encode_support(self, support: Samples) -> Sequences:
-        sequences = self.substrings.encode(support)
-        self.support, self.offsets = support, sequences.offsets
-        self.vocabulary, self.kind = (
-            Vocabulary(sequences),
-            TextKind(support, self.substrings.analyzer),
-        )
+    def _encode_support(self, support: Samples, job: Job) -> Sequences:
+        sequences = self.substrings.encode(support, job)
+        self.support = support
+        self.offsets = sequences.offsets
+        self.vocabulary = Vocabulary(sequences)
+        self.kind = TextKind(support, self.substrings.analyzer)
         return sequences
 
-    def _encode_new(self, samples: Samples) -> Sequences:
+    def _encode_new(self, samples: Samples, job: Job) -> Sequences:
         self.kind.check(samples)
-        return self.vocabulary.extend(self.substrings.encode(samples))
+        return self.vocabulary.extend(self.substrings.encode(samples, job))
 
     def spell(self, features: Integers, job: Job) -> list[Any]:
         stops, lengths = self.stops[features], self.lengths[features]
@@ -76,31 +75,33 @@ class NgramSpace(_SubstringSpace, CountedSpace):
 
     def __init__(self, substrings: Substrings) -> None:
         super().__init__(substrings.counting)
-        self.substrings, self.numbering = substrings, Numbering()
+        self.substrings = substrings
+        self.numbering = NgramNumbering()
         self.range = range(substrings.min_length, (substrings.max_length or 0) + 1)
         self.weight_by_length = substrings.weight_of(np.arange(self.range.stop))
 
-    def _number(
-        self, sequences: Sequences, numbering: Numbering, job: Job
-    ) -> tuple[Occurrences, Integers, Integers]:
-        n_ngrams, longest = len(sequences.symbols) * self.range[-1], self.range[-1]
-        if n_ngrams + numbering.first >= 2**31:
-            raise MemoryError(
-                "The samples hold over 2³¹ n-grams. Use fewer, or a smaller max_length"
-            )
-        require_memory(_BYTES_PER_NGRAM * n_ngrams, "Listing the n-grams", INDEX_HINT)
-        features, offsets, stops, lengths = number_ngrams(
-            sequences, self.range[0], longest, numbering, job
-        )
-        return Occurrences(features, offsets, self.weight_by_length[lengths]), stops, lengths
+    def _count(
+        self, sequences: Sequences, learns: bool, job: Job
+    ) -> tuple[Rows, Integers, Integers]:
+        size = _BYTES_PER_NGRAM * len(sequences.symbols) * self.range[-1]
+        require_memory(size, "Listing the n-grams", INDEX_HINT)
+        listing = "presence" if self.counting == "presence" else "counts"
+        return count_ngrams(sequences, self.range, listing, self.numbering, learns, job)
 
-    def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
-        sequences = self._encode_support(corpus.columns)
-        occurrences, self.stops, self.lengths = self._number(sequences, self.numbering, job)
-        return occurrences
+    def learn(self, support: Samples, job: Job) -> Counts:
+        rows, self.stops, self.lengths = self._count(self._encode_support(support, job), True, job)
+        return Counts(rows, self.weight_by_length[self.lengths])
+
+    def find(self, samples: Samples, job: Job) -> Counts:
+        rows, _, lengths = self._count(self._encode_new(samples, job), False, job)
+        return Counts(rows, self.weight_by_length[lengths])
 
     def occurrences(self, samples: Samples, job: Job) -> Occurrences:
-        return self._number(self._encode_new(samples), Numbering(self.numbering), job)[0]
+        sequences = self._encode_new(samples, job)
+        rows, _, lengths = count_ngrams(
+            sequences, self.range, "occurrences", self.numbering, False, job
+        )
+        return Occurrences(rows.features, rows.starts, self.weight_by_length[lengths])
 
     def place(self, sample: Samples, features: Ranking, shares: Floats) -> Evidence:
         [tokens] = self.substrings.tokenize(sample)
@@ -139,7 +140,7 @@ class SegmentSpace(_SubstringSpace):
         )
 
     def learn(self, support: Samples, job: Job) -> Counts:
-        sequences = self._encode_support(support)
+        sequences = self._encode_support(support, job)
         self.index = self.substrings.index(sequences, job)
         self.weights_up_to = self.substrings.weights_up_to(sequences)
         table, sizes = self._cut(sequences, job)
@@ -155,7 +156,7 @@ class SegmentSpace(_SubstringSpace):
         return Counts(full_rows(starts, table["state"], self._values_of(table)), self.weights)
 
     def find(self, samples: Samples, job: Job) -> Counts:
-        sequences, n = self._encode_new(samples), len(samples)
+        sequences, n = self._encode_new(samples, job), len(samples)
         table, sizes = self._cut(sequences, job)
         weights, values, whole = (
             self._weights_of(table),
@@ -174,7 +175,7 @@ class SegmentSpace(_SubstringSpace):
     def evidence(
         self, sample: Samples, counts: Counts, credits: Floats, n: int, job: Job
     ) -> Evidence:
-        segments = self.index.segments(self._encode_new(sample).symbols, job)
+        segments = self.index.segments(self._encode_new(sample, job).symbols, job)
         weights = self._weights_of(segments.table())
         each = np.divide(credits[:-1], weights, out=np.zeros(len(weights)), where=weights > 0)
         return self.substrings.evidence(sample, segments, each, n, job)

@@ -56,7 +56,7 @@ class _SubstringKernel(Kernel):
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         substrings = self._substrings
-        sequences = encode_sequences(corpus, substrings.analyzer, substrings.lowercase)
+        sequences = encode_sequences(corpus, substrings.analyzer, substrings.lowercase, job)
         problem = SubstringProblem(
             corpus,
             job,

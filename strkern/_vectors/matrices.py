@@ -43,10 +43,13 @@ class GaussianMatrix(BandedMatrix):
     def band(self, rows: Integers, width: int, lower: bool) -> Floats:
         centred, norms = self._centred
         sizes = norms[rows, None] + norms[:width]
-        distances = sizes - 2 * centred.block(rows, width, lower)
+        distances = centred.block(rows, width, lower)
+        distances *= -2
+        distances += sizes
         if isinstance(self.base, VectorMatrix):
             vectors = self.base.vectors
-            r, j = np.nonzero(~(distances > _CANCELLED * sizes))
+            sizes *= _CANCELLED
+            r, j = np.divmod(np.flatnonzero(~(distances > sizes)), width)
             cost_per_pair = (
                 vectors.nnz // len(norms) if sparse.issparse(vectors) else vectors.shape[1]
             )
@@ -56,7 +59,8 @@ class GaussianMatrix(BandedMatrix):
         else:
             self.check(rows, distances)
             self._settle(distances, sizes, lambda r, j: (int(rows[r]), j))
-        return np.exp(-self.gamma * distances, out=distances)
+        distances *= -self.gamma
+        return np.exp(distances, out=distances)
 
     def paired(self) -> Floats:
         n = self.corpus.n_columns

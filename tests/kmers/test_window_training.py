@@ -11,7 +11,7 @@ import strkern as sk
 from strkern._core.samples.containers import Corpus
 from strkern._kmers.expansion import table_product
 from strkern._kmers.kernels import _HammingKernel
-from strkern._learners import lesson
+from strkern._learners.linear import hinge
 from strkern._learners.solvers.solve import Solver
 
 X, Z = random_texts(45, 40, "ACGT" * 9 + "N"), random_texts(9, 40, "ACGT", seed=1)
@@ -37,7 +37,8 @@ def forced_product(kernel, samples, n_outputs, job):
 )
 def test_products_train_as_the_matrix_does(kernel, learner, n_classes, monkeypatch):
     # The classifier would stop early, at a different place for each solver.
-    monkeypatch.setattr(lesson, "_LARGEST_VIOLATIONS", (1e-4, 1e-4))
+    monkeypatch.setattr(hinge, "_GAP", 1e-4)
+    monkeypatch.setattr(hinge, "_UNWEIGHTED_TOLERANCE", 1e-4)
     y, weights = np.arange(len(X)) % n_classes, np.random.default_rng(0).choice([0, 0.1, 3], len(X))
     model = learner(kernel) if learner is sk.KernelRegressor else learner(kernel, C=1)
 

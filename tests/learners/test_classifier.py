@@ -5,15 +5,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import random_texts, random_trees
 
 import strkern as sk
-from strkern._core.samples import sequences
 
 N = 66
 NUMBERS = np.arange(N) % 11
@@ -68,17 +65,28 @@ def test_explanations_add_up_to_a_score_that_ignores_the_batch(model, y, kernel,
 
 @models
 @tables
-def test_threads_and_storage_change_nothing(model, y, X, new, tmp_path):
-    one, two = (clone(model).set_params(n_threads=n).fit(X, y) for n in (1, 2))
-    np.testing.assert_array_equal(one.dual_coef_, two.dual_coef_)
+def test_storage_changes_nothing(model, y, X, new, tmp_path):
+    one = clone(model).fit(X, y)
     sk.save(one, tmp_path / "model")
     stored = pickle.dumps(one)
     assert b"strkern._" not in stored
-    for other in (two, pickle.loads(stored), sk.load(tmp_path / "model")):
+    for other in (pickle.loads(stored), sk.load(tmp_path / "model")):
         np.testing.assert_array_equal(scores(other, new), scores(one, new))
         np.testing.assert_array_equal(other.predict(new), one.predict(new))
         if hasattr(one, "predict_proba"):
             np.testing.assert_array_equal(other.predict_proba(new), one.predict_proba(new))
+
+
+@models
+def test_threads_change_nothing(model, y):
+    """There are enough texts for every stage to start its threads."""
+    texts = [f"{x} {TEXTS[i % N]}" for i, x in enumerate(random_texts(2400, 30, "abcdefgé字 "))]
+    targets = y[np.arange(len(texts)) % N]
+    one, three = (clone(model).set_params(n_threads=n).fit(texts, targets) for n in (1, 3))
+    np.testing.assert_array_equal(one.dual_coef_, three.dual_coef_)
+    np.testing.assert_array_equal(scores(one, texts[::3]), scores(three, texts[::3]))
+    if hasattr(one, "predict_proba"):
+        np.testing.assert_array_equal(one.predict_proba(NEW), three.predict_proba(NEW))
 
 
 @pytest.mark.parametrize("n_classes", [2, 11])
@@ -170,15 +178,6 @@ def test_random_labels_give_no_confidence():
     assert model.predict_proba(random_texts(500, 40, seed=1)).max(axis=1).mean() < 0.58
 
 
-@given(st.lists(st.text("ab_1 .\n\0é\u0301字\U0001f600") | st.text(), max_size=6))
-def test_words_are_encoded_as_their_lists_are(texts):
-    quick = sequences.encode_words(texts)
-    plain = sequences.encode([sequences.words(text) for text in texts])
-    assert quick.vocabulary == plain.vocabulary
-    assert quick.symbols.tolist() == plain.symbols.tolist()
-    assert quick.offsets.tolist() == plain.offsets.tolist()
-
-
 def read_parts(folder):
     return (pd.read_csv(folder / f"{part}.tsv", sep="\t", quoting=3) for part in ("train", "test"))
 
@@ -225,7 +224,7 @@ FEW = ["good film", "bad film", "great fun", "awful mess", "good fun", "bad mess
 @pytest.mark.parametrize("direct_size", [0, 100])
 @pytest.mark.parametrize("weight", [1e-8, 1e-30, 1e-320])
 def test_a_tiny_weight_is_as_good_as_none(weight, direct_size, monkeypatch):
-    monkeypatch.setattr("strkern._learners.regressor._MAX_DIRECT_SIZE", direct_size)
+    monkeypatch.setattr("strkern._learners.linear.ridge._MAX_DIRECT_SIZE", direct_size)
     model, y = sk.KernelRegressor(weighting=None), [1, 0] * 3
     expected = model.fit(FEW[1:], y[1:]).predict(FEW)
     found = model.fit(FEW, y, [weight, 1, 1, 1, 1, 1]).predict(FEW)

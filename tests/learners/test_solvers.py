@@ -60,7 +60,7 @@ def only(solver, mixed=False):
     """
     with (
         pytest.MonkeyPatch.context() as patch,
-        spied(choice, "solve") as descent,
+        spied(choice, "Solver") as descent,
         spied(choice, "solve_by_libsvm") as by_libsvm,
         spied(solve, "_block") as blocks,
     ):
@@ -86,9 +86,9 @@ def only(solver, mixed=False):
 
 
 def solve_on_a_whole_matrix(kernel, samples, signs, C, weights, job):
-    problems = [Problem.hinge(row, C * weights) for row in signs]
-    solutions = choice.solve(problems, *lay_out(kernel, samples, job), samples, job)
-    return solutions, np.ones(len(samples))
+    design, implicit = lay_out(kernel, samples, job)
+    tasks = [solve.Task(Problem.hinge(row, C * weights), design) for row in signs]
+    return choice.Solver(implicit, samples, len(tasks), job).solve(tasks), np.ones(len(samples))
 
 
 def assert_optimal(solver, kernel, X, y, C=1.0, class_weight=None, sample_weight=None, mixed=False):
@@ -128,7 +128,7 @@ def test_every_solver_finds_the_optimum(solver, name):
 @pytest.mark.parametrize("solver", SOLVERS)
 class TestEverySolver:
     @pytest.mark.parametrize("C", [1e-4, 0.1, 1e4])
-    def test_extreme_prices(self, solver, C):
+    def test_extreme_values_of_c(self, solver, C):
         assert_optimal(solver, TEXT_KERNEL, TEXTS, labels(), C)
 
     @pytest.mark.parametrize("class_weight", [None, "balanced", {0: 0.2, 1: 3}])
@@ -150,9 +150,10 @@ class TestEverySolver:
 
     def test_threads_do_not_change_the_model(self, solver):
         with only(solver):
-            one, other = [
-                sk.KernelSVC(TEXT_KERNEL, n_threads=n).fit(TEXTS[:N], labels(3)) for n in (1, 3)
-            ]
+            # Enough texts to start the features' threads, except for blocks, which are slow.
+            X = TEXTS[:N] if solver == "blocks" else random_texts(400, 300, "abcdefghij ")
+            y = labels(3, len(X))
+            one, other = [sk.KernelSVC(TEXT_KERNEL, n_threads=n).fit(X, y) for n in (1, 3)]
         for name in ("support_", "dual_coef_", "intercept_"):
             np.testing.assert_array_equal(getattr(other, name), getattr(one, name))
 
@@ -179,7 +180,7 @@ def test_ctrl_c_stops_the_solves_under_way(n_threads, monkeypatch):
     monkeypatch.setattr(solve, "_LEAST_BUDGET", 3e9)
     samples, job = Samples.of(random_texts(300, 200), "X"), Job(n_threads, False)
     design, _ = lay_out(sk.SpectrumKernel(1, normalize=False), samples, job)
-    problems = [Problem.hinge(2.0 * labels(n=300) - 1, np.full(300, 1e6))] * 3
+    tasks = [solve.Task(Problem.hinge(2.0 * labels(n=300) - 1, np.full(300, 1e6)), design)] * 3
     begun, start = [], solve.Solver._begin
 
     def start_output(*arguments):
@@ -189,7 +190,7 @@ def test_ctrl_c_stops_the_solves_under_way(n_threads, monkeypatch):
     monkeypatch.setattr(solve.Solver, "_begin", start_output)
     job = Job(n_threads, False, lambda done: begun and interrupt(done))
     with pytest.raises(KeyboardInterrupt):
-        solve.solve(problems, design, None, samples, job, tolerance=-1e9)
+        solve.Solver(None, samples, 3, job).solve(tasks, tolerance=-1e9)
     assert 1 <= len(begun) <= n_threads
     assert all(output.is_open(-1e9) for output in begun)
 

@@ -4,10 +4,13 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from scipy import sparse
 from support import random_texts, random_trees
 
 import strkern as sk
-from strkern._learners import lesson, regressor
+from strkern._core import kernel as kernels
+from strkern._core.counted import _SAMPLES_PER_BLOCK
+from strkern._learners.linear import hinge, ridge
 
 N = 66
 TEXTS = random_texts(N, 24, "abcde  ")
@@ -67,17 +70,17 @@ def outputs(y):
     return y == np.unique(y)[1 if y.max() == 1 else 0 :, None]
 
 
-def ridge_solution(gram, y, ridge):
-    system = np.block([[gram + np.diag(ridge), np.ones((len(y), 1))], [np.ones(len(y)), 0]])
+def ridge_solution(gram, y, ridges):
+    system = np.block([[gram + np.diag(ridges), np.ones((len(y), 1))], [np.ones(len(y)), 0]])
     found = np.linalg.solve(system, np.append(y, 0))
     return found[:-1], found[-1]
 
 
-def squared_hinge_scores(gram, inside, prices):
+def squared_hinge_scores(gram, inside, sample_C):
     """Ridge regression on the samples inside the margin, until those stay the same."""
     signs, active = 2.0 * inside - 1, np.ones(N, bool)
     for _ in range(100):
-        coef, b = ridge_solution(gram[active][:, active], signs[active], 0.5 / prices[active])
+        coef, b = ridge_solution(gram[active][:, active], signs[active], 0.5 / sample_C[active])
         scores = gram[:, active] @ coef + b
         if ((signs * scores < 1) == active).all():
             return scores
@@ -103,28 +106,65 @@ def test_a_raw_term_is_not_normalised():
     np.testing.assert_allclose(model.decision_function(TEXTS + NEW), expected, atol=1e-5)
 
 
+VECTORS = np.random.default_rng(4).normal(size=(N, 37)) / 6 + 3
+THIN = sparse.csr_array(np.where(VECTORS > 3.1, 0.3, 0))
+OTHER_TERMS = {
+    "none": (0 * sk.LinearKernel(), VECTORS[:, :1]),
+    "trees": (sk.SubsetTreeKernel(), TREES),
+    "dense": (0.5 * sk.LinearKernel(), VECTORS),
+    "sparse": (sk.LinearKernel(), [THIN[[i]] for i in range(N)]),
+    "rbf": (sk.RBFKernel(), VECTORS),
+}
+
+
 @targets
-@pytest.mark.parametrize("case", ["lanes", "trees", "unweighted"])
-def test_the_solvers_reach_the_optimum(simd, monkeypatch, y, case):
-    monkeypatch.setattr(lesson, "_MEAN_VIOLATIONS", (1e-5, 0.15))
-    monkeypatch.setattr(lesson, "_LARGEST_VIOLATIONS", (1e-6, 0.1))
-    trees = sk.SubsetTreeKernel()
-    kernel, X = (KERNEL.on(0) + trees.on(1), ROWS) if case == "trees" else (KERNEL, TEXTS)
-    model = sk.KernelClassifier(kernel, C=2, weighting=None if case == "unweighted" else "class")
+@pytest.mark.parametrize(
+    ("other", "weighting", "solver"),
+    [
+        *((other, "class", "lanes") for other in OTHER_TERMS),
+        ("none", None, "lanes"),
+        ("dense", None, "lanes"),
+        ("trees", "class", "blocks"),
+    ],
+)
+def test_the_solvers_reach_the_optimum(simd, monkeypatch, y, other, weighting, solver):
+    if solver == "blocks" and (simd != "portable" or y.max() > 1):
+        pytest.skip("the blocks are slow, and use no vector instructions of their own")
+    monkeypatch.setattr(hinge, "_WEIGHTED_TOLERANCE", 1e-5)
+    monkeypatch.setattr(hinge, "_UNWEIGHTED_TOLERANCE", 1e-5)
+    monkeypatch.setattr(hinge, "_GAP", 1e-5)
+    monkeypatch.setattr(
+        hinge._HingeFit, "in_lanes" if solver == "blocks" else "output_by_output", None
+    )
+    if solver == "blocks":
+        monkeypatch.setattr(kernels, "_MAX_GRAM_BYTES", 8 * 50**2)
+    term, column = OTHER_TERMS[other]
+    kernel = KERNEL.on(0) if other == "none" else KERNEL.on(0) + term.on(1)
+    X = list(zip(TEXTS, column, strict=True))
+    model = sk.KernelClassifier(kernel, C=2, weighting=weighting)
     scores = model.fit(X, y, WEIGHTS).decision_function(X).reshape(N, -1)
-    rest = trees(TREES) if case == "trees" else 0
     for inside, found in zip(outputs(y), scores.T, strict=True):
-        gram = kernel(X) if case == "unweighted" else weighted_gram(inside, 0.75)[:N] + rest
-        expected = squared_hinge_scores(gram, inside, 2 * WEIGHTS)
+        gram = KERNEL(TEXTS) if weighting is None else weighted_gram(inside, 0.75)[:N]
+        expected = squared_hinge_scores(gram + term(column), inside, 2 * WEIGHTS)
         np.testing.assert_allclose(found, expected, atol=3e-4)
+
+
+def test_weighted_scores_do_not_depend_on_their_block():
+    y = TARGETS["eleven"]
+    model = sk.KernelClassifier(KERNEL).fit(TEXTS, y)
+    pairs = zip(outputs(y), model.dual_coef_, strict=True)
+    expected = np.array([weighted_gram(inside, 0.75) @ coef for inside, coef in pairs]).T
+    chosen = np.random.default_rng(0).integers(len(expected), size=2 * _SAMPLES_PER_BLOCK + 5)
+    scores = model.decision_function([(TEXTS + NEW)[i] for i in chosen])
+    np.testing.assert_allclose(scores, expected[chosen] + model.intercept_, atol=1e-5)
 
 
 @pytest.mark.parametrize("case", ["features", "direct", "matrix", "idf"])
 def test_the_regressor_has_the_closed_form(monkeypatch, case):
     if case != "direct":
-        monkeypatch.setattr(regressor, "_MAX_DIRECT_SIZE", 0)
-    direct, solve = [], regressor._solve_directly
-    monkeypatch.setattr(regressor, "_solve_directly", lambda *a: direct.append(1) or solve(*a))
+        monkeypatch.setattr(ridge, "_MAX_DIRECT_SIZE", 0)
+    direct, solve = [], ridge._solve_directly
+    monkeypatch.setattr(ridge, "_solve_directly", lambda *a: direct.append(1) or solve(*a))
     on_trees = case in ("direct", "matrix")
     kernel, X = (sk.SubsetTreeKernel(), TREES) if on_trees else (KERNEL, TEXTS)
     Z = X + (random_trees(9, seed=1) if on_trees else NEW)

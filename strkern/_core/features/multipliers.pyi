@@ -5,7 +5,19 @@ from ..runtime.types import Floats, Integers
 from .rows import Rows
 
 class Multipliers:
-    def __init__(self, table: Floats, places: Integers, exceptions: Any) -> None: ...
+    n_outputs: int
+    def __init__(
+        self,
+        by_frequency: Floats,
+        ranks: Integers,
+        exceptions: Any,
+        of_members: Floats,
+        owners: Integers,
+        classes: Any,
+    ) -> None: ...
+    def to_array(self, n_features: int, first: int, width: int) -> Floats: ...
+    def of_singletons(self, owners: Integers, first: int, width: int) -> Floats: ...
+    def cache(self, n_cells: int) -> None: ...
     def weighted_sums(
         self, rows: Rows, weights: Floats, later_weights: Floats, job: Job
     ) -> Floats: ...

@@ -92,9 +92,9 @@ class CountedSpace(FeatureSpace):
     def __init__(self, counting: str = "count") -> None:
         self.counting, self.takes_minimum = counting, counting == "intersection"
 
-    @abstractmethod
     def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
-        """Start the numbering, and keep what `occurrences` needs to go on from it."""
+        """Start the numbering. A space that has a `learn` of its own needs none of this."""
+        raise NotImplementedError
 
     @abstractmethod
     def occurrences(self, samples: Samples, job: Job) -> Occurrences: ...

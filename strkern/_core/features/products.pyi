@@ -6,8 +6,13 @@ from .rows import Rows
 CELLS_PER_ENTRY: float
 
 class ProductTable:
-    def __init__(self, rows: Rows, n_features: int, coef: Floats, job: Job) -> None: ...
-    def score(
-        self, rows: Rows, weights: Floats, job: Job, multipliers: Multipliers | None = None
-    ) -> Floats: ...
+    def __init__(
+        self,
+        rows: Rows,
+        n_features: int,
+        coef: Floats,
+        job: Job,
+        multipliers: Multipliers | None = None,
+    ) -> None: ...
+    def score(self, rows: Rows, weights: Floats, job: Job) -> Floats: ...
     def combined(self, output_signs: Floats) -> Floats: ...

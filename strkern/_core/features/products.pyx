@@ -6,217 +6,260 @@ list.
 """
 
 cimport cython
-from libc.string cimport memset
 from libcpp.vector cimport vector
 
 import numpy as np
 
-from ..runtime.common cimport i32, i64, prefetch
+from ..runtime.common cimport NONE, i32, i64, prefetch
 from ..runtime.job cimport Job, Worker, tick
+from ..runtime.vector_loops cimport add_scaled
 from .multipliers cimport Multipliers, multipliers_of
-from .rows cimport Row, Rows, row_of, value_at
+from .rows cimport Row, Rows, RowWorker, n_items_of, row_of, value_at
 
 cdef enum:
-    ROWS_PER_ITEM = 16
     # Features are dealt out to threads in runs, so that few cache lines are shared.
     RUN_BITS = 8
+    AHEAD = 12
 
 # The sums that are written out take no more memory than the rows that they came from.
 CELLS_PER_ENTRY = 0.5
 
 
+cdef struct Coefficient:
+    i64 output
+    double value
+
+
 @cython.final
 cdef class ProductTable:
-    """`coef` has a row for each sample, and a column for each output."""
+    """`coef` has a row for each sample, and a column for each output.
+
+    With `multipliers`, each feature's sums are multiplied by those.
+    """
 
     cdef const double[:, ::1] coef
+    cdef Multipliers multipliers
+    cdef i64 n_features, n_outputs
     cdef double[:, ::1] sums
-    cdef i64[::1] places  # a feature's row of `sums`, or else -1 - the start of its list
-    cdef i32[::1] samples  # each list ends in -1
+    # A feature's row of `sums`, or else -1 - the start of its list. Empty if all have their rows.
+    cdef i64[::1] places
+    cdef i32[::1] samples  # each list ends in NONE
     cdef double[::1] values  # beside the samples, unless all are 1
-    cdef i64 n_outputs
-    # The outputs in which each sample has a coefficient, which with many outputs are few.
-    cdef const i64[::1] output_starts
-    cdef const i32[::1] outputs
-    cdef const double[::1] nonzero
+    # Each sample's coefficients that are not zero, which with many outputs are few.
+    cdef vector[i64] nonzero_starts
+    cdef vector[Coefficient] nonzero
 
-    def __init__(self, Rows rows, i64 n_features, coef, Job job):
-        self.coef, self.n_outputs = coef, coef.shape[1]
-        is_used = coef != 0
-        self.output_starts, self.nonzero = np.append(0, is_used.sum(axis=1).cumsum()), coef[is_used]
-        self.outputs = (np.flatnonzero(is_used) % self.n_outputs).astype(np.int32)
-        frequencies = rows.frequencies(n_features)
-        n_at_least = np.bincount(frequencies, minlength=1)[::-1].cumsum()[::-1]
-        room = max(CELLS_PER_ENTRY * len(rows.features), n_features) / self.n_outputs
-        is_frequent = frequencies >= np.count_nonzero(n_at_least > room)
-        list_sizes = np.where(is_frequent, 0, frequencies + np.int64(1))
-        ends = list_sizes.cumsum()
-        self.places = np.where(is_frequent, is_frequent.cumsum() - 1, list_sizes - ends - 1)
-        self.sums = np.zeros((np.count_nonzero(is_frequent), self.n_outputs))
-        self.samples = np.full(list_sizes.sum(), -1, np.int32)
-        self.values = np.ones(len(self.samples) if len(rows.values) else 0)
+    def __init__(self, Rows rows, i64 n_features, coef, Job job, Multipliers multipliers=None):
+        self.coef = coef
+        self.multipliers = multipliers
+        self.n_features = n_features
+        self.n_outputs = coef.shape[1]
+        self.list_nonzero()
+        n_rows = int(max(CELLS_PER_ENTRY * len(rows.features), n_features) / self.n_outputs)
+        n_postings = 0
+        self.places = np.empty(0, np.int64)
+        if n_rows < n_features:
+            n_rows, n_postings = self.place(rows.frequencies(n_features, job), n_rows)
+        self.sums = np.zeros((min(n_rows, n_features), self.n_outputs))
+        self.samples = np.full(n_postings, NONE, np.int32)
+        self.values = np.empty(n_postings if len(rows.values) else 0)
         n_parts = 1 << (min(job.n_threads, len(rows.features) // 200_000 + 1).bit_length() - 1)
-        cursors = ends - list_sizes
-        job.run(lambda: Folder(self, rows, cursors, n_parts), n_parts)
+        job.run(lambda: CoefAccumulator(self, rows, n_parts), n_parts)
 
-    def score(self, Rows rows, const double[::1] weights, Job job, Multipliers multipliers=None):
-        """Σ value · weight · the feature's sums, over each row. Unknown features add nothing."""
+    cdef int list_nonzero(self) except -1:
+        cdef i64 i, k
+        self.nonzero_starts.push_back(0)
+        for i in range(self.coef.shape[0]):
+            for k in range(self.n_outputs):
+                if self.coef[i, k] != 0:
+                    self.nonzero.push_back(Coefficient(k, self.coef[i, k]))
+            self.nonzero_starts.push_back(self.nonzero.size())
+        return 0
+
+    cdef place(self, frequencies, i64 max_rows):
+        """Point each rare feature at its list's end. Return the numbers of rows and of postings."""
+        n_at_least = np.bincount(frequencies)[::-1].cumsum()
+        cdef i64 min_frequency = np.count_nonzero(n_at_least > max_rows)
+        cdef i64 n_rows = 0, n_postings = 0, feature
+        cdef const i32[::1] frequency_of = frequencies
+        self.places = np.empty(self.n_features, np.int64)
+        for feature in range(self.n_features):
+            if frequency_of[feature] >= min_frequency:
+                self.places[feature] = n_rows
+                n_rows += 1
+            else:
+                n_postings += frequency_of[feature] + 1
+                self.places[feature] = -n_postings
+        return n_rows, n_postings
+
+    def score(self, Rows rows, const double[::1] weights, Job job):
+        """Return Σ value · weight · the feature's sums, by row. Unknown features add nothing."""
         scores = np.zeros((rows.n_samples, self.n_outputs))
-        n_items = (rows.n_samples + ROWS_PER_ITEM - 1) // ROWS_PER_ITEM
-        job.run(lambda: Scorer(self, rows, weights, multipliers, scores), n_items)
+        job.run(lambda: Scorer(self, rows, weights, scores), n_items_of(rows))
         return scores
 
     def combined(self, const double[::1] output_signs):
-        """Each feature's sums, times the signs and added up."""
-        cdef const double[::1] by_row = np.asarray(self.sums) @ output_signs
-        cdef const double[::1] by_sample = np.asarray(self.coef) @ output_signs
-        cdef i64 feature, posting
-        result = np.zeros(self.places.shape[0])
+        """Return each feature's sums, times the signs and added up."""
+        cdef Scorer scorer = Scorer(self, None, None, None)
+        cdef vector[double] sums
+        cdef i64 feature, k
+        result = np.zeros(self.n_features)
         cdef double[::1] totals = result
-        for feature in range(self.places.shape[0]):
-            if self.places[feature] >= 0:
-                totals[feature] = by_row[self.places[feature]]
-                continue
-            posting = -1 - self.places[feature]
-            while self.samples[posting] >= 0:
-                totals[feature] += self.value(posting) * by_sample[self.samples[posting]]
-                posting += 1
+        for feature in range(self.n_features):
+            sums.assign(<size_t>self.n_outputs, 0.0)
+            scorer.add_feature(sums.data(), feature, 1, False)
+            for k in range(self.n_outputs):
+                totals[feature] += output_signs[k] * sums[k]
         return result
 
-    cdef inline void add_coef(self, double* sums, i64 i, double factor) noexcept nogil:
-        cdef i64 start = self.output_starts[i], stop = self.output_starts[i + 1], index
-        if 3 * (stop - start) > self.n_outputs:
-            add(sums, &self.coef[i, 0], factor, self.n_outputs)
-            return
-        for index in range(start, stop):
-            sums[self.outputs[index]] += factor * self.nonzero[index]
-
-    cdef inline double value(self, i64 posting) noexcept nogil:
-        return self.values[posting] if self.values.shape[0] else 1
+    cdef inline i64 place_of(self, i64 feature) noexcept nogil:
+        return self.places[feature] if self.places.shape[0] else feature
 
 
 @cython.final
-cdef class Folder(Worker):
+cdef class CoefAccumulator(Worker):
     """Takes a part of the features through all the rows, so that threads change no sum."""
 
     cdef ProductTable table
     cdef Rows rows
-    cdef i64[::1] cursors
     cdef i64 n_parts
     cdef vector[i32] entries
+    cdef vector[float] scratch
 
-    def __init__(self, table, rows, cursors, n_parts):
-        self.table, self.rows, self.cursors, self.n_parts = table, rows, cursors, n_parts
+    def __init__(self, ProductTable table, rows, n_parts):
+        self.scratch.resize(table.n_outputs + 16)
+        self.table = table
+        self.rows = rows
+        self.n_parts = n_parts
 
     cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 i
+        cdef i64 i, feature
         for i in range(self.rows.n_samples):
-            if self.table.output_starts[i] < self.table.output_starts[i + 1]:
-                self.fold(i, row_of(self.rows.arrays, i), item)
+            if self.table.nonzero_starts[i] < self.table.nonzero_starts[i + 1]:
+                self.add_row(i, row_of(self.rows.arrays, i), item)
+        for feature in range(self.table.n_features if self.table.multipliers is not None else 0):
+            if self.owns(feature, item) and self.table.place_of(feature) >= 0:
+                self.multiply(feature, &self.table.sums[self.table.place_of(feature), 0])
         return 0
 
-    cdef int fold(self, i64 i, Row row, i64 part) except -1 nogil:
-        cdef i64 n_own = 0, entry, index, place
-        cdef i64 first_output = self.table.outputs[self.table.output_starts[i]]
+    cdef inline bint owns(self, i64 feature, i64 part) noexcept nogil:
+        return feature >> RUN_BITS & self.n_parts - 1 == part
+
+    cdef inline int multiply(self, i64 feature, double* sums) except -1 nogil:
+        cdef i64 k
+        cdef const float* multipliers = multipliers_of(
+            self.table.multipliers, feature, self.scratch.data()
+        )
+        for k in range(self.table.n_outputs):
+            sums[k] *= multipliers[k]
+        return 0
+
+    cdef int add_row(self, i64 i, Row row, i64 part) except -1 nogil:
+        cdef i64 n_own = 0, n = self.table.n_outputs, entry, index, place
+        cdef const Coefficient* nonzero = &self.table.nonzero[self.table.nonzero_starts[i]]
+        cdef i64 n_nonzero = self.table.nonzero_starts[i + 1] - self.table.nonzero_starts[i], k
+        cdef double* sums = &self.table.sums[0, 0] if self.table.sums.shape[0] else NULL
         cdef double value
-        self.entries.resize(row.size + 1)
+        self.entries.resize(max(self.entries.size(), <size_t>row.size + 1))
+        cdef i32* entries = self.entries.data()
         for entry in range(row.size):
-            self.entries[n_own] = entry
-            n_own += row.features[entry] >> RUN_BITS & self.n_parts - 1 == part
-            prefetch(&self.table.places[row.features[entry]])
+            entries[n_own] = entry
+            n_own += self.owns(row.features[entry], part)
+        if n == 1 and not self.table.places.shape[0]:
+            for index in range(n_own):
+                sums[row.features[entries[index]]] += nonzero.value * value_at(row, entries[index])
+            return tick(self, row.size * 2)
+        for index in range(n_own if self.table.places.shape[0] else 0):
+            prefetch(&self.table.places[row.features[entries[index]]])
         for index in range(n_own):
-            place = self.table.places[row.features[self.entries[min(index + 12, n_own - 1)]]]
+            place = self.table.place_of(row.features[entries[min(index + AHEAD, n_own - 1)]])
             if place >= 0:
-                prefetch(&self.table.sums[place, first_output])
-            entry = self.entries[index]
-            place, value = self.table.places[row.features[entry]], value_at(row, entry)
-            if place >= 0:
-                self.table.add_coef(&self.table.sums[place, 0], i, value)
+                prefetch(sums + place * n + nonzero.output)
+                prefetch(sums + place * n + nonzero[n_nonzero - 1].output)
             else:
-                place = self.cursors[row.features[entry]]
-                self.cursors[row.features[entry]] += 1
-                self.table.samples[place] = i
-                if value != 1:
-                    self.table.values[place] = value
+                prefetch(&self.table.samples[-1 - place])
+            entry = entries[index]
+            place = self.table.place_of(row.features[entry])
+            value = value_at(row, entry)
+            if place < 0:
+                self.add_posting(row.features[entry], i, value)
+            elif 4 * n_nonzero > n:
+                add_scaled(sums + place * n, &self.table.coef[i, 0], value, n, self.job.avx2)
+            else:
+                for k in range(n_nonzero):
+                    sums[place * n + nonzero[k].output] += value * nonzero[k].value
         return tick(self, row.size * 8)
+
+    cdef inline void add_posting(self, i64 feature, i64 i, double value) noexcept nogil:
+        """A list is filled from its end, so that its feature's place ends up at its start."""
+        self.table.places[feature] += 1
+        cdef i64 posting = -1 - self.table.places[feature]
+        self.table.samples[posting] = i
+        if self.table.values.shape[0]:
+            self.table.values[posting] = value
 
 
 @cython.final
-cdef class Scorer(Worker):
+cdef class Scorer(RowWorker):
     cdef ProductTable table
-    cdef Rows rows
     cdef const double[::1] weights
     cdef double[:, ::1] scores
-    cdef Multipliers multipliers
-    cdef vector[double] sums
     cdef vector[float] scratch
 
-    def __init__(self, table, rows, weights, multipliers, scores):
-        self.multipliers = multipliers
-        self.sums.resize(scores.shape[1])
-        self.scratch.resize(scores.shape[1])
-        self.table, self.rows, self.weights, self.scores = table, rows, weights, scores
+    def __init__(self, ProductTable table, rows, weights, scores):
+        self.table = table
+        self.rows = rows
+        self.weights = weights
+        self.scores = scores
+        self.scratch.assign(<size_t>table.n_outputs + 16, 1.0)
 
-    cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 i
-        for i in range(item * ROWS_PER_ITEM, min((item + 1) * ROWS_PER_ITEM, self.rows.n_samples)):
-            self.score(row_of(self.rows.arrays, i), &self.scores[i, 0])
-        return 0
-
-    cdef int score(self, Row row, double* scores) except -1 nogil:
-        cdef i64 n_known = self.table.places.shape[0], n = self.table.n_outputs, entry, feature, k
-        cdef const double* sums
-        cdef const float* multipliers
-        cdef double factor
+    cdef int visit(self, i64 i, Row row) except -1 nogil:
+        cdef i64 entry, feature
         for entry in range(row.size):
             self.fetch(
-                row.features[min(entry + 6, row.size - 1)],
-                row.features[min(entry + 16, row.size - 1)],
+                row.features[min(entry + AHEAD // 2, row.size - 1)],
+                row.features[min(entry + AHEAD, row.size - 1)],
             )
             feature = row.features[entry]
-            if feature >= n_known:
-                continue
-            sums, factor = self.sums_of(feature), value_at(row, entry) * self.weights[feature]
-            if self.multipliers is None:
-                add(scores, sums, factor, n)
-                continue
-            multipliers = multipliers_of(self.multipliers, feature, self.scratch.data())
-            for k in range(n):
-                scores[k] += factor * multipliers[k] * sums[k]
-        return tick(self, row.size * n)
+            if feature < self.table.n_features:
+                self.add_feature(
+                    &self.scores[i, 0], feature, value_at(row, entry) * self.weights[feature],
+                    self.job.avx2,
+                )
+        return tick(self, row.size * self.table.n_outputs)
+
+    cdef inline void add_feature(
+        self, double* scores, i64 feature, double factor, bint avx2
+    ) noexcept nogil:
+        cdef i64 place = self.table.place_of(feature), posting = -1 - place, index, i
+        cdef const float* multipliers = self.scratch.data()
+        cdef Coefficient coef
+        cdef double value
+        if place >= 0:
+            add_scaled(scores, &self.table.sums[place, 0], factor, self.table.n_outputs, avx2)
+            return
+        if self.table.multipliers is not None and self.table.samples[posting] != NONE:
+            multipliers = multipliers_of(self.table.multipliers, feature, self.scratch.data())
+        while self.table.samples[posting] != NONE:
+            i = self.table.samples[posting]
+            value = factor * self.table.values[posting] if self.table.values.shape[0] else factor
+            for index in range(self.table.nonzero_starts[i], self.table.nonzero_starts[i + 1]):
+                coef = self.table.nonzero[index]
+                scores[coef.output] += value * coef.value * multipliers[coef.output]
+            posting += 1
 
     cdef inline void fetch(self, i64 soon, i64 later) noexcept nogil:
-        cdef i64 n_known = self.table.places.shape[0], line, place
-        if later < n_known:
-            prefetch(&self.table.places[later])
+        cdef i64 line, place
+        if later < self.table.n_features:
             prefetch(&self.weights[later])
-            if self.multipliers is not None:
-                prefetch(&self.multipliers.places[later])
-                prefetch(&self.multipliers.starts[later])
-        if soon >= n_known:
+        if later < self.table.places.shape[0]:
+            prefetch(&self.table.places[later])
+        if soon >= self.table.n_features:
             return
-        place = self.table.places[soon]
+        place = self.table.place_of(soon)
         if place < 0:
             prefetch(&self.table.samples[-1 - place])
+            if self.table.values.shape[0]:
+                prefetch(&self.table.values[-1 - place])
         for line in range((self.table.n_outputs + 7) // 8 if place >= 0 else 0):
             prefetch(&self.table.sums[place, 8 * line])
-        for line in range(0 if self.multipliers is None else (self.table.n_outputs + 15) // 16):
-            prefetch(&self.multipliers.table[self.multipliers.places[soon], 16 * line])
-
-    cdef inline const double* sums_of(self, i64 feature) noexcept nogil:
-        cdef i64 place = self.table.places[feature], n = self.table.n_outputs, sample
-        if place >= 0:
-            return &self.table.sums[place, 0]
-        memset(self.sums.data(), 0, n * sizeof(double))
-        place = -1 - place
-        while self.table.samples[place] >= 0:
-            sample = self.table.samples[place]
-            self.table.add_coef(self.sums.data(), sample, self.table.value(place))
-            place += 1
-        return self.sums.data()
-
-
-cdef inline void add(double* total, const double* terms, double factor, i64 n) noexcept nogil:
-    cdef i64 i
-    for i in range(n):
-        total[i] += factor * terms[i]

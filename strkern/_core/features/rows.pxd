@@ -1,4 +1,5 @@
 from ..runtime.common cimport i32, i64
+from ..runtime.job cimport Worker
 
 
 # The first `n_values` features have these values. The others, which are most, have the value 1.
@@ -20,6 +21,17 @@ cdef class Rows:
     cdef readonly object starts, features, value_starts, values
     cdef readonly i64 n_samples
     cdef RowArrays arrays
+
+
+cdef class RowWorker(Worker):
+    cdef Rows rows
+
+    cdef int visit(self, i64 i, Row row) except -1 nogil
+
+
+cdef inline i64 n_items_of(Rows rows) noexcept nogil:
+    """Return into how many runs a `RowWorker` cuts the rows."""
+    return min(rows.n_samples, rows.arrays.starts[rows.n_samples] // 16_384 + 1)
 
 
 cdef inline Row row_of(const RowArrays& rows, i64 i) noexcept nogil:

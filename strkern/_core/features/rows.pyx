@@ -1,20 +1,16 @@
 """Φ as a sparse row for each sample, at four bytes an entry where the value is 1."""
 
 cimport cython
-from libc.math cimport log
 from libc.string cimport memcpy, memmove
 from libcpp.vector cimport vector
 
 import numpy as np
-from scipy import sparse
 
 from ..runtime.common cimport NONE, leading_zeros, to_array, u64
 from ..runtime.job cimport Job, Worker, tick
 
 cdef enum:
     OCCURRENCES_PER_ITEM = 1 << 16
-
-cdef double[64] DAMPED = [1 + log(max(count, 1)) for count in range(64)]
 
 
 @cython.final
@@ -46,118 +42,70 @@ cdef class Rows:
                 values[self.arrays.starts[i] + entry] = value_at(row, entry)
         return result
 
-    def frequencies(self, i64 n_features):
-        """How many rows have each feature."""
-        cdef i64 entry
-        result = np.zeros(n_features, np.int32)
-        cdef i32[::1] counts = result
-        with nogil:
-            for entry in range(self.arrays.starts[self.n_samples]):
-                counts[self.arrays.features[entry]] += 1
-        return result
+    def frequencies(self, i64 n_features, Job job):
+        """Return how many rows have each feature."""
+        # Each part has a tally of its own, which must be small beside its entries.
+        cdef i64 n_parts = min(job.n_threads, len(self.features) // (2 * n_features + 50_000) + 1)
+        tallies = [np.zeros(n_features, np.int32) for _ in range(n_parts)]
+        parts = np.array_split(self.features, n_parts)
+        job.map(lambda part, _: tally(parts[part], tallies[part]), n_parts)
+        for other in tallies[1:]:
+            tallies[0] += other
+        return tallies[0]
 
-    def damp(self):
-        """In place, 1 + ln(value) for each value above 1."""
-        cdef double[::1] values = self.values
-        cdef i64 entry
-        with nogil:
-            for entry in range(values.shape[0]):
-                if 1 <= values[entry] < 64 and values[entry] == <int>values[entry]:
-                    values[entry] = DAMPED[<int>values[entry]]
-                elif values[entry] > 1:
-                    values[entry] = 1 + log(values[entry])
+    def weighted_sums(self, weights, later_weights, bint squared=False, Job job=None):
+        """Return Σ weight · value, or its square, by row. `later_weights` follow `weights`."""
+        sums = np.empty(self.n_samples)
+        job = job or Job(1, 0)
+        job.run(lambda: RowSummer(self, weights, later_weights, squared, sums), n_items_of(self))
+        return sums
 
-    def frequencies_by_group(self, i64 n_features, groups):
-        """How many rows of each group have each feature. Both are SciPy CSR matrices, by group."""
-        cdef const i64[::1] starts = groups.indptr.astype(np.int64)
-        cdef const i64[::1] samples = groups.indices.astype(np.int64)
-        cdef i32[::1] tally = np.zeros(n_features, np.int32)
-        cdef vector[i32] counts, features
-        cdef vector[i64] ends = vector[i64](1)
-        cdef i64 group, member, entry, feature
-        cdef Row row
-        with nogil:
-            for group in range(starts.shape[0] - 1):
-                for member in range(starts[group], starts[group + 1]):
-                    row = row_of(self.arrays, samples[member])
-                    for entry in range(row.size):
-                        tally[row.features[entry]] += 1
-                for feature in range(n_features):
-                    if tally[feature]:
-                        features.push_back(feature)
-                        counts.push_back(tally[feature])
-                        tally[feature] = 0
-                ends.push_back(features.size())
-        entries = [to_array(counts.data(), counts.size(), np.int32)]
-        entries.append(to_array(features.data(), features.size(), np.int32))
-        entries.append(to_array(ends.data(), ends.size(), np.int64))
-        return sparse.csr_array(tuple(entries), (groups.shape[0], n_features))
 
-    def split(self, const i32[::1] numbers, i64 n_kept):
-        """Rows with a new number for each feature, and the entries whose number is -1.
+cdef tally(const i32[::1] features, i32[::1] counts):
+    cdef i64 entry
+    with nogil:
+        for entry in range(features.shape[0]):
+            counts[features[entry]] += 1
 
-        `n_kept` entries have a number. The others come as their samples, features and values.
-        """
-        cdef i64 n_dropped = len(self.features) - n_kept, size = 0, n_values = 0, gone = 0, i, entry
-        cdef Rows kept = Rows(
-            np.zeros_like(self.starts), np.empty(n_kept + 1, np.int32),
-            np.zeros_like(self.starts), np.empty(len(self.values) + 1),
-        )
-        dropped, dropped_values = np.empty((2, n_dropped + 1), np.int32), np.ones(n_dropped + 1)
-        cdef i64[::1] starts = kept.starts, value_starts = kept.value_starts
-        cdef i32[::1] features = kept.features, lone_samples = dropped[0], lone = dropped[1]
-        cdef double[::1] values = kept.values, lone_values = dropped_values
-        cdef bint is_kept
-        cdef Row row
-        with nogil:
-            for i in range(self.n_samples):
-                row = row_of(self.arrays, i)
-                for entry in range(row.size):
-                    features[size] = numbers[row.features[entry]]
-                    is_kept = features[size] != NONE
-                    lone_samples[gone], lone[gone] = i, row.features[entry]
-                    if entry < row.n_values:
-                        values[n_values] = row.values[entry]
-                        lone_values[gone] = 1 if is_kept else row.values[entry]
-                        n_values += is_kept
-                    size += is_kept
-                    gone += not is_kept
-                starts[i + 1], value_starts[i + 1] = size, n_values
-        kept.features, kept.values = kept.features[:size], kept.values[:n_values]
-        return kept, (*dropped[:, :gone], dropped_values[:gone])
 
-    def add_scaled(self, const double[::1] factors, double[::1] totals, bint squared=False):
-        """Add each row or its square, times its factor, to a total for each feature."""
-        cdef i64 i, entry
-        cdef Row row
-        with nogil:
-            for i in range(self.n_samples):
-                row = row_of(self.arrays, i)
-                for entry in range(row.size if factors[i] else 0):
-                    totals[row.features[entry]] += factors[i] * value_at(row, entry) * (
-                        value_at(row, entry) if squared else 1
-                    )
+cdef class RowWorker(Worker):
+    """Visits each row once. An item is a run of rows."""
 
-    def weighted_sums(
-        self, const double[::1] weights, const double[::1] later_weights, bint squared=False
-    ):
-        """Σ weight · value, or its square, over each row. `later_weights` follow `weights`."""
-        cdef i64 n_known = weights.shape[0], i, entry, feature
-        cdef double total, value
-        cdef Row row
-        result = np.empty(self.n_samples)
-        cdef double[::1] sums = result
-        with nogil:
-            for i in range(self.n_samples):
-                row, total = row_of(self.arrays, i), 0
-                for entry in range(row.size):
-                    feature = row.features[entry]
-                    value = value_at(row, entry)
-                    total += (value * value if squared else value) * (
-                        weights[feature] if feature < n_known else later_weights[feature - n_known]
-                    )
-                sums[i] = total
-        return result
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef i64 n_items = n_items_of(self.rows), n_samples = self.rows.n_samples, i
+        for i in range(n_samples * item // n_items, n_samples * (item + 1) // n_items):
+            self.visit(i, row_of(self.rows.arrays, i))
+        return 0
+
+    cdef int visit(self, i64 i, Row row) except -1 nogil:
+        raise NotImplementedError
+
+
+@cython.final
+cdef class RowSummer(RowWorker):
+    cdef const double[::1] weights, later_weights
+    cdef bint squared
+    cdef double[::1] sums
+
+    def __init__(self, rows, weights, later_weights, squared, sums):
+        self.rows = rows
+        self.weights = weights
+        self.later_weights = later_weights
+        self.squared = squared
+        self.sums = sums
+
+    cdef int visit(self, i64 i, Row row) except -1 nogil:
+        cdef i64 n_known = self.weights.shape[0], entry, feature
+        cdef double total = 0, value
+        for entry in range(row.size):
+            feature = row.features[entry]
+            value = value_at(row, entry)
+            total += (value * value if self.squared else value) * (
+                self.weights[feature] if feature < n_known
+                else self.later_weights[feature - n_known]
+            )
+        self.sums[i] = total
+        return 0
 
 
 cdef struct Tally:

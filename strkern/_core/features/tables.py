@@ -7,18 +7,23 @@ from ..runtime.job import Job
 from ..runtime.machine import require_memory
 from ..runtime.types import Floats, Integers
 from .levels import Levels
+from .multipliers import Multipliers
 from .products import ProductTable
 from .rows import Rows
 from .terms import Term
 
 
-def fold_term(term: Term, coef: Floats, job: Job) -> "ProductTable | MinimumTable":
-    """`coef` has a row for each sample, and a column for each output."""
+def fold_term(
+    term: Term, coef: Floats, job: Job, multipliers: Multipliers | None = None
+) -> "ProductTable | MinimumTable":
+    """Return a term's table. `coef` has a row for each sample, and a column for each output."""
     rows = term.counts.rows
-    require_memory(24 * len(rows.features), "Weighing the features", "Use fewer samples.")
     if term.space.takes_minimum:
+        require_memory(40 * len(rows.features), "Weighing the features", "Use fewer samples.")
         return MinimumTable(rows, term.n_features, coef)
-    return ProductTable(rows, term.n_features, np.ascontiguousarray(coef), job)
+    size = 8 * term.n_features if coef.shape[1] == 1 else 20 * len(rows.features)
+    require_memory(size, "Weighing the features", "Use fewer samples.")
+    return ProductTable(rows, term.n_features, np.ascontiguousarray(coef), job, multipliers)
 
 
 class MinimumTable:

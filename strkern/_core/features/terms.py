@@ -61,10 +61,10 @@ class Term:
         space = LevelSpace(self.space, self.counts)
         return replace(self, space=space, counts=space.support_counts())
 
-    def self_values(self, counts: Counts) -> Floats:
+    def self_values(self, counts: Counts, job: Job | None = None) -> Floats:
         squared = not self.space.takes_minimum
         if counts.portions is None:
-            return counts.rows.weighted_sums(self.counts.weights, counts.weights, squared)
+            return counts.rows.weighted_sums(self.counts.weights, counts.weights, squared, job)
         with np.errstate(over="ignore"):
             return counts.powers(1 + squared).weighted_sums(self.counts.weights, counts.weights)
 
@@ -117,10 +117,10 @@ class Features:
     def find(self, samples: Samples, job: Job) -> list[Counts]:
         return [term.find(samples, job) for term in steps(job, self.terms)]
 
-    def scales(self, found: Sequence[Counts] | None = None) -> list[Floats]:
+    def scales(self, found: Sequence[Counts] | None = None, job: Job | None = None) -> list[Floats]:
         """S for each term, of the support or of what `find` gave. NaN if it is beyond float64."""
         found = [term.counts for term in self.terms] if found is None else found
         with np.errstate(all="ignore"):
             return self.scale_rule(
-                [t.self_values(c) for t, c in zip(self.terms, found, strict=True)]
+                [t.self_values(c, job) for t, c in zip(self.terms, found, strict=True)]
             )

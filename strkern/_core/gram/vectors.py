@@ -9,10 +9,11 @@ from scipy import sparse
 
 from ..runtime.job import Job
 from ..runtime.products import dot_rows
+from ..runtime.progress import spans
 from ..runtime.types import Floats, Integers
 from ..samples.containers import Corpus
 from .builder import SelfValues
-from .matrix import BandedMatrix, EngineMatrix, Matrix, ScaledMatrix
+from .matrix import BAND_CELLS, BandedMatrix, EngineMatrix, Matrix, ScaledMatrix
 from .sparse_rows import Compressed, SparseRows
 
 
@@ -20,6 +21,25 @@ def squared_norms(vectors: Any) -> Floats:
     if sparse.issparse(vectors):
         return np.asarray(vectors.multiply(vectors).sum(axis=1)).ravel()
     return np.asarray(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def combine_rows(coef: Floats, vectors: Any) -> Floats:
+    """Return ``coef @ vectors``, with no loss of digits to a constant that is added to a column."""
+    coef = coef.astype(float)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if vectors.shape[0] == 0:
+            return np.asarray(coef @ vectors)
+        if sparse.issparse(vectors):
+            combined = np.asarray(coef @ vectors)
+            columns, sizes = np.unique(vectors.indices, return_counts=True)
+            filled = columns[sizes > vectors.shape[0] / 2]
+            combined[:, filled] = combine_rows(coef, vectors[:, filled].toarray())
+            return combined
+        origin = vectors.mean(axis=0, dtype=float)
+        combined = np.outer(coef.sum(axis=1), origin)
+        for band in spans(len(vectors), BAND_CELLS // (len(origin) + 1) + 1):
+            combined += coef[:, band] @ (vectors[band] - origin)
+    return combined
 
 
 @dataclass(eq=False)

@@ -45,7 +45,8 @@ inline void prefetch(const void*) {}
 #else
 inline int leading_zeros(uint64_t x) { return __builtin_clzll(x); }
 inline int trailing_zeros(uint64_t x) { return __builtin_ctzll(x); }
-inline void prefetch(const void* address) { __builtin_prefetch(address); }
+// Without the empty statement, GCC drops every call of a function that does nothing but prefetch.
+inline void prefetch(const void* address) { __builtin_prefetch(address); asm volatile(""); }
 #endif
 
 }  // namespace strkern

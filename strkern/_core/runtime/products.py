@@ -25,7 +25,8 @@ def _blas() -> Any:
 
 
 @contextlib.contextmanager
-def _at_most(n_threads: int) -> Iterator[None]:
+def blas_threads(n_threads: int) -> Iterator[None]:
+    """Let BLAS use at most this many threads, which go on spinning for a while after a call."""
     if all(library["num_threads"] <= n_threads for library in _blas().info()):
         yield
     else:
@@ -40,6 +41,6 @@ def dot_rows(rows: Floats, columns: Floats, job: Job) -> Floats:
     product = np.empty((len(rows), len(columns)))
     for band in spans(len(rows), int(_MULTIPLICATIONS_PER_CALL // columns.size) + 1):
         job.check_in()
-        with _at_most(job.n_threads):
+        with blas_threads(job.n_threads):
             np.matmul(rows[band], columns.T, out=product[band])
     return product

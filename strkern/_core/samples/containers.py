@@ -117,16 +117,24 @@ class Samples:
     def column(self, column: Any) -> "Samples":
         """One field of each sample, or a list of fields as one vector."""
         if isinstance(column, list):
-            fields = [self.column(name).data for name in column]
-            values: list[Any] = [list(row) for row in zip(*fields, strict=True)]
+            values = self._fields(column)
         elif is_frame(self.data):
-            values = _frame_column(self.data, column)
+            values = self.data.iloc[:, _position(list(self.data.columns), column)].tolist()
         else:
             rows = self.data
             if sparse.issparse(rows):
                 raise TypeError("A sparse matrix has no fields; slice its columns instead")
             values = [self._field(row, column, i) for i, row in enumerate(rows)]
         return Samples(values, lambda i: f"{self.name(i)}[{column!r}]")
+
+    def _fields(self, columns: list[Any]) -> list[Any]:
+        if is_frame(self.data):
+            names = list(self.data.columns)
+            chosen = self.data.iloc[:, [_position(names, column) for column in columns]]
+            if all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in chosen.dtypes):
+                return list(np.ascontiguousarray(chosen))
+        fields = [self.column(column).data for column in columns]
+        return [list(row) for row in zip(*fields, strict=True)]
 
     def _field(self, row: Any, column: Any, index: int) -> Any:
         if hasattr(row, "_asdict") and isinstance(column, str):
@@ -160,16 +168,15 @@ def _bulk(sample: Any, depth: int = 3) -> int:
     return int(sample.size) if sparse.issparse(sample) else length_hint(sample, 1)
 
 
-def _frame_column(frame: Any, column: Any) -> list[Any]:
-    names = list(frame.columns)
+def _position(names: list[Any], column: Any) -> int:
+    """Return where a table has a column, which is given by its name or else by its position."""
     if names.count(column) > 1:
         raise ValueError(f"The table has several columns named {column!r}; rename all but one")
     if column in names:
-        column = names.index(column)
-    elif not (isinstance(column, Integral) and -len(names) <= int(column) < len(names)):
+        return names.index(column)
+    if not (isinstance(column, Integral) and -len(names) <= int(column) < len(names)):
         raise ValueError(f"The table has no column {column!r}; its columns are {names}")
-    values: list[Any] = frame.iloc[:, column].tolist()
-    return values
+    return int(column)
 
 
 def _as_rows(X: Any, argument: str) -> Any:

@@ -6,10 +6,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ..runtime.job import Job
 from ..runtime.machine import require_memory
 from ..runtime.parameters import check_choice
 from . import sequences
 from .case import Lowercase, check_lowercase, convert_case
+from .characters import words
 from .containers import Corpus, TreeBase, describe, is_nltk_tree
 from .sequences import Sequences
 
@@ -42,7 +44,7 @@ def tokenize(corpus: Corpus, analyzer: Analyzer, lowercase: Lowercase) -> list[S
         texts = iter(convert_case([s for s in samples if isinstance(s, str)], lowercase))
         samples = [next(texts) if isinstance(s, str) else s for s in samples]
     if analyzer == "word":
-        return [sequences.words(s) if isinstance(s, str) else s for s in samples]
+        return [words(s) if isinstance(s, str) else s for s in samples]
     if callable(analyzer):
         analyzed = [_analyze(corpus, i, s, analyzer) for i, s in enumerate(samples)]
         _check_repeatable(corpus, samples, analyzed, analyzer)
@@ -126,14 +128,18 @@ def _analyze(corpus: Corpus, index: int, sample: Any, analyzer: Callable[[str], 
     return list(tokens)
 
 
-def encode_tokens(corpus: Corpus, samples: list[Sequence[Any]]) -> Sequences:
+def _check_size(samples: Sequence[Sequence[Any]]) -> None:
     n_symbols = sum(map(len, samples))
     if n_symbols + len(samples) > MAX_SYMBOLS:
         raise TooManySymbolsError(
             f"The samples hold {n_symbols:,} symbols, over the limit of {MAX_SYMBOLS:,} for one "
             "index. Split them"
         )
-    require_memory(4 * n_symbols, "Encoding the samples", "Split them.")
+    require_memory(8 * n_symbols, "Encoding the samples", "Split them.")
+
+
+def encode_tokens(corpus: Corpus, samples: list[Sequence[Any]]) -> Sequences:
+    _check_size(samples)
     try:
         encoded = sequences.encode(samples)
         odd = (token for token in encoded.vocabulary if type(token) is not str)
@@ -159,9 +165,26 @@ def _bad_token(corpus: Corpus, samples: list[Sequence[Any]]) -> Exception:
     return TypeError("The tokens cannot be compared with each other")
 
 
-def encode_sequences(corpus: Corpus, analyzer: Analyzer, lowercase: Lowercase) -> Sequences:
-    if analyzer == "word" and set(map(type, corpus)) == {str}:
-        texts: list[Any] = tokenize(corpus, "char", lowercase)
-        if sum(map(len, texts)) + len(texts) <= MAX_SYMBOLS:
-            return sequences.encode_words(texts)
-    return encode_tokens(corpus, tokenize(corpus, analyzer, lowercase))
+def pad(sample: Any) -> Any:
+    """Return a str that is not empty with a space at each end, and anything else as it is."""
+    return f" {sample} " if isinstance(sample, str) and sample else sample
+
+
+def encode_sequences(
+    corpus: Corpus,
+    analyzer: Analyzer,
+    lowercase: Lowercase,
+    job: Job | None = None,
+    padded: bool = False,
+) -> Sequences:
+    """Return the samples' tokens as numbers. With a `job`, texts are encoded on its threads."""
+    texts = list(corpus)
+    if isinstance(analyzer, str) and set(map(type, texts)) == {str}:
+        texts = convert_case(texts, lowercase)
+        if analyzer == "char":
+            _check_size(texts)
+        # Texts of more characters than this may still have few enough words.
+        if analyzer == "char" or sum(map(len, texts)) + len(texts) <= MAX_SYMBOLS:
+            return sequences.encode_texts(texts, analyzer == "word", padded, job or Job(1, 0))
+    samples = tokenize(corpus, analyzer, lowercase)
+    return encode_tokens(corpus, list(map(pad, samples)) if padded else samples)

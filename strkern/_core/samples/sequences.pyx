@@ -1,15 +1,17 @@
-"""Samples as one flat array of small integers."""
+"""Samples as one flat array of small integers: their tokens, numbered in order of first sight."""
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 from libcpp.vector cimport vector
-
-import unicodedata
 
 import numpy as np
 
-from ..runtime.common cimport NONE, PairTable, to_array
+from ..runtime.common cimport NONE, PairTable
+from ..runtime.job cimport Job, Worker, tick
+from .characters cimport Text, code_at, text_of, word_end
+
+cdef enum:
+    CHARACTERS_PER_THREAD = 1 << 15
 
 
 @cython.final
@@ -29,135 +31,183 @@ cdef class Sequences:
         return self.offsets[1:] - self.offsets[:self.n_samples]
 
 
-@cython.final
-cdef class Encoder:
-    """Numbers tokens in order of first sight. A character equals the string that holds it."""
+def encode(list samples):
+    """Encode sequences of tokens, or of characters. An unhashable token raises TypeError."""
+    cdef dict numbers = {}
+    cdef i64 position = 0
+    offsets = np.cumsum([0, *map(len, samples)], dtype=np.int64)
+    symbols = np.empty(offsets[len(samples)], np.int32)
+    cdef i32[::1] out = symbols
+    for sample in samples:
+        for index in range(len(sample)):
+            out[position] = number_in(numbers, sample[index])
+            position += 1
+            if position % 4096 == 0:
+                PyErr_CheckSignals()
+    return Sequences(symbols, offsets, list(numbers))
 
-    cdef dict numbers
+
+cdef inline i32 number_in(dict numbers, token) except -1:
+    number = numbers.get(token)
+    if number is None:
+        number = numbers[token] = len(numbers)
+    return number
+
+
+# Where a token first stands.
+cdef struct Span:
+    i64 text
+    i64 start
+    i64 stop
+
+
+# A run of texts, whose tokens one thread numbers by itself.
+cdef cppclass Part:
+    i64 first_text, stop_text
+    vector[i32] symbols
+    vector[Span] tokens
+    vector[i32] numbers  # of `tokens`, in the whole corpus
+
+
+@cython.final
+cdef class PartEncoder(Worker):
+    cdef const Text* texts
+    cdef Part* parts
+    cdef i64* lengths
+    cdef bint by_words, padded
     cdef i32 latin[256]
-    cdef PairTable other_characters
-    # A trie of the words so far, so that only a new one costs a Python string.
+    # A trie of the tokens so far, so that only a new one costs a Python string.
     cdef PairTable spellings
     cdef vector[i32] number_of_spelling
+    cdef vector[i32] symbols
+    cdef vector[Span] tokens
 
-    def __init__(self):
-        self.numbers = {}
-        for code in range(256):
-            self.latin[code] = NONE
-
-    cdef i32 token_number(self, token) except -1:
-        number = self.numbers.get(token)
-        if number is None:
-            number = self.numbers[token] = len(self.numbers)
-        return number
-
-    cdef int encode_text(self, str text, i32* out) except -1:
-        cdef int kind = PyUnicode_KIND(text)
-        cdef void* data = PyUnicode_DATA(text)
-        cdef i32 code, symbol
-        cdef i64 position
-        for position in range(len(text)):
-            code = <i32>PyUnicode_READ(kind, data, position)
-            symbol = self.latin[code] if code < 256 else self.other_characters.get(0, code)
-            if symbol == NONE:
-                symbol = self.token_number(chr(code))
-                if code < 256:
-                    self.latin[code] = symbol
-                else:
-                    self.other_characters.set(0, code, symbol)
-            out[position] = symbol
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef i64 i, before
+        self.spellings.reset(0)
+        self.number_of_spelling.clear()
+        for i in range(256):
+            self.latin[i] = NONE
+        for i in range(self.parts[item].first_text, self.parts[item].stop_text):
+            before = self.symbols.size()
+            if self.by_words:
+                self.encode_words(i)
+            elif self.texts[i].length:
+                self.encode_characters(i)
+            self.lengths[i] = self.symbols.size() - before
+            tick(self, self.texts[i].length)
+        self.parts[item].symbols.swap(self.symbols)
+        self.parts[item].tokens.swap(self.tokens)
         return 0
 
-    cdef int encode_words(self, str text, vector[i32]& out) except -1:
-        cdef int kind = PyUnicode_KIND(text)
-        cdef void* data = PyUnicode_DATA(text)
-        cdef i64 start = 0, stop, length = len(text)
-        while start < length:
-            stop = word_end(kind, data, start, length)
-            if stop > start:
-                out.push_back(self.word_number(text, start, stop))
-            start = max(stop, start + 1)
-        return PyErr_CheckSignals()
+    cdef int encode_characters(self, i64 i) except -1 nogil:
+        cdef Text text = self.texts[i]
+        cdef i64 position, start = self.symbols.size()
+        cdef i32 code
+        self.symbols.resize(start + text.length + 2 * self.padded)
+        cdef i32* out = self.symbols.data() + start
+        if self.padded:
+            out[0] = out[text.length + 1] = self.latin_number(ord(" "), Span(NONE, 0, 1))
+            out += 1
+        for position in range(text.length):
+            code = code_at(text, position)
+            if code < 256:
+                out[position] = self.latin_number(code, Span(i, position, position + 1))
+            else:
+                out[position] = self.token_number(Span(i, position, position + 1))
+        return 0
 
-    cdef inline i32 word_number(self, str text, i64 start, i64 stop) except -1:
-        cdef int kind = PyUnicode_KIND(text)
-        cdef void* data = PyUnicode_DATA(text)
-        cdef i32 spelling = NONE
-        cdef i64 position
-        for position in range(start, stop):
-            spelling = self.spellings.intern(spelling, <i32>PyUnicode_READ(kind, data, position))
+    cdef inline i32 latin_number(self, i32 code, Span span) except -1 nogil:
+        if self.latin[code] == NONE:
+            self.latin[code] = self.tokens.size()
+            self.tokens.push_back(span)
+        return self.latin[code]
+
+    cdef int encode_words(self, i64 i) except -1 nogil:
+        cdef i64 start = 0, stop
+        while start < self.texts[i].length:
+            stop = word_end(self.texts[i], start)
+            if stop > start:
+                self.symbols.push_back(self.token_number(Span(i, start, stop)))
+            start = max(stop, start + 1)
+        return 0
+
+    cdef inline i32 token_number(self, Span span) except -1 nogil:
+        """A step of the trie takes up to four ASCII characters, or any other one."""
+        cdef Text text = self.texts[span.text]
+        cdef i32 spelling = NONE, step
+        cdef i64 position = span.start
+        while position < span.stop:
+            step = code_at(text, position)
+            step = step + 128 if step < 128 else -step
+            position += 1
+            while 0 < step < 1 << 28 and position < span.stop and code_at(text, position) < 128:
+                step = step << 7 | code_at(text, position)
+                position += 1
+            spelling = self.spellings.intern(spelling, step)
         if <i32>self.number_of_spelling.size() <= spelling:
-            self.number_of_spelling.resize(2 * spelling + 1, <i32>NONE)
+            self.number_of_spelling.resize(2 * <i64>spelling + 1, <i32>NONE)
         if self.number_of_spelling[spelling] == NONE:
-            self.number_of_spelling[spelling] = self.token_number(text[start:stop])
+            self.number_of_spelling[spelling] = self.tokens.size()
+            self.tokens.push_back(span)
         return self.number_of_spelling[spelling]
 
 
-def encode_words(list texts):
-    """`encode` of the `words` of each str."""
-    cdef Encoder encoder = Encoder()
-    cdef vector[i32] symbols
-    cdef i64 i
-    offsets = np.zeros(len(texts) + 1, np.int64)
+@cython.final
+cdef class PartWriter(Worker):
+    cdef const Part* parts
+    cdef Sequences sequences
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef const Part* part = &self.parts[item]
+        cdef i32* out = <i32*>symbols_of(self.sequences, part.first_text)
+        cdef size_t position
+        for position in range(part.symbols.size()):
+            out[position] = part.numbers[part.symbols[position]]
+        return 0
+
+
+def encode_texts(list strings, bint by_words, bint padded, Job job):
+    """Encode the characters or the words of each str, on all threads.
+
+    If `padded`, the characters of a str that is not empty get a space at each end.
+    """
+    cdef vector[Text] texts
+    cdef i64 n_characters = 0, part
+    strings = list(strings)  # no other thread can then take a str away
+    for string in strings:
+        texts.push_back(text_of(string))
+        n_characters += texts.back().length
+    cdef i64 n_parts = min(job.n_threads, n_characters // CHARACTERS_PER_THREAD + 1)
+    cdef vector[Part] parts = vector[Part](n_parts)
+    for part in range(n_parts):
+        parts[part].first_text = len(strings) * part // n_parts
+        parts[part].stop_text = len(strings) * (part + 1) // n_parts
+    offsets = np.zeros(len(strings) + 1, np.int64)
     cdef i64[::1] starts = offsets
-    for i in range(len(texts)):
-        encoder.encode_words(texts[i], symbols)
-        starts[i + 1] = symbols.size()
-    encoded = to_array(symbols.data(), symbols.size(), np.int32)
-    return Sequences(encoded, offsets, list(encoder.numbers))
 
+    def make_encoder():
+        cdef PartEncoder encoder = PartEncoder()
+        encoder.texts = texts.data()
+        encoder.parts = parts.data()
+        encoder.lengths = &starts[0] + 1
+        encoder.by_words = by_words
+        encoder.padded = padded
+        return encoder
 
-def encode(list samples):
-    """Encode strings, and lists or tuples of tokens. An unhashable token raises TypeError."""
-    cdef Encoder encoder = Encoder()
-    cdef i64 i, position
-    offsets = np.empty(len(samples) + 1, np.int64)
-    cdef i64[::1] starts = offsets
-    starts[0] = 0
-    for i in range(len(samples)):
-        starts[i + 1] = starts[i] + len(samples[i])
-    symbols = np.empty(starts[len(samples)], np.int32)
-    cdef i32[::1] out = symbols
-    for i, sample in enumerate(samples):
-        PyErr_CheckSignals()
-        if not isinstance(sample, str):
-            for position in range(starts[i], starts[i + 1]):
-                out[position] = encoder.token_number(sample[position - starts[i]])
-                if position % 4096 == 0:
-                    PyErr_CheckSignals()
-        elif sample:
-            encoder.encode_text(str(sample), &out[starts[i]])
-    return Sequences(symbols, offsets, list(encoder.numbers))
+    def make_writer():
+        cdef PartWriter writer = PartWriter()
+        writer.parts = parts.data()
+        writer.sequences = sequences
+        return writer
 
-
-cdef inline bint in_word(Py_UCS4 character) except -1:
-    if character < 128:
-        return 97 <= (<i32>character | 32) <= 122 or 48 <= character <= 57 or character == "_"
-    if character.isalnum():
-        return True
-    # Vowel signs and accents are marks, which would otherwise cut most Indic words apart.
-    return unicodedata.category(character).startswith("M")
-
-
-cdef inline i64 word_end(int kind, void* data, i64 start, i64 length) except -1:
-    """Where the token that starts here ends: at once, if this is a space."""
-    cdef Py_UCS4 character = PyUnicode_READ(kind, data, start)
-    cdef i64 stop = start + 1
-    if not in_word(character):
-        return start if character.isspace() else stop
-    while stop < length and in_word(PyUnicode_READ(kind, data, stop)):
-        stop += 1
-    return stop
-
-
-def words(str text):
-    """Runs of letters, marks, digits and "_", and every other character that is not a space."""
-    cdef list tokens = []
-    cdef i64 start = 0, stop, length = len(text)
-    while start < length:
-        stop = word_end(PyUnicode_KIND(text), PyUnicode_DATA(text), start, length)
-        if stop > start:
-            tokens.append(text[start:stop])
-        start = max(stop, start + 1)
-        PyErr_CheckSignals()
-    return tokens
+    job.run(make_encoder, n_parts)
+    cdef dict numbers = {}
+    for part in range(n_parts):
+        for span in parts[part].tokens:
+            token = " " if span.text == NONE else strings[span.text][span.start:span.stop]
+            parts[part].numbers.push_back(number_in(numbers, token))
+    offsets.cumsum(out=offsets)
+    sequences = Sequences(np.empty(starts[len(strings)], np.int32), offsets, list(numbers))
+    job.run(make_writer, n_parts)
+    return sequences

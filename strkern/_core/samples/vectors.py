@@ -1,6 +1,7 @@
 """Samples as the rows of one dense or sparse float64 matrix."""
 
 import reprlib
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ def vectors_of(samples: Samples) -> Any:
         matrix.sum_duplicates()
         bad = np.searchsorted(matrix.indptr, np.flatnonzero(~np.isfinite(matrix.data)), "right") - 1
     else:
+        data = _stack_plain(data)
         is_plain = isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "biuf"
         matrix = np.ascontiguousarray(data, np.float64) if is_plain else _stack(samples, data)
         bad = np.flatnonzero(~np.isfinite(matrix).all(axis=1))
@@ -48,6 +50,15 @@ def _stack_sparse(samples: Samples) -> Any:
     rows = [row.reshape(1, -1) for row in samples.data]
     _check_widths(samples, [row.shape[1] for row in rows])
     return sparse.vstack(rows)
+
+
+def _stack_plain(data: Any) -> Any:
+    """Return rows of plain numbers as one array, in one call. Any others are left for `_stack`."""
+    if isinstance(data, list) and set(map(type, data)) <= {list, tuple, np.ndarray}:
+        with suppress(ValueError):
+            if (stacked := np.array(data)).ndim == 2 and stacked.dtype.kind in "biuf":
+                return stacked
+    return data
 
 
 def _stack(samples: Samples, data: Any) -> Any:

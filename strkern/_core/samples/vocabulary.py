@@ -26,7 +26,8 @@ class Vocabulary:
 
     def extend(self, own: Sequences) -> Sequences:
         """As `translate`, but tokens that the support lacks are numbered after its own."""
-        known, unseen = self.numbers, count(len(self.numbers))
+        known = self.numbers
+        unseen = count(len(known))
         numbers = [known[token] if token in known else next(unseen) for token in own.vocabulary]
         return Sequences(np.array(numbers, np.int32).take(own.symbols), own.offsets, [])
 

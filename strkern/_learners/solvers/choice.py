@@ -2,23 +2,25 @@
 
 import numpy as np
 
-from ..._core.gram.output import diagonal
 from ..._core.kernel import Kernel
 from ..._core.runtime.job import Job
 from ..._core.runtime.progress import muted, part_of, steps
 from ..._core.runtime.types import Floats
 from ..._core.samples.containers import Samples
-from .design import Design, lay_out
+from .design import Design, diagonal_of, lay_out
 from .gradient import descend_by_products
 from .libsvm import solve_by_libsvm
 from .problem import TOLERANCE, Problem, Solution
-from .solve import solve
+from .solve import Solver, Task
+from .vectors import split_vectors
 
 SOLVERS = ("libsvm", "descent")
 # Up to here libsvm is over in a moment, and listing the features would not pay.
 SMALL = 2000
 # Features serve any size, so beside them a matrix is allowed less memory.
 _MAX_MATRIX_BESIDE_FEATURES = 11_000
+# Any larger C is as good as a hard margin, and could overflow.
+_MAX_C = 1e100
 
 
 def choose_solver(design: Design, n_outputs: int) -> str:
@@ -26,7 +28,7 @@ def choose_solver(design: Design, n_outputs: int) -> str:
     n = len(design.diagonal)
     matrix = 6.0 * n * n
     for term in design.terms:
-        frequencies = term.rows.frequencies(len(term.weights)).astype(float)
+        frequencies = term.statistics.frequencies.astype(float)
         matrix += np.minimum(frequencies**2 / 2, n * n / 200).sum()
     # Against the rest, a class has fewer support samples the more classes there are.
     by_libsvm = matrix + 25 * n * n * n_outputs**0.2
@@ -37,34 +39,43 @@ def choose_solver(design: Design, n_outputs: int) -> str:
 def solve_svm(
     kernel: Kernel, samples: Samples, signs: Floats, C: float, weights: Floats, job: Job
 ) -> tuple[list[Solution], Floats]:
-    """A solution for each row of `signs`, and the samples' self-values. Weights are positive."""
-    n, fits = len(samples), len(samples) <= kernel._max_gram_size(samples)
+    """Return a solution for each row of `signs`, and the self-values. Weights are positive."""
+    vectors, others = split_vectors(kernel, samples, job)
+    sample_C = np.minimum(weights, _MAX_C / C) * C
+    problems = [Problem.hinge(row, sample_C) for row in signs]
+    n = len(samples)
+    fits = n <= kernel._max_gram_size(samples)
+
+    def is_final(solutions: list[Solution]) -> bool:
+        # Steps of one coefficient crawl where a sample has both labels and C is huge.
+        return not fits or all(solution.converged for solution in solutions)
+
     with muted(job):
         product = kernel._product(samples, len(signs), job)
     if product is not None:
         solutions = [
-            descend_by_products(
-                Problem.hinge(row, C * weights), product, np.zeros(n), TOLERANCE, job
-            )[0]
-            for row in steps(job, list(signs))
+            descend_by_products(problem, product, np.zeros(n), TOLERANCE, job)
+            for problem in steps(job, problems)
         ]
-        if not fits or all(solution.converged for solution in solutions):
+        if is_final(solutions):
             # A sample with no features has a product of zero with anything.
             return solutions, np.abs(product(np.ones(n), job))
-    if not (fits and (n <= SMALL or not kernel._has_features)):
-        design, rest = lay_out(kernel, samples, job)
-        if not fits or (rest is None and choose_solver(design, len(signs)) == "descent"):
-            self_values = design.diagonal
-            with muted(job):
-                if rest is not None:
-                    self_values = self_values + diagonal(rest._matrix, samples, job)
-            problems = [Problem.hinge(row, C * weights) for row in signs]
-            solutions = solve(problems, design, rest, samples, job)
-            # Steps of one coefficient crawl where a sample has both labels and C is huge.
-            if not fits or all(solution.converged for solution in solutions):
-                return solutions, self_values
+    if not fits or (n > SMALL and kernel._has_features):
+        design, implicit = lay_out(others, samples, job)
+        if not fits or (implicit is None and choose_solver(design, len(signs)) == "descent"):
+            self_values = (
+                design.diagonal + vectors.self_values + diagonal_of(implicit, samples, job)
+            )
+            design = design.plus(vectors.design(job))
+            tasks = [Task(problem, design) for problem in problems]
+            solutions = Solver(implicit, samples, len(tasks), job).solve(tasks)
+            if is_final(solutions):
+                return list(map(vectors.uncenter, solutions)), self_values
         del design
     with part_of(job, 0.5):
-        gram = kernel._gram(samples, job)
+        gram = np.zeros((n, n)) if others is None else others._gram(samples, job)
+    self_values = gram.diagonal() + vectors.self_values
+    vectors.add_gram_to(gram, job)
     with part_of(job, 0.5):
-        return solve_by_libsvm(gram, signs, C, weights, job), gram.diagonal().copy()
+        solutions = solve_by_libsvm(gram, signs, C, sample_C / C, job)
+    return list(map(vectors.uncenter, solutions)), self_values

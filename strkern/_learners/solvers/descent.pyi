@@ -4,9 +4,7 @@ from .primal import Primal
 from .problem import Block, Problem
 
 class Descent:
-    intercept: float
     budget: float
-    converged: bool
     def __init__(
         self,
         primal: Primal,

@@ -14,7 +14,7 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from ..._core.features.rows cimport RowArrays
+from ..._core.features.rows cimport Row
 from ..._core.runtime.common cimport i64, prefetch, shuffle, u64
 from ..._core.runtime.job cimport Job, Worker, tick
 from .primal cimport Primal, add_features, score_of, size_of
@@ -52,8 +52,8 @@ cdef class Descent(Worker):
     cdef double tolerance, penalty, least_penalty, stiffness, margin
     cdef double centre, total, last_total, shift
     cdef double drift  # of the intercept, since all the samples were visited
-    cdef readonly double intercept, budget
-    cdef readonly bint converged
+    cdef double intercept
+    cdef readonly double budget
 
     def __init__(self, Primal primal, problem, block, double intercept, double budget, u64 seed):
         cdef const double[::1] targets = problem.targets, ridge = problem.ridge
@@ -62,9 +62,13 @@ cdef class Descent(Worker):
         cdef const i64[::1] samples = block.samples
         cdef double curvature, typical = 0, width = 0
         cdef i64 k, i
-        self.primal, self.intercept, self.budget = primal, intercept, budget
-        self.random, self.has_gram = 2 * seed + 1, block.gram is not None
-        self.centre, self.total = np.mean(block.means), np.sum(primal.coefficients)
+        self.primal = primal
+        self.intercept = intercept
+        self.budget = budget
+        self.random = 2 * seed + 1
+        self.has_gram = block.gram is not None
+        self.centre = np.mean(block.means)
+        self.total = np.sum(primal.coefficients)
         if self.has_gram:
             self.gram, self.offsets = block.gram, block.offsets
         for k in range(samples.shape[0]):
@@ -87,8 +91,6 @@ cdef class Descent(Worker):
         """Go on until no coefficient's gradient is further than this from its optimum."""
         self.tolerance = tolerance
         job.run(lambda: self, 1)
-        self.intercept -= self.shift
-        self.shift = 0
 
     def gradients(self):
         cdef size_t k
@@ -101,7 +103,8 @@ cdef class Descent(Worker):
     cdef int run(self, i64 item) except -1 nogil:
         cdef double violation, residual, goal = INFINITY, start = self.job.done
         cdef bint is_whole
-        self.n_active, self.margin, self.converged = self.order.size(), INFINITY, False
+        self.n_active = self.order.size()
+        self.margin = INFINITY
         while self.budget > 0:
             is_whole = self.n_active == <i64>self.order.size()
             violation = self.sweep()
@@ -111,10 +114,10 @@ cdef class Descent(Worker):
             if not violation < INFINITY:
                 break
             if is_whole:
-                self.converged = violation <= self.tolerance
-                if self.converged:
+                if violation <= self.tolerance:
                     break
-                goal, self.drift = max(RECHECK * violation, self.tolerance), 0
+                goal = max(RECHECK * violation, self.tolerance)
+                self.drift = 0
                 self.job.done = max(
                     self.job.done, start + self.job.share * log(violation) / log(self.tolerance)
                 )
@@ -158,20 +161,19 @@ cdef class Descent(Worker):
         """Start the loads that the next visits will wait for."""
         cdef i64 next = self.members[self.order[min(position + 1, self.n_active - 1)]].sample
         cdef i64 later = self.members[self.order[min(position + 3, self.n_active - 1)]].sample
-        cdef const RowArrays* rows
+        cdef Row row
         cdef i64 line
         cdef size_t t
         prefetch(&self.members[self.order[min(position + 6, self.n_active - 1)]])
         prefetch(&self.primal.coefficients[later])
-        prefetch(&self.primal.unshared[later])
+        prefetch(&self.primal.singleton_values[later])
         for t in range(self.primal.terms.size()):
-            rows = &self.primal.terms[t].rows
-            prefetch(rows.starts + later)
-            prefetch(rows.value_starts + later)
+            prefetch(self.primal.terms[t].rows + later)
             prefetch(self.primal.terms[t].scales + later)
-            prefetch(rows.values + rows.value_starts[next])
-            for line in range(min((rows.starts[next + 1] - rows.starts[next]) // 16 + 1, 32)):
-                prefetch(rows.features + rows.starts[next] + 16 * line)
+            row = self.primal.terms[t].rows[next]
+            prefetch(row.values)
+            for line in range(min(row.size // 16 + 1, 32)):
+                prefetch(row.features + 16 * line)
 
     cdef inline double visit(self, i64 k) except -2 nogil:
         """The violation before the step, or -1 for a sample that is safe to set aside."""

@@ -44,11 +44,13 @@ def project(problem: Problem, point: Floats) -> Floats:
 
 def descend_by_products(
     problem: Problem, product: Product, start: Floats, tolerance: float, job: Job
-) -> tuple[Solution, Floats]:
-    """The solution, and K times its coefficients."""
-    coef, done, share = project(problem, start), job.done, job.share
+) -> Solution:
+    coef = project(problem, start)
+    done = job.done
     scores = product(coef, job) if coef.any() else np.zeros(len(coef))
-    recent, step, moves = deque([0.0], _MEMORY), 0.0, deque[tuple[float, float]](maxlen=2)
+    recent = deque([0.0], _MEMORY)
+    moves = deque[tuple[float, float]](maxlen=2)
+    step = 0.0
     for _ in range(_MAX_STEPS):
         if (gap := problem.gap(coef, scores)) <= tolerance:
             break
@@ -71,8 +73,8 @@ def descend_by_products(
         distance, bend = np.sum(moves, axis=0)
         step = distance / bend if bend > 0 and curvature > 0 else 10 * (step or 1)
         step = min(step, _LONGEST_STEP)
-        job.done = max(job.done, done + share * min(math.log(gap) / math.log(tolerance), 1))
+        job.done = max(job.done, done + job.share * min(math.log(gap) / math.log(tolerance), 1))
         job.check_in()
     job.done = done
-    is_solved = problem.gap(coef, scores) <= tolerance
-    return Solution(coef, problem.intercept(coef, scores), is_solved), scores
+    intercept = problem.intercept(coef, scores)
+    return Solution(coef, intercept, problem.gap(coef, scores) <= tolerance, scores + intercept)

@@ -64,11 +64,9 @@ class FeatureWeights(Weights):
         self.n_visits += len(order)
 
     def _visit(self, order: Integers, output: int, job: Job) -> None:
-        primal, signs, position = (
-            Primal(self.design, self.alpha[output], job),
-            self.signs[output],
-            0,
-        )
+        primal = Primal(self.design, self.alpha[output], job)
+        signs = self.signs[output]
+        position = 0
         while len(coming := order[position : position + _VISITS_PER_CALL]):
             position += (n_right := primal.count_right(coming, signs))
             if n_right < len(coming):
@@ -144,7 +142,7 @@ class RowWeights(Weights):
 
 def start_weights(kernel: Kernel, samples: Samples, signs: Floats, job: Job) -> Weights:
     if kernel._has_features and len(samples) > SMALL:
-        design, rest = lay_out(kernel, samples, job)
-        if rest is None:
+        design, implicit = lay_out(kernel, samples, job)
+        if implicit is None:
             return FeatureWeights(signs, design, job)
     return RowWeights(signs, RowCache(kernel, samples, job))

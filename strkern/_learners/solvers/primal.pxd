@@ -1,11 +1,11 @@
 from libcpp.vector cimport vector
 
-from ..._core.features.rows cimport Row, RowArrays, row_of
+from ..._core.features.rows cimport Row
 from ..._core.runtime.common cimport i32, i64
 
 
 cdef struct Term:
-    RowArrays rows
+    const Row* rows
     const double* weights  # by feature
     const double* scales  # by sample
     double* sums  # by feature
@@ -14,7 +14,7 @@ cdef struct Term:
 cdef class Primal:
     cdef object arrays
     cdef vector[Term] terms
-    cdef const double[::1] unshared
+    cdef const double[::1] singleton_values
     cdef double[::1] coefficients
 
 
@@ -39,12 +39,12 @@ cdef inline double dot(Row row, const double* sums) noexcept nogil:
 
 
 cdef inline double score_of(Primal primal, i64 i) noexcept nogil:
-    cdef double total = primal.unshared[i] * primal.coefficients[i]
+    cdef double total = primal.singleton_values[i] * primal.coefficients[i]
     cdef const Term* term
     cdef size_t t
     for t in range(primal.terms.size()):
         term = &primal.terms[t]
-        total += term.scales[i] * dot(row_of(term.rows, i), term.sums)
+        total += term.scales[i] * dot(term.rows[i], term.sums)
     return total
 
 
@@ -56,8 +56,10 @@ cdef inline void add_features(Primal primal, i64 i, double step) noexcept nogil:
     cdef size_t t
     cdef Row row
     for t in range(primal.terms.size()):
-        row, factor = row_of(primal.terms[t].rows, i), step * primal.terms[t].scales[i]
-        sums, weights = primal.terms[t].sums, primal.terms[t].weights
+        row = primal.terms[t].rows[i]
+        factor = step * primal.terms[t].scales[i]
+        sums = primal.terms[t].sums
+        weights = primal.terms[t].weights
         for entry in range(row.n_values):
             sums[row.features[entry]] += factor * row.values[entry] * weights[row.features[entry]]
         for entry in range(row.n_values, row.size):
@@ -69,5 +71,5 @@ cdef inline i64 size_of(Primal primal, i64 i) noexcept nogil:
     cdef i64 size = 20
     cdef size_t t
     for t in range(primal.terms.size()):
-        size += primal.terms[t].rows.starts[i + 1] - primal.terms[t].rows.starts[i]
+        size += primal.terms[t].rows[i].size
     return size

@@ -4,7 +4,7 @@ cimport cython
 
 import numpy as np
 
-from ..._core.features.rows cimport Rows
+from ..._core.features.frequencies cimport SharedRows
 from ..._core.runtime.job cimport Job, Worker, tick
 
 cdef enum:
@@ -20,14 +20,17 @@ cdef class Primal:
     """It keeps `coef`, and changes it as it changes w."""
 
     def __init__(self, design, coef, Job job):
-        cdef Rows rows
-        self.unshared, self.coefficients, self.arrays = design.unshared, coef, [design]
-        for rows, weights, scales in design.terms:
+        cdef SharedRows rows
+        self.singleton_values = design.singleton_values
+        self.coefficients = coef
+        self.arrays = [design]
+        for statistics, weights, scales in design.terms:
+            rows = statistics.shared
             self.arrays.append(sums := np.zeros(len(weights)))
             self.terms.push_back(
-                Term(rows.arrays, start_of(weights), start_of(scales), <double*>start_of(sums))
+                Term(rows.rows.data(), start_of(weights), start_of(scales), <double*>start_of(sums))
             )
-        job.run(lambda: Folder(self), 1)
+        job.run(lambda: CoefAccumulator(self), 1)
 
     def add(self, i64 i, double step):
         self.coefficients[i] += step
@@ -37,15 +40,6 @@ cdef class Primal:
         """K · coef."""
         scores = np.empty(self.coefficients.shape[0])
         job.run(lambda: Scorer(self, scores), len(scores) // SAMPLES_PER_ITEM + 1)
-        return scores
-
-    def scores_of(self, const i64[::1] samples):
-        cdef i64 k
-        scores = np.empty(samples.shape[0])
-        cdef double[::1] view = scores
-        with nogil:
-            for k in range(samples.shape[0]):
-                view[k] = score_of(self, samples[k])
         return scores
 
     def count_right(self, const i64[::1] samples, const double[::1] signs):
@@ -58,7 +52,7 @@ cdef class Primal:
 
 
 @cython.final
-cdef class Folder(Worker):
+cdef class CoefAccumulator(Worker):
     cdef Primal primal
 
     def __init__(self, primal):
@@ -79,7 +73,8 @@ cdef class Scorer(Worker):
     cdef double[::1] scores
 
     def __init__(self, primal, scores):
-        self.primal, self.scores = primal, scores
+        self.primal = primal
+        self.scores = scores
 
     cdef int run(self, i64 item) except -1 nogil:
         cdef i64 first = item * SAMPLES_PER_ITEM, i

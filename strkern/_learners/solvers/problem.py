@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._core.runtime.types import Floats, Integers
 
-# libsvm's own, for the difference between the two samples that most want the intercept moved.
+# libsvm's own, for the difference between the tightest bounds on the intercept.
 TOLERANCE = 1e-3
 _ROUNDING = 1e-11
 
@@ -22,37 +22,36 @@ class Problem(NamedTuple):
     ridge: Floats
 
     @classmethod
-    def hinge(cls, signs: Floats, prices: Floats) -> "Problem":
-        """`prices` are C times each sample's weight."""
-        bounds = signs * prices
+    def hinge(cls, signs: Floats, sample_C: Floats) -> "Problem":
+        """`sample_C` is C times each sample's weight."""
+        bounds = signs * sample_C
         return cls(signs, np.minimum(bounds, 0), np.maximum(bounds, 0), np.zeros(len(signs)))
 
     @classmethod
-    def squared_hinge(cls, signs: Floats, prices: Floats) -> "Problem":
-        """A sample whose price is 0 takes no part."""
-        is_used = prices > 0
+    def squared_hinge(cls, signs: Floats, sample_C: Floats) -> "Problem":
+        """A sample whose C is 0 takes no part."""
+        is_used = sample_C > 0
         bounds = np.where(is_used, signs * np.inf, 0)
-        ridge = 0.5 / np.where(is_used, prices, 1)
+        ridge = 0.5 / np.where(is_used, sample_C, 1)
         return cls(signs, np.minimum(bounds, 0), np.maximum(bounds, 0), ridge)
 
     @classmethod
     def squared_error(cls, targets: Floats, ridge: Floats) -> "Problem":
         return cls(targets, np.full(len(targets), -np.inf), np.full(len(targets), np.inf), ridge)
 
-    def wishes(self, coef: Floats, scores: Floats) -> tuple[Floats, Floats]:
+    def intercept_bounds(self, coef: Floats, scores: Floats) -> tuple[Floats, Floats]:
         """The least and the greatest intercept under which each coefficient is at its optimum."""
         exact = self.targets - scores - self.ridge * coef
-        return np.where(coef < self.upper, exact, -np.inf), np.where(
-            coef > self.lower, exact, np.inf
-        )
+        at_least = np.where(coef < self.upper, exact, -np.inf)
+        return at_least, np.where(coef > self.lower, exact, np.inf)
 
     def gap(self, coef: Floats, scores: Floats) -> float:
-        at_least, at_most = self.wishes(coef, scores)
+        at_least, at_most = self.intercept_bounds(coef, scores)
         return float(at_least.max() - at_most.min())
 
     def intercept(self, coef: Floats, scores: Floats) -> float:
         """As libsvm chooses it."""
-        at_least, at_most = self.wishes(coef, scores)
+        at_least, at_most = self.intercept_bounds(coef, scores)
         if (is_free := at_least == at_most).any():
             return float(at_least[is_free].mean())
         ends = [end for end in (at_least.max(), at_most.min()) if np.isfinite(end)]
@@ -66,7 +65,8 @@ class Problem(NamedTuple):
 
     def balancing(self, coef: Floats, samples: Integers, gradients: Floats) -> Floats:
         """The steps for these samples that bring Σ coef to 0, where they do the least harm."""
-        excess, own = coef.sum(), coef[samples]
+        excess = coef.sum()
+        own = coef[samples]
         lower, upper = self.lower[samples], self.upper[samples]
         room = np.minimum(own - lower if excess > 0 else upper - own, abs(excess))
         free_room = room * ((lower < own) & (own < upper))
@@ -74,7 +74,8 @@ class Problem(NamedTuple):
             ridge = self.ridge[samples]
             free_room = free_room / np.maximum(ridge / (ridge.min() or 1), 1)
             return np.asarray(-excess * free_room / free_room.sum())
-        order, steps = np.argsort(np.abs(gradients), kind="stable"), np.zeros(len(own))
+        order = np.argsort(np.abs(gradients), kind="stable")
+        steps = np.zeros(len(own))
         steps[order] = np.clip(abs(excess) - (room[order].cumsum() - room[order]), 0, room[order])
         return np.asarray(-np.sign(excess) * steps)
 
@@ -97,4 +98,17 @@ class Solution(NamedTuple):
     coef: Floats
     intercept: float
     converged: bool = True
-    watched: Floats | None = None  # the scores of the samples that the caller asked for
+    scores: Floats | None = None  # of the training samples, if the solver has them
+
+
+def sum_to_zero(coef: Floats) -> Floats:
+    """Return the nearest coefficients, by relative change, whose sum in float64 is exactly 0."""
+    sizes = np.abs(coef, dtype=float)
+    if not sizes.any():
+        return coef
+    balanced = coef - sizes * (coef.sum(dtype=float) / sizes.sum())
+    # Multiples of this unit fit the dtype, and add up with no rounding.
+    unit = 4 * max(float(np.spacing(np.abs(coef).max())), np.spacing(sizes.sum()))
+    multiples = np.round(balanced / unit)
+    multiples[sizes.argmax()] -= multiples.sum()
+    return np.asarray(multiples * unit, coef.dtype)

@@ -1,13 +1,13 @@
 """Solves each output's problem to a certified tolerance, by `Descent` on blocks of samples.
 
-The terms that have features cost no memory beyond those. For the rest, the block is all the samples
+Explicit terms cost no memory beyond their features. For implicit ones, the block is all the samples
 if their matrix is small. Otherwise it is the free coefficients and the worst violators, and after
-each round the rest's expansion brings every score up to date (chunking; Osuna et al. 1997).
+each round an expansion brings every score up to date (chunking; Osuna et al. 1997).
 """
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +34,7 @@ _MAX_PASSES, _LEAST_BUDGET = 2000, 1e10
 
 @dataclass(eq=False)
 class _Output:
-    """One output's coefficients so far. `offsets` are its scores under the rest."""
+    """One output's coefficients so far. `offsets` are its scores under the implicit terms."""
 
     problem: Problem
     design: Design
@@ -57,21 +57,20 @@ class _Output:
     def is_open(self, tolerance: float) -> bool:
         return self.gap > tolerance and self.budget > 0 and self.n_rounds < _MAX_ROUNDS
 
-    def start_descent(self, block: Block, job: Job) -> tuple[Primal, Descent]:
-        primal, seed = Primal(self.design, self.coef, job), self.seed + self.n_rounds
-        return primal, Descent(primal, self.problem, block, self.intercept, self.budget, seed)
-
     def descend(self, block: Block, tolerance: float, job: Job) -> None:
-        _, descent = self.start_descent(block, job)
+        primal = Primal(self.design, self.coef, job)
+        seed = self.seed + self.n_rounds
+        descent = Descent(primal, self.problem, block, self.intercept, self.budget, seed)
         descent.solve(tolerance, job)
         self.coef[block.samples] += self.problem.balancing(
             self.coef, block.samples, descent.gradients()
         )
         self.problem.snap(self.coef)
-        self.budget, self.n_rounds = descent.budget, self.n_rounds + 1
+        self.budget = descent.budget
+        self.n_rounds += 1
 
     def choose_block(self, capacity: int) -> Integers:
-        at_least, at_most = self.problem.wishes(self.coef, self.scores)
+        at_least, at_most = self.problem.intercept_bounds(self.coef, self.scores)
         is_free = at_least == at_most
         size = min(max(_FIRST_BLOCK, 2 * int(is_free.sum())), capacity)
         # Half want to rise and half to fall, or the constraint could hold them all still.
@@ -84,65 +83,55 @@ class _Output:
         return np.sort(wanted[np.sort(np.unique(wanted, return_index=True)[1])[:size]])
 
     def solution(self, tolerance: float) -> Solution:
-        return Solution(self.coef, self.intercept, self.gap <= tolerance)
+        scores = self.scores + self.intercept
+        return Solution(self.coef, self.intercept, self.gap <= tolerance, scores)
 
 
 def _block(design: Design, samples: Integers, gram: Floats | None, job: Job) -> Block:
     weights = np.zeros(len(design.diagonal))
     weights[samples] = 1 / len(samples)
-    diagonal, means = design.diagonal[samples], Primal(design, weights, job).scores(job)[samples]
+    diagonal = design.diagonal[samples]
+    means = Primal(design, weights, job).scores(job)[samples]
     if gram is None:
         return Block(samples, diagonal, means)
     return Block(samples, diagonal + gram.diagonal(), means + gram.mean(axis=1), gram)
 
 
 class Task(NamedTuple):
-    """One output's problem, the design of its features, and where to start."""
+    """One output's problem, the design of its features, and any coefficients near its solution."""
 
     problem: Problem
     design: Design
-    start: Solution | None = None
+    start: Floats | None = None
 
 
 class Solver:
-    """For the sum of each task's design and `rest`, whose matrix it keeps if that is small."""
+    """Solves for the sum of each task's design and the `implicit` kernel.
+
+    If `is_whole`, it has that kernel's matrix as `gram`, or there is no such kernel.
+    """
 
     def __init__(
-        self, rest: Kernel | None, samples: Samples, n_outputs: int, job: Job, seed: int = 0
+        self, implicit: Kernel | None, samples: Samples, n_outputs: int, job: Job, seed: int = 0
     ) -> None:
-        self.rest, self.samples, self.job, self.seed = rest, samples, job, seed
-        self.capacity = len(samples) if rest is None else rest._max_gram_size(samples)
+        self.implicit = implicit
+        self.samples = samples
+        self.job = job
+        self.seed = seed
+        self.capacity = len(samples) if implicit is None else implicit._max_gram_size(samples)
         with muted(job):
-            self.product = None if rest is None else rest._product(samples, n_outputs, job)
-            self.is_whole, self.gram = len(samples) <= self.capacity and not self.product, None
-            if rest is not None and self.is_whole:
-                self.gram = rest._gram(samples, job)
+            self.product = None if implicit is None else implicit._product(samples, n_outputs, job)
+        self.is_whole = len(samples) <= self.capacity and self.product is None
 
-    def _by_products(self, task: Task, tolerance: float, watch: Integers) -> Solution:
-        def product(coef: Floats, job: Job) -> Floats:
-            assert self.product is not None
-            return self.product(coef, job) + Primal(task.design, coef, job).scores(job)
+    @cached_property
+    def gram(self) -> Floats | None:
+        with muted(self.job):
+            return None if self.implicit is None else self.implicit._gram(self.samples, self.job)
 
-        start = np.zeros(len(self.samples)) if task.start is None else task.start.coef
-        solution, scores = descend_by_products(task.problem, product, start, tolerance, self.job)
-        return solution._replace(watched=scores[watch] + solution.intercept)
-
-    def _begin(self, task: Task) -> _Output:
-        n, start = len(self.samples), task.start
-        cost_per_row = 20 + (self.rest is not None) * min(n, _MAX_BLOCK) // 10
-        budget = max(_MAX_PASSES * (task.design.n_entries + n * cost_per_row), _LEAST_BUDGET)
-        output = _Output(task.problem, task.design, np.zeros(n), np.zeros(n), budget, self.seed)
-        if start is not None and self.is_whole:
-            output.coef, output.intercept = start.coef.copy(), start.intercept
-            if self.gram is not None and start.coef.any():
-                output.offsets = np.einsum("ij,j", self.gram, output.coef)
-        return output
-
-    def exactly(self, tasks: Sequence[Task], tolerance: float = TOLERANCE) -> list[Solution]:
-        """With a certified gap. The tasks share one design."""
+    def solve(self, tasks: Sequence[Task], tolerance: float = TOLERANCE) -> list[Solution]:
+        """Return each task's solution. If `is_whole`, the tasks must share one design."""
         if self.product is not None:
-            nobody = np.empty(0, int)
-            return [self._by_products(task, tolerance, nobody) for task in steps(self.job, tasks)]
+            return [self._by_products(task, tolerance) for task in steps(self.job, tasks)]
         if not self.is_whole:
             return [output.solution(tolerance) for output in self._in_blocks(tasks, tolerance)]
         with muted(self.job):
@@ -160,74 +149,46 @@ class Solver:
 
         return self.job.map(solve_one, len(tasks))
 
-    def roughly(
-        self, task_of: Callable[[int], Task], n_outputs: int, tolerance: float, watch: Integers
-    ) -> list[Solution]:
-        """For problems with a ridge, which need no centring, and no certificate to predict well."""
-        if self.product is not None:
-            outputs_in_turn = steps(self.job, range(n_outputs))
-            return [self._by_products(task_of(i), tolerance, watch) for i in outputs_in_turn]
-        if not self.is_whole:
-            outputs = self._in_blocks(list(map(task_of, range(n_outputs))), tolerance)
-            return [
-                o.solution(tolerance)._replace(watched=o.scores[watch] + o.intercept)
-                for o in outputs
-            ]
+    def _by_products(self, task: Task, tolerance: float) -> Solution:
+        def product(coef: Floats, job: Job) -> Floats:
+            assert self.product is not None
+            return self.product(coef, job) + Primal(task.design, coef, job).scores(job)
+
+        start = np.zeros(len(self.samples)) if task.start is None else task.start
+        return descend_by_products(task.problem, product, start, tolerance, self.job)
+
+    def _begin(self, task: Task) -> _Output:
         n = len(self.samples)
-        matrix_part = _block(Design.empty(n), np.arange(n), self.gram, self.job)
-
-        def solve_one(index: int, job: Job) -> Solution:
-            output = self._begin(task_of(index))
-            diagonal = matrix_part.diagonal + output.design.diagonal
-            block = matrix_part._replace(diagonal=diagonal, offsets=output.offsets)
-            primal, descent = output.start_descent(block, job)
-            descent.solve(tolerance, job)
-            watched = primal.scores_of(watch) + output.offsets[watch] + descent.intercept
-            if not (np.isfinite(output.coef).all() and math.isfinite(descent.intercept)):
-                raise OverflowError(_OVERFLOW)
-            return Solution(output.coef, descent.intercept, descent.converged, watched)
-
-        return self.job.map(solve_one, n_outputs)
+        cost_per_row = 20 + (self.implicit is not None) * min(n, _MAX_BLOCK) // 10
+        budget = max(_MAX_PASSES * (task.design.n_entries + n * cost_per_row), _LEAST_BUDGET)
+        return _Output(task.problem, task.design, np.zeros(n), np.zeros(n), budget, self.seed)
 
     def _in_blocks(self, tasks: Sequence[Task], tolerance: float) -> list[_Output]:
-        rest, samples, job = self.rest, self.samples, self.job
-        assert rest is not None
-        capacity, outputs = max(min(self.capacity, _MAX_BLOCK), 2), list(map(self._begin, tasks))
+        job = self.job
+        outputs = list(map(self._begin, tasks))
         start, share = job.done, job.share
         with muted(job):
             for output in outputs:
                 output.measure(job)
             while open_outputs := [output for output in outputs if output.is_open(tolerance)]:
-                changes = np.array([-output.coef for output in open_outputs])
-                for output in open_outputs:
-                    chosen = output.choose_block(capacity)
-                    block = _block(
-                        output.design, chosen, rest._gram(samples.take(chosen), job), job
-                    )
-                    inner = max(output.gap / 50, tolerance / 4)
-                    output.descend(block._replace(offsets=output.offsets[chosen]), inner, job)
-                    del block  # before the next one is made
-                changes += [output.coef for output in open_outputs]
-                changed = np.flatnonzero(changes.any(axis=0))
-                expansion = expand_if_it_fits(rest, samples.take(changed), changes[:, changed], job)
-                for output, scores in zip(
-                    open_outputs, expansion.scores(samples, job).T, strict=True
-                ):
-                    output.offsets += scores
-                    output.measure(job)
+                self._solve_a_block_each(open_outputs, tolerance)
                 gaps = np.clip([output.gap for output in outputs], tolerance, 1)
                 job.done = max(job.done, start + share * np.log(gaps).mean() / np.log(tolerance))
         return outputs
 
-
-def solve(
-    problems: Sequence[Problem],
-    design: Design,
-    rest: Kernel | None,
-    samples: Samples,
-    job: Job,
-    tolerance: float = TOLERANCE,
-) -> list[Solution]:
-    """`Solver.exactly`, from zero."""
-    tasks = [Task(problem, design) for problem in problems]
-    return Solver(rest, samples, len(tasks), job).exactly(tasks, tolerance)
+    def _solve_a_block_each(self, outputs: list[_Output], tolerance: float) -> None:
+        implicit, samples, job = self.implicit, self.samples, self.job
+        assert implicit is not None
+        changes = np.array([-output.coef for output in outputs])
+        for output in outputs:
+            chosen = output.choose_block(max(min(self.capacity, _MAX_BLOCK), 2))
+            block = _block(output.design, chosen, implicit._gram(samples.take(chosen), job), job)
+            inner = max(output.gap / 50, tolerance / 4)
+            output.descend(block._replace(offsets=output.offsets[chosen]), inner, job)
+            del block  # before the next one is made
+        changes += [output.coef for output in outputs]
+        changed = np.flatnonzero(changes.any(axis=0))
+        expansion = expand_if_it_fits(implicit, samples.take(changed), changes[:, changed], job)
+        for output, scores in zip(outputs, expansion.scores(samples, job).T, strict=True):
+            output.offsets += scores
+            output.measure(job)

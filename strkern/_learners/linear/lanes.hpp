@@ -6,22 +6,18 @@
 
 namespace strkern {
 
-struct LaneRow {
-  const int32_t* features;
-  const double* values;
-  int64_t n_values, size;
-  float* table;
-};
-
 enum LaneStep { LANE_DOT, LANE_ADD, LANE_SQUARES };
 
 // `lanes` gets Σ value · w, or Σ value² · W; or it is the step, which adds step · value · W to w.
-template <int Width, LaneStep step>
-STRKERN_INLINE void lane_loop(const LaneRow& row, float* lanes) {
+template <int Width, LaneStep step, class Row>
+STRKERN_INLINE void lane_loop(const Row row, float* table, float* lanes) {
   float sums[4][Width] = {}, steps[Width];
-  for (int k = 0; k < Width; ++k) steps[k] = lanes[k];
+  for (int k = 0; step == LANE_ADD && k < Width; ++k) steps[k] = lanes[k];
+  auto cell_at = [&](int64_t entry) STRKERN_LAMBDA { return table + 2 * Width * int64_t(row.features[entry]); };
   auto visit = [&](int64_t entry, float value, float* sum) STRKERN_LAMBDA {
-    float* cell = row.table + 2 * Width * int64_t(row.features[entry]);
+    // A step follows the dot product of the same row, which has brought in its cells.
+    if (step != LANE_ADD && entry + 32 < row.size) prefetch(cell_at(entry + 32));
+    float* cell = cell_at(entry);
 #pragma GCC unroll 1  // unrolled, the lanes are no longer seen as one vector
     for (int k = 0; k < Width; ++k) {
       if (step == LANE_DOT) sum[k] += value * cell[k];
@@ -44,21 +40,23 @@ STRKERN_INLINE void lane_loop(const LaneRow& row, float* lanes) {
     for (int k = 0; k < Width; ++k) lanes[k] = (sums[0][k] + sums[1][k]) + (sums[2][k] + sums[3][k]);
 }
 
-template <int Width>
-STRKERN_INLINE void lane_steps(const LaneRow& row, LaneStep step, float* lanes) {
-  if (step == LANE_DOT) lane_loop<Width, LANE_DOT>(row, lanes);
-  else if (step == LANE_ADD) lane_loop<Width, LANE_ADD>(row, lanes);
-  else lane_loop<Width, LANE_SQUARES>(row, lanes);
+template <int Width, class Row>
+STRKERN_INLINE void lane_steps(const Row& row, float* table, LaneStep step, float* lanes) {
+  if (step == LANE_DOT) lane_loop<Width, LANE_DOT>(row, table, lanes);
+  else if (step == LANE_ADD) lane_loop<Width, LANE_ADD>(row, table, lanes);
+  else lane_loop<Width, LANE_SQUARES>(row, table, lanes);
 }
 
-STRKERN_AVX2 inline void lane_steps_avx2(const LaneRow& row, LaneStep step, float* lanes) {
-  lane_steps<8>(row, step, lanes);
+template <class Row>
+STRKERN_AVX2 void lane_steps_avx2(const Row& row, float* table, LaneStep step, float* lanes) {
+  lane_steps<8>(row, table, step, lanes);
 }
 
-inline void over_lanes(const LaneRow& row, LaneStep step, float* lanes, int width, bool avx2) {
-  if (width == 1) lane_steps<1>(row, step, lanes);
-  else if (avx2) lane_steps_avx2(row, step, lanes);
-  else lane_steps<8>(row, step, lanes);
+template <class Row>
+inline void over_lanes(const Row& row, float* table, LaneStep step, float* lanes, int width, bool avx2) {
+  if (width == 1) lane_steps<1>(row, table, step, lanes);
+  else if (avx2) lane_steps_avx2(row, table, step, lanes);
+  else lane_steps<8>(row, table, step, lanes);
 }
 
 }  // namespace strkern

@@ -1,0 +1,26 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from ..runtime.job import Job
+from ..runtime.types import Floats, Integers
+from .rows import Rows
+
+def sort_by_frequency(
+    frequencies: Integers, weights: Floats, factors: Floats
+) -> tuple[Integers, Floats]: ...
+def renumber(rows: Rows, numbers: Integers, damps: bool, job: Job) -> None: ...
+
+class SharedRows:
+    n_samples: int
+    n_features: int
+    n_entries: int
+    singleton_values: Floats
+    owners: Integers
+    signatures: NDArray[np.uint64]
+    def __init__(
+        self, rows: Rows, numbers: Integers, weights: Floats, n_features: int, damps: bool, job: Job
+    ) -> None: ...
+    def squares_by_feature(self, factors: Floats) -> Floats: ...
+    def count_groups(
+        self, starts: Integers, samples: Integers, job: Job
+    ) -> tuple[Integers, Integers, Integers]: ...

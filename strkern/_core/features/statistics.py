@@ -1,0 +1,134 @@
+"""How many samples have each feature, and the idf weighting that follows from it."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from ..runtime.job import Job
+from ..runtime.types import Floats, Integers
+from ..samples.containers import Samples
+from .evidence import Evidence, Ranking
+from .frequencies import SharedRows, renumber, sort_by_frequency
+from .rows import Rows
+from .space import Counts, FeatureSpace
+from .terms import Features
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureStatistics:
+    """Some samples' features, numbered from frequent to rare.
+
+    Attributes
+    ----------
+    counts
+        All the features, in the new numbering.
+    shared
+        Those that two or more samples have, which come first.
+    frequencies
+        How many samples have each of the shared features.
+    numbers
+        The new number of each old one.
+    self_values
+        Σ weight · value² for each sample.
+    """
+
+    counts: Counts
+    shared: SharedRows
+    frequencies: Integers
+    numbers: Integers
+    self_values: Floats
+
+    @classmethod
+    def of(cls, counts: Counts, job: Job, idf: bool = False) -> Self:
+        """Take over the rows of `counts`. With `idf`, also weight them as `IdfSpace` says."""
+        rows = counts.rows
+        factors = inverse_frequencies(rows.n_samples) if idf else np.ones(rows.n_samples + 1)
+        numbers = rows.frequencies(len(counts.weights), job)
+        frequencies, weights = sort_by_frequency(numbers, counts.weights, factors)
+        shared = SharedRows(rows, numbers, weights, len(frequencies), idf, job)
+        self_values = rows.weighted_sums(weights, weights, squared=True, job=job)
+        return cls(Counts(rows, weights), shared, frequencies, numbers, self_values)
+
+    def frequencies_by_group(self, groups: Any, job: Job) -> Any:
+        """Return a CSR matrix of how many of each group's samples have each shared feature.
+
+        `groups` is a CSR matrix with a row of samples for each. The result has a column for each.
+        """
+        # A few groups are counted in pieces, so that even one keeps all the threads busy.
+        piece_size = max(groups.nnz // job.n_threads + 1, 1000)
+        has_pieces = np.diff(groups.indptr).max() > piece_size
+        cuts = np.arange(piece_size, groups.nnz if has_pieces else 0, piece_size)
+        starts = np.sort(np.append(groups.indptr, cuts))
+        by_piece = self.shared.count_groups(starts, groups.indices.astype(np.int64), job)
+        counts = _csr(*by_piece, (len(starts) - 1, self.shared.n_features)).T.tocsr()
+        if has_pieces:
+            group_of = np.searchsorted(groups.indptr[1:-1], starts[:-1], "right").astype(np.int32)
+            shape = self.shared.n_features, groups.shape[0]
+            counts = _csr(counts.data, group_of[counts.indices], counts.indptr, shape)
+            counts.sum_duplicates()
+        return counts
+
+
+def _csr(values: Any, indices: Integers, starts: Integers, shape: tuple[int, int]) -> Any:
+    """Return a CSR matrix, with 32-bit indices where they fit."""
+    dtype = sparse.get_index_dtype(maxval=max(len(values), *shape))
+    return sparse.csr_array((values, indices, starts.astype(dtype, copy=False)), shape)
+
+
+def inverse_frequencies(n_samples: int) -> Floats:
+    """Return idf = 1 + ln((1 + n) / (1 + d)) for each d from 0 to n."""
+    return np.asarray(1 + math.log(1 + n_samples) - np.log1p(np.arange(n_samples + 1)))
+
+
+class IdfSpace(FeatureSpace):
+    """Another space's features, each weighted by its idf, and with 1 + ln c for a count c above 1.
+
+    A feature that the support lacks has the idf of d = 0.
+    """
+
+    def __init__(self, base: FeatureSpace, statistics: FeatureStatistics) -> None:
+        self.base = base
+        self.columns = base.columns
+        self.numbers = statistics.numbers
+        self.idf = inverse_frequencies(statistics.shared.n_samples)
+
+    def find(self, samples: Samples, job: Job) -> Counts:
+        counts = self.base.find(samples, job)
+        renumber(counts.rows, self.numbers, True, job)
+        return counts._replace(weights=counts.weights * self.idf[0])
+
+    def _base_numbers(self) -> Integers:
+        inverse = np.empty_like(self.numbers)
+        inverse[self.numbers] = np.arange(len(inverse))
+        return inverse
+
+    def spell(self, features: Integers, job: Job) -> list[Any]:
+        return self.base.spell(self._base_numbers()[features], job)
+
+    def evidence(
+        self, sample: Samples, counts: Counts, credits: Floats, n: int, job: Job
+    ) -> Evidence:
+        return self.base.evidence(sample, self.base.find(sample, job), credits, n, job)
+
+    def strongest(self, support: Counts, weights: Floats, n: int, job: Job) -> Ranking:
+        rows = support.rows
+        plain_weights = support.weights / self.idf[rows.frequencies(len(weights), job)]
+        rows = Rows(
+            rows.starts, self._base_numbers()[rows.features], rows.value_starts, rows.values
+        )
+        support = Counts(rows, plain_weights[self.numbers])
+        return self.base.strongest(support, weights[self.numbers], n, job)
+
+
+def weight_by_idf(features: Features, job: Job) -> tuple[Features, list[FeatureStatistics]]:
+    """Return the features in an `IdfSpace` each, and each term's statistics. It reuses the rows."""
+    features = features.as_products()
+    statistics = [FeatureStatistics.of(term.counts, job, idf=True) for term in features.terms]
+    terms = [
+        replace(term, space=IdfSpace(term.space, own), counts=own.counts)
+        for term, own in zip(features.terms, statistics, strict=True)
+    ]
+    return Features(terms, features.scale_rule), statistics

@@ -1,0 +1,49 @@
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND
+
+from ..runtime.common cimport i32, i64, u8
+
+
+cdef extern from "Python.h":
+    Py_UCS4 PyUnicode_READ(int kind, const void* data, i64 index) noexcept nogil
+
+
+# A str's own memory, which threads can read for as long as the str lives.
+cdef struct Text:
+    const void* data
+    i64 length
+    int kind
+
+
+cdef enum Category:
+    UNKNOWN
+    SPACE
+    WORD
+    OTHER
+
+
+cdef u8* CATEGORIES  # by code point, filled in at first sight
+
+cdef u8 categorize(i32 code) except 0 nogil
+
+
+cdef inline Text text_of(str text):
+    return Text(data=PyUnicode_DATA(text), length=len(text), kind=PyUnicode_KIND(text))
+
+
+cdef inline i32 code_at(Text text, i64 position) noexcept nogil:
+    return <i32>PyUnicode_READ(text.kind, text.data, position)
+
+
+cdef inline u8 category_of(i32 code) except 0 nogil:
+    return CATEGORIES[code] if CATEGORIES[code] != UNKNOWN else categorize(code)
+
+
+cdef inline i64 word_end(Text text, i64 start) except -1 nogil:
+    """Return where the token that starts here ends: at once, if this is a space."""
+    cdef u8 category = category_of(code_at(text, start))
+    cdef i64 stop = start + 1
+    if category != WORD:
+        return start if category == SPACE else stop
+    while stop < text.length and category_of(code_at(text, stop)) == WORD:
+        stop += 1
+    return stop

@@ -1,0 +1,36 @@
+"""Finds the samples that are equal, whatever their type."""
+
+from collections.abc import Hashable, Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..runtime.types import Integers
+from .containers import is_nltk_tree, is_series
+
+
+def first_copies(samples: Iterable[Any]) -> Integers:
+    """Return, for each sample, the position of the first that equals it."""
+    firsts: dict[Hashable, int] = {}
+    return np.array([firsts.setdefault(_key(each), i) for i, each in enumerate(samples)], np.int64)
+
+
+def _key(sample: Any) -> Hashable:
+    """Return what is equal for equal samples. One of an unknown type equals only itself."""
+    if isinstance(sample, str | bytes):
+        return sample
+    if is_nltk_tree(sample):
+        return sample.label(), *map(_key, sample)
+    if is_series(sample) or isinstance(sample, np.ndarray):
+        array = np.asarray(sample)
+        return _key(array.tolist()) if array.dtype.hasobject else array.tobytes()
+    if sparse.issparse(sample):
+        return _key([sample.tocsr().indices, sample.tocsr().data])
+    if isinstance(sample, list | tuple):
+        return tuple(map(_key, sample))
+    if isinstance(sample, Set):
+        return frozenset(sample)
+    if isinstance(sample, Mapping):
+        return frozenset((name, _key(value)) for name, value in sample.items())
+    return sample if isinstance(sample, Hashable) else id(sample)

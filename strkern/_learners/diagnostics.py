@@ -1,0 +1,66 @@
+"""What a fit refuses before it starts, and what it warns of."""
+
+import warnings
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from .._core.kernel import Kernel
+from .._core.runtime.job import Job
+from .._core.runtime.machine import require_memory
+from .._core.runtime.progress import muted
+from .._core.runtime.types import Floats
+from .._core.samples.containers import Samples
+from .solvers.problem import Solution
+
+_BYTES_PER_COEFFICIENT = 40
+_N_SAMPLES_FOR_THE_SIZES = 40
+
+
+def require_room_for_coefficients(n_outputs: int, n_samples: int) -> None:
+    require_memory(
+        _BYTES_PER_COEFFICIENT * n_outputs * n_samples,
+        f"Fitting {n_outputs:,} outputs to {n_samples:,} samples",
+        "Check that y holds classes and not ids, merge rare classes, or use fewer samples.",
+    )
+
+
+def warn_of_dwarfed_terms(kernel: Kernel, samples: Samples, job: Job) -> None:
+    """Warn if one term of a sum varies far more than all the others together."""
+    if len(terms := kernel._summands()) < 2:
+        return
+    some = samples.take(slice(None, None, len(samples) // _N_SAMPLES_FOR_THE_SIZES + 1))
+    with muted(job):
+        grams = [term._gram(some, job) for term in terms]
+    sizes = np.array([gram.diagonal().mean() for gram in grams])
+    spreads = sizes - [gram.mean() for gram in grams]
+    largest = int(spreads.argmax())
+    others = np.delete(sizes, largest).sum()
+    # Raw numbers, such as years, show by their size. Anything else must stand out by its spread.
+    bar = 3 if sizes[largest] > 1000 * others else 30
+    if others > 0 and spreads[largest] > bar * max(others, 1):
+        warnings.warn(
+            f"The term {terms[largest]._describe()} varies {spreads[largest] / others:,.0f} times "
+            "as much as the rest of the kernel, which it dwarfs. Scale it: standardise its "
+            f"numbers, normalise it, or multiply it by about {others / spreads[largest]:.1g}",
+            stacklevel=3,
+        )
+
+
+def warn_of_empty_samples(self_values: Floats) -> None:
+    if count := np.count_nonzero(self_values == 0):
+        warnings.warn(
+            f"{count} of {len(self_values)} training samples have no features under this kernel: "
+            "they are empty, or shorter than its patterns",
+            stacklevel=3,
+        )
+
+
+def warn_unless_converged(solutions: list[Solution], remedy: str) -> None:
+    if count := sum(not solution.converged for solution in solutions):
+        warnings.warn(
+            f"The solver stopped short of the optimum for {count} of {len(solutions)} outputs. "
+            f"Standardise any numbers, use a kernel with normalize=True, or {remedy}",
+            ConvergenceWarning,
+            stacklevel=3,
+        )

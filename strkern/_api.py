@@ -10,13 +10,13 @@ from ._core.algebra import (
     ScaledKernel,
     SumKernel,
 )
+from ._core.explaining.explanation import Explanation
 from ._core.kernel import Kernel
 from ._core.runtime.machine import show_config
 from ._graphs.graph import Graph
 from ._graphs.kernels import OptimalAssignmentKernel, ShortestPathKernel, WeisfeilerLehmanKernel
 from ._kmers.kernels import GappedKmerKernel, GkmKernel, MismatchKernel, WeightedDegreeKernel
 from ._learners.classifier import KernelClassifier
-from ._learners.explanation import Explanation
 from ._learners.nystroem import NystroemFeatures
 from ._learners.perceptron import KernelPerceptron
 from ._learners.regressor import KernelRegressor

@@ -46,6 +46,9 @@ class Expansion:
         check_finite(scores, lambda i, _: f"{samples.name(i)}, summed over the support,")
         return scores
 
+    def support_scores(self, job: Job) -> Floats:
+        return self.scores(self.support, job)
+
     def kernel_row(self, sample: Samples, output: int, job: Job) -> Floats:
         """Return one sample's values with the support, under the kernel of this output."""
         return np.asarray(kernel_rows(self.kernel._matrix, sample, self.support, job)[0])

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import Tags, check_random_state
 
 from .._core.kernel import Kernel
-from .._core.probabilities import probabilities
+from .._core.outputs import Classes
 from .._core.runtime.parameters import check_real
 from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.public import public
@@ -19,7 +19,7 @@ from .diagnostics import (
     warn_unless_converged,
 )
 from .dual import DualClassifier
-from .labels import labels_in_form, read_targets, subset_accuracy
+from .labels import read_targets
 from .linear.calibration import calibrate
 from .linear.hinge import solve_hinge
 from .linear.targets import OneVsRestProblem
@@ -144,39 +144,15 @@ class KernelClassifier(DualClassifier, WeightedModel):
         return self
 
     @property
-    def _is_multilabel(self) -> bool:
-        return self.label_form_ != "one"
-
-    def decision_function(self, X: Any) -> Floats:
-        """Scores, with a column for each class. Two exclusive classes have one, of shape (n,)."""
-        scores = self._scores(self._input.new(X))
-        return scores[:, 0] if scores.shape[1] == 1 and not self._is_multilabel else scores
+    def _outputs(self) -> Classes:
+        return Classes(self.classes_, self.label_form_, self.temperature_, self.link_)
 
     def predict_proba(self, X: Any) -> Floats:
-        """A column for each class. Rows add up to 1, unless a sample can have several labels."""
-        return self._probabilities(self._scores(self._input.new(X)))
+        """Return a column for each class. Rows add up to 1, unless a sample can have several labels.
 
-    def _probabilities(self, scores: Floats) -> Floats:
-        by_output = scores.reshape(len(scores), len(self.intercept_))
-        return probabilities(by_output, self.temperature_, self.link_, self._is_multilabel)
-
-    def predict(self, X: Any) -> Any:
-        """The class of each sample; or the labels that are likelier than not, in the form of y."""
-        return self._classes_for(self.decision_function(X))
-
-    def _classes_for(self, scores: Floats) -> Any:
-        if not self._is_multilabel:
-            return super()._classes_for(scores)
-        chosen = self._probabilities(scores) > 0.5
-        return labels_in_form(chosen, self.classes_, self.label_form_)
-
-    def _best_class(self, scores: Floats) -> Any:
-        if self._is_multilabel:
-            return self.classes_.tolist()[int(scores.argmax())]
-        return super()._best_class(scores)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy. With several labels, a sample is right only if all of them are."""
-        if self._is_multilabel:
-            return subset_accuracy(y, self.predict(X), sample_weight)
-        return super().score(X, y, sample_weight)
+        Parameters
+        ----------
+        X : samples
+        """
+        scores = self._scores(self._input.new(X))
+        return self._outputs.probabilities(scores)

@@ -1,4 +1,4 @@
-"""Labels and weights: checking them, numbering the classes, and giving labels back as in y."""
+"""Labels and weights: checking them, and numbering the classes."""
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Set
@@ -16,8 +16,6 @@ from sklearn.utils.validation import column_or_1d
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import describe, is_missing
 
-# One label a sample; lists or sets of them; a matrix of 0 and 1, of -1 and 1, or a sparse one.
-LABEL_FORMS = ("one", "lists", "sets", "matrix", "signs", "sparse")
 _MAX_FIXED_LENGTH = 100
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -176,44 +174,6 @@ def _multilabel_targets(classes: NDArray[Any], members: Any, form: str) -> Targe
     if not ((sizes > 0) & (sizes < members.shape[1])).any():
         raise ValueError("y has one class: every sample has the same labels. fit needs two")
     return Targets(classes, members, form)
-
-
-def labels_in_form(chosen: NDArray[np.bool_], classes: NDArray[Any], form: str) -> Any:
-    """Return a boolean matrix of samples by classes in one of the forms of several labels."""
-    if form in ("lists", "sets"):
-        collect = set if form == "sets" else list
-        return [collect(classes[row].tolist()) for row in chosen]
-    matrix = np.where(chosen, 1, -1 if form == "signs" else 0)
-    return sparse.csr_array(matrix) if form == "sparse" else matrix
-
-
-def subset_accuracy(y: Any, predicted: Any, sample_weight: Any) -> float:
-    """Return the share of samples whose labels in y are exactly those of `labels_in_form`."""
-    if not isinstance(predicted, list):
-        return float(
-            accuracy_score(_zero_one(y), _zero_one(predicted), sample_weight=sample_weight)
-        )
-    truth = [{row} if isinstance(row, str | Real) else set(row) for row in _as_list_or_array(y)]
-    _check_length(len(truth), len(predicted))
-    is_right = [labels == set(row) for labels, row in zip(truth, predicted, strict=True)]
-    return float(np.average(is_right, weights=sample_weight))
-
-
-def _zero_one(y: Any) -> Any:
-    if sparse.issparse(y):
-        return y
-    cells = np.array(np.asarray(y).tolist())
-    return cells == 1 if _matrix_form(cells) else cells
-
-
-def unwrap_labels(y: Any) -> Any:
-    """Return one label a sample as scikit-learn's metrics need it, and any other y as it is."""
-    if not (isinstance(y, list | tuple) or len(getattr(y, "shape", ())) == 1):
-        return y
-    if all(isinstance(row, list | tuple | Set) and len(row) == 1 for row in y):
-        y = [label for [label] in y]
-    has_final_nul = any(isinstance(label, str) and label.endswith("\0") for label in y)
-    return np.array(list(y), object) if has_final_nul else y
 
 
 def check_sample_weight(sample_weight: Any, n_samples: int) -> Floats:

@@ -8,7 +8,15 @@ import numpy as np
 from sklearn.utils import Tags
 
 from .._core.expansion import Expansion, expand_if_it_fits
-from .._core.features.evidence import Evidence, Ranking, TooLargeToSplitError, largest
+from .._core.explaining.explanation import (
+    Explanation,
+    gather_features,
+    gather_parts,
+    gather_top_features,
+)
+from .._core.outputs import Classes, Numbers
+from .._core.runtime.parameters import check_whole
+from .._core.features.evidence import Ranking, TooLargeToSplitError, largest
 from .._core.kernel import Kernel, check_kernel
 from .._core.runtime.job import Job
 from .._core.runtime.machine import ProcessLock
@@ -16,7 +24,6 @@ from .._core.runtime.progress import muted, open_job
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples, are_tiny
 from .base import KernelEstimator
-from .explanation import Explanation, gather_features, gather_parts
 from .inputs import SampleInput
 from .precomputed import input_of
 from .solvers.problem import Solution
@@ -111,27 +118,64 @@ class KernelModel(KernelEstimator):
         weights = self._input.kernel()._primal_weights(self._input.support(), self.dual_coef_)
         return weights if len(self.support_) else np.zeros((len(weights), self.n_features_in_))
 
-    def _check_readable(self) -> None:
+    @property
+    def _outputs(self) -> Classes | Numbers:
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> Any:
+        """Return each sample's class or targets; or, of several labels, those likelier than not.
+
+        Parameters
+        ----------
+        X : samples
+            Under "precomputed", ``kernel(test, train)``.
+        """
+        scores = self._scores(self._input.new(X))
+        return self._outputs.predict(scores)
+
+    def top_features(self, label: Any = None, n: int = 10) -> Ranking:
+        """Return the features that speak most for a class, as (feature, weight), strongest first.
+
+        A feature is a substring, a tuple of tokens, an item or a tree fragment in brackets.
+        Substrings that always occur together in the support are listed once, and fragments come
+        from a bounded search.
+
+        Parameters
+        ----------
+        label : one of ``classes_``, or the column of one of a regressor's targets
+            With two classes, ``classes_[1]`` by default.
+        n : int
+            The most features to return.
+        """
         if not self._input.kernel()._is_readable:
             raise TypeError(
                 "top_features needs a substring, spectrum, bag, subtree or subset-tree kernel with "
                 f"no similarity, or a sum of those; got {self.kernel_!r}. Use explain(x).examples"
             )
-
-    def _top_features(self, output_signs: Floats, n: int) -> Ranking:
-        """For the score that is the outputs times `output_signs`, summed."""
+        output_signs = self._outputs.signs(label)
+        n = check_whole("n", n, 0)
         with open_job(self.n_threads, False) as job:
             search = partial(self._expansion(job, to_explain=True).top_features, job=job)
+            return gather_top_features(search, output_signs, n)
 
-            def both_ways(length: int) -> list[Evidence]:
-                # Where kernels are merged, one may have against the class what another has for it.
-                against = search(-output_signs, length) if length > n else []
-                return search(output_signs, length) + [found.times(-1) for found in against]
+    def explain(self, x: Any, label: Any = None, n: int = 10) -> Explanation:
+        """Split one sample's score over training samples, features, and its own symbols or nodes.
 
-            return largest([entry for entry in gather_features(both_ways, n) if entry[1] > 0], n)
-
-    def _explain(self, sample: Samples, label: Any, output_signs: Floats, n: int) -> Explanation:
-        score = float(self._scores(sample)[0] @ output_signs)
+        Parameters
+        ----------
+        x : one sample
+            Of a table, one row. Under "precomputed", one row of ``kernel(test, train)``.
+        label : one of ``classes_``, or the column of one of a regressor's targets
+            By default the predicted class.
+        n : int
+            The most examples, and the most features, to list.
+        """
+        sample = self._input.one(x)
+        n = check_whole("n", n, 0)
+        scores = self._scores(sample)
+        label = self._outputs.to_explain(label, scores)
+        output_signs = self._outputs.signs(label)
+        score = float(scores[0] @ output_signs)
         features = parts = None
         views: list[Any] = []
         with open_job(self.n_threads, False) as job:
@@ -144,7 +188,7 @@ class KernelModel(KernelEstimator):
                 try:
                     parts, views = gather_parts(search(n))
                 except TooLargeToSplitError as error:
-                    warnings.warn(f"The explanation has no parts: {error}", stacklevel=3)
+                    warnings.warn(f"The explanation has no parts: {error}", stacklevel=2)
                 if self._input.kernel()._is_readable:
                     features = largest(gather_features(search, n), n)
         best = np.argsort(-np.abs(votes), kind="stable")[:n]

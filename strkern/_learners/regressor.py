@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_array
 
 from .._core.features.evidence import Ranking
 from .._core.kernel import Kernel
+from .._core.outputs import Numbers
 from .._core.runtime.parameters import check_real, check_whole
 from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.public import public
@@ -22,7 +23,6 @@ from .diagnostics import (
     warn_of_empty_samples,
     warn_unless_converged,
 )
-from .explanation import Explanation
 from .labels import check_sample_weight
 from .linear.ridge import solve_ridge
 from .linear.training_set import TrainingSet
@@ -118,27 +118,9 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
         self._keep_weights(weights, params, no_classes)
         return self
 
-    def predict(self, X: Any) -> Floats:
-        """Of shape (n,), or (n, n_targets) if y had two dimensions."""
-        scores = self._scores(self._input.new(X))
-        return scores[:, 0] if self.target_ndim_ == 1 else scores
-
-    def _output_signs(self, label: Any) -> Floats:
-        n = len(self.intercept_)
-        is_column = isinstance(label, Integral) and 0 <= int(label) < n
-        if not (is_column or (label is None and n == 1)):
-            raise ValueError(f"label must be a target's column, from 0 to {n - 1}; got {label!r}")
-        return np.where(np.arange(n) == (label or 0), 1.0, 0.0)
-
-    def top_features(self, label: int | None = None, n: int = 10) -> Ranking:
-        """The features that raise the prediction most. Of several targets, `label` is one."""
-        self._check_readable()
-        return self._top_features(self._output_signs(label), check_whole("n", n, 0))
-
-    def explain(self, x: Any, label: int | None = None, n: int = 10) -> Explanation:
-        """Split one sample's prediction, as `KernelClassifier.explain` does a score."""
-        sample = self._input.one(x)
-        return self._explain(sample, label, self._output_signs(label), check_whole("n", n, 0))
+    @property
+    def _outputs(self) -> Numbers:
+        return Numbers(len(self.intercept_), self.target_ndim_)
 
 
 def _read_numbers(y: Any, n_samples: int) -> Floats:

@@ -2,12 +2,20 @@
 
 from typing import Any
 
+import numpy as np
+from sklearn.base import is_classifier
+
+from .._compact.model import CompactModel
+from .._core.runtime.progress import open_job, part_of
+from .compaction.build import build_compact_model
+from .compaction.ngrams import list_ngrams, substring_terms
+from .compaction.refit import FullModel
 from .._core.expansion import Expansion
 from .._core.kernel import Kernel
 from .._core.runtime.job import Job
-from .._core.runtime.parameters import check_choice
+from .._core.runtime.parameters import check_choice, check_whole
 from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples
+from .._core.samples.containers import Samples, are_tiny
 from .default_kernel import WEIGHTED_KERNELS
 from .linear.expansion import WeightedExpansion
 from .linear.training_set import idf_features
@@ -38,6 +46,36 @@ class WeightedModel(KernelModel):
         self.weighting_ = None if weights is None or params is None else params._asdict()
         self.support_classes_ = None if weights is None else members
         self._folded.weights = weights
+
+    def compact(self, max_bytes: int = 2_000_000, *, min_df: int = 2) -> CompactModel:
+        """Return a small, quick model of the most useful n-grams, which holds no training sample.
+
+        The kernel must be made of sums, scalings and columns of substring and spectrum kernels that
+        have a longest length and no function of yours.
+
+        Parameters
+        ----------
+        max_bytes : int
+            The most that its file may take.
+        min_df : int
+            It holds no n-gram that fewer training samples have. Copies count once.
+        """
+        max_bytes = check_whole("max_bytes", max_bytes, 1)
+        min_df = check_whole("min_df", min_df, 1)
+        kernel = self._input.kernel()
+        support = self._input.support()
+        terms = substring_terms(kernel, support)
+        params = None if self.weighting_ is None else WeightingParams(**self.weighting_)
+        with open_job(self.n_threads, self.progress, are_tiny(support)) as job:
+            with part_of(job, 0.3):
+                scores = self._expansion(job).support_scores(job) + self.intercept_
+                ngrams = list_ngrams(
+                    terms, support, params, self.support_classes_, self._folded.weights, job
+                )
+            coef = np.asarray(self.dual_coef_, float)
+            model = FullModel(support, coef, scores.T, self.intercept_, is_classifier(self))
+            with part_of(job, 0.7):
+                return build_compact_model(ngrams, model, self._outputs, max_bytes, min_df, job)
 
     def _expand(
         self, kernel: Kernel, support: Samples, coef: Floats, job: Job, to_explain: bool

@@ -10,7 +10,7 @@ from scipy import sparse
 from .._core.kernel import Kernel, check_kernel
 from .._core.runtime.parameters import check_choice, check_real, check_whole
 from .._core.samples.containers import Samples, is_missing
-from .._learners.labels import LABEL_FORMS
+from .._core.outputs import LABEL_FORMS
 
 
 def check_consistency(model: Any) -> None:

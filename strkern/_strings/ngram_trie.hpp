@@ -43,6 +43,14 @@ class Trie {
     return next;
   }
 
+  // Writes each n-gram's prefix and symbol at twice its number, for a trie that starts at 0.
+  void list_spellings(int32_t* pairs) const {
+    others.list_pairs(pairs);
+    for (int32_t prefix = 0; prefix < size(); ++prefix)
+      if (const Child child = children[prefix + 1]; child.number != MISSING)
+        pairs[2 * size_t(child.number)] = prefix, pairs[2 * size_t(child.number) + 1] = child.symbol;
+  }
+
  private:
   int32_t first;
   std::vector<Child, HugePages<Child>> children;  // after one that is always missing

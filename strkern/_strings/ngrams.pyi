@@ -3,7 +3,8 @@ from .._core.runtime.job import Job
 from .._core.runtime.types import Integers
 from .._core.samples.sequences import Sequences
 
-class NgramNumbering: ...
+class NgramNumbering:
+    def spellings(self) -> Integers: ...
 
 def count_ngrams(
     sequences: Sequences,

@@ -33,6 +33,7 @@ cdef extern from "ngram_trie.hpp" namespace "strkern" nogil:
         const void* home_of_other(i32 prefix, i32 symbol)
         i32 get_other(i32 prefix, i32 symbol)
         i32 intern(i32 prefix, i32 symbol) except +
+        void list_spellings(i32* pairs)
 
 
 cdef enum:
@@ -71,6 +72,13 @@ cdef class NgramNumbering:
     """The n-grams that `count_ngrams` has learned."""
 
     cdef Trie trie
+
+    def spellings(self):
+        """Return each n-gram's prefix, which for a single symbol is -1, and its last symbol."""
+        pairs = np.empty((self.trie.size() + 1, 2), np.int32)
+        cdef i32[:, ::1] view = pairs
+        self.trie.list_spellings(&view[0, 0])
+        return pairs[:self.trie.size()]
 
 
 @cython.final

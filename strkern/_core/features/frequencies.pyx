@@ -13,7 +13,7 @@ import numpy as np
 
 from ..runtime.common cimport i32, prefetch, to_array, u64
 from ..runtime.job cimport Job
-from .rows cimport RowWorker, n_items_of, value_at
+from .rows cimport RowWorker, n_items_of, row_of, value_at
 
 cdef enum:
     # Features that are more frequent than this keep their order.
@@ -103,6 +103,19 @@ cdef class SharedRows:
         job.run(lambda: Partitioner(self, numbers, weights, damps), n_items_of(rows))
         for row in self.rows:
             self.n_entries += row.size
+
+    @staticmethod
+    def of_all(Rows rows, i64 n_features):
+        """Return a view that leaves out no feature, and changes nothing."""
+        cdef SharedRows view = SharedRows.__new__(SharedRows)
+        cdef i64 i
+        view.whole = rows
+        view.n_samples = rows.n_samples
+        view.n_features = n_features
+        view.n_entries = len(rows.features)
+        for i in range(rows.n_samples):
+            view.rows.push_back(row_of(rows.arrays, i))
+        return view
 
     def squares_by_feature(self, const double[::1] factors):
         """Return Σ factor · value² over the samples, for each feature."""

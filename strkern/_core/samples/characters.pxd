@@ -47,3 +47,14 @@ cdef inline i64 word_end(Text text, i64 start) except -1 nogil:
     while stop < text.length and category_of(code_at(text, stop)) == WORD:
         stop += 1
     return stop
+
+
+cdef inline i32 spelling_step(Text text, i64* position, i64 stop) noexcept nogil:
+    """Advance over up to four ASCII characters, or any other one, and return a number for them."""
+    cdef i32 step = code_at(text, position[0])
+    step = step + 128 if step < 128 else -step
+    position[0] += 1
+    while 0 < step < 1 << 28 and position[0] < stop and code_at(text, position[0]) < 128:
+        step = step << 7 | code_at(text, position[0])
+        position[0] += 1
+    return step

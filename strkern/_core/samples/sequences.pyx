@@ -8,7 +8,7 @@ import numpy as np
 
 from ..runtime.common cimport NONE, PairTable
 from ..runtime.job cimport Job, Worker, tick
-from .characters cimport Text, code_at, text_of, word_end
+from .characters cimport Text, code_at, spelling_step, text_of, word_end
 
 cdef enum:
     CHARACTERS_PER_THREAD = 1 << 15
@@ -133,18 +133,11 @@ cdef class PartEncoder(Worker):
         return 0
 
     cdef inline i32 token_number(self, Span span) except -1 nogil:
-        """A step of the trie takes up to four ASCII characters, or any other one."""
         cdef Text text = self.texts[span.text]
-        cdef i32 spelling = NONE, step
+        cdef i32 spelling = NONE
         cdef i64 position = span.start
         while position < span.stop:
-            step = code_at(text, position)
-            step = step + 128 if step < 128 else -step
-            position += 1
-            while 0 < step < 1 << 28 and position < span.stop and code_at(text, position) < 128:
-                step = step << 7 | code_at(text, position)
-                position += 1
-            spelling = self.spellings.intern(spelling, step)
+            spelling = self.spellings.intern(spelling, spelling_step(text, &position, span.stop))
         if <i32>self.number_of_spelling.size() <= spelling:
             self.number_of_spelling.resize(2 * <i64>spelling + 1, <i32>NONE)
         if self.number_of_spelling[spelling] == NONE:

@@ -58,6 +58,11 @@ class WeightedExpansion(FeatureExpansion):
         check_finite(scores, lambda i, _: f"{samples.name(i)}, summed over the support,")
         return scores if self.others is None else scores + self.others.scores(samples, job)
 
+    def support_scores(self, job: Job) -> Floats:
+        by_term = enumerate(zip(self.features.terms, self.support_scales, strict=True))
+        scores = sum(self._term_scores(t, term.counts, job) * s for t, (term, s) in by_term)
+        return np.asarray(scores + (self.others.scores(self.support, job) if self.others else 0))
+
     def kernel_row(self, sample: Samples, output: int, job: Job) -> Floats:
         output = min(output, self.weights.multipliers[0].n_outputs - 1)
         found = self.features.find(sample, job)

@@ -36,7 +36,7 @@ cdef enum:
 
 # What `state` holds for each sample and lane. Each term's scale follows.
 cdef enum:
-    COEF, SIGN, RIDGE, SINGLETONS, DIAGONAL, SCALES
+    COEF, TARGET, SIGN, RIDGE, SINGLETONS, DIAGONAL, SCALES
 
 # As in `Descent`.
 cdef double PENALTY = 0.05
@@ -52,7 +52,7 @@ cdef class LaneTable:
     """
 
     cdef readonly SharedRows rows
-    cdef float[:, :, ::1] cells
+    cdef readonly float[:, :, ::1] cells
     cdef float* data
     cdef Multipliers multipliers
     cdef int width, first, n_used
@@ -71,6 +71,21 @@ cdef class LaneTable:
 
     def weights(self, int lane):
         return np.asarray(self.cells)[:self.rows.n_features, 1, lane].astype(float)
+
+    def add(self, float[:, ::1] steps, Job job):
+        """Add each sample's row, times its step in each lane and times W, to w."""
+        cdef i64 i, k
+        cdef bint moves
+        with nogil:
+            for i in range(self.rows.n_samples):
+                moves = False
+                for k in range(self.width):
+                    moves |= steps[i, k] != 0
+                if moves:
+                    over_lanes(
+                        self.rows.rows[i], self.data, LANE_ADD, &steps[i, 0], self.width, job.avx2
+                    )
+                    job.poll()
 
     def copy_model(self, LaneTable other):
         """Take the w that the other's coefficients would give under this W."""
@@ -181,7 +196,8 @@ cdef class LaneDescent(Worker):
     cdef double totals[MAX_WIDTH]
     cdef double squares[MAX_WIDTH]
     cdef double counts[MAX_WIDTH]
-    cdef bint converged
+    cdef float[:, ::1] first_coef
+    cdef bint is_two_sided, converged
 
     def __init__(self, terms, vectors, gram, signs, ridge, seed):
         cdef LaneTable table
@@ -193,10 +209,11 @@ cdef class LaneDescent(Worker):
         self.gram = gram
         self.vector_weights = np.zeros((self.width, vectors.shape[1]), np.float32)
         self.gram_scores = np.zeros((self.width, len(gram)), np.float32)
+        self.first_coef = np.empty((0, self.width), np.float32)
         self.random = 2 * seed + 1
         state = np.zeros((len(signs), SCALES + len(terms.tables), self.width), np.float32)
-        parts = [signs, ridge, terms.singleton_values, terms.diagonal, *terms.scales]
-        for part, values in enumerate(parts, SIGN):
+        parts = [signs, signs, ridge, terms.singleton_values, terms.diagonal, *terms.scales]
+        for part, values in enumerate(parts, TARGET):
             state[:, part] = values
         self.state = state
         # The best intercepts for w = 0.
@@ -207,6 +224,16 @@ cdef class LaneDescent(Worker):
         # On centred terms, what is left of Σ coef must be taken off afterwards.
         self.constraint_weight = 5 if vectors.size or gram.size else 0.25
 
+    def start(self, coef, intercept, targets, bint is_one_sided):
+        """Start from these coefficients, towards other targets than the signs.
+
+        Unless `is_one_sided`, the loss is the squared error, and a sign only says who takes part.
+        """
+        np.asarray(self.state)[:, TARGET] = targets
+        self.first_coef = coef.astype(np.float32, order="C")
+        self.intercept = intercept.astype(float)
+        self.is_two_sided = not is_one_sided
+
     def solve(self, held_out, double tolerance, Job job):
         """Train without the samples `held_out`, and return whether the violations fell this far."""
         is_held_out = np.zeros(self.state.shape[0], np.uint8)
@@ -214,6 +241,7 @@ cdef class LaneDescent(Worker):
         self.is_held_out = is_held_out
         self.tolerance = tolerance
         job.run(lambda: self, 1)
+        self.first_coef = self.first_coef[:0]
         return self.converged
 
     def coef(self):
@@ -233,6 +261,8 @@ cdef class LaneDescent(Worker):
         cdef double violation, goal = INFINITY
         cdef bint is_whole
         cdef i64 i
+        for i in range(self.first_coef.shape[0]):
+            self.move(i, &self.first_coef[i, 0])
         self.order.clear()
         for i in range(self.state.shape[0]):
             if self.is_held_out[i]:
@@ -370,16 +400,16 @@ cdef class LaneDescent(Worker):
         for k in range(self.width):
             coef = self.state[i, COEF, k]
             sign = self.state[i, SIGN, k]
-            gradient = scores[k] + self.state[i, RIDGE, k] * coef - sign
+            gradient = scores[k] + self.state[i, RIDGE, k] * coef - self.state[i, TARGET, k]
             gradient += self.intercept[k] + self.penalties[k] * self.totals[k]
-            if coef == 0 and sign * gradient >= 0:
+            if sign == 0 or (coef == 0 and sign * gradient >= 0 and not self.is_two_sided):
                 steps[k] = 0
                 stays |= sign != 0 and sign * gradient < self.slack
                 continue
             step = -gradient / (
                 self.state[i, DIAGONAL, k] + self.state[i, RIDGE, k] + self.penalties[k]
             )
-            steps[k] = step if sign * (coef + step) > 0 else -coef
+            steps[k] = step if self.is_two_sided or sign * (coef + step) > 0 else -coef
             stays = True
             self.squares[k] += gradient * gradient
             self.counts[k] += 1

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.features.evidence import Evidence, Ranking
-from .._core.runtime.public import public
-from .._core.runtime.text import printable, spell
+from ..features.evidence import Evidence, Ranking, largest
+from ..runtime.public import public
+from ..runtime.text import printable, spell
+from ..runtime.types import Floats
 from .highlighting import View, as_html
 
 # Of kernels that read one column, this many features each are added up before they are ranked.
@@ -77,6 +78,19 @@ def gather_features(search: Callable[[int], list[Evidence]], n: int) -> Ranking:
         for feature, value in each.features:
             totals[each.columns, feature] += value
     return [(feature, value) for (_, feature), value in totals.items() if value]
+
+
+def gather_top_features(
+    search: Callable[[Floats, int], list[Evidence]], output_signs: Floats, n: int
+) -> Ranking:
+    """Return the `n` largest positive weights, from `search(output_signs, length)`."""
+
+    def both_ways(length: int) -> list[Evidence]:
+        # Where kernels are merged, one may have against the class what another has for it.
+        against = search(-output_signs, length) if length > n else []
+        return search(output_signs, length) + [found.times(-1) for found in against]
+
+    return largest([entry for entry in gather_features(both_ways, n) if entry[1] > 0], n)
 
 
 def gather_parts(found: list[Evidence]) -> tuple[list[tuple[Any, Any, float]], list[View]]:

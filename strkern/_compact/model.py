@@ -1,0 +1,222 @@
+"""The model to ship."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import reduce
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+from .._core.explaining.explanation import (
+    Explanation,
+    gather_features,
+    gather_parts,
+    gather_top_features,
+)
+from .._core.features.evidence import Evidence, Ranking, largest
+from .._core.outputs import Classes
+from .._core.runtime import machine
+from .._core.runtime.job import Job
+from .._core.runtime.parameters import check_whole
+from .._core.runtime.public import public
+from .._core.runtime.types import Floats
+from .._core.samples.adapting import adapt_samples
+from .._core.samples.case import convert_case
+from .._core.samples.containers import Corpus, Samples
+from .file_format import decode
+from .scoring import score_texts
+from .term import Term
+
+_MIN_TEXTS_FOR_THREADS = 64
+
+
+@public
+class CompactModel:
+    """The most useful n-grams of a fitted model, with 8-bit weights and no training sample.
+
+    ``KernelClassifier.compact`` and ``KernelRegressor.compact`` make one, and `load` opens one. It
+    needs only NumPy, cannot be changed or fitted, and may be shared by threads. Its methods take and
+    give what the full model's do.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        Only from a classifier.
+    intercept_ : ndarray of shape (n_outputs,)
+
+    Examples
+    --------
+    >>> from strkern import KernelClassifier
+    >>> texts = ["win a prize", "a free prize", "see you at noon", "lunch at noon"]
+    >>> model = KernelClassifier().fit(texts, ["spam", "spam", "ham", "ham"]).compact()
+    >>> model.predict(["Your prize"]).tolist()
+    ['spam']
+    """
+
+    _n_threads: int | None = None
+
+    def __init__(self) -> None:
+        raise TypeError("Make a CompactModel with model.compact(), or open one with strkern.load")
+
+    @classmethod
+    def _from_bytes(cls, data: bytes, name: str) -> Self:
+        model = cls.__new__(cls)
+        model.__setstate__(data, name)
+        return model
+
+    def _to_bytes(self) -> bytes:
+        return self._file
+
+    __getstate__ = _to_bytes
+
+    def __setstate__(self, data: bytes, name: str = "The pickled model") -> None:
+        self._file = data
+        self._outputs, self._intercepts, self._terms = decode(data, name)
+        self._tables = [term.table for term in self._terms]
+        self._columns = list(dict.fromkeys(c for term in self._terms for c in term.columns[:1]))
+
+    def __copy__(self) -> Self:
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def _with_threads(self, n_threads: int | None) -> Self:
+        twin = copy(self)
+        twin._n_threads = n_threads
+        return twin
+
+    def _describe(self) -> str:
+        n_ngrams = sum(len(term.n_weights) - 1 for term in self._terms)
+        return f"compact model of {n_ngrams:,} n-grams in {len(self._file):,} bytes"
+
+    def __repr__(self) -> str:
+        return f"<{self._describe()}>"
+
+    @property
+    def _classes(self) -> Classes:
+        if not isinstance(self._outputs, Classes):
+            raise AttributeError("This compact model is from a regressor, which has no classes")
+        return self._outputs
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return self._classes.labels.copy()
+
+    @property
+    def intercept_(self) -> Floats:
+        return self._intercepts.copy()
+
+    def _read(self, samples: Samples, term: Term) -> Samples:
+        return reduce(Samples.column, term.columns, samples)
+
+    def _scores(self, X: Any) -> Floats:
+        samples = adapt_samples(Samples.of(X), self._columns, True)
+        is_small = self._n_threads is None and len(samples) < _MIN_TEXTS_FOR_THREADS
+        job = Job(1 if is_small else machine.thread_count(self._n_threads), machine.SIMD)
+        texts: list[list[str]] = []
+        try:
+            for t, term in enumerate(self._terms):
+                last = self._terms[t - 1]
+                is_same = t and last.lowercase == term.lowercase and last.columns == term.columns
+                texts.append(
+                    texts[-1]
+                    if is_same
+                    else convert_case(self._read(samples, term).objects(), term.lowercase)
+                )
+            return score_texts(self._tables, texts, self._intercepts, job)
+        # The samples are checked only once something has failed, since that takes time.
+        except (AttributeError, TypeError):
+            self._check_texts(samples)
+            raise
+
+    def _check_texts(self, samples: Samples) -> None:
+        for term in self._terms:
+            corpus = Corpus(self._read(samples, term))
+            for index, text in enumerate(corpus):
+                if not isinstance(text, str):
+                    raise corpus.refuse(index, text, "a str") from None
+
+    def predict(self, X: Any) -> Any:
+        """Return each sample's class, its labels, or its targets.
+
+        Parameters
+        ----------
+        X : list, Series or array of str; or a DataFrame, dicts or tuples with the model's columns
+        """
+        return self._outputs.predict(self._scores(X))
+
+    @property
+    def decision_function(self) -> Callable[[Any], Floats]:
+        """``decision_function(X)`` returns a classifier's scores, with a column for each class.
+
+        Two exclusive classes have one, of shape (n,).
+        """
+        classes = self._classes
+        return lambda X: classes.decision(self._scores(X))
+
+    @property
+    def predict_proba(self) -> Callable[[Any], Floats]:
+        """``predict_proba(X)`` returns a classifier's probabilities, with a column for each class."""
+        classes = self._classes
+        return lambda X: classes.probabilities(self._scores(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return a classifier's accuracy, or a regressor's R². It imports scikit-learn.
+
+        Parameters
+        ----------
+        X : samples, as for `predict`
+        y : their labels or targets
+        sample_weight : array of shape (n,), optional
+        """
+        return self._outputs.score(y, self.predict(X), sample_weight)
+
+    def top_features(self, label: Any = None, n: int = 10) -> Ranking:
+        """Return the n-grams that speak most for a class, as (feature, weight), strongest first.
+
+        Parameters
+        ----------
+        label : one of ``classes_``, or a target's column
+            With two classes, ``classes_[1]`` by default.
+        n : int
+            The most features to return.
+        """
+
+        def search(signs: Floats, length: int) -> list[Evidence]:
+            return [
+                Evidence(None, term.strongest(signs, length), [], signs[:0], tuple(term.columns))
+                for term in self._terms
+            ]
+
+        return gather_top_features(search, self._outputs.signs(label), check_whole("n", n, 0))
+
+    def explain(self, x: Any, label: Any = None, n: int = 10) -> Explanation:
+        """Split one sample's score exactly over its n-grams, and over its characters or words.
+
+        Parameters
+        ----------
+        x : one sample
+            Of a table, one row.
+        label : one of ``classes_``, or a target's column
+            By default the predicted class.
+        n : int
+            The most features to list. There are no ``examples``.
+        """
+        n = check_whole("n", n, 0)
+        is_table = len(getattr(x, "shape", ())) == 2
+        sample = adapt_samples(
+            Samples.of(x, "x") if is_table else Samples.one(x), self._columns, True
+        )
+        if len(sample) != 1:
+            raise ValueError(f"x has {len(sample)} rows; explain takes one sample")
+        scores = self._scores(sample)
+        label = self._outputs.to_explain(label, scores)
+        signs = self._outputs.signs(label)
+
+        def search(length: int) -> list[Evidence]:
+            return [term.evidence(self._read(sample, term), signs, length) for term in self._terms]
+
+        parts, views = gather_parts(search(0))
+        features = largest(gather_features(search, n), n)
+        intercept = float(self._intercepts @ signs + 0)
+        return Explanation(label, float(scores[0] @ signs), intercept, [], features, parts, views)

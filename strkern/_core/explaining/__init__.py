@@ -1,0 +1,1 @@
+"""What ``explain`` returns, for any model: the `explanation`, and its `highlighting` as HTML."""

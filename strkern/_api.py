@@ -1,8 +1,9 @@
-"""Everything that ``from strkern import ...`` offers."""
+"""Everything that ``from strkern import ...`` offers. The package runs each import on demand."""
 
 from ._collections.bags import BagKernel
 from ._collections.pairs import DifferenceKernel, WithinPairKernel
 from ._collections.sets import PairKernel, SetKernel
+from ._compact.model import CompactModel
 from ._core.algebra import (
     ColumnKernel,
     NormalizedKernel,
@@ -26,7 +27,7 @@ from ._learners.vectorizer import KernelVectorizer
 from ._lexicon.vectors import VectorSimilarity
 from ._lexicon.wordnet import WordNetSimilarity
 from ._readers.dataset import Dataset, read
-from ._storage.archive import load, save
+from ._storage.files import load, save
 from ._storage.lsgkm import load_lsgkm
 from ._strings.gappy.kernel import SubsequenceKernel
 from ._strings.substrings import SpectrumKernel, SubstringKernel
@@ -38,6 +39,7 @@ from ._vectors.kernels import LinearKernel, PolynomialKernel, RBFKernel, Tanimot
 __all__ = [
     "BagKernel",
     "ColumnKernel",
+    "CompactModel",
     "Dataset",
     "DifferenceKernel",
     "Explanation",

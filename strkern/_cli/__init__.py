@@ -1,10 +1,12 @@
-"""The ``strkern`` command: `arguments` reads the command line, and `commands` does the work."""
+"""The ``strkern`` command: `arguments` reads the command line, and the rest does the work."""
 
 import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from importlib import import_module
 
 from .._core.runtime.text import printable
 from .arguments import build_parser
@@ -18,22 +20,27 @@ def tell(message: object) -> None:
     print(printable(f"strkern: {message}"), file=sys.stderr, flush=True)
 
 
+def _import_command(name: str) -> Callable[[Namespace], None]:
+    """Return a command's function. Neither --help nor a compact model waits for scikit-learn."""
+    module = import_module(".predict" if name == "predict" else ".commands", __name__)
+    command: Callable[[Namespace], None] = getattr(module, name)
+    return command
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with leaving_on_signals(), warnings.catch_warnings():
-            # Imported only now, so that --help does not wait for scikit-learn.
-            from . import commands
-
+            run = _import_command(arguments.command)
             warnings.simplefilter("default", UserWarning)
             # The command says these itself, with the file and the option.
             warnings.filterwarnings(
                 "ignore", "The (least populated class|number of unique classes)"
             )
             warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
-            getattr(commands, arguments.command)(arguments)
+            run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED

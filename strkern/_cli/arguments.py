@@ -96,7 +96,9 @@ def build_parser() -> argparse.ArgumentParser:
         "model.strkern new.tsv --ids --probabilities",
         "lsgkm.model.txt peaks.fa --ids --scores",
     )
-    predict.add_argument("model", metavar="MODEL", help="a file from `strkern train` or LS-GKM")
+    predict.add_argument(
+        "model", metavar="MODEL", help="a file from `strkern train`, `strkern compact` or LS-GKM"
+    )
     predict.add_argument("file", metavar="FILE", help="samples, or - for standard input")
     table = predict.add_mutually_exclusive_group()
     table.add_argument("--scores", action="store_true", help="print a table with the scores too")
@@ -121,7 +123,30 @@ def build_parser() -> argparse.ArgumentParser:
     )
     gram.add_argument("-o", "--output", required=True, metavar="OUT", help=".npy, .csv or .libsvm")
 
-    for each in commands.choices.values():
+    compact = command(
+        "compact",
+        "make a small, quick model that holds no training sample",
+        "model.strkern -o small.strkern",
+        "model.strkern -o tiny.strkern --max-bytes 250000",
+    )
+    compact.add_argument("model", metavar="MODEL", help="a stored classifier or regressor")
+    compact.add_argument("-o", "--output", required=True, metavar="OUT", help="the file to write")
+    compact.add_argument(
+        "--max-bytes",
+        type=_whole_number(1),
+        default=2_000_000,
+        metavar="N",
+        help="the largest size of the file (default: %(default)s)",
+    )
+    compact.add_argument(
+        "--min-df",
+        type=_whole_number(1),
+        default=2,
+        metavar="N",
+        help="keep only features that N training samples have (default: %(default)s)",
+    )
+
+    for each in evaluate, train, predict, gram:
         learns = each in (evaluate, train)
         _add_model_options(each, has_kernel=each is not predict, learns=learns)
         _add_reading_options(each)

@@ -1,4 +1,4 @@
-"""What each command does."""
+"""What the commands that need scikit-learn do: all but `predict`."""
 
 import os
 import time
@@ -14,21 +14,22 @@ from sklearn.base import is_regressor
 from .._core.kernel import Kernel
 from .._core.runtime.atomic import check_target
 from .._core.samples.containers import Samples
+from .._learners.classifier import KernelClassifier
 from .._learners.default_kernel import COLUMN_KERNELS
-from .._learners.dual import DualClassifier
 from .._learners.regressor import KernelRegressor
 from .._learners.solvers.choice import SMALL
 from .._learners.weighted_model import WeightedModel
 from .._readers.datafile import DataFile
 from .._readers.joined import has_numeric_labels, spelled_as
 from .._readers.labels import unify_spellings
-from .._storage.archive import load, save
-from .._storage.lsgkm import is_lsgkm, load_lsgkm
-from . import predictions, tell
+from .._storage.files import is_compact, save
+from . import tell
 from .folds import Folds, split
 from .gram_files import SUFFIXES, libsvm_labels, write_matrix
-from .inputs import kernel_for, open_file, open_files, open_training_files, samples_for
+from .inputs import open_file, open_files
+from .kernels import kernel_for, open_training_files, samples_for
 from .learners import learner_for
+from .models import open_model
 from .report import Report
 from .scoring import Outcome, outcome_of, score
 from .targets import as_array, classes_in, classes_of, labels_of, numbers_of, single_labels
@@ -120,26 +121,18 @@ def train(arguments: Namespace) -> None:
     tell(f"wrote {arguments.output}: {kind}, {len(model.support_):,} support samples")
 
 
-def predict(arguments: Namespace) -> None:
-    model = (load_lsgkm if is_lsgkm(arguments.model) else load)(arguments.model)
-    scores, probabilities = arguments.scores, arguments.probabilities
-    if not isinstance(model, DualClassifier | KernelRegressor) or not model._input.reads_samples:
+def compact(arguments: Namespace) -> None:
+    _check_output(arguments.output, arguments.model)
+    model = open_model(arguments.model)
+    if is_compact(model):
+        raise ValueError(f"{arguments.model} is compact already. Give the model that it came from")
+    if not isinstance(model, KernelClassifier | KernelRegressor):
         raise ValueError(
-            f"{arguments.model} holds no classifier of samples, and no regressor. Use strkern train"
+            f"{arguments.model} holds a {type(model).__name__}, which cannot be made compact. "
+            "Train it with --learner classifier or --learner regressor"
         )
-    predictions.check_table(model, arguments.model, scores, probabilities)
-    tell(f"kernel {model.kernel_._describe()}")
-    file = open_file(arguments.file, arguments, list(map(str, model.kernel_._columns or ())))
-    samples = samples_for(model.kernel_, file, arguments.pair)
-    model.set_params(n_threads=arguments.threads)
-    rows = predictions.rows(model, samples, scores, probabilities)
-    if arguments.ids:
-        ids = predictions.id_cells(file.ids(), len(samples))
-        rows = ([own, *row] for own, row in zip(ids, rows, strict=True))
-    if scores or probabilities:
-        print(*["id"] * arguments.ids, *predictions.header(model, probabilities), sep="\t")
-    for row in rows:
-        print(*row, sep="\t")
+    save(model.compact(arguments.max_bytes, min_df=arguments.min_df), arguments.output)
+    tell(f"wrote {arguments.output}: {os.path.getsize(arguments.output):,} bytes")
 
 
 def gram(arguments: Namespace) -> None:

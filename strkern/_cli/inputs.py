@@ -1,22 +1,16 @@
-"""Files, and the columns of them that a kernel reads."""
+"""Files, and the columns of them that a model reads."""
 
 from argparse import Namespace
-from collections.abc import Sequence
-from functools import reduce
-from operator import add
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from .._collections.pairs import DifferenceKernel
-from .._core.kernel import Kernel, Kind
 from .._core.runtime.text import counted
 from .._core.samples.containers import Samples
-from .._learners.default_kernel import COLUMN_KERNELS, WEIGHTED_KERNELS, Defaults
 from .._readers.datafile import DataFile
 from .._readers.dataset import rows_of
 from .._readers.joined import JoinedFiles, join
-from .._readers.table import Options, canonical, kind_of
-from .._vectors.kernels import LinearKernel
+from .._readers.table import Options, canonical
 from . import tell
-from .kernel_spec import Spec, parse_spec
 
 
 def open_file(path: str, arguments: Namespace, expected: Sequence[str] = ()) -> DataFile:
@@ -45,119 +39,33 @@ def open_files(
     return joined
 
 
-def open_training_files(paths: Sequence[str], arguments: Namespace) -> DataFile:
-    specs = map(parse_spec, arguments.kernel or ())
-    expected = [spec.column for spec in specs if spec.column]
-    return open_files(paths, arguments, expected, names_are_classes=len(paths) > 1)
-
-
-def kernel_for(file: DataFile, arguments: Namespace, defaults: Defaults) -> Kernel:
-    """The sum of the kernels that were given, or else of a learner's defaults."""
-    specs = list(map(parse_spec, arguments.kernel or ()))
-    if arguments.pair:
-        kernels = _pair_kernels(specs, file, list(map(canonical, arguments.pair)))
-    else:
-        kernels = [k for spec in specs for k in _on_its_columns(spec, file)]
-        kernels = kernels or _default_kernels(file, defaults)
-    kernel: Kernel = reduce(add, kernels)
-    columns = list(kernel._columns or ())
-    if unread := [name for name in file.options.columns or () if canonical(name) not in columns]:
-        raise ValueError(
-            f"No --kernel reads the column {unread[0]!r}. Give one column=, or drop it"
-        )
-    if file.label_name in columns:
-        raise ValueError(f"{file.label_name!r} is the label column, so the kernel may not read it")
-    tell(f"kernel {kernel._describe()}")
-    tell(f"columns {', '.join(columns)}")
-    return kernel
-
-
-def _kind_read(kind: Kind) -> str:
+def kind_read(kind: str) -> str:
     """The kind of column that a file may have for it."""
     return kind if kind in ("tree", "vector") else "text"
 
 
-def _kind_held(file: DataFile, name: str) -> str:
-    if name in COLUMN_KERNELS:
-        return name
-    cells = file.column(name)
-    numbers = cells[0].values() if isinstance(cells[0], dict) else cells[0]
-    is_vector = name.startswith("vector") or any(isinstance(each, float) for each in numbers or ())
-    return "vector" if is_vector and isinstance(cells[0], dict | list) else kind_of(cells)
+def samples_in(
+    file: DataFile, wanted: Mapping[Any, str] | None, reads: str, pair: Sequence[str] | None = None
+) -> Samples:
+    """Return a file's samples, so that a model's error about one of them gives its file and line.
 
-
-def _on_its_columns(spec: Spec, file: DataFile) -> list[Kernel]:
-    """The one that it names; or the only one; or those of its kind."""
-    names, kind = list(map(canonical, file.sample_names())), _kind_read(spec.kernel._reads)
-    if spec.column:
-        names = [canonical(spec.column)]
-    elif len(names) > 1:
-        chosen = [name for name in names if file.options.columns and _kind_held(file, name) == kind]
-        names = chosen or [kind]
-    held = (file.column(name)[0] for name in names if name in file.names)
-    if isinstance(spec.kernel, DifferenceKernel) and not any(isinstance(c, list) for c in held):
-        raise ValueError(f"--kernel {spec.text} reads two columns. Give --pair, and no column=")
-    if missing := [name for name in names if name not in file.names]:
-        raise ValueError(
-            f"--kernel {spec.text}: {file.name} has no column {missing[0]!r}. Give column= one of: "
-            f"{', '.join(name for name in file.names if name != file.label_name)}"
-        )
-    return [spec.kernel.on(name) for name in names]
-
-
-def _pair_kernels(specs: list[Spec], file: DataFile, pair: list[str]) -> list[Kernel]:
-    """A kernel for single samples reads each member, unless it names a column."""
-    if not specs:
-        if others := [name for name in pair if _kind_held(file, name) != "text"]:
-            raise ValueError(
-                f"The default kernel for --pair compares texts, and the column {others[0]!r} "
-                f"holds a {_kind_held(file, others[0])}. Give a --kernel"
-            )
-        return [WEIGHTED_KERNELS["pair"]().on(pair)]
-    kernels: list[Kernel] = []
-    # The model's columns then start with the pair, in the order that `predict --pair` relies on.
-    ranks = {"": 0, pair[0]: 1, pair[1]: 2}
-    for spec in sorted(specs, key=lambda spec: ranks.get(canonical(spec.column or ""), 3)):
-        if spec.column:
-            kernels += _on_its_columns(spec, file)
-        elif isinstance(spec.kernel, DifferenceKernel):
-            kernels.append(spec.kernel.on(pair))
-        else:
-            kernels += [spec.kernel.on(name) for name in pair]
-    return kernels
-
-
-def _default_kernels(file: DataFile, defaults: Defaults) -> list[Kernel]:
-    names = list(map(canonical, file.sample_names()))
-    if not file.options.columns and len(names) > 1:
-        names = [name for name in names if name in COLUMN_KERNELS]
-    if not names:
-        raise ValueError(
-            f"{file.name} has no column 'text' or 'tree'. Choose with --columns, and if need be "
-            f"--label-column, from: {', '.join(file.names)}"
-        )
-    return [defaults.get(_kind_held(file, name), LinearKernel)().on(name) for name in names]
-
-
-def samples_for(kernel: Kernel, file: DataFile, pair: Sequence[str] | None = None) -> Samples:
-    """A kernel's error about one of them gives its file and line.
-
-    `pair` has the file's names for a stored model's first two columns.
+    `wanted` has the kind of each column that the model reads. If it is None, the model `reads`
+    plain samples of that kind. `pair` has the file's names for a stored model's first two columns.
     """
-    wanted, place = kernel._columns, file.table.place
+    place = file.table.place
     if pair and len(wanted or ()) < 2:
         raise ValueError(
             "--pair needs a model that reads two columns by name. Train it with --pair"
         )
     if wanted is None:
         own = file.sample_names()
-        column = file.column(own[0] if len(own) == 1 else _kind_read(kernel._reads))
+        column = file.column(own[0] if len(own) == 1 else kind_read(reads))
         return Samples(column, lambda i: f"{place(i)}: it")
     if not all(isinstance(name, str) for name in wanted):
         raise ValueError(
             f"The model reads the fields {[*wanted]} by position; apply it from Python"
         )
-    sources = _sources(list(wanted), _kind_read(next(iter(wanted.values()))), file)
+    sources = _sources(list(wanted), kind_read(next(iter(wanted.values()))), file)
     if pair:
         sources = [*pair, *list(wanted)[2:]]
     columns = {name: file.column(source) for name, source in zip(wanted, sources, strict=True)}

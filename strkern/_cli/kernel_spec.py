@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from .. import _api
+import strkern
+
 from .._core.kernel import Kernel
 
 _CONSTANTS = {"true": True, "false": False, "none": None}
@@ -13,7 +14,7 @@ _CONSTANTS = {"true": True, "false": False, "none": None}
 
 def _can_be_typed(cls: Any) -> bool:
     """Kernels that need another kernel or a function as a parameter cannot."""
-    if not (inspect.isclass(cls) and issubclass(cls, Kernel)) or cls is Kernel:
+    if cls is Kernel:
         return False
     parameters = inspect.signature(cls).parameters.values()
     return all(p.default is not p.empty or p.name == "alphabet" for p in parameters)
@@ -21,8 +22,8 @@ def _can_be_typed(cls: Any) -> bool:
 
 KERNELS = {
     re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name.removesuffix("Kernel")).lower(): cls
-    for name in _api.__all__
-    if _can_be_typed(cls := getattr(_api, name))
+    for name in dir(strkern)
+    if name.endswith("Kernel") and _can_be_typed(cls := getattr(strkern, name))
 }
 
 

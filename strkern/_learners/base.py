@@ -14,9 +14,13 @@ from .._core.kernel import Kernel
 from .._core.runtime.machine import require_memory
 from .._core.runtime.progress import open_job
 from .._core.runtime.types import Floats
+from .._core.samples.adapting import adapt_samples
 from .._core.samples.containers import Samples, are_tiny, is_frame
 from .._core.samples.vectors import vectors_of
 from .default_kernel import COLUMN_KERNELS, settle_kernel
+
+# A fitted estimator keeps its samples in one of these.
+SAMPLE_ATTRIBUTES = ("support_samples_", "samples_", "components_")
 
 
 class KernelEstimator(BaseEstimator):  # type: ignore[misc]
@@ -57,12 +61,25 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         self._check_fitted()
         samples = Samples.of(X)
         if not hasattr(self, "n_features_in_") or len(samples) == 0:
-            return samples
+            return self._adapted(samples)
         table = samples.data if is_frame(samples.data) else X
         if self.kernel_._reads == "vector":
             return self._as_vectors(samples, table, reset=False)
         self._check_positions(table, _positions_read(self.kernel_, self.n_features_in_))
-        return samples
+        return self._adapted(samples)
+
+    def _adapted(self, samples: Samples) -> Samples:
+        """Return the samples as rows or as plain samples, whichever the kernel reads."""
+        columns = list(self.kernel_._columns or ())
+        if len(columns) == 1:
+            return adapt_samples(samples, columns, self._held_texts(columns[0]))
+        return adapt_samples(samples, columns, self.kernel_._reads == "text")
+
+    def _held_texts(self, column: Any) -> bool:
+        """Return whether a column held texts in `fit`, judged by the first sample that was kept."""
+        [kept] = (vars(self)[name] for name in SAMPLE_ATTRIBUTES if name in vars(self))
+        first = Samples.of(kept.iloc[:1] if is_frame(kept) else kept[:1]).column(column)
+        return all(isinstance(cell, str | bytes) for cell in first.data)
 
     def _as_vectors(self, samples: Samples, table: Any, reset: bool) -> Samples:
         """Return the samples as one matrix, after scikit-learn's checks of names and width."""

@@ -7,6 +7,7 @@ from sklearn.utils import Tags
 
 from .._core.kernel import Kernel
 from .._core.runtime.types import Integers
+from .._core.samples.adapting import has_text_field
 from .._core.samples.containers import Samples, is_nltk_tree, is_series
 
 
@@ -44,11 +45,14 @@ class SampleInput:
             x = x.to_frame().T
         elif isinstance(x, np.void):
             x = dict(zip(x.dtype.names or (), x.item(), strict=True))
-        if len(getattr(x, "shape", ())) == 2 and (kernel._reads == "vector" or kernel._columns):
+        takes_table = kernel._reads == "text" and hasattr(x, "columns")
+        takes_rows = takes_table or kernel._reads == "vector" or kernel._columns
+        if len(getattr(x, "shape", ())) == 2 and takes_rows:
             if x.shape[0] != 1:
                 raise ValueError(f"x has {x.shape[0]} rows; explain takes one sample")
             return self.new(Samples(Samples.of(x, "x").data, lambda _: "x"))
-        is_list = is_series(x) or (isinstance(x, list | np.ndarray) and not is_nltk_tree(x))
+        is_column = is_series(x) and not has_text_field(x)
+        is_list = is_column or (isinstance(x, list | np.ndarray) and not is_nltk_tree(x))
         if is_list and _are_texts(self.model.support_samples_) and len(x) == 1:
             raise TypeError("x is a list of one sample, as predict takes. Pass x[0] itself")
         return self.new(Samples.one(x))

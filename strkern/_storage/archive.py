@@ -1,19 +1,16 @@
 """A model as a ZIP file of one JSON document and its arrays."""
 
 import json
-import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.kernel import Kernel
-from .._core.runtime.atomic import replacing
 from .._core.runtime.machine import require_memory
-from .._core.runtime.types import PathLike
 from .._learners.base import KernelEstimator
 from .._version import __version__
 from .consistency import check_consistency
@@ -26,19 +23,8 @@ _MANIFEST = "strkern.json"
 _NAME_OFFSET = 30
 
 
-def save(model: Any, path: PathLike) -> None:
-    """Store a kernel or a fitted strkern estimator in one file, which appears only when whole.
-
-    The file holds the model's training samples, or those of them that it needs. A model that holds
-    a function of yours, or a scikit-learn ``Pipeline``, is refused: use pickle for those.
-
-    Examples
-    --------
-    >>> import strkern
-    >>> strkern.save(strkern.SpectrumKernel(4), "kernel.strkern")
-    >>> strkern.load("kernel.strkern")
-    SpectrumKernel(k=4)
-    """
+def pack(model: Any) -> tuple[bytes, list[Any]]:
+    """Return a model's manifest and its arrays, or raise if it cannot be stored."""
     if not isinstance(model, Kernel | KernelEstimator):
         raise TypeError(
             f"save(model, path) stores a strkern kernel or estimator; got {type(model).__name__}. "
@@ -51,47 +37,49 @@ def save(model: Any, path: PathLike) -> None:
     encoder = Encoder()
     manifest = {"version": VERSION, "written_by": __version__, "model": encoder.encode(model)}
     text = json.dumps(manifest, ensure_ascii=False, separators=(",", ":"))
-    with replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+    return text.encode("utf-8", "surrogatepass"), encoder.arrays
+
+
+def write_archive(file: IO[bytes], manifest: bytes, arrays: list[Any]) -> None:
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         with archive.open(_MANIFEST, "w", force_zip64=True) as member:
-            member.write(text.encode("utf-8", "surrogatepass"))
-        for number, array in enumerate(encoder.arrays):
+            member.write(manifest)
+        for number, array in enumerate(arrays):
             with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def load(path: PathLike) -> Any:
-    """Open a file that `save` wrote, in this release or an earlier one. It runs no code from it."""
-    name = os.fspath(path)
-    with open(name, "rb") as file:
-        _check_start(name, file)
-        with _blaming(name):
-            archive = zipfile.ZipFile(file)
-        size = sum(member.file_size for member in archive.infolist())
-        require_memory(2 * size, f"Loading {name}", "Use a machine with more memory.")
-        with _blaming(name):
-            manifest = json.loads(archive.read(_MANIFEST).decode("utf-8", "surrogatepass"))
-            is_newer = manifest["version"] > VERSION
-        if is_newer:
-            raise ValueError(
-                f"{name} is from a newer strkern: it has format version {manifest['version']}, and "
-                f"this release reads up to {VERSION}. Upgrade strkern"
-            )
+def read_archive(file: IO[bytes], name: str) -> Any:
+    """Return the model in a seekable file, which errors call `name`."""
+    _check_start(name, file)
+    with _blaming(name):
+        archive = zipfile.ZipFile(file)
+    size = sum(member.file_size for member in archive.infolist())
+    require_memory(2 * size, f"Loading {name}", "Use a machine with more memory.")
+    with _blaming(name):
+        manifest = json.loads(archive.read(_MANIFEST).decode("utf-8", "surrogatepass"))
+        is_newer = manifest["version"] > VERSION
+    if is_newer:
+        raise ValueError(
+            f"{name} is from a newer strkern: it has format version {manifest['version']}, and "
+            f"this release reads up to {VERSION}. Upgrade strkern"
+        )
 
-        def read_array(number: int) -> Any:
-            with archive.open(f"{number}.npy") as member:
-                array = np.lib.format.read_array(member, allow_pickle=False)
-                member.read()  # reaching the end verifies the checksum
-            return array
+    def read_array(number: int) -> Any:
+        with archive.open(f"{number}.npy") as member:
+            array = np.lib.format.read_array(member, allow_pickle=False)
+            member.read()  # reaching the end verifies the checksum
+        return array
 
-        with _blaming(name):
-            model = Decoder(read_array).decode(manifest["model"])
-            if not isinstance(model, Kernel | KernelEstimator):
-                raise ValueError("it holds no model")
-            check_consistency(model)
+    with _blaming(name):
+        model = Decoder(read_array).decode(manifest["model"])
+        if not isinstance(model, Kernel | KernelEstimator):
+            raise ValueError("it holds no model")
+        check_consistency(model)
     return model
 
 
-def _check_start(name: str, file: BinaryIO) -> None:
+def _check_start(name: str, file: IO[bytes]) -> None:
     start, mark = file.read(_NAME_OFFSET + len(_MANIFEST)), _MANIFEST.encode()
     if not (b"PK\3\4".startswith(start[:4]) and mark.startswith(start[_NAME_OFFSET:])):
         hint = ". It looks like a pickle" if start.startswith(b"\x80") else ""

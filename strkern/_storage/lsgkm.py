@@ -1,10 +1,8 @@
 """Reads LS-GKM's model files: ``name value`` lines, ``SV``, then one support sequence a line."""
 
-import gzip
 import math
 import os
 import re
-import zlib
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -21,7 +19,6 @@ from .._vectors.kernels import RBFKernel
 
 _Number = TypeVar("_Number", int, float)
 
-_START = b"svm_type"
 # For -t 0 to -t 5. A name that starts with "w" weighs the centre, and "rbf" adds that kernel.
 _FILTERS = {
     "gkm_cnt": "none",
@@ -56,18 +53,6 @@ def load_lsgkm(path: str | os.PathLike[str]) -> KernelSVC:
     solution = Solution(sign * np.array(coef), -sign * rho)
     model._keep(fitted, samples, [solution], np.arange(len(coef)), keeps_all=True)
     return model
-
-
-def is_lsgkm(path: str) -> bool:
-    """Whether a file is for `load_lsgkm` to judge. No strkern model is gzipped."""
-    try:
-        with gzip.open(path) as unpacked:
-            return unpacked.read(len(_START)) == _START
-    except (EOFError, zlib.error):
-        return True
-    except gzip.BadGzipFile:
-        with open(path, "rb") as file:
-            return file.read(len(_START)) == _START
 
 
 class _Header:

@@ -15,12 +15,10 @@ from scipy import sparse
 from .._core.kernel import Kernel
 from .._core.samples.containers import describe, is_frame, is_missing, is_nltk_tree, is_series
 from .._graphs.graph import Graph
-from .._learners.base import KernelEstimator
+from .._learners.base import SAMPLE_ATTRIBUTES, KernelEstimator
 from .._lexicon.vectors import VectorSimilarity
 from .._lexicon.wordnet import WordNetSimilarity
 from .._trees.tree import Tree, from_nltk
-
-_SAMPLES = ("support_samples_", "samples_", "components_")
 
 
 class UnstorableError(ValueError):
@@ -132,7 +130,9 @@ class Encoder:
     def _estimator(self, model: Any) -> Any:
         parameters = {k: self.encode(v) for k, v in model.get_params(deep=False).items()}
         fitted = {
-            name: self._samples(value, model.kernel_) if name in _SAMPLES else self.encode(value)
+            name: self._samples(value, model.kernel_)
+            if name in SAMPLE_ATTRIBUTES
+            else self.encode(value)
             for name, value in vars(model).items()
             if _is_fitted_attribute(name)
         }

@@ -1,8 +1,7 @@
 """Files that appear whole or not at all."""
 
 import os
-import secrets
-import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -28,7 +27,7 @@ def publish(draft: Path, target: Path) -> None:
     with draft.open("rb+") as file:
         os.fsync(file.fileno())
     if target.exists():
-        shutil.copymode(target, draft)
+        draft.chmod(stat.S_IMODE(target.stat().st_mode))
     draft.replace(target)
 
 
@@ -50,7 +49,7 @@ def naming(path: PathLike) -> Iterator[None]:
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a new, empty file, which takes the place of `path` if nothing is raised."""
     target = check_target(path)
-    draft = target.with_name(f".strkern-{secrets.token_hex(8)}")
+    draft = target.with_name(f".strkern-{os.urandom(8).hex()}")
     with naming(path):
         try:
             _drafts.add(draft)

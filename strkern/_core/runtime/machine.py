@@ -1,4 +1,7 @@
-"""What this process may use: threads, memory and vector instructions."""
+"""What this process may use: threads, memory and vector instructions.
+
+Libraries are imported where they are used, since a compact model must start quickly.
+"""
 
 import contextlib
 import functools
@@ -6,12 +9,9 @@ import os
 import platform
 import threading
 from collections.abc import Iterator
-from importlib.metadata import version
+from importlib import import_module
 from pathlib import Path
 from typing import Any
-
-import joblib
-import psutil
 
 from ..._version import __version__
 from . import job
@@ -26,6 +26,12 @@ _MAX_THREADS_PER_CORE = 8
 _OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 _forked = False
+
+
+def __getattr__(name: str) -> Any:
+    if name != "psutil":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(name)
 
 
 def _note_fork() -> None:
@@ -52,6 +58,8 @@ class ProcessLock:
 
 @functools.lru_cache(maxsize=1)
 def _n_cores(_affinity: int) -> int:
+    import joblib
+
     return int(joblib.cpu_count())
 
 
@@ -82,6 +90,8 @@ def _cgroup_limits() -> Iterator[int]:
 
 def available_memory() -> int:
     """The least that the system, the cgroups, ``ulimit -v`` and ``ulimit -d`` leave."""
+    import psutil
+
     process = psutil.Process()
     used = process.memory_info()
     room = [psutil.virtual_memory().available, *(limit - used.rss for limit in _cgroup_limits())]
@@ -114,6 +124,8 @@ def show_config() -> dict[str, Any]:
         (``"avx512"``, ``"avx2"`` or ``"portable"``), and the versions of strkern, Python and the
         libraries.
     """
+    from importlib.metadata import version
+
     config = {
         "openmp": job.HAS_OPENMP,
         "n_threads": thread_count(None),

@@ -4,12 +4,14 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from multiprocessing.pool import AsyncResult, ThreadPool
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import machine
 from .job import Job
 from .parameters import check_flag
+
+if TYPE_CHECKING:
+    from multiprocessing.pool import AsyncResult
 
 Item = TypeVar("Item")
 
@@ -67,11 +69,13 @@ def open_job(
 
 def interruptibly(function: Callable[..., Item], *arguments: Any) -> Item:
     """Call a function that ignores Ctrl-C on a daemon thread, which can be left behind."""
+    from multiprocessing.pool import ThreadPool
+
     with ThreadPool(1) as pool:
         return result_of(pool.apply_async(function, arguments))
 
 
-def result_of(call: AsyncResult[Item]) -> Item:
+def result_of(call: "AsyncResult[Item]") -> Item:
     """Wait for the call's result, in short intervals.
 
     A wait with no end would not see Ctrl-C on Windows, or once polars has set its handler.

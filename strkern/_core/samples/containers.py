@@ -1,6 +1,7 @@
 """The containers that samples come in, read by row, with a name for each sample in errors."""
 
 import reprlib
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from importlib import import_module
@@ -11,7 +12,6 @@ from operator import length_hint
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ..runtime.types import Integers
 
@@ -40,6 +40,13 @@ def is_frame(data: object) -> bool:
 
 def is_series(data: object) -> bool:
     return hasattr(data, "iloc") and not hasattr(data, "columns")
+
+
+def is_sparse(data: object) -> bool:
+    """Return whether it is a SciPy sparse matrix, without importing SciPy to find out."""
+    # Another thread may be halfway through importing it.
+    issparse = getattr(sys.modules.get("scipy.sparse"), "issparse", None)
+    return issparse is not None and bool(issparse(data))
 
 
 def is_missing(value: object) -> bool:
@@ -97,7 +104,7 @@ class Samples:
                 f"The samples are a table with the columns {reprlib.repr(list(data.columns))}. "
                 "Choose one with kernel.on(column)"
             )
-        if sparse.issparse(data):
+        if is_sparse(data):
             raise TypeError("The samples are a sparse matrix, which only a vector kernel reads")
         if data.ndim == 2 and data.shape[1] == 1 and data.dtype.kind in "OSUT":
             raise TypeError(
@@ -110,7 +117,7 @@ class Samples:
         """The samples, whatever they are. A DataFrame's are Series."""
         if is_frame(self.data):
             return [row for _, row in self.data.iterrows()]
-        if sparse.issparse(self.data):
+        if is_sparse(self.data):
             return [self.data[[i]] for i in range(len(self))]
         return list(self.data)
 
@@ -122,7 +129,7 @@ class Samples:
             values = self.data.iloc[:, _position(list(self.data.columns), column)].tolist()
         else:
             rows = self.data
-            if sparse.issparse(rows):
+            if is_sparse(rows):
                 raise TypeError("A sparse matrix has no fields; slice its columns instead")
             values = [self._field(row, column, i) for i, row in enumerate(rows)]
         return Samples(values, lambda i: f"{self.name(i)}[{column!r}]")
@@ -165,7 +172,7 @@ def _bulk(sample: Any, depth: int = 3) -> int:
         # A long list is judged by its start: reading every token would cost more than the kernel.
         first = [_bulk(part, depth - 1) for part in islice(parts, _PARTS_FOR_THE_BULK)]
         return sum(first) * len(parts) // max(len(first), 1)
-    return int(sample.size) if sparse.issparse(sample) else length_hint(sample, 1)
+    return int(sample.size) if is_sparse(sample) else length_hint(sample, 1)
 
 
 def _position(names: list[Any], column: Any) -> int:
@@ -182,8 +189,8 @@ def _position(names: list[Any], column: Any) -> int:
 def _as_rows(X: Any, argument: str) -> Any:
     if is_frame(X):
         return X
-    if sparse.issparse(X) and X.ndim == 2:
-        return sparse.csr_array(X)
+    if is_sparse(X) and X.ndim == 2:
+        return import_module("scipy.sparse").csr_array(X)
     lone = (str, bytes, bytearray, Mapping, TreeBase)
     if isinstance(X, lone) or is_nltk_tree(X) or hasattr(X, "edges"):
         raise TypeError(

@@ -1,0 +1,110 @@
+"""The kernel that the options ask for, on a training file's columns."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from functools import reduce
+from operator import add
+
+from .._collections.pairs import DifferenceKernel
+from .._core.kernel import Kernel
+from .._core.samples.containers import Samples
+from .._learners.default_kernel import COLUMN_KERNELS, WEIGHTED_KERNELS, Defaults
+from .._readers.datafile import DataFile
+from .._readers.table import canonical, kind_of
+from .._vectors.kernels import LinearKernel
+from . import tell
+from .inputs import kind_read, open_files, samples_in
+from .kernel_spec import Spec, parse_spec
+
+
+def open_training_files(paths: Sequence[str], arguments: Namespace) -> DataFile:
+    specs = map(parse_spec, arguments.kernel or ())
+    expected = [spec.column for spec in specs if spec.column]
+    return open_files(paths, arguments, expected, names_are_classes=len(paths) > 1)
+
+
+def kernel_for(file: DataFile, arguments: Namespace, defaults: Defaults) -> Kernel:
+    """The sum of the kernels that were given, or else of a learner's defaults."""
+    specs = list(map(parse_spec, arguments.kernel or ()))
+    if arguments.pair:
+        kernels = _pair_kernels(specs, file, list(map(canonical, arguments.pair)))
+    else:
+        kernels = [k for spec in specs for k in _on_its_columns(spec, file)]
+        kernels = kernels or _default_kernels(file, defaults)
+    kernel: Kernel = reduce(add, kernels)
+    columns = list(kernel._columns or ())
+    if unread := [name for name in file.options.columns or () if canonical(name) not in columns]:
+        raise ValueError(
+            f"No --kernel reads the column {unread[0]!r}. Give one column=, or drop it"
+        )
+    if file.label_name in columns:
+        raise ValueError(f"{file.label_name!r} is the label column, so the kernel may not read it")
+    tell(f"kernel {kernel._describe()}")
+    tell(f"columns {', '.join(columns)}")
+    return kernel
+
+
+def _kind_held(file: DataFile, name: str) -> str:
+    if name in COLUMN_KERNELS:
+        return name
+    cells = file.column(name)
+    numbers = cells[0].values() if isinstance(cells[0], dict) else cells[0]
+    is_vector = name.startswith("vector") or any(isinstance(each, float) for each in numbers or ())
+    return "vector" if is_vector and isinstance(cells[0], dict | list) else kind_of(cells)
+
+
+def _on_its_columns(spec: Spec, file: DataFile) -> list[Kernel]:
+    """The one that it names; or the only one; or those of its kind."""
+    names, kind = list(map(canonical, file.sample_names())), kind_read(spec.kernel._reads)
+    if spec.column:
+        names = [canonical(spec.column)]
+    elif len(names) > 1:
+        chosen = [name for name in names if file.options.columns and _kind_held(file, name) == kind]
+        names = chosen or [kind]
+    held = (file.column(name)[0] for name in names if name in file.names)
+    if isinstance(spec.kernel, DifferenceKernel) and not any(isinstance(c, list) for c in held):
+        raise ValueError(f"--kernel {spec.text} reads two columns. Give --pair, and no column=")
+    if missing := [name for name in names if name not in file.names]:
+        raise ValueError(
+            f"--kernel {spec.text}: {file.name} has no column {missing[0]!r}. Give column= one of: "
+            f"{', '.join(name for name in file.names if name != file.label_name)}"
+        )
+    return [spec.kernel.on(name) for name in names]
+
+
+def _pair_kernels(specs: list[Spec], file: DataFile, pair: list[str]) -> list[Kernel]:
+    """A kernel for single samples reads each member, unless it names a column."""
+    if not specs:
+        if others := [name for name in pair if _kind_held(file, name) != "text"]:
+            raise ValueError(
+                f"The default kernel for --pair compares texts, and the column {others[0]!r} "
+                f"holds a {_kind_held(file, others[0])}. Give a --kernel"
+            )
+        return [WEIGHTED_KERNELS["pair"]().on(pair)]
+    kernels: list[Kernel] = []
+    # The model's columns then start with the pair, in the order that `predict --pair` relies on.
+    ranks = {"": 0, pair[0]: 1, pair[1]: 2}
+    for spec in sorted(specs, key=lambda spec: ranks.get(canonical(spec.column or ""), 3)):
+        if spec.column:
+            kernels += _on_its_columns(spec, file)
+        elif isinstance(spec.kernel, DifferenceKernel):
+            kernels.append(spec.kernel.on(pair))
+        else:
+            kernels += [spec.kernel.on(name) for name in pair]
+    return kernels
+
+
+def _default_kernels(file: DataFile, defaults: Defaults) -> list[Kernel]:
+    names = list(map(canonical, file.sample_names()))
+    if not file.options.columns and len(names) > 1:
+        names = [name for name in names if name in COLUMN_KERNELS]
+    if not names:
+        raise ValueError(
+            f"{file.name} has no column 'text' or 'tree'. Choose with --columns, and if need be "
+            f"--label-column, from: {', '.join(file.names)}"
+        )
+    return [defaults.get(_kind_held(file, name), LinearKernel)().on(name) for name in names]
+
+
+def samples_for(kernel: Kernel, file: DataFile) -> Samples:
+    return samples_in(file, kernel._columns, kernel._reads)

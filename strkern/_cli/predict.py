@@ -69,14 +69,15 @@ def _rows(model: Any, samples: Samples, scores: bool, probabilities: bool) -> It
     """Each sample's label and any numbers asked for; or its predicted targets."""
     if _is_regressor(model):
         return (row.tolist() for row in model.predict(samples).reshape(len(samples), -1))
-    values = model.decision_function(samples)
-    if getattr(model, "_is_multilabel", False):
-        classes = list(map(str, model.classes_.tolist()))
-        labels = [",".join(compress(classes, row)) for row in model._probabilities(values) > 0.5]
+    classes = model._outputs
+    values = model.decision_function(samples).reshape(len(samples), classes.n_outputs)
+    if classes.form == "one":
+        labels = list(map(str, classes.predict(values).tolist()))
     else:
-        labels = list(map(str, model._classes_for(values).tolist()))
+        names = list(map(str, classes.labels.tolist()))
+        labels = [",".join(compress(names, row)) for row in classes.probabilities(values) > 0.5]
     cells = {label: as_tsv_cell(label) for label in set(labels)}
-    shown = model._probabilities(values) if probabilities else values.reshape(len(values), -1)
+    shown = classes.probabilities(values) if probabilities else values
     return (
         [cells[label], *(row.tolist() if scores or probabilities else ())]
         for label, row in zip(labels, shown, strict=True)

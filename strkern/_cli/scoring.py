@@ -32,7 +32,7 @@ def outcome_of(model: Any, samples: Any) -> Outcome:
     if is_regressor(model):
         return Outcome(model.predict(samples).tolist())
     scores = model.decision_function(samples)
-    labels = model._classes_for(scores)
+    labels = model._outputs.predict(scores.reshape(len(scores), -1))
     predicted = labels if isinstance(labels, list) else labels.tolist()
     if scores.ndim > 1:
         return Outcome(predicted)

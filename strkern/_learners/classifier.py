@@ -19,10 +19,9 @@ from .diagnostics import (
     warn_unless_converged,
 )
 from .dual import DualClassifier
-from .labels import read_targets
+from .labels import one_vs_rest_problem, read_targets
 from .linear.calibration import calibrate
 from .linear.hinge import solve_hinge
-from .linear.targets import OneVsRestProblem
 from .linear.training_set import TrainingSet
 from .linear.weighting import learn_weights
 from .weighted_model import WeightedModel
@@ -106,7 +105,7 @@ class KernelClassifier(DualClassifier, WeightedModel):
         seed = int(random.randint(2**31 - 1))
         kernel, samples = self._training_samples(X)
         targets = read_targets(y, len(samples))
-        problem = OneVsRestProblem.of(targets, self.class_weight, sample_weight)
+        problem = one_vs_rest_problem(targets, self.class_weight, sample_weight)
         require_room_for_coefficients(*problem.members.shape)
         with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
             with part_of(job, 0.3):

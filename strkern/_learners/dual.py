@@ -2,13 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
-from .._core.features.evidence import Ranking
 from .._core.kernel import Kernel
-from .._core.runtime.parameters import check_whole
 from .._core.outputs import Classes
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.metrics import accuracy_score
 from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import describe, is_missing
+from .linear.targets import OneVsRestProblem
 
 _MAX_FIXED_LENGTH = 100
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -216,3 +216,35 @@ def one_against_rest(targets: Integers, n_classes: int) -> Floats:
     """Return +1 or -1 for each output and sample. Two classes have one output."""
     outputs = np.arange(1 if n_classes == 2 else 0, n_classes)
     return np.where(targets == outputs[:, None], 1.0, -1.0)
+
+
+def one_vs_rest_problem(
+    targets: Targets, class_weight: Any, sample_weight: Any
+) -> OneVsRestProblem:
+    """Return the targets with their checked weights. "balanced" evens out the total weights."""
+    classes = targets.members
+    is_multilabel = targets.form != "one"
+    weights = check_sample_weight(sample_weight, classes.shape[1])
+    shares = weights / (weights.max() or 1)
+    totals = classes @ shares
+    by_class = class_weights(class_weight, targets.classes.tolist(), totals)
+    by_side = np.ones((len(totals), 2))
+    if not is_multilabel:
+        with np.errstate(over="ignore"):
+            weights = np.minimum(weights * (by_class @ classes), np.finfo(float).max)
+    elif isinstance(class_weight, str):
+        sides = np.column_stack([shares.sum() - totals, totals])
+        np.divide(shares.sum() / 2, sides, out=by_side, where=sides > 1e-12 * shares.sum())
+    else:
+        by_side[:, 1] = by_class
+    kept = np.flatnonzero(weights)
+    classes = classes[:, kept]
+    check_two_classes(
+        len(kept) if is_multilabel else int(np.count_nonzero(np.diff(classes.indptr)))
+    )
+    members = classes[[1]] if len(totals) == 2 and not is_multilabel else classes
+    is_uneven = bool(np.ptp(by_side) if is_multilabel else np.ptp(by_class[totals > 0]))
+    by_side = by_side[-members.shape[0] :]
+    return OneVsRestProblem(
+        kept, classes, members, weights[kept], by_side, is_multilabel, is_uneven
+    )

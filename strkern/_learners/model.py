@@ -14,12 +14,12 @@ from .._core.explaining.explanation import (
     gather_parts,
     gather_top_features,
 )
-from .._core.outputs import Classes, Numbers
-from .._core.runtime.parameters import check_whole
 from .._core.features.evidence import Ranking, TooLargeToSplitError, largest
 from .._core.kernel import Kernel, check_kernel
+from .._core.outputs import Classes, Numbers
 from .._core.runtime.job import Job
 from .._core.runtime.machine import ProcessLock
+from .._core.runtime.parameters import check_whole
 from .._core.runtime.progress import muted, open_job
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples, are_tiny

@@ -1,6 +1,6 @@
 """Kernel ridge regression."""
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +9,9 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array
 
-from .._core.features.evidence import Ranking
 from .._core.kernel import Kernel
 from .._core.outputs import Numbers
-from .._core.runtime.parameters import check_real, check_whole
+from .._core.runtime.parameters import check_real
 from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats

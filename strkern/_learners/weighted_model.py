@@ -6,16 +6,16 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from .._compact.model import CompactModel
-from .._core.runtime.progress import open_job, part_of
-from .compaction.build import build_compact_model
-from .compaction.ngrams import list_ngrams, substring_terms
-from .compaction.refit import FullModel
 from .._core.expansion import Expansion
 from .._core.kernel import Kernel
 from .._core.runtime.job import Job
 from .._core.runtime.parameters import check_choice, check_whole
+from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples, are_tiny
+from .compaction.build import build_compact_model
+from .compaction.ngrams import list_ngrams, substring_terms
+from .compaction.refit import FullModel
 from .default_kernel import WEIGHTED_KERNELS
 from .linear.expansion import WeightedExpansion
 from .linear.training_set import idf_features

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from .._core.kernel import Kernel, check_kernel
+from .._core.outputs import LABEL_FORMS
 from .._core.runtime.parameters import check_choice, check_real, check_whole
 from .._core.samples.containers import Samples, is_missing
-from .._core.outputs import LABEL_FORMS
 
 
 def check_consistency(model: Any) -> None:

@@ -5,8 +5,7 @@ import pytest
 from support import random_texts
 
 import strkern as sk
-from strkern._learners.labels import read_targets
-from strkern._learners.linear.targets import OneVsRestProblem
+from strkern._learners.labels import one_vs_rest_problem, read_targets
 
 WORDS = np.array(random_texts(400, 7, "abcdefghijkl"))
 
@@ -53,7 +52,7 @@ def test_copies_do_not_make_it_sure(kernel):
 def test_holdouts_keep_copies_together_and_leave_each_class():
     y = np.arange(60) % 4 // 3 + (np.arange(60) == 59)
     first_copies = np.where(np.arange(60) < 40, np.arange(60) % 20, np.arange(60))
-    problem = OneVsRestProblem.of(read_targets(y, 60), None, None)
+    problem = one_vs_rest_problem(read_targets(y, 60), None, None)
     holdouts = problem.holdouts(first_copies, np.random.RandomState(0))
     assert len(np.concatenate(holdouts)) == len(set(np.concatenate(holdouts))) > 50
     for held_out in holdouts:
@@ -63,5 +62,5 @@ def test_holdouts_keep_copies_together_and_leave_each_class():
 
 def test_balanced_evens_out_the_total_weights():
     y, weights = np.arange(40) % 4 // 3, np.linspace(0, 0.01, 40)
-    problem = OneVsRestProblem.of(read_targets(y, 40), "balanced", weights)
+    problem = one_vs_rest_problem(read_targets(y, 40), "balanced", weights)
     np.testing.assert_allclose(problem.classes @ problem.sample_weights, weights.sum() / 2)

@@ -18,5 +18,5 @@ def test_the_support_folds_into_one_vector_an_output(form):
     rng = np.random.default_rng(0)
     X, coef = rng.normal(size=(30, 4)), rng.normal(size=(2, 30))
     f = sk.LinearKernel().expansion(form(X), coef)
-    assert len(f._expansion.support) == 2
+    assert f._expansion.weights.shape == (2, 4)
     np.testing.assert_allclose(f(form(X)), X @ X.T @ coef.T)

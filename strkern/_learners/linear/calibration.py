@@ -26,8 +26,9 @@ _SHIFT_PRIOR = 1.0
 _BEND_PRIOR = 1.0
 _MAX_COMMON_SHIFT = 0.5
 _MAX_OWN_SHIFT = 1.0
-# In standard errors.
+# A share is missed if it is off by this many standard errors, and by this part of itself.
 _CLEARLY = 3.0
+_MUCH = 0.1
 _COMMON_SHARE = 0.1
 _N_MATCHING_STEPS = 15
 _MAX_CELLS = 50_000
@@ -104,7 +105,8 @@ def calibrate(
     for side in truth, ~truth:
         variances -= (errors * side).sum(axis=0) ** 2 / np.maximum(side.sum(axis=0), 1)
     is_missed = errors.sum(axis=0) ** 2 > _CLEARLY**2 * variances
-    if not is_missed.any():
+    is_missed &= np.abs(errors.sum(axis=0)) > _MUCH * (weights * targets).sum(axis=0)
+    if len(samples) < ENOUGH_HELD_OUT or not is_missed.any():
         return calibration
     is_shifted = is_missed | (truth.mean(axis=0) > _COMMON_SHARE)
     temperature, link, shifts = _fit(

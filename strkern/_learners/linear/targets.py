@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from ..._core.runtime.types import Floats, Integers
-from ..labels import Targets, check_sample_weight, check_two_classes, class_weights
 
 _N_PARTS = 7
 _MAX_PART_SIZE = 2000
@@ -37,33 +36,6 @@ class OneVsRestProblem:
     side_weights: Floats
     is_multilabel: bool
     has_class_weights: bool
-
-    @classmethod
-    def of(cls, targets: Targets, class_weight: Any, sample_weight: Any) -> Self:
-        classes = targets.members
-        is_multilabel = targets.form != "one"
-        weights = check_sample_weight(sample_weight, classes.shape[1])
-        shares = weights / (weights.max() or 1)
-        totals = classes @ shares
-        by_class = class_weights(class_weight, targets.classes.tolist(), totals)
-        by_side = np.ones((len(totals), 2))
-        if not is_multilabel:
-            with np.errstate(over="ignore"):
-                weights = np.minimum(weights * (by_class @ classes), np.finfo(float).max)
-        elif isinstance(class_weight, str):
-            sides = np.column_stack([shares.sum() - totals, totals])
-            np.divide(shares.sum() / 2, sides, out=by_side, where=sides > 1e-12 * shares.sum())
-        else:
-            by_side[:, 1] = by_class
-        kept = np.flatnonzero(weights)
-        classes = classes[:, kept]
-        check_two_classes(
-            len(kept) if is_multilabel else int(np.count_nonzero(np.diff(classes.indptr)))
-        )
-        members = classes[[1]] if len(totals) == 2 and not is_multilabel else classes
-        is_uneven = bool(np.ptp(by_side) if is_multilabel else np.ptp(by_class[totals > 0]))
-        by_side = by_side[-members.shape[0] :]
-        return cls(kept, classes, members, weights[kept], by_side, is_multilabel, is_uneven)
 
     def weights(self, in_class: Any, samples: Integers | slice, outputs: slice) -> Floats:
         """Return these samples' weights in these outputs, in the shape of `in_class`."""

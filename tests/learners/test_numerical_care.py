@@ -52,6 +52,23 @@ def test_ridge_on_large_numbers_by_conjugate_gradients(with_text, monkeypatch):
     np.testing.assert_allclose(model.fit(X, TARGETS, weights).predict(X), expected, atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("sizes", "alpha"), [(1e6, 1), (1e30, 1), (1, 1e-12), ([1e6, 100, 100, 100], 1e3)]
+)
+def test_ridge_on_numbers_that_dwarf_alpha(sizes, alpha):
+    X = (V + 3) * sizes
+    y = np.column_stack([TARGETS, V[:, 3] ** 2])
+    weights = np.linspace(0.1, 2, 150)
+    expected = Ridge(alpha, solver="svd").fit(X, y, weights).predict(X)
+    model = sk.KernelRegressor(alpha=alpha).fit(X, y, weights)
+    np.testing.assert_allclose(model.predict(X), expected, atol=1e-5)
+
+
+def test_ridge_warns_of_columns_too_unlike_for_one_set_of_coefficients():
+    with pytest.warns(ConvergenceWarning, match="Standardise"):
+        sk.KernelRegressor().fit(V * [1e16, 1, 1, 1], TARGETS)
+
+
 def test_a_system_that_float64_cannot_solve_names_alpha():
     with pytest.warns(ConvergenceWarning, match="larger alpha"):
         sk.KernelRegressor(alpha=1e-15).fit(TEXTS[:30] * 2, TARGETS[:60])

@@ -48,9 +48,14 @@ def solve_ridge(
 
 
 def _solve(targets: Floats, ridge: Floats, training: TrainingSet, design: Design) -> list[Solution]:
-    job, vectors = training.job, training.vectors.dense
-    solver = Solver(training.implicit, training.samples, len(targets), job)
+    job = training.job
+    vectors = training.vectors.dense.astype(float, copy=False)
     n, n_columns = vectors.shape
+    if training.implicit is None and not design.diagonal.any() and 0 < n_columns < n:
+        rounding = np.finfo(float).eps * squared_norms(vectors).sum()
+        if rounding > _TOLERANCE * np.median(ridge):
+            return interruptibly(_solve_in_the_primal, vectors, targets, ridge)
+    solver = Solver(training.implicit, training.samples, len(targets), job)
 
     def product(coef: Floats) -> Floats:
         job.check_in()
@@ -71,9 +76,31 @@ def _solve(targets: Floats, ridge: Floats, training: TrainingSet, design: Design
             _checked(c, y - product(c) - ridge * c, ridge)
             for c, y in zip(coefs, targets, strict=True)
         ]
-    design = design.plus(as_design(training.vectors.dense, job))
+    design = design.plus(as_design(vectors, job))
     tasks = [Task(Problem.squared_error(row, ridge), design) for row in targets]
     return solver.solve(tasks, _TOLERANCE)
+
+
+def _solve_in_the_primal(vectors: Floats, targets: Floats, ridge: Floats) -> list[Solution]:
+    """Find the columns' weights, and then the smallest coefficients that add up to them.
+
+    The dual's own are residual / ridge, which for large numbers cancel to nothing but rounding.
+    """
+    n_columns = vectors.shape[1]
+    roots = ridge[:, None] ** -0.5
+    centered = vectors - np.average(vectors, axis=0, weights=1 / ridge)
+    system = np.vstack([centered * roots, np.eye(n_columns)])
+    scales = np.abs(system).max(axis=0)
+    means = np.average(targets, axis=1, weights=1 / ridge)
+    right = np.pad((targets.T - means) * roots, [(0, n_columns), (0, 0)])
+    scaled, _, rank, _ = np.linalg.lstsq(system / scales, right)
+    weights = scaled / scales[:, None]
+    coefs = np.linalg.lstsq((vectors - vectors.mean(axis=0)).T, weights)[0]
+    residuals = centered @ weights + means - vectors @ (vectors.T @ coefs)
+    return [
+        Solution(coef, own.mean(), bool(rank == n_columns and np.ptp(own) < _MAX_ERROR))
+        for coef, own in zip(coefs.T, residuals.T, strict=True)
+    ]
 
 
 def _solve_directly(gram: Floats, targets: Floats, ridge: Floats) -> Floats:

@@ -34,6 +34,8 @@ def warn_of_dwarfed_terms(kernel: Kernel, samples: Samples, job: Job) -> None:
         grams = [term._gram(some, job) for term in terms]
     sizes = np.array([gram.diagonal().mean() for gram in grams])
     spreads = sizes - [gram.mean() for gram in grams]
+    # A huge constant column has no spread but the rounding of that difference.
+    spreads[spreads < 1e-14 * sizes] = 0
     largest = int(spreads.argmax())
     others = np.delete(sizes, largest).sum()
     # Raw numbers, such as years, show by their size. Anything else must stand out by its spread.

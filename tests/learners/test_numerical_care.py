@@ -96,6 +96,12 @@ def test_a_term_that_dwarfs_the_rest_is_named(Model):
         Model(kernel).fit(table, np.arange(30) // 15)
 
 
+def test_a_huge_constant_column_dwarfs_nothing(recwarn):
+    kernel = sk.SpectrumKernel(2).on(0) + sk.LinearKernel().on(1)
+    sk.KernelRegressor(kernel).fit([(text, [1.1e9 / 3] * 3) for text in TEXTS[:30]], TARGETS[:30])
+    assert not recwarn
+
+
 @pytest.mark.parametrize("Model", [sk.KernelClassifier, sk.KernelSVC, sk.KernelPerceptron])
 def test_too_many_classes_are_refused_before_the_samples_are_read(Model, monkeypatch):
     monkeypatch.setattr(machine, "available_memory", lambda: 10**8)

@@ -64,3 +64,16 @@ def test_balanced_evens_out_the_total_weights():
     y, weights = np.arange(40) % 4 // 3, np.linspace(0, 0.01, 40)
     problem = one_vs_rest_problem(read_targets(y, 40), "balanced", weights)
     np.testing.assert_allclose(problem.classes @ problem.sample_weights, weights.sum() / 2)
+
+
+@pytest.mark.parametrize(("weight", "seed"), [(0, 0), (1e-3, 2)])
+def test_a_class_of_almost_no_weight_does_not_stall_the_calibration(weight, seed):
+    random = np.random.default_rng(0)
+    y = random.choice(3, 5000, p=[0.7, 0.29, 0.01])
+    texts = [
+        " ".join(f"w{random.integers(60) + 8 * label * (random.random() < 0.5)}x" for _ in range(6))
+        for label in y
+    ]
+    model = sk.KernelClassifier(class_weight={2: weight}, random_state=seed)
+    shares = model.fit(texts[:2000], y[:2000]).predict_proba(texts[2000:]).mean(axis=0)
+    np.testing.assert_allclose(shares, [0.7, 0.3, 0], atol=0.05)

@@ -32,6 +32,8 @@ _MUCH = 0.1
 _COMMON_SHARE = 0.1
 _N_MATCHING_STEPS = 15
 _MAX_CELLS = 50_000
+_MAX_SEARCHES = 10
+_NEGLIGIBLE_LOSS = 0.5
 
 
 class Calibration(NamedTuple):
@@ -146,10 +148,19 @@ def _fit(held_out: _HeldOut, shift_of: Integers, max_shift: float) -> Calibratio
         prior = excess / n_slopes - np.diff(bends, prepend=0, append=0) / _BEND_PRIOR
         return loss, np.append(by_slope * slopes + prior, by_shift + shifts / _SHIFT_PRIOR**2)
 
-    start = np.append(np.full(n_slopes, math.log(_USUAL_SLOPE)), np.zeros(n_shifts))
+    found = np.append(np.full(n_slopes, math.log(_USUAL_SLOPE)), np.zeros(n_shifts))
     bounds = [_LOG_SLOPE_BOUNDS] * n_slopes + [(-max_shift, max_shift)] * n_shifts
+    # Where many scores lie on a knot, the search can stall far from the optimum. A new one goes on.
+    last_loss = np.inf
     with blas_threads(1):
-        found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5).x
+        for _ in range(_MAX_SEARCHES):
+            result = minimize(
+                objective, found, method="L-BFGS-B", jac=True, bounds=bounds, tol=1e-5
+            )
+            found = result.x
+            if result.fun > last_loss - _NEGLIGIBLE_LOSS:
+                break
+            last_loss = result.fun
     # Beyond these outermost knots, g has the slope 1.
     knots = np.concatenate([[-3], _KNOTS, [3]])
     logits = (np.clip(knots[:, None], lower, upper) - anchors) @ np.exp(found[:n_slopes])

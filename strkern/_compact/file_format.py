@@ -73,7 +73,7 @@ def _unpack(section: bytes) -> Integers:
     planes = np.frombuffer(section, np.uint8, offset=1).reshape(section[0], -1)
     if len(planes) > 4:
         raise ValueError("an array is wider than four bytes")
-    numbers = planes[0].astype(np.int32)
+    numbers: Integers = planes[0].astype(np.int32)
     for byte in range(1, len(planes)):
         numbers |= planes[byte].astype(np.int32) << 8 * byte
     return numbers
@@ -109,10 +109,9 @@ def _decode_sections(sections: Iterator[bytes]) -> Contents:
     header = json.loads(next(sections).decode("utf-8", "surrogatepass"))
     intercepts = _numbers(header["intercepts"], 1)
     outputs = _outputs(header, len(intercepts))
-    terms = [
-        Term(**settings, **{name: _unpack(next(sections)) for name in _ARRAYS})
-        for settings in header["terms"]
-    ]
+    for settings in header["terms"]:
+        settings.update({name: _unpack(next(sections)) for name in _ARRAYS})
+    terms = [Term(**settings) for settings in header["terms"]]
     if not terms or not len(intercepts) or next(sections, None) is not None:
         raise ValueError("its sections do not fit its header")
     for term in terms:

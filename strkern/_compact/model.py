@@ -35,8 +35,8 @@ class CompactModel:
     """The most useful n-grams of a fitted model, with 8-bit weights and no training sample.
 
     ``KernelClassifier.compact`` and ``KernelRegressor.compact`` make one, and `load` opens one. It
-    needs only NumPy, cannot be changed or fitted, and may be shared by threads. Its methods take and
-    give what the full model's do.
+    needs only NumPy, cannot be changed or fitted, and may be shared by threads. Its methods take
+    and give what the full model's do.
 
     Attributes
     ----------
@@ -156,7 +156,7 @@ class CompactModel:
 
     @property
     def predict_proba(self) -> Callable[[Any], Floats]:
-        """``predict_proba(X)`` returns a classifier's probabilities, with a column for each class."""
+        """``predict_proba(X)`` returns a classifier's probabilities, a column for each class."""
         classes = self._classes
         return lambda X: classes.probabilities(self._scores(X))
 

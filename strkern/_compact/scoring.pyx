@@ -51,7 +51,7 @@ cdef class NgramTable:
     cdef PairTable spellings
     cdef vector[i32] word_of_spelling
     cdef i32[::1] slot_of_node
-    cdef i64 n_outputs
+    cdef i64 n_outputs, max_length
     cdef bint by_words, padded, normalize
     cdef Counting counting
 
@@ -62,12 +62,13 @@ cdef class NgramTable:
         self.counting = {"count": COUNT, "presence": PRESENCE, "log": LOG}[term.counting]
         self.norm_weights = term.norm_weights
         self.unknown_weights = term.unknown_weights
+        self.max_length = self.unknown_weights.size()
         self.scales = term.scales
         self.n_outputs = self.scales.size()
         n_nodes = len(term.n_children)
         require(len(term.symbol_gaps) == len(term.norm_codes) == len(term.n_weights) == n_nodes)
         require(len(term.output_gaps) == len(term.values) < 1 << 26 and 0 < n_nodes < 1 << 26)
-        require(self.n_outputs < 1 << 23 and 0 < self.unknown_weights.size() <= MAX_LENGTH)
+        require(self.n_outputs < 1 << 23 and 0 < self.max_length <= MAX_LENGTH)
         self.slots.assign(<size_t>(n_nodes * 8 // 5 + 1), Slot(NONE, NONE, 0, 0))
         self.slot_of_node = np.full(n_nodes, ROOT, np.int32)
         self.add_nodes(term.n_children, term.symbol_gaps, self.symbols_of(term.vocabulary))
@@ -169,12 +170,13 @@ cdef class NgramTable:
         """
         cdef Batch batch = Batch([self], [strings])
         cdef Reader counter = Reader(batch)
-        cdef i64 i, n_symbols, n_lengths
+        cdef i64 i, n_symbols, n_lengths, n_ngrams
         batch.offsets = offsets = np.zeros(len(strings) + 1, np.int64)
         for i in range(len(strings)):
             n_symbols = counter.tokenize(self, batch.texts[i])
-            n_lengths = min(n_symbols, <i64>self.unknown_weights.size())
-            batch.offsets[i + 1] = batch.offsets[i] + n_lengths * (2 * n_symbols - n_lengths + 1) // 2
+            n_lengths = min(n_symbols, self.max_length)
+            n_ngrams = n_lengths * (2 * n_symbols - n_lengths + 1) // 2
+            batch.offsets[i + 1] = batch.offsets[i] + n_ngrams
         batch.nodes = nodes = np.full(batch.offsets[len(strings)], NONE, np.int32)
         batch.scales = scales = np.empty(len(strings))
         node_of_slot = np.empty(self.slots.size(), np.int32)
@@ -227,7 +229,7 @@ cdef class Reader(Worker):
     cdef Batch batch
     cdef vector[void*] tables
     cdef vector[i32] symbols
-    # The positions that are still in the trie, each with its node, and its count if it is the first.
+    # The positions still in the trie, each with its node, and its count if it is the node's first.
     cdef vector[i32] positions, nodes, counts
     cdef i64 n_matches
     cdef vector[i32] tally
@@ -249,7 +251,7 @@ cdef class Reader(Worker):
     cdef i64 tokenize(self, NgramTable table, Text text) except -1 nogil:
         cdef i64 start = 0, stop
         if not table.by_words:
-            start = table.padded and text.length
+            start = table.padded and text.length > 0
             self.symbols.assign(<size_t>(text.length + 2 * start), <i32>ord(" "))
             for stop in range(text.length):
                 self.symbols[start + stop] = code_at(text, stop)
@@ -263,7 +265,7 @@ cdef class Reader(Worker):
         return self.symbols.size()
 
     cdef int read(self, NgramTable table, Text text, i64 i, bint is_first_term) except -1 nogil:
-        cdef i64 n_symbols = self.tokenize(table, text), n_before = 0, length, index, k
+        cdef i64 n_symbols = self.tokenize(table, text), n_before = 0, n_unknown, length, index, k
         cdef double squared_norm = 0, scale = 1
         cdef bint has_repeats = True
         self.sums.assign(<size_t>table.n_outputs, 0.0)
@@ -272,15 +274,14 @@ cdef class Reader(Worker):
         self.n_matches = n_symbols
         for index in range(n_symbols):
             self.positions[index] = index
-        for length in range(1, min(<i64>table.unknown_weights.size(), n_symbols) + 1):
+        for length in range(1, min(table.max_length, n_symbols) + 1):
             self.extend(table, length)
             self.counts.assign(<size_t>self.n_matches, <i32>1)
             # An n-gram can repeat only if a shorter one does.
             has_repeats = has_repeats and self.count_repeats()
             squared_norm += self.add_matches(table)
-            squared_norm += table.unknown_weights[length - 1] * (
-                n_symbols - length + 1 - self.n_matches
-            )
+            n_unknown = n_symbols - length + 1 - self.n_matches
+            squared_norm += table.unknown_weights[length - 1] * n_unknown
             for index in range(self.n_matches if self.batch.lists_nodes else 0):
                 self.batch.nodes[self.batch.offsets[i] + n_before + self.positions[index]] = (
                     self.batch.node_of_slot[self.nodes[index]]
@@ -320,7 +321,7 @@ cdef class Reader(Worker):
         self.n_matches = n_kept
 
     cdef inline bint count_repeats(self) except -1 nogil:
-        """Move each repeated node's counts to its first match, and return whether there were any."""
+        """Move each repeated node's counts to its first match, and return whether there are any."""
         cdef int shift = leading_zeros(2 * self.n_matches + 1)
         cdef u64 mask = ~<u64>0 >> shift, slot
         cdef i32 index, first, n_repeats = 0

@@ -147,7 +147,7 @@ class KernelClassifier(DualClassifier, WeightedModel):
         return Classes(self.classes_, self.label_form_, self.temperature_, self.link_)
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return a column for each class. Rows add up to 1, unless a sample can have several labels.
+        """Return a column for each class. Rows add up to 1, unless samples have several labels.
 
         Parameters
         ----------

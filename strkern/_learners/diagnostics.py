@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .._core.gram.output import kernel_rows
 from .._core.kernel import Kernel
 from .._core.runtime.job import Job
 from .._core.runtime.machine import require_memory
@@ -31,7 +32,7 @@ def warn_of_dwarfed_terms(kernel: Kernel, samples: Samples, job: Job) -> None:
         return
     some = samples.take(slice(None, None, len(samples) // _N_SAMPLES_FOR_THE_SIZES + 1))
     with muted(job):
-        grams = [term._gram(some, job) for term in terms]
+        grams = [kernel_rows(term._matrix, some, None, job) for term in terms]
     sizes = np.array([gram.diagonal().mean() for gram in grams])
     spreads = sizes - [gram.mean() for gram in grams]
     # A huge constant column has no spread but the rounding of that difference.

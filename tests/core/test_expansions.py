@@ -12,7 +12,7 @@ from support import (
 import strkern as sk
 from strkern._core.expansion import Expansion, FoldedExpansion
 
-# Every other case must fold. The linear kernel's way of folding is tested with its family.
+# Every other case must fold.
 BY_KERNEL_ROWS = {
     "subsequence",
     "weighted-degree",
@@ -23,7 +23,6 @@ BY_KERNEL_ROWS = {
     "bag-smoothed",
     "set",
     "pair",
-    "linear",
     "polynomial",
     "rbf",
     "rbf-over-trees",
@@ -31,7 +30,7 @@ BY_KERNEL_ROWS = {
     "product",
 }
 # Within pairs, the expansion is itself kernel rows, from the support's own values kept.
-FOLDING = [name for name in CASES if name not in BY_KERNEL_ROWS | {"within-pair"}]
+FOLDING = [name for name in CASES if name not in BY_KERNEL_ROWS | {"within-pair", "linear"}]
 
 
 def refuse(*_):

@@ -23,7 +23,7 @@ _MAX_WEIGHTS = 4_000_000
 # The refitted weights may compress less well, so this share of the file is filled before.
 _FIRST_FILL = 0.98
 _CLOSE_ENOUGH = 0.97
-_MAX_TRIALS = 6
+_MAX_TRIALS = 12
 
 
 def build_compact_model(
@@ -59,8 +59,9 @@ def build_compact_model(
                 best, data, n_fitting = trial, own, n
             else:
                 n_too_many = n
-            wanted = n * 0.99 * (n_bytes - len(smallest)) / max(size - len(smallest), 1)
-            n = min(max(int(wanted), n_fitting), n_too_many - 1)
+            # Each further weight takes fewer bytes, so a step must be more than in proportion.
+            ratio = 0.99 * (n_bytes - len(smallest)) / max(size - len(smallest), 1)
+            n = min(max(int(n * ratio**1.2), n_fitting), n_too_many - 1)
             if n == n_fitting or len(data) > _CLOSE_ENOUGH * n_bytes:
                 break
         return best, data
@@ -95,7 +96,7 @@ def _standardize(
     root = math.sqrt(self_value)
     ngrams = [replace(own, scales=own.scales / root, factor=own.factor / root) for own in ngrams]
     units = np.ones(len(model.coef))
-    means = np.zeros(len(model.coef))
+    means: Floats = np.zeros(len(model.coef))
     if not model.is_classifier:
         means = model.intercepts
         units = np.abs(model.scores - means[:, None]).sum(axis=1) / max(model.scores.shape[1], 1)

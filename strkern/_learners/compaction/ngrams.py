@@ -9,7 +9,12 @@ import numpy as np
 from ..._compact.scoring import MAX_LENGTH
 from ..._core.algebra import ColumnKernel, ScaledKernel
 from ..._core.features.multipliers import Multipliers
-from ..._core.features.statistics import FeatureStatistics, IdfSpace, weight_by_idf
+from ..._core.features.statistics import (
+    FeatureStatistics,
+    IdfSpace,
+    inverse_frequencies,
+    weight_by_idf,
+)
 from ..._core.features.terms import Features
 from ..._core.kernel import Kernel
 from ..._core.runtime.job import Job
@@ -87,7 +92,16 @@ class Ngrams:
     multipliers: Multipliers | None
     scales: Floats
     factor: float
-    is_damped: bool
+    params: WeightingParams | None
+
+    @property
+    def unseen_weights(self) -> Floats:
+        """The kernel weight, by length from 1, of an n-gram that no training sample has."""
+        weights = self.space.weight_by_length[1:]
+        if self.params is None:
+            return weights
+        idf = inverse_frequencies(len(self.scales))[0]
+        return np.asarray(weights * idf * (1 - self.params.class_share))
 
 
 def list_ngrams(
@@ -126,10 +140,7 @@ def list_ngrams(
         space = space.base if isinstance(space, IdfSpace) else space
         assert isinstance(space, NgramSpace)
         factor = float(factors[t][0])
-        is_damped = weights is not None
-        ngrams.append(
-            Ngrams(term, space, statistics[t], multipliers[t], scales[t], factor, is_damped)
-        )
+        ngrams.append(Ngrams(term, space, statistics[t], multipliers[t], scales[t], factor, params))
     return ngrams
 
 

@@ -1,8 +1,9 @@
 """The second stage: the primal weights, of which the most useful are kept."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from ..._core.features.frequencies import SharedRows
@@ -26,11 +27,14 @@ class Candidates(NamedTuple):
     kernel_weights: Floats
     importances: Floats
 
+    def take(self, chosen: NDArray[Any]) -> "Candidates":
+        return self._make(values[chosen] for values in self)
+
     def best(self, n: int) -> "Candidates":
         if len(self.features) <= n:
             return self
         is_kept = self.importances > np.partition(self.importances, -n - 1)[-n - 1]
-        return Candidates(*(values[is_kept] for values in self))
+        return self.take(is_kept)
 
 
 def find_candidates(

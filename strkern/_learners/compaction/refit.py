@@ -21,7 +21,7 @@ from ..linear.weighting import LaneTerms, lane_count, output_groups
 from .tries import Trie
 
 # For a kernel whose self-values are about 1.
-_RIDGE = 1 / 6
+_RIDGE = 0.4
 _TOLERANCE = 0.07
 
 

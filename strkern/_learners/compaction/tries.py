@@ -29,7 +29,6 @@ class Trie:
     importances: Floats
     norm_codes: Integers
     norm_weights: list[float]
-    unknown_weights: list[float]
 
     @classmethod
     def of(cls, ngrams: Ngrams, candidates: Candidates, mean_weights: Floats) -> Self:
@@ -67,14 +66,13 @@ class Trie:
         norm_weights, norm_codes = _quantize_norms(mean_weights[features])
         return cls(
             ngrams,
-            Candidates(*(values[in_order] for values in candidates)),
+            candidates.take(in_order),
             [tokens[symbol] for symbol in order],
             np.append(0, nodes[prefixes[features]]),
             np.append(0, ranks[symbols[features]]),
             np.append(np.inf, importances[features]),
             np.append(0, norm_codes),
             norm_weights,
-            _unknown_weights(ngrams, mean_weights),
         )
 
     def cut(self, bar: float) -> "Trie":
@@ -82,8 +80,7 @@ class Trie:
         is_kept = self.importances > bar
         is_kept[0] = True
         nodes = is_kept.cumsum(dtype=np.int32) - 1
-        chosen = np.flatnonzero(self.candidates.importances > bar)
-        candidates = Candidates(*(values[chosen] for values in self.candidates))
+        candidates = self.candidates.take(np.flatnonzero(self.candidates.importances > bar))
         symbols = self.symbols[is_kept]
         is_used = np.bincount(symbols[1:], minlength=len(self.vocabulary) + 1) > 0
         return Trie(
@@ -95,7 +92,6 @@ class Trie:
             self.importances[is_kept],
             self.norm_codes[is_kept],
             self.norm_weights,
-            self.unknown_weights,
         )
 
     def to_term(self, units: Floats) -> Term:
@@ -107,7 +103,7 @@ class Trie:
         n_children = np.bincount(self.parents[1:], minlength=len(self.parents))
         n_weights = np.bincount(nodes, minlength=len(self.parents))
         substrings = self.ngrams.space.substrings
-        is_damped = self.ngrams.is_damped and substrings.counting == "count"
+        is_damped = self.ngrams.params is not None and substrings.counting == "count"
         return Term(
             columns=self.ngrams.term.columns,
             lowercase=substrings.lowercase,
@@ -117,7 +113,7 @@ class Trie:
             normalize=substrings.normalize,
             vocabulary=self.vocabulary,
             norm_weights=self.norm_weights,
-            unknown_weights=self.unknown_weights,
+            unknown_weights=_rounded(self.ngrams.unseen_weights),
             scales=_rounded(steps * units * self.ngrams.factor),
             n_children=n_children.astype(np.int32),
             symbol_gaps=np.append(0, to_gaps(self.symbols[1:], n_children)).astype(np.int32),
@@ -140,13 +136,3 @@ def _quantize_norms(weights: Floats) -> tuple[list[float], Integers]:
     codes = np.where(exponents > top - 254, top + 1 - np.rint(exponents), 0).astype(np.int32)
     levels = 2 ** ((top - np.arange(codes.max(initial=0))) / _NORM_LEVELS_PER_OCTAVE)
     return [0.0, *_rounded(levels)], codes
-
-
-def _unknown_weights(ngrams: Ngrams, mean_weights: Floats) -> list[float]:
-    """Return, by length, what an n-gram outside the trie adds to a squared norm: a rare one's."""
-    space, statistics = ngrams.space, ngrams.statistics
-    is_rare = statistics.numbers < statistics.shared.n_features
-    is_rare[is_rare] = statistics.frequencies[statistics.numbers[is_rare]] <= 3
-    plain = space.weight_by_length[space.lengths[is_rare]]
-    level = mean_weights[is_rare].sum() / plain.sum() if plain.any() else 1
-    return _rounded(level * space.weight_by_length[1:])

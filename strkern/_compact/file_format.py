@@ -73,7 +73,7 @@ def _unpack(section: bytes) -> Integers:
     planes = np.frombuffer(section, np.uint8, offset=1).reshape(section[0], -1)
     if len(planes) > 4:
         raise ValueError("an array is wider than four bytes")
-    numbers: Integers = planes[0].astype(np.int32)
+    numbers: Integers = planes[0].astype(np.int32) if len(planes) > 1 else planes[0]
     for byte in range(1, len(planes)):
         numbers |= planes[byte].astype(np.int32) << 8 * byte
     return numbers

@@ -72,8 +72,10 @@ class CompactModel:
     def __setstate__(self, data: bytes, name: str = "The pickled model") -> None:
         self._file = data
         self._outputs, self._intercepts, self._terms = decode(data, name)
+        self._intercept_row = self._intercepts[None]
         self._tables = [term.table for term in self._terms]
         self._columns = list(dict.fromkeys(c for term in self._terms for c in term.columns[:1]))
+        self._reads_plainly = not self._columns and len({t.lowercase for t in self._terms}) == 1
 
     def __copy__(self) -> Self:
         twin = type(self).__new__(type(self))
@@ -110,31 +112,29 @@ class CompactModel:
         return reduce(Samples.column, term.columns, samples)
 
     def _scores(self, X: Any) -> Floats:
+        # Most calls bring a list of str for terms that all read it alike. They take the short way,
+        # where the scorer is the first to look at a sample.
+        if type(X) is list and self._reads_plainly:
+            try:
+                texts = convert_case(X, self._terms[0].lowercase)
+                return self._score_texts([texts] * len(self._terms))
+            except (AttributeError, TypeError):
+                pass
         samples = adapt_samples(Samples.of(X), self._columns, True)
-        is_small = self._n_threads is None and len(samples) < _MIN_TEXTS_FOR_THREADS
-        job = Job(1 if is_small else machine.thread_count(self._n_threads), machine.SIMD)
-        texts: list[list[str]] = []
-        try:
-            for t, term in enumerate(self._terms):
-                last = self._terms[t - 1]
-                is_same = t and last.lowercase == term.lowercase and last.columns == term.columns
-                texts.append(
-                    texts[-1]
-                    if is_same
-                    else convert_case(self._read(samples, term).objects(), term.lowercase)
-                )
-            return score_texts(self._tables, texts, self._intercepts, job)
-        # The samples are checked only once something has failed, since that takes time.
-        except (AttributeError, TypeError):
-            self._check_texts(samples)
-            raise
+        return self._score_texts([self._texts(samples, term) for term in self._terms])
 
-    def _check_texts(self, samples: Samples) -> None:
-        for term in self._terms:
-            corpus = Corpus(self._read(samples, term))
-            for index, text in enumerate(corpus):
-                if not isinstance(text, str):
-                    raise corpus.refuse(index, text, "a str") from None
+    def _score_texts(self, texts: list[list[str]]) -> Floats:
+        is_small = self._n_threads is None and len(texts[0]) < _MIN_TEXTS_FOR_THREADS
+        job = Job(1 if is_small else machine.thread_count(self._n_threads), machine.SIMD)
+        return score_texts(self._tables, texts, self._intercept_row, job)
+
+    def _texts(self, samples: Samples, term: Term) -> list[str]:
+        corpus = Corpus(self._read(samples, term))
+        texts = list(corpus)
+        for index, text in enumerate(texts):
+            if not isinstance(text, str):
+                raise corpus.refuse(index, text, "a str")
+        return convert_case(texts, term.lowercase)
 
     def predict(self, X: Any) -> Any:
         """Return each sample's class, its labels, or its targets.

@@ -6,6 +6,7 @@ miss, since every prefix of a kept n-gram is kept too.
 """
 
 cimport cython
+from cpython.buffer cimport PyBUF_CONTIG, PyBuffer_Release, PyObject_GetBuffer
 from cpython.unicode cimport PyUnicode_Check
 from libc.math cimport log, sqrt
 from libc.stdint cimport INT32_MAX, int8_t, uint32_t
@@ -13,12 +14,19 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from .._core.runtime.common cimport NONE, PairTable, i32, i64, leading_zeros, prefetch, u64
+from .._core.runtime.common cimport NONE, PairTable, i16, i32, i64, leading_zeros, prefetch
+from .._core.runtime.common cimport u64
 from .._core.runtime.job cimport Job, Worker, tick
 from .._core.runtime.vector_loops cimport add_scaled
 from .._core.samples.characters cimport Text, code_at, spelling_step, text_of, word_end
 
+
+cdef extern from "byte_rows.hpp" namespace "strkern" nogil:
+    void add_bytes(i16* totals, const int8_t* row, i64 n)
+
+
 cdef enum:
+    ROWS_PER_FLUSH = 255
     ROOT = -2
     TEXTS_PER_ITEM = 16
     N_TABLED_COUNTS = 64
@@ -69,10 +77,15 @@ cdef class NgramTable:
         require(len(term.symbol_gaps) == len(term.norm_codes) == len(term.n_weights) == n_nodes)
         require(len(term.output_gaps) == len(term.values) < 1 << 26 and 0 < n_nodes < 1 << 26)
         require(self.n_outputs < 1 << 23 and 0 < self.max_length <= MAX_LENGTH)
-        self.slots.assign(<size_t>(n_nodes * 8 // 5 + 1), Slot(NONE, NONE, 0, 0))
+        self.slots.assign(<size_t>(n_nodes * 12 // 5 + 1), Slot(NONE, NONE, 0, 0))
         self.slot_of_node = np.full(n_nodes, ROOT, np.int32)
-        self.add_nodes(term.n_children, term.symbol_gaps, self.symbols_of(term.vocabulary))
-        self.add_weights(term.norm_codes, term.n_weights, term.output_gaps, term.values)
+        symbols = self.symbols_of(term.vocabulary)
+        self.add_nodes(as_int32(term.n_children), as_int32(term.symbol_gaps), symbols)
+        self.add_weights(
+            as_int32(term.norm_codes), as_int32(term.n_weights), as_int32(term.output_gaps),
+            as_int32(term.values),
+        )
+        self.dense.resize(self.dense.size() + 16)
 
     cdef vector[i32] symbols_of(self, list vocabulary) except *:
         """Return each token's symbol: a character's code point, or a word's number."""
@@ -125,7 +138,7 @@ cdef class NgramTable:
             size = sizes[node]
             require(0 <= size <= values.shape[0] - weight)
             require(0 <= norm_codes[node] < min(<i64>self.norm_weights.size(), 256))
-            is_dense = 8 * size >= self.n_outputs
+            is_dense = 16 * size >= self.n_outputs
             slot = &self.slots[self.slot_of_node[node]]
             slot.start = self.dense.size() if is_dense else self.sparse.size()
             slot.size_and_norm = (self.n_outputs if is_dense else size) << 8 | norm_codes[node]
@@ -187,6 +200,10 @@ cdef class NgramTable:
         return nodes, offsets, scales
 
 
+cdef as_int32(numbers):
+    return np.asarray(numbers, np.int32)
+
+
 cdef inline int require(bint holds) except -1:
     if not holds:
         raise ValueError("its trie is out of range")
@@ -200,8 +217,7 @@ cdef class Batch:
     cdef list tables, strings
     cdef vector[Text] texts
     cdef i64 n_texts
-    cdef double[:, ::1] scores
-    cdef const double[::1] intercepts
+    cdef double* scores
     cdef bint lists_nodes
     cdef i32[::1] nodes, node_of_slot
     cdef i64[::1] offsets
@@ -234,6 +250,9 @@ cdef class Reader(Worker):
     cdef i64 n_matches
     cdef vector[i32] tally
     cdef vector[double] sums
+    # The dense rows that count once are added up here first.
+    cdef vector[i16] byte_sums
+    cdef i64 n_byte_rows
 
     def __init__(self, Batch batch):
         self.batch = batch
@@ -245,7 +264,7 @@ cdef class Reader(Worker):
         cdef size_t t
         for t in range(self.tables.size()):
             for i in range(first, min(first + TEXTS_PER_ITEM, n_texts)):
-                self.read(<NgramTable>self.tables[t], self.batch.texts[t * n_texts + i], i, t == 0)
+                self.read(<NgramTable>self.tables[t], self.batch.texts[t * n_texts + i], i)
         return 0
 
     cdef i64 tokenize(self, NgramTable table, Text text) except -1 nogil:
@@ -264,11 +283,12 @@ cdef class Reader(Worker):
             start = max(stop, start + 1)
         return self.symbols.size()
 
-    cdef int read(self, NgramTable table, Text text, i64 i, bint is_first_term) except -1 nogil:
+    cdef int read(self, NgramTable table, Text text, i64 i) except -1 nogil:
         cdef i64 n_symbols = self.tokenize(table, text), n_before = 0, n_unknown, length, index, k
         cdef double squared_norm = 0, scale = 1
         cdef bint has_repeats = True
         self.sums.assign(<size_t>table.n_outputs, 0.0)
+        self.byte_sums.assign(<size_t>table.n_outputs + 16, <i16>0)
         self.nodes.assign(<size_t>n_symbols, <i32>ROOT)
         self.positions.resize(n_symbols)
         self.n_matches = n_symbols
@@ -288,15 +308,15 @@ cdef class Reader(Worker):
                 )
             n_before += n_symbols - length + 1
             tick(self, 10 * n_symbols)
+        self.flush()
         if table.normalize:
             scale = 1 / sqrt(squared_norm) if squared_norm > 1e-100 else 0
         if self.batch.lists_nodes:
             self.batch.scales[i] = scale
             return 0
+        cdef double* scores = self.batch.scores + i * table.n_outputs
         for k in range(table.n_outputs):
-            if is_first_term:
-                self.batch.scores[i, k] = self.batch.intercepts[k]
-            self.batch.scores[i, k] += scale * self.sums[k] * table.scales[k]
+            scores[k] += scale * self.sums[k] * table.scales[k]
         return 0
 
     cdef inline void extend(self, NgramTable table, i64 length) noexcept nogil:
@@ -316,6 +336,7 @@ cdef class Reader(Worker):
             n_kept += table.slots[slot].parent != NONE
             if table.slots[slot].size_and_norm >> 8 == table.n_outputs:
                 prefetch(table.dense.data() + table.slots[slot].start)
+                prefetch(table.dense.data() + table.slots[slot].start + table.n_outputs - 1)
             else:
                 prefetch(table.sparse.data() + table.slots[slot].start)
         self.n_matches = n_kept
@@ -355,6 +376,12 @@ cdef class Reader(Worker):
             slot = table.slots[self.nodes[index]]
             squared_norm += value * value * table.norm_weights[slot.size_and_norm & 255]
             size = slot.size_and_norm >> 8
+            if size == table.n_outputs > 1 and value == 1:
+                add_bytes(self.byte_sums.data(), table.dense.data() + slot.start, size)
+                self.n_byte_rows += 1
+                if self.n_byte_rows == ROWS_PER_FLUSH:
+                    self.flush()
+                continue
             if size == table.n_outputs:
                 add_scaled(sums, table.dense.data() + slot.start, value, size, self.job.avx2)
                 continue
@@ -363,11 +390,22 @@ cdef class Reader(Worker):
                 sums[packed >> 8] += value * <int8_t>packed
         return squared_norm
 
+    cdef inline void flush(self) noexcept nogil:
+        cdef size_t k
+        for k in range(self.sums.size()):
+            self.sums[k] += self.byte_sums[k]
+            self.byte_sums[k] = 0
+        self.n_byte_rows = 0
+
 
 def score_texts(list tables, list strings, intercepts, Job job):
-    """Return the scores, from a list of equally many texts for each table."""
+    """Return the scores, from equally many texts for each table, and a row of intercepts."""
     cdef Batch batch = Batch(tables, strings)
-    batch.intercepts = intercepts
-    batch.scores = scores = np.empty((batch.n_texts, batch.intercepts.shape[0]))
+    # A memory view would take as long to make as a short text takes to score.
+    cdef Py_buffer view
+    scores = intercepts.repeat(batch.n_texts, 0)
+    PyObject_GetBuffer(scores, &view, PyBUF_CONTIG)
+    batch.scores = <double*>view.buf
+    PyBuffer_Release(&view)
     batch.run(job)
     return scores

@@ -115,5 +115,6 @@ def to_gaps(values: Integers, sizes: Integers) -> Integers:
 
 
 def from_gaps(gaps: Integers, sizes: Integers) -> Integers:
+    sizes = sizes.astype(np.int64)
     totals = np.append(0, np.cumsum(gaps + np.int64(1)))
     return np.asarray(totals[1:] - np.repeat(totals[sizes.cumsum() - sizes], sizes) - 1)

@@ -55,7 +55,7 @@ class Classes(NamedTuple):
         return matrix
 
     def _best(self, scores: Floats) -> NDArray[Any]:
-        return self.labels.take(scores[:, 0] > 0 if self._is_binary else scores.argmax(axis=1))
+        return self.labels.take(scores.ravel() > 0 if self._is_binary else scores.argmax(1))
 
     def to_explain(self, label: Any, scores: Floats) -> Any:
         """Return the label, or else the best class of the one sample that has these scores."""

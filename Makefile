@@ -27,7 +27,7 @@ test-floors: | $(BIN)/pip
 	cd build/floors && $(UV) venv --quiet --python $(CURDIR)/$(BIN)/python .venv
 	cd build/floors && $(UV) pip compile --python .venv --resolution lowest-direct --no-deps \
 		--only-binary :all: --no-header --no-annotate --output-file floors.txt \
-		--extra distributed --extra plot --extra tables pyproject.toml
+		--extra distributed --extra plot --extra semantic --extra tables pyproject.toml
 	cd build/floors && $(UV) pip install --quiet --python .venv --constraint floors.txt \
 		--editable '.[test]'
 	cd build/floors && PATH="$$PWD/.venv/bin:$$PATH" .venv/bin/pytest --numprocesses=2

@@ -14,6 +14,7 @@ from ._core.algebra import (
 from ._core.explaining.explanation import Explanation
 from ._core.kernel import Kernel
 from ._core.runtime.machine import show_config
+from ._embeddings.kernel import EmbeddingKernel
 from ._graphs.graph import Graph
 from ._graphs.kernels import OptimalAssignmentKernel, ShortestPathKernel, WeisfeilerLehmanKernel
 from ._kmers.kernels import GappedKmerKernel, GkmKernel, MismatchKernel, WeightedDegreeKernel
@@ -42,6 +43,7 @@ __all__ = [
     "CompactModel",
     "Dataset",
     "DifferenceKernel",
+    "EmbeddingKernel",
     "Explanation",
     "FunctionKernel",
     "GappedKmerKernel",

@@ -16,6 +16,14 @@ GRAPHS = [sk.Graph(text, [(i // 2, i) for i in range(len(text))]) for text in DN
 VECTORS = np.random.default_rng(0).normal(size=(22, 5)).tolist()
 LETTERS = sk.VectorSimilarity(dict(zip("abce", VECTORS, strict=False)))
 
+
+class LetterCounts:
+    """Stands for a sentence encoder."""
+
+    def encode(self, texts):
+        return [[text.count(letter) for letter in "abcdefgh"] for text in texts]
+
+
 CASES = {
     "substring": (sk.SubstringKernel(decay=0.7), TEXTS),
     "substring-raw": (sk.SubstringKernel(counting="intersection", normalize=False), TEXTS),
@@ -47,6 +55,7 @@ CASES = {
     "within-pair": (sk.WithinPairKernel(sk.SubstringKernel()), list(pairwise(TEXTS))),
     "difference": (sk.DifferenceKernel(analyzer="char"), list(pairwise(TEXTS))),
     "linear": (sk.LinearKernel(), VECTORS),
+    "embedding": (sk.EmbeddingKernel(LetterCounts()), TEXTS),
     "polynomial": (sk.PolynomialKernel(sk.SubstringKernel(), degree=3), TEXTS),
     "rbf": (sk.RBFKernel(gamma=0.1), VECTORS),
     "rbf-over-trees": (sk.RBFKernel(sk.SubsetTreeKernel()), TREES),

@@ -7,7 +7,8 @@ from .._version import __version__
 
 _SPEC_HELP = """\
 SPEC is a kernel's name and parameters; several are summed:
-  --kernel substring:max_length=5,column=text --kernel subset-tree:column=tree"""
+  --kernel substring:max_length=5,column=text --kernel subset-tree:column=tree
+--kernel semantic adds a pretrained encoder to the default."""
 
 
 def _whole_number(minimum: int) -> Callable[[str], int]:
@@ -165,7 +166,7 @@ def _add_model_options(parser: argparse.ArgumentParser, has_kernel: bool, learns
         group.add_argument(
             "--learner",
             choices=["svm", "perceptron", "classifier", "regressor"],
-            help="default: svm, or classifier for several labels a sample or with --pair",
+            help="default: svm, or classifier for several labels, --pair or --kernel semantic",
         )
         group.add_argument(
             "--C",

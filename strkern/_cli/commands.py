@@ -27,7 +27,7 @@ from . import tell
 from .folds import Folds, split
 from .gram_files import SUFFIXES, libsvm_labels, write_matrix
 from .inputs import open_file, open_files
-from .kernels import kernel_for, open_training_files, samples_for
+from .kernels import is_semantic, kernel_for, open_training_files, samples_for
 from .learners import learner_for
 from .models import open_model
 from .report import Report
@@ -116,6 +116,9 @@ def train(arguments: Namespace) -> None:
     samples = samples_for(kernel, file)
     y = numbers_of(file) if is_regressor(model) else classes_of(file)
     model.set_params(kernel=kernel).fit(samples, y)
+    if is_semantic(arguments):
+        tell(f"chose {model.kernel_._describe()}")
+        model.set_params(kernel="semantic")
     save(model.set_params(n_threads=None), arguments.output)
     kind = "a regressor" if is_regressor(model) else f"{len(model.classes_):,} classes"
     tell(f"wrote {arguments.output}: {kind}, {len(model.support_):,} support samples")

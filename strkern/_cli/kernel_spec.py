@@ -9,6 +9,7 @@ import strkern
 
 from .._core.kernel import Kernel
 
+_TEXTS = ("alphabet", "model", "file", "revision", "prefix")
 _CONSTANTS = {"true": True, "false": False, "none": None}
 
 
@@ -36,8 +37,12 @@ class Spec:
 
 def parse_spec(text: str) -> Spec:
     name, _, settings = text.partition(":")
+    if name == "semantic":
+        raise ValueError(f"--kernel {text}: semantic stands alone. For settings, use embedding")
     if name not in KERNELS:
-        raise ValueError(f"--kernel {text}: unknown kernel. Choose from: {', '.join(KERNELS)}")
+        raise ValueError(
+            f"--kernel {text}: unknown kernel. Choose from: semantic, {', '.join(KERNELS)}"
+        )
     parameters = inspect.signature(KERNELS[name]).parameters
     values: dict[str, Any] = {key: None for key, p in parameters.items() if p.default is p.empty}
     column = None
@@ -52,7 +57,7 @@ def parse_spec(text: str) -> Spec:
         if key == "column":
             column = value
         else:
-            values[key] = value if key == "alphabet" else _literal(value)
+            values[key] = value if key in _TEXTS else _literal(value)
     kernel = KERNELS[name](**values)
     try:
         kernel._check_parameters()

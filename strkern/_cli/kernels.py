@@ -9,6 +9,7 @@ from .._collections.pairs import DifferenceKernel
 from .._core.kernel import Kernel
 from .._core.samples.containers import Samples
 from .._learners.default_kernel import COLUMN_KERNELS, WEIGHTED_KERNELS, Defaults
+from .._learners.semantic import Semantic
 from .._readers.datafile import DataFile
 from .._readers.table import canonical, kind_of
 from .._vectors.kernels import LinearKernel
@@ -17,21 +18,32 @@ from .inputs import kind_read, open_files, samples_in
 from .kernel_spec import Spec, parse_spec
 
 
+def is_semantic(arguments: Namespace) -> bool:
+    return bool(arguments.kernel == ["semantic"])
+
+
+def _specs(arguments: Namespace) -> list[Spec]:
+    return [] if is_semantic(arguments) else list(map(parse_spec, arguments.kernel or ()))
+
+
 def open_training_files(paths: Sequence[str], arguments: Namespace) -> DataFile:
-    specs = map(parse_spec, arguments.kernel or ())
-    expected = [spec.column for spec in specs if spec.column]
+    expected = [spec.column for spec in _specs(arguments) if spec.column]
     return open_files(paths, arguments, expected, names_are_classes=len(paths) > 1)
 
 
 def kernel_for(file: DataFile, arguments: Namespace, defaults: Defaults) -> Kernel:
     """The sum of the kernels that were given, or else of a learner's defaults."""
-    specs = list(map(parse_spec, arguments.kernel or ()))
+    specs = _specs(arguments)
     if arguments.pair:
         kernels = _pair_kernels(specs, file, list(map(canonical, arguments.pair)))
     else:
         kernels = [k for spec in specs for k in _on_its_columns(spec, file)]
         kernels = kernels or _default_kernels(file, defaults)
     kernel: Kernel = reduce(add, kernels)
+    if is_semantic(arguments):
+        if defaults is not WEIGHTED_KERNELS:
+            raise ValueError("--kernel semantic is for --learner classifier or regressor")
+        kernel = Semantic(kernel)
     columns = list(kernel._columns or ())
     if unread := [name for name in file.options.columns or () if canonical(name) not in columns]:
         raise ValueError(

@@ -9,6 +9,7 @@ from .._learners.perceptron import KernelPerceptron
 from .._learners.regressor import KernelRegressor
 from .._learners.svm import KernelSVC
 from .._readers.datafile import DataFile
+from .kernels import is_semantic
 from .targets import has_several
 
 _LEARNERS = {
@@ -22,7 +23,8 @@ _LEARNERS = {
 def learner_for(file: DataFile, arguments: Namespace) -> Any:
     """An unfitted learner, whose kernel is yet to be set."""
     is_multilabel = has_several(file.labels() or ())
-    name = arguments.learner or ("classifier" if is_multilabel or arguments.pair else "svm")
+    needs_classifier = is_multilabel or arguments.pair or is_semantic(arguments)
+    name = arguments.learner or ("classifier" if needs_classifier else "svm")
     if is_multilabel and name in ("svm", "perceptron"):
         raise ValueError(
             f"{file.name} has several labels a sample, which --learner {name} cannot learn. Use "

@@ -4,15 +4,18 @@ The weights that make it fast are also its explanation. An expansion is read-onl
 threads can share it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .features.evidence import Evidence, Ranking
 from .gram.matrix import check_finite
 from .gram.output import kernel_rows
 from .runtime.job import Job
+from .runtime.products import dot_rows
 from .runtime.progress import spans, steps
 from .runtime.types import Floats
 from .samples.containers import Samples
@@ -63,6 +66,24 @@ class Expansion:
     def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
         """Those of each kernel in a sum, as evidence about no sample."""
         return [Evidence(None, self.strongest(output_signs, n, job), [], np.empty(0))]
+
+
+@dataclass(eq=False)
+class PrimalExpansion(Expansion):
+    """Scores by w · z. `weights` has the w of each output, and `vectors_of` gives the z."""
+
+    weights: Floats
+    vectors_of: Callable[[Samples, Job], Any]
+
+    def scores(self, samples: Samples, job: Job) -> Floats:
+        vectors = self.vectors_of(samples, job)
+        with np.errstate(over="ignore", invalid="ignore"):
+            if sparse.issparse(vectors):
+                scores = np.asarray(vectors @ self.weights.T)
+            else:
+                scores = dot_rows(vectors, self.weights, job)
+        check_finite(scores, lambda i, _: f"{samples.name(i)}, summed over the support,")
+        return scores
 
 
 class FoldedExpansion(Expansion):

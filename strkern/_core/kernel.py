@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 from numbers import Real
 from typing import Any, Literal, TypeAlias
 
@@ -70,6 +71,15 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
     def _has_parts(self) -> bool:
         """Whether its expansion splits a score over a sample's symbols or nodes."""
         return self._is_readable
+
+    @property
+    def _keeps_vectors(self) -> bool:
+        """Whether its samples are so costly to encode that a fitted model keeps their vectors."""
+        return False
+
+    def _keeping(self) -> AbstractContextManager[None]:
+        """If it does: afterwards it keeps the vectors that it used in this context, and no others."""
+        raise NotImplementedError
 
     def _check_parameters(self) -> None:
         raise NotImplementedError("Kernel is abstract; use one of strkern's kernels")
@@ -251,3 +261,20 @@ def check_kernel(name: str, kernel: object) -> None:
             f"{name} must be a strkern kernel, such as SubstringKernel(); got {kernel!r}"
         )
     kernel._check_parameters()
+
+
+def encoders_in(kernel: Kernel) -> set[Kernel]:
+    """Return the parts of a kernel that keep vectors."""
+    parts = [each for each in vars(kernel).values() if isinstance(each, Kernel)]
+    return {kernel} if kernel._keeps_vectors else set().union(*map(encoders_in, parts))
+
+
+def keep_vectors(kernel: Kernel, samples: Samples, job: Job) -> None:
+    """Make the encoders in a model's own copy of a kernel keep these samples' vectors."""
+    terms = [term for term in kernel._summands() if encoders_in(term)]
+    with ExitStack() as stack:
+        for encoder in set().union(*map(encoders_in, terms)):
+            stack.enter_context(encoder._keeping())
+        for term in steps(job, terms):
+            if term._vectors(samples, job) is None:
+                term._matrix(Corpus(samples), job)

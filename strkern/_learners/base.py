@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._core.gram.output import kernel_rows
-from .._core.kernel import Kernel
+from .._core.kernel import Kernel, encoders_in, keep_vectors
 from .._core.runtime.machine import require_memory
 from .._core.runtime.progress import open_job
 from .._core.runtime.types import Floats
@@ -55,6 +55,12 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         if kernel._reads == "vector":
             samples = self._as_vectors(samples, table, reset=True)
         return kernel, samples
+
+    def _keep_vectors(self, kernel: Kernel, samples: Samples) -> None:
+        """Encode the samples now, if the kernel has an encoder, and keep their vectors in it."""
+        if encoders_in(kernel):
+            with open_job(self.n_threads, self.progress) as job:
+                keep_vectors(kernel, samples, job)
 
     def _new_samples(self, X: Any) -> Samples:
         """Return the samples of X, checked against what `fit` saw."""

@@ -11,7 +11,7 @@ from .._core.runtime.parameters import check_real
 from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
-from .._core.samples.containers import are_tiny
+from .._core.samples.containers import Samples, are_tiny
 from .diagnostics import (
     require_room_for_coefficients,
     warn_of_dwarfed_terms,
@@ -19,11 +19,13 @@ from .diagnostics import (
     warn_unless_converged,
 )
 from .dual import DualClassifier
-from .labels import one_vs_rest_problem, read_targets
-from .linear.calibration import calibrate
+from .labels import check_sample_weight, one_vs_rest_problem, read_targets
+from .linear.calibration import Calibration, calibrate
 from .linear.hinge import solve_hinge
+from .linear.targets import OneVsRestProblem
 from .linear.training_set import TrainingSet
-from .linear.weighting import learn_weights
+from .linear.weighting import FeatureWeights
+from .solvers.problem import Solution
 from .weighted_model import WeightedModel
 
 # For samples whose squared distance from their mean is about 1, as under a normalised kernel.
@@ -38,8 +40,9 @@ class KernelClassifier(DualClassifier, WeightedModel):
 
     Parameters
     ----------
-    kernel : Kernel or None
+    kernel : Kernel, "semantic" or None
         None chooses by the kind of sample: for text, character and word n-grams, ignoring case.
+        "semantic" mixes that with an `EmbeddingKernel`, in a share chosen on held-out samples.
     C : float or None
         The penalty of a training error. None leaves the choice to `fit`.
     weighting : {"class", "idf", None}
@@ -70,12 +73,13 @@ class KernelClassifier(DualClassifier, WeightedModel):
     ['spam']
     """
 
+    _weightings = ("class", "idf")
     # A model that was stored without one has a straight link.
     link_: Floats | None = None
 
     def __init__(
         self,
-        kernel: Kernel | None = None,
+        kernel: Kernel | str | None = None,
         *,
         C: float | None = None,
         weighting: str | None = "class",
@@ -98,49 +102,65 @@ class KernelClassifier(DualClassifier, WeightedModel):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a label for each sample; or from a list or set of them, or a 0/1 matrix."""
-        C = None if self.C is None else check_real("C", self.C)
-        params = self._weighting_params(["class", "idf"])
-        random = check_random_state(self.random_state)
-        seed = int(random.randint(2**31 - 1))
+        """Learn the weights, the coefficients and the link to probabilities.
+
+        Parameters
+        ----------
+        X : samples
+        y : a label for each sample, a list or set of them, or a matrix of 0 and 1
+        sample_weight : array of shape (n,), optional
+        """
         kernel, samples = self._training_samples(X)
         targets = read_targets(y, len(samples))
         problem = one_vs_rest_problem(targets, self.class_weight, sample_weight)
         require_room_for_coefficients(*problem.members.shape)
+        weights = np.zeros(len(samples))
+        weights[problem.kept] = check_sample_weight(sample_weight, len(samples))[problem.kept]
+        kernel = self._final_kernel(kernel, samples, targets, weights)
+        fitted = self._solve(kernel, samples, problem, check_random_state(self.random_state))
+        training, feature_weights, self.C_, solutions, calibration = fitted
+        if self.kernel is not None:
+            warn_of_dwarfed_terms(kernel, training.samples, training.job)
+        warn_of_empty_samples(training.self_values + training.vectors.self_values)
+        warn_unless_converged(solutions, "a smaller C")
+        self.classes_ = targets.classes
+        self.label_form_ = targets.form
+        self.temperature_ = calibration.temperature
+        self.link_ = calibration.link
+        self._keep(kernel, samples, solutions, problem.kept, keeps_all=feature_weights is not None)
+        self._keep_weights(feature_weights, self._weighting_params(), problem.members)
+        self.intercept_ += calibration.shifts
+        return self
+
+    def _solve(
+        self,
+        kernel: Kernel,
+        samples: Samples,
+        problem: OneVsRestProblem,
+        random: np.random.RandomState,
+    ) -> tuple[TrainingSet, FeatureWeights | None, float, list[Solution], Calibration]:
+        """Run the stages of `linear` in turn."""
+        C = None if self.C is None else check_real("C", self.C)
+        params = self._weighting_params()
+        seed = int(random.randint(2**31 - 1))
         with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
             with part_of(job, 0.3):
                 training = TrainingSet.of(
                     kernel, samples.take(problem.kept), params is not None, job
                 )
-            if self.kernel is not None:
-                warn_of_dwarfed_terms(kernel, training.samples, job)
             holdouts = problem.holdouts(training.first_copies(), random)
-            weights = []
-            if training.features is not None and params is not None:
-                with part_of(job, 0.1):
-                    weights = learn_weights(
-                        training.features,
-                        training.statistics,
-                        problem.members,
-                        params,
-                        job,
-                        holdouts,
-                    )
+            with part_of(job, 0.1):
+                weights = training.learn_weights(problem.members, params, holdouts)
             C = C or _USUAL_C / training.spread
             with part_of(job, 0.6):
-                solutions, holdout_scores = solve_hinge(
-                    problem, training, holdouts, weights, C, seed
-                )
-            warn_of_empty_samples(training.self_values + training.vectors.self_values)
-        warn_unless_converged(solutions, "a smaller C")
-        self.temperature_, self.link_, shifts = calibrate(problem, holdouts, holdout_scores)
-        self.classes_ = targets.classes
-        self.label_form_ = targets.form
-        self.C_ = C
-        self._keep(kernel, samples, solutions, problem.kept, keeps_all=bool(weights))
-        self._keep_weights(weights[-1] if weights else None, params, problem.members)
-        self.intercept_ += shifts
-        return self
+                solutions, scores = solve_hinge(problem, training, holdouts, weights, C, seed)
+        final = weights[-1] if weights else None
+        return training, final, C, solutions, calibrate(problem, holdouts, scores)
+
+    def _holdout_loss(self, kernel: Kernel, samples: Samples, y: Any, weights: Floats) -> float:
+        problem = one_vs_rest_problem(y, self.class_weight, weights)
+        *_, calibration = self._solve(kernel, samples, problem, np.random.RandomState(0))
+        return calibration.loss
 
     @property
     def _outputs(self) -> Classes:

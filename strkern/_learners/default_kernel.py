@@ -17,6 +17,7 @@ from .._strings.substrings import SubstringKernel
 from .._trees.kernels import SubsetTreeKernel
 from .._trees.tree import Tree
 from .._vectors.kernels import LinearKernel, RBFKernel
+from .semantic import Semantic
 
 
 def _substring_kernel() -> Kernel:
@@ -52,10 +53,17 @@ COLUMN_KERNELS: Defaults = {"text": _substring_kernel, "tree": SubsetTreeKernel}
 WEIGHTED_KERNELS: Defaults = {"text": _ngram_kernel, "tree": SubsetTreeKernel, "pair": _pair_kernel}
 
 
-def settle_kernel(kernel: Kernel | None, samples: Samples, defaults: Defaults) -> Kernel:
+def settle_kernel(kernel: Kernel | str | None, samples: Samples, defaults: Defaults) -> Kernel:
     """A checked copy of the user's kernel, or the default for these samples."""
     if kernel is None:
         return _default_kernel(samples, defaults)
+    if kernel == "semantic":
+        if defaults is not WEIGHTED_KERNELS:
+            raise ValueError(
+                'kernel="semantic" is for KernelClassifier and KernelRegressor. Use one of those, '
+                "or pass a kernel with an EmbeddingKernel() in it"
+            )
+        kernel = Semantic(_default_kernel(samples, defaults))
     check_kernel("kernel", kernel)
     copy: Kernel = clone(kernel)
     return copy

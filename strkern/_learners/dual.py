@@ -23,6 +23,7 @@ class DualClassifier(ClassifierMixin, KernelModel):  # type: ignore[misc]
         kernel, samples = input_of(self, self.kernel).training(X)
         classes, targets = encode_labels(y, len(samples))
         require_room_for_coefficients(1 if len(classes) == 2 else len(classes), len(samples))
+        self._keep_vectors(kernel, samples)
         return kernel, samples, classes, targets
 
     @property

@@ -26,8 +26,10 @@ class SampleInput:
         return cast(tuple[Kernel, Samples], self.model._training_samples(X))
 
     def keep(self, kernel: Kernel, samples: Samples, support: Integers) -> None:
+        kept = samples.take(support)
+        self.model._keep_vectors(kernel, kept)
         self.model.kernel_ = kernel
-        self.model.support_samples_ = samples.take(support).data
+        self.model.support_samples_ = kept.data
 
     def kernel(self) -> Kernel:
         return cast(Kernel, self.model.kernel_)

@@ -110,6 +110,7 @@ class NystroemFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Kernel
         require_memory(48 * len(chosen) ** 2, "The landmarks' matrix", "Lower n_components.")
         landmarks = samples.take(chosen)
         self.normalization_ = _inverse_root(self._gram(kernel, landmarks))
+        self._keep_vectors(kernel, landmarks)
         self.kernel_ = kernel
         self.components_ = landmarks.data
         self.component_indices_ = chosen

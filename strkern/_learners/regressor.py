@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import RegressorMixin
+from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array
 
@@ -15,7 +15,7 @@ from .._core.runtime.parameters import check_real
 from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
-from .._core.samples.containers import are_tiny, describe
+from .._core.samples.containers import Samples, are_tiny, describe
 from .diagnostics import (
     require_room_for_coefficients,
     warn_of_dwarfed_terms,
@@ -25,7 +25,6 @@ from .diagnostics import (
 from .labels import check_sample_weight
 from .linear.ridge import solve_ridge
 from .linear.training_set import TrainingSet
-from .linear.weighting import learn_weights
 from .weighted_model import WeightedModel
 
 # A sample whose weight is as small as this implies has no effect.
@@ -41,8 +40,8 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
 
     Parameters
     ----------
-    kernel : Kernel or None
-        None chooses as for `KernelClassifier`.
+    kernel : Kernel, "semantic" or None
+        The last two choose as for `KernelClassifier`.
     alpha : float above 0
         Larger values regularise more.
     weighting : {"idf", None}
@@ -63,9 +62,11 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
     True
     """
 
+    _weightings = ("idf",)
+
     def __init__(
         self,
-        kernel: Kernel | None = None,
+        kernel: Kernel | str | None = None,
         *,
         alpha: float = 1.0,
         weighting: str | None = "idf",
@@ -84,9 +85,16 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a number for each sample, or from a row of them."""
+        """Learn the weights and the coefficients.
+
+        Parameters
+        ----------
+        X : samples
+        y : a number for each sample, or a row of them
+        sample_weight : array of shape (n,), optional
+        """
         alpha = check_real("alpha", self.alpha)
-        params = self._weighting_params(["idf"])
+        params = self._weighting_params()
         kernel, samples = self._training_samples(X)
         targets = _read_numbers(y, len(samples))
         sample_weight = check_sample_weight(sample_weight, len(samples))
@@ -94,28 +102,41 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
             raise ValueError("Every sample_weight is zero; at least one must be positive")
         by_output = np.ascontiguousarray(targets.reshape(len(targets), -1)[kept].T)
         require_room_for_coefficients(*by_output.shape)
-        ridge = np.maximum(
-            alpha / np.maximum(sample_weight[kept], alpha / _MAX_RIDGE), 1 / _MAX_RIDGE
-        )
+        kernel = self._final_kernel(kernel, samples, targets, sample_weight)
+        ridge = alpha / np.maximum(sample_weight[kept], alpha / _MAX_RIDGE)
         no_classes = sparse.csr_array((1, len(kept)), dtype=bool)
         with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
             with part_of(job, 0.25):
                 training = TrainingSet.of(kernel, samples.take(kept), params is not None, job)
             if self.kernel is not None:
                 warn_of_dwarfed_terms(kernel, training.samples, job)
-            weights = None
             with part_of(job, 0.75):
-                if training.features is not None and params is not None:
-                    [weights] = learn_weights(
-                        training.features, training.statistics, no_classes, params, job
-                    )
-                solutions = solve_ridge(by_output, ridge, training, weights)
+                [weights] = training.learn_weights(no_classes, params) or [None]
+                solutions = solve_ridge(
+                    by_output, np.maximum(ridge, 1 / _MAX_RIDGE), training, weights
+                )
             warn_of_empty_samples(training.self_values + training.vectors.self_values)
         warn_unless_converged(solutions, "a larger alpha")
         self.target_ndim_ = targets.ndim
         self._keep(kernel, samples, solutions, kept, keeps_all=weights is not None)
         self._keep_weights(weights, params, no_classes)
         return self
+
+    def _holdout_loss(self, kernel: Kernel, samples: Samples, y: Any, weights: Floats) -> float:
+        """Return the squared error on a fifth of the samples, or on each fifth if they are few."""
+        used = np.random.default_rng(0).permutation(np.flatnonzero(weights))
+        trial = clone(self).set_params(kernel=kernel)
+        loss = 0.0
+        for part in range(0 if len(used) < 5 else 5 if len(used) < 1000 else 1):
+            held_out = used[part::5]
+            trial.fit(samples, y, np.where(np.isin(np.arange(len(y)), held_out), 0, weights))
+            errors = (trial.predict(samples.take(held_out)) - y[held_out]) / (
+                np.ptp(y, axis=0) + 1e-300
+            )
+            loss += float(
+                np.average(errors.reshape(len(errors), -1) ** 2, 0, weights[held_out]).sum()
+            )
+        return loss
 
     @property
     def _outputs(self) -> Numbers:

@@ -69,6 +69,7 @@ class GramTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         return gram
 
     def _keep(self, kernel: Kernel, samples: Samples) -> None:
+        self._keep_vectors(kernel, samples)
         self.kernel_ = kernel
         self.samples_ = samples.take(slice(None)).data
 

@@ -1,5 +1,6 @@
 """What `KernelClassifier` and `KernelRegressor` share: a model whose features may be weighted."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from .linear.expansion import WeightedExpansion
 from .linear.training_set import idf_features
 from .linear.weighting import FeatureWeights, WeightingParams, learn_weights
 from .model import KernelModel
+from .semantic import Semantic
 from .solvers.design import split_by_features
 
 _WEIGHTINGS = {"class": WeightingParams(class_share=0.75), "idf": WeightingParams(class_share=0.0)}
@@ -32,12 +34,32 @@ class WeightedModel(KernelModel):
     weighting: str | None
     weighting_: dict[str, float] | None
     support_classes_: Any
+    _weightings: tuple[str, ...]
     _default_kernels = WEIGHTED_KERNELS
 
-    def _weighting_params(self, choices: list[str]) -> WeightingParams | None:
+    def _weighting_params(self) -> WeightingParams | None:
         if self.weighting is None:
             return None
-        return _WEIGHTINGS[check_choice("weighting, if not None,", self.weighting, choices)]
+        return _WEIGHTINGS[
+            check_choice("weighting, if not None,", self.weighting, self._weightings)
+        ]
+
+    def _final_kernel(self, kernel: Kernel, samples: Samples, y: Any, weights: Floats) -> Kernel:
+        """Return the kernel with "semantic" settled, and with the samples' vectors in it."""
+        self._weighting_params()  # a bad one is refused before any text is encoded
+        if isinstance(kernel, Semantic):
+
+            def holdout_loss(trial: Kernel, trial_weights: Floats) -> float:
+                # The final fit gives any warning that holds for it.
+                with warnings.catch_warnings(action="ignore"):
+                    return self._holdout_loss(trial, samples, y, trial_weights)
+
+            kernel = kernel.choose(weights, holdout_loss)
+        self._keep_vectors(kernel, samples.take(np.flatnonzero(weights)))
+        return kernel
+
+    def _holdout_loss(self, kernel: Kernel, samples: Samples, y: Any, weights: Floats) -> float:
+        raise NotImplementedError
 
     def _keep_weights(
         self, weights: FeatureWeights | None, params: WeightingParams | None, members: Any

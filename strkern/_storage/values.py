@@ -5,6 +5,7 @@ names its kind. Only the kinds here can be read, so a file cannot make `load` ca
 """
 
 import base64
+import os
 from collections.abc import Callable, Mapping, Set
 from importlib import import_module
 from typing import Any
@@ -122,6 +123,8 @@ class Encoder:
         return self.encode_unknown(value)
 
     def encode_unknown(self, value: Any) -> Any:
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
         raise UnstorableError(
             f"The model holds {describe(value)}, which strkern.save cannot store, since loading "
             "runs no code. Use pickle for this model"

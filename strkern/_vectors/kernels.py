@@ -1,20 +1,17 @@
 """Kernels over vectors, three of which also work over any other kernel."""
 
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
 from .._core.algebra import KernelOfKernels
-from .._core.expansion import BLOCK_CELLS, Expansion
+from .._core.expansion import BLOCK_CELLS, Expansion, PrimalExpansion
 from .._core.gram.derived import ElementwiseMatrix
-from .._core.gram.matrix import Matrix, check_finite
+from .._core.gram.matrix import Matrix
 from .._core.gram.vectors import VectorMatrix, combine_rows
 from .._core.kernel import Kernel, check_kernel
 from .._core.runtime.job import Job
 from .._core.runtime.parameters import check_real, check_whole
-from .._core.runtime.products import dot_rows
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Corpus, Samples
@@ -53,26 +50,17 @@ class LinearKernel(Kernel):
         if len(support):
             vectors = vectors_of(support)
             if not sparse.issparse(vectors) or vectors.shape[1] * len(coef) <= BLOCK_CELLS:
-                return _PrimalExpansion(self, support, coef, combine_rows(coef, vectors))
+                first = support.take(slice(1))
+                weights = combine_rows(coef, vectors)
+                # Beside a sample of the support, new ones are checked for their width and columns.
+                return PrimalExpansion(
+                    self,
+                    support,
+                    coef,
+                    weights,
+                    lambda new, _: encode_vectors(Corpus(first, new))[1:],
+                )
         return super()._expand(support, coef, job)
-
-
-@dataclass(eq=False)
-class _PrimalExpansion(Expansion):
-    """Scores by w · z. `weights` has the w of each output."""
-
-    weights: Floats
-
-    def scores(self, samples: Samples, job: Job) -> Floats:
-        # Beside a sample of the support, the new ones are checked for their width and columns.
-        vectors = encode_vectors(Corpus(self.support.take(slice(1)), samples))[1:]
-        with np.errstate(over="ignore", invalid="ignore"):
-            if sparse.issparse(vectors):
-                scores = np.asarray(vectors @ self.weights.T)
-            else:
-                scores = dot_rows(vectors, self.weights, job)
-        check_finite(scores, lambda i, _: f"{samples.name(i)}, summed over the support,")
-        return scores
 
 
 class _KernelOverBase(KernelOfKernels):

@@ -30,7 +30,9 @@ BY_KERNEL_ROWS = {
     "product",
 }
 # Within pairs, the expansion is itself kernel rows, from the support's own values kept.
-FOLDING = [name for name in CASES if name not in BY_KERNEL_ROWS | {"within-pair", "linear"}]
+FOLDING = [
+    name for name in CASES if name not in BY_KERNEL_ROWS | {"within-pair", "linear", "embedding"}
+]
 
 
 def refuse(*_):

@@ -42,6 +42,7 @@ class Calibration(NamedTuple):
     temperature: float
     link: Floats | None
     shifts: Floats
+    loss: float = 0.0
 
 
 class _HeldOut(NamedTuple):
@@ -111,7 +112,7 @@ def calibrate(
     if len(samples) < ENOUGH_HELD_OUT or not is_missed.any():
         return calibration
     is_shifted = is_missed | (truth.mean(axis=0) > _COMMON_SHARE)
-    temperature, link, shifts = _fit(
+    temperature, link, shifts, loss = _fit(
         held_out, np.where(is_shifted, is_shifted.cumsum() - 1, -1), _MAX_OWN_SHIFT
     )
     # Under a bent link the likeliest shifts still miss the shares a little. These steps close that.
@@ -119,7 +120,7 @@ def calibrate(
         chances = probabilities(held_out.scores + shifts, temperature, link, not is_softmax)
         excess = np.log((weights * chances).sum(axis=0) / (weights * targets).sum(axis=0))
         shifts -= is_shifted * excess * temperature / (2 + step / 3)
-    return Calibration(temperature, link, np.clip(shifts, -_MAX_OWN_SHIFT, _MAX_OWN_SHIFT))
+    return Calibration(temperature, link, np.clip(shifts, -_MAX_OWN_SHIFT, _MAX_OWN_SHIFT), loss)
 
 
 def _fit(held_out: _HeldOut, shift_of: Integers, max_shift: float) -> Calibration:
@@ -166,4 +167,4 @@ def _fit(held_out: _HeldOut, shift_of: Integers, max_shift: float) -> Calibratio
     logits = (np.clip(knots[:, None], lower, upper) - anchors) @ np.exp(found[:n_slopes])
     temperature = 2 / float(np.ptp(np.interp([-1, 1], knots, logits)))
     link = np.array([knots, logits * temperature - knots])
-    return Calibration(temperature, link, np.append(found[n_slopes:], 0)[shift_of])
+    return Calibration(temperature, link, np.append(found[n_slopes:], 0)[shift_of], result.fun)

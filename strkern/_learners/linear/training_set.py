@@ -1,8 +1,9 @@
 """The first stage: a kernel's terms on the training samples, each in the form that suits it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from ..._core.samples.containers import Samples
 from ..._core.samples.copies import first_copies
 from ..solvers.design import Design, diagonal_of, lay_out, split_by_features
 from ..solvers.vectors import Vectors, as_design, split_vectors
+from .weighting import FeatureWeights, WeightingParams, learn_weights
 
 _N_REFERENCE_SAMPLES = 200
 
@@ -65,6 +67,14 @@ class TrainingSet:
         design, implicit = lay_out(others, samples, job)
         return cls(samples, job, None, [], unweighted.plus(design), vectors, implicit)
 
+    def learn_weights(
+        self, members: Any, params: WeightingParams | None, holdouts: Sequence[Integers] = ()
+    ) -> list[FeatureWeights]:
+        """Return what `learn_weights` does, or nothing if no term is weighted."""
+        if self.features is None or params is None:
+            return []
+        return learn_weights(self.features, self.statistics, members, params, self.job, holdouts)
+
     @cached_property
     def self_values(self) -> Floats:
         """k(x, x) without the dense vectors, and under idf where there is a weighting."""
@@ -96,7 +106,7 @@ class TrainingSet:
         statistics = [*self.statistics, *(term.statistics for term in self.unweighted.terms)]
         keys: list[NDArray[np.generic]] = [own.shared.signatures for own in statistics]
         if self.vectors.dense.size:
-            keys.append(first_copies([row.tobytes() for row in self.vectors.dense]))
+            keys.append(np.array([hash(row.tobytes()) for row in self.vectors.dense]))
         if self.implicit is not None:
             columns = map(self.samples.column, self.implicit._columns or ())
             keys += [first_copies(each.rows()) for each in [*columns] or [self.samples]]

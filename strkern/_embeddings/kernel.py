@@ -1,0 +1,230 @@
+"""The cosine of two texts' vectors."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.expansion import Expansion, PrimalExpansion
+from .._core.features.terms import inverse_norms
+from .._core.gram.matrix import Matrix
+from .._core.gram.vectors import VectorMatrix, combine_rows, squared_norms
+from .._core.kernel import Kernel
+from .._core.runtime.job import Job
+from .._core.runtime.machine import require_memory
+from .._core.runtime.parameters import check_whole
+from .._core.runtime.progress import open_job, spans, steps
+from .._core.runtime.public import public
+from .._core.runtime.types import Floats
+from .._core.samples.containers import Corpus, Samples
+from .cache import CACHE
+from .encoders import ObjectEncoder, OnnxEncoder, open_encoder
+from .model_files import find_files
+
+# What is encoded before Ctrl-C stays in the cache, a block at a time.
+_TEXTS_PER_BLOCK = 4096
+
+
+@public
+class EmbeddingKernel(Kernel):
+    """The cosine of two texts' vectors under a pretrained sentence encoder.
+
+    An empty or blank text has no features. The encoder is the cost, so recent texts' vectors are
+    cached, and a fitted model keeps those of its support.
+
+    Parameters
+    ----------
+    model : str, path, or an object with ``encode(list of str)``
+        A name on the Hugging Face Hub, which is downloaded at first use, or a folder laid out like
+        one. Either needs the extra ``semantic``. An object cannot be stored by `save`.
+    file : str
+        The ONNX file, beside ``tokenizer.json``. The tokens' vectors are averaged, unless
+        ``1_Pooling/config.json`` asks for the first token's.
+    revision : str, optional
+        A branch, tag or commit on the Hub.
+    prefix : str
+        Goes before each text, as E5's models need.
+    max_tokens : int
+        Longer texts are cut. An object does its own cutting.
+
+    Examples
+    --------
+    >>> from strkern import EmbeddingKernel
+    >>> class Vowels:
+    ...     def encode(self, texts):
+    ...         return [[text.count(vowel) for vowel in "aeiou"] for text in texts]
+    >>> round(EmbeddingKernel(Vowels()).pair("banana", "tea"), 4)
+    0.7071
+    """
+
+    _reads = "text"
+    _keeps_vectors = True
+    # Only the copy in a fitted model has these: its support's vectors, and what encoded them.
+    texts_: list[str]
+    vectors_: Floats
+    digest_: str | None
+
+    def __init__(
+        self,
+        model: Any = "Xenova/all-MiniLM-L6-v2",
+        *,
+        file: str = "onnx/model.onnx",
+        revision: str | None = None,
+        prefix: str = "",
+        max_tokens: int = 256,
+    ) -> None:
+        self.model = model
+        self.file = file
+        self.revision = revision
+        self.prefix = prefix
+        self.max_tokens = max_tokens
+
+    def __sklearn_clone__(self) -> Self:
+        # A deep copy of an encoder would be large, and unknown to the cache.
+        return type(self)(**self.get_params(deep=False))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, and forget the vectors that the old ones gave.
+
+        Parameters
+        ----------
+        **params
+            As for the constructor.
+        """
+        for name in "texts_", "vectors_", "digest_", "_rows":
+            vars(self).pop(name, None)
+        super().set_params(**params)
+        return self
+
+    def _check_parameters(self) -> None:
+        if not (self._has_files or callable(getattr(self.model, "encode", None))):
+            raise TypeError(
+                "model must be a name on the Hugging Face Hub, a folder, or an object with "
+                f"encode(texts); got {self.model!r}"
+            )
+        for name in "file", "prefix", *["revision"] * (self.revision is not None):
+            if not isinstance(getattr(self, name), str):
+                raise TypeError(f"{name} must be a str; got {getattr(self, name)!r}")
+        check_whole("max_tokens", self.max_tokens, 3)
+        if hasattr(self, "texts_") and not self._has_valid_vectors():
+            raise ValueError("vectors_ must be a row of finite float32 for each of texts_")
+
+    def _has_valid_vectors(self) -> bool:
+        vectors = self.vectors_
+        is_shaped = vectors.ndim == 2 and len(vectors) == len(self.texts_)
+        is_checked = "_rows" in vars(self)
+        return (
+            is_shaped and vectors.dtype == np.float32 and (is_checked or np.isfinite(vectors).all())
+        )
+
+    @property
+    def _has_files(self) -> bool:
+        return isinstance(self.model, str | os.PathLike)
+
+    def embed(
+        self, texts: Any, *, n_threads: int | None = None, progress: bool | None = None
+    ) -> Floats:
+        """Return the texts' vectors, as unit rows of float32. A blank text's row is zero.
+
+        Parameters
+        ----------
+        texts : list, Series or array of str
+        n_threads, progress
+            As in a kernel's call.
+        """
+        self._check_parameters()
+        with open_job(n_threads, progress) as job:
+            return self._embed(Corpus(Samples.of(texts, "texts")), job, needs_width=True)
+
+    def _encoder(self) -> OnnxEncoder | ObjectEncoder:
+        if not self._has_files:
+            return ObjectEncoder(self.model)
+        files = find_files(os.fspath(self.model), self.file, self.revision)
+        encoder = open_encoder(files, files.stamps())
+        if getattr(self, "digest_", None) not in (None, encoder.digest):
+            raise ValueError(
+                f"The files of the encoder {self.model} have changed since the model was fitted. "
+                "Restore them, or fit again; revision= holds a name to one version"
+            )
+        return encoder
+
+    def _embed(self, corpus: Corpus, job: Job, needs_width: bool = False) -> Floats:
+        texts = list(corpus)
+        for index, text in enumerate(texts):
+            if not isinstance(text, str):
+                raise corpus.refuse(index, text, "a str")
+        distinct = [text for text in dict.fromkeys(texts) if text and not text.isspace()]
+        vectors = self._kept_vectors(distinct)
+        missing = [text for text in distinct if text not in vectors]
+        if missing or (self._has_files and os.path.isdir(self.model)):
+            vectors |= self._encode(missing, job)
+        if "_seen" in vars(self):
+            self._seen |= vectors
+        examples = [*vectors.values()][:1] or getattr(self, "vectors_", [])[:1]
+        if not len(examples):
+            examples = [*self._encode(["a"], job).values()] if needs_width else [np.empty(0)]
+        blank = np.zeros(len(examples[0]), np.float32)
+        require_memory(blank.nbytes * len(texts), "The vectors", "Use fewer texts at a time.")
+        return np.array([vectors.get(text, blank) for text in texts]).reshape(
+            len(texts), len(blank)
+        )
+
+    def _kept_vectors(self, texts: list[str]) -> dict[str, Floats]:
+        if not hasattr(self, "texts_"):
+            return {}
+        if "_rows" not in vars(self):
+            self._rows = {text: row for row, text in enumerate(self.texts_)}
+        return {text: self.vectors_[self._rows[text]] for text in texts if text in self._rows}
+
+    def _encode(self, texts: list[str], job: Job) -> dict[str, Floats]:
+        """Return these texts' vectors, from the cache or else from the encoder."""
+        encoder = self._encoder()
+        key = encoder.key, self.prefix, self.max_tokens
+        vectors = CACHE.get(key, texts)
+        # In order of length, a block's texts fall into few batches.
+        missing = sorted((text for text in texts if text not in vectors), key=len)
+        blocks = [missing[span] for span in spans(len(missing), _TEXTS_PER_BLOCK)]
+        for block in steps(job, blocks, [sum(map(len, block)) for block in blocks]):
+            raw = encoder.encode([self.prefix + text for text in block], int(self.max_tokens), job)
+            norms = squared_norms(raw.astype(float))
+            if len(bad := np.flatnonzero(~np.isfinite(norms))):
+                raise ValueError(f"The encoder gave NaN or infinity for {block[bad[0]][:60]!r}")
+            units = (raw * inverse_norms(norms)[:, None]).astype(np.float32)
+            CACHE.add(key, new := dict(zip(block, units, strict=True)))
+            vectors |= new
+        return vectors
+
+    @contextmanager
+    def _keeping(self) -> Iterator[None]:
+        self._seen: dict[str, Floats] = {}
+        try:
+            yield
+            seen = self._seen
+        finally:
+            del self._seen
+        if seen and len(seen) != len(getattr(self, "texts_", ())):
+            self.digest_ = self._encoder().digest
+            self.texts_ = list(seen)
+            self.vectors_ = np.array(list(seen.values()))
+            vars(self).pop("_rows", None)
+
+    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
+        vectors = self._embed(corpus, job).astype(float)
+        vectors *= inverse_norms(squared_norms(vectors))[:, None]
+        return VectorMatrix(corpus, job, vectors)
+
+    def _vectors(self, samples: Samples, job: Job) -> tuple[Floats, float]:
+        return self._embed(Corpus(samples), job), 1.0
+
+    def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
+        weights = combine_rows(coef, self._embed(Corpus(support), job))
+        if weights.size == 0:
+            return super()._expand(support, coef, job)
+        return PrimalExpansion(
+            self, support, coef, weights, lambda new, job: self._embed(Corpus(new), job, True)
+        )

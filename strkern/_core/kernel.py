@@ -78,7 +78,7 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         return False
 
     def _keeping(self) -> AbstractContextManager[None]:
-        """If it does: afterwards it keeps the vectors that it used in this context, and no others."""
+        """Return a context, after which it keeps just the vectors that it used there."""
         raise NotImplementedError
 
     def _check_parameters(self) -> None:

@@ -13,7 +13,7 @@ _BYTES_PER_ENTRY = 300
 
 
 class VectorCache:
-    """The oldest go first. Vectors that came together share memory, which is then freed together."""
+    """The oldest go first, so vectors that came in one array are freed together."""
 
     def __init__(self) -> None:
         self._vectors: OrderedDict[tuple[Hashable, str], Floats] = OrderedDict()

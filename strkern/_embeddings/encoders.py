@@ -55,7 +55,7 @@ class ObjectEncoder:
 
 
 class OnnxEncoder:
-    """Each batch runs on one thread, so ONNX Runtime starts none of its own, and survives a fork."""
+    """Each batch runs on one thread, so ONNX Runtime starts none, and survives a fork."""
 
     def __init__(self, files: ModelFiles) -> None:
         self.files = files
@@ -130,8 +130,8 @@ class OnnxEncoder:
             [states] = session.run([name], feed)
         except Exception as error:
             raise ValueError(
-                f"{self.files.graph} failed on texts of {ids.shape[1]} tokens ({error}). Check that "
-                "it is a sentence encoder, or lower max_tokens"
+                f"{self.files.graph} failed on texts of {ids.shape[1]} tokens ({error}). Check "
+                "that it is a sentence encoder, or lower max_tokens"
             ) from error
         if states.ndim == 3:
             states = states[:, 0] if takes_first else states.mean(axis=1, dtype=np.float32)

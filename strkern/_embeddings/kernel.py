@@ -97,7 +97,7 @@ class EmbeddingKernel(Kernel):
             As for the constructor.
         """
         for name in "texts_", "vectors_", "digest_", "_rows":
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         super().set_params(**params)
         return self
 
@@ -119,7 +119,9 @@ class EmbeddingKernel(Kernel):
         is_shaped = vectors.ndim == 2 and len(vectors) == len(self.texts_)
         is_checked = "_rows" in vars(self)
         return (
-            is_shaped and vectors.dtype == np.float32 and (is_checked or np.isfinite(vectors).all())
+            is_shaped
+            and vectors.dtype == np.float32
+            and (is_checked or bool(np.isfinite(vectors).all()))
         )
 
     @property
@@ -211,7 +213,7 @@ class EmbeddingKernel(Kernel):
             self.digest_ = self._encoder().digest
             self.texts_ = list(seen)
             self.vectors_ = np.array(list(seen.values()))
-            vars(self).pop("_rows", None)
+            self.__dict__.pop("_rows", None)
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         vectors = self._embed(corpus, job).astype(float)

@@ -111,7 +111,7 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
             if self.kernel is not None:
                 warn_of_dwarfed_terms(kernel, training.samples, job)
             with part_of(job, 0.75):
-                [weights] = training.learn_weights(no_classes, params) or [None]
+                weights = next(iter(training.learn_weights(no_classes, params)), None)
                 solutions = solve_ridge(
                     by_output, np.maximum(ridge, 1 / _MAX_RIDGE), training, weights
                 )

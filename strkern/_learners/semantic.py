@@ -22,7 +22,7 @@ _MAX_SAMPLES_FOR_RBF = 12_000
 
 
 class Semantic(KernelOfKernels):
-    """Stands for ``base`` with a term for its texts' meaning, until `choose` has seen the labels."""
+    """Stands for ``base`` and its texts' meaning, until `choose` has seen the labels."""
 
     def __init__(self, base: Kernel) -> None:
         self.base = base
@@ -69,7 +69,7 @@ class Semantic(KernelOfKernels):
         tried[np.random.default_rng(0).permutation(used)[_MAX_SAMPLES_FOR_RBF:]] = 0
 
         def mixed(share: float, is_linear: bool = True) -> Kernel:
-            return round(1 - share, 2) * self.base + share * self.encoder_term(is_linear)
+            return self.base * round(1 - share, 2) + self.encoder_term(is_linear) * share
 
         best = _USUAL_SHARE
         least = holdout_loss(mixed(best), tried)

@@ -211,7 +211,7 @@ def test_the_stored_example_gives_what_it_gave(tmp_path, monkeypatch):
 
 
 def test_the_default_encoder_agrees_with_sentence_transformers():
-    """The values are the first numbers of all-MiniLM-L6-v2's vectors, from sentence-transformers."""
+    """The values begin the vectors that sentence-transformers gives for all-MiniLM-L6-v2."""
     expected = json.loads((STORED / "minilm.json").read_text("utf-8"))
     try:
         vectors = sk.EmbeddingKernel().embed([text * times for text, times, _ in expected])

@@ -28,7 +28,8 @@ class Candidates(NamedTuple):
     importances: Floats
 
     def take(self, chosen: NDArray[Any]) -> "Candidates":
-        return self._make(values[chosen] for values in self)
+        fields: list[Any] = [values[chosen] for values in self]
+        return Candidates(*fields)
 
     def best(self, n: int) -> "Candidates":
         if len(self.features) <= n:

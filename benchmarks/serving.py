@@ -1,7 +1,7 @@
 """Compact models against the full model, and against fastText after its `quantize`.
 
 Needs STRKERN_DATA and `pip install fasttext`. Accuracy is in per cent. A time is the best of three
-runs over the test set, from raw texts, so fastText's includes the tokenising that it was trained on.
+runs over the test set, from raw texts, so fastText's includes its tokenising.
 """
 
 import argparse

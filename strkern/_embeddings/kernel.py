@@ -215,18 +215,22 @@ class EmbeddingKernel(Kernel):
             self.vectors_ = np.array(list(seen.values()))
             self.__dict__.pop("_rows", None)
 
-    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        vectors = self._embed(corpus, job).astype(float)
+    def _unit_rows(self, corpus: Corpus, job: Job, needs_width: bool = False) -> Floats:
+        """Return the vectors in float64, with norms of 1 to that precision."""
+        vectors = self._embed(corpus, job, needs_width).astype(float)
         vectors *= inverse_norms(squared_norms(vectors))[:, None]
-        return VectorMatrix(corpus, job, vectors)
+        return vectors
+
+    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
+        return VectorMatrix(corpus, job, self._unit_rows(corpus, job))
 
     def _vectors(self, samples: Samples, job: Job) -> tuple[Floats, float]:
         return self._embed(Corpus(samples), job), 1.0
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
-        weights = combine_rows(coef, self._embed(Corpus(support), job))
+        weights = combine_rows(coef, self._unit_rows(Corpus(support), job))
         if weights.size == 0:
             return super()._expand(support, coef, job)
         return PrimalExpansion(
-            self, support, coef, weights, lambda new, job: self._embed(Corpus(new), job, True)
+            self, support, coef, weights, lambda new, job: self._unit_rows(Corpus(new), job, True)
         )

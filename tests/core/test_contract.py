@@ -165,7 +165,8 @@ def test_a_model_explains_itself_and_is_stored(case, tmp_path):
         if why.parts is not None:
             assert why.intercept + sum(part[2] for part in why.parts) == pytest.approx(why.score)
         assert "score" in why._repr_html_()
-    if not isinstance(kernel, strkern.FunctionKernel):
+    # These two cases hold a function and an object, which only pickle can store.
+    if not isinstance(kernel, strkern.FunctionKernel | strkern.EmbeddingKernel):
         strkern.save(model, tmp_path / "model")
         assert (strkern.load(tmp_path / "model").decision_function(X) == scores).all()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, Self
 
 from numpy.typing import NDArray
@@ -151,14 +151,15 @@ class CompactModel:
 
         Two exclusive classes have one, of shape (n,).
         """
-        classes = self._classes
-        return lambda X: classes.decision(self._scores(X))
+        return partial(self._convert_scores, self._classes.decision)
 
     @property
     def predict_proba(self) -> Callable[[Any], Floats]:
         """``predict_proba(X)`` returns a classifier's probabilities, a column for each class."""
-        classes = self._classes
-        return lambda X: classes.probabilities(self._scores(X))
+        return partial(self._convert_scores, self._classes.probabilities)
+
+    def _convert_scores(self, convert: Callable[[Floats], Floats], X: Any) -> Floats:
+        return convert(self._scores(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return a classifier's accuracy, or a regressor's R². It imports scikit-learn.

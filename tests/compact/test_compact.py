@@ -215,3 +215,15 @@ def test_the_manual_s_handler_answers(tmp_path, monkeypatch):
     request = {"wsgi.input": io.BytesIO(b"kkk"), "CONTENT_LENGTH": "3"}
     [body] = names["application"](request, lambda *_: None)
     assert json.loads(body)["true"] > 0.5
+
+
+def test_a_numpy_flag_is_stored_as_a_plain_one():
+    flags = True, np.True_
+    models = [C(sk.SpectrumKernel(2, lowercase=flag)).fit(TEXTS, K % 2) for flag in flags]
+    assert len({pickle.dumps(model.compact()) for model in models}) == 1
+
+
+@pytest.mark.parametrize("name", ["predict", "predict_proba", "decision_function"])
+def test_a_method_can_be_sent_to_another_process(name):
+    method = getattr(fitted("two")[1], name)
+    assert np.array_equal(pickle.loads(pickle.dumps(method))(NEW), method(NEW))

@@ -106,7 +106,7 @@ class Trie:
         is_damped = self.ngrams.params is not None and substrings.counting == "count"
         return Term(
             columns=self.ngrams.term.columns,
-            lowercase=substrings.lowercase,
+            lowercase="fold" if substrings.lowercase == "fold" else bool(substrings.lowercase),
             analyzer=str(substrings.analyzer),
             padded=substrings.padded,
             counting="log" if is_damped else substrings.counting,

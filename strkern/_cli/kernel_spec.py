@@ -56,6 +56,9 @@ def parse_spec(text: str) -> Spec:
             )
         if key == "column":
             column = value
+        elif key == "prefix":
+            # Its final space parts it from the text, as in E5's "query: ".
+            values[key] = setting.partition("=")[2]
         else:
             values[key] = value if key in _TEXTS else _literal(value)
     kernel = KERNELS[name](**values)

@@ -16,6 +16,7 @@ from tiny_encoder import expected_vector, word_vectors, write_encoder, write_gra
 
 import strkern as sk
 from strkern._cli import main
+from strkern._cli.kernel_spec import parse_spec
 from strkern._embeddings import cache, encoders, kernel
 from strkern._learners import semantic
 
@@ -218,3 +219,8 @@ def test_the_default_encoder_agrees_with_sentence_transformers():
     except FileNotFoundError as error:
         pytest.skip(f"the encoder cannot be had: {error}")
     np.testing.assert_allclose(vectors[:, :6], [start for *_, start in expected], atol=1e-4)
+
+
+def test_the_command_keeps_the_space_after_a_prefix(folder):
+    spec = parse_spec(f"embedding:prefix=query ,model={folder}")
+    assert spec.kernel.embed(["cat"])[0] == pytest.approx(expected_vector("query cat"), abs=1e-6)

@@ -38,7 +38,8 @@ class EmbeddingKernel(Kernel):
     ----------
     model : str, path, or an object with ``encode(list of str)``
         A name on the Hugging Face Hub, which is downloaded at first use, or a folder laid out like
-        one. Either needs the extra ``semantic``. An object cannot be stored by `save`.
+        one. Either needs the extra ``semantic``. An object cannot be stored by `save`. Its vectors
+        are cached too, so after training it further, pass a copy.
     file : str
         The ONNX file, beside ``tokenizer.json``. The tokens' vectors are averaged, unless
         ``1_Pooling/config.json`` asks for the first token's.

@@ -97,8 +97,9 @@ class EmbeddingKernel(Kernel):
         **params
             As for the constructor.
         """
-        for name in "texts_", "vectors_", "digest_", "_rows":
-            self.__dict__.pop(name, None)
+        if params:
+            for name in "texts_", "vectors_", "digest_", "_rows":
+                self.__dict__.pop(name, None)
         super().set_params(**params)
         return self
 

@@ -1,5 +1,6 @@
 """Where an encoder's files are: in a folder, or on the Hugging Face Hub."""
 
+import warnings
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -56,6 +57,18 @@ def _download(model: str, file: str, revision: str | None) -> ModelFiles:
     def optional(name: str) -> Path | None:
         try:
             return Path(hub.hf_hub_download(model, name, revision=revision))
+        except hub.errors.LocalEntryNotFoundError as error:
+            # A mirror's plain 404 comes as this error too. The Hub's own 404 is remembered.
+            response = getattr(error.__cause__, "response", None)
+            is_remembered = hub.try_to_load_from_cache(model, name, revision=revision) is not None
+            is_absent = is_remembered or getattr(response, "status_code", None) == 404
+            if name == _POOLING and not is_absent:
+                warnings.warn(
+                    f"Cannot reach the Hugging Face Hub to see whether {model} has {name}, so its "
+                    "tokens' vectors are averaged. To work offline, give its folder as model=",
+                    stacklevel=1,
+                )
+            return None
         except hub.errors.EntryNotFoundError:
             return None
 

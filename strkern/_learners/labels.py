@@ -69,6 +69,8 @@ def _read_any_form(y: Any, n_samples: int) -> Targets:
 def _as_list_or_array(y: Any) -> Any:
     if hasattr(y, "__array__"):
         array = np.asarray(y)
+        if array.dtype.kind == "T":
+            return array.astype(object)
         # polars converts its strings to NumPy's, which drop a final NUL.
         return list(y) if array.dtype.kind == "U" and hasattr(y, "to_list") else array
     if not isinstance(y, Iterable) or isinstance(y, str | bytes | Set | Mapping):

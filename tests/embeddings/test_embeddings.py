@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from functools import partial
 from itertools import product
+from types import SimpleNamespace
 
 import huggingface_hub
 import numpy as np
@@ -150,6 +151,20 @@ def test_what_is_missing_is_named(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(ImportError, match=r"pip install.*\[semantic\]"):
         sk.EmbeddingKernel(folder).embed(["cat"])
+
+
+@pytest.mark.parametrize("status", [404, 503, None])
+def test_a_pooling_that_cannot_be_looked_up_is_a_warning(status, folder, monkeypatch, recwarn):
+    def download(model, name, **_):
+        if (folder / name).exists():
+            return folder / name
+        cause = OSError()
+        cause.response = SimpleNamespace(status_code=status)
+        raise huggingface_hub.errors.LocalEntryNotFoundError("not cached") from cause
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    sk.EmbeddingKernel(f"some/name-{status}").embed(["cat"])
+    assert any("vectors are averaged" in str(w.message) for w in recwarn) == (status != 404)
 
 
 @pytest.mark.usefixtures("_tiny_default")

@@ -105,3 +105,10 @@ def test_a_model_of_two_columns_needs_rows():
     model = sk.KernelSVC(WORDS.on("a") + WORDS.on("b")).fit(rows, LABELS)
     with pytest.raises(TypeError, match="needs the rows"):
         model.predict(TEXTS)
+
+
+@pytest.mark.skipif(not hasattr(np.dtypes, "StringDType"), reason="needs NumPy 2")
+def test_labels_may_be_numpys_strings_of_any_length():
+    texts, labels = ["aa", "ab", "cc", "cd"], ["x", "x", "yy", "yy"]
+    model = sk.KernelClassifier().fit(texts, np.array(labels, np.dtypes.StringDType()))
+    assert model.predict(texts).tolist() == labels

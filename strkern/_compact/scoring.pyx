@@ -96,8 +96,9 @@ cdef class NgramTable:
         if not self.by_words:
             return [ord(<str?>character) for character in vocabulary]
         for word in vocabulary:
+            require(PyUnicode_Check(word))
             text = text_of(word)
-            require(word is not None and text.length > 0)
+            require(text.length > 0)
             spelling = NONE
             position = 0
             while position < text.length:

@@ -207,6 +207,17 @@ def test_edits_that_keep_the_checksum_are_refused_or_harmless():
     assert 100 < n_loaded < 1400
 
 
+@pytest.mark.parametrize("token", [None, 1, [], ""])
+def test_a_token_that_is_no_text_is_refused(token):
+    words = sk.SpectrumKernel(1, analyzer="word")
+    compact = C(words).fit(["red hat", "red cap", "blue hat", "blue cap"], [0, 0, 1, 1]).compact()
+    header, *arrays = format_twin.sections(file_of(compact))
+    header = json.loads(header)
+    header["terms"][0]["vocabulary"][0] = token
+    with pytest.raises(ValueError, match="damaged"):
+        sk.load(io.BytesIO(format_twin.join([json.dumps(header).encode(), *arrays])))
+
+
 def test_the_manual_s_handler_answers(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sk.save(fitted("two")[1], "spam.strkern")

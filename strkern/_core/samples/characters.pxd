@@ -27,7 +27,9 @@ cdef u8 categorize(i32 code) except 0 nogil
 
 
 cdef inline Text text_of(str text):
-    return Text(data=PyUnicode_DATA(text), length=len(text), kind=PyUnicode_KIND(text))
+    # Cython lets None pass as a str, and `len` refuses it before the macros read it.
+    cdef i64 length = len(text)
+    return Text(data=PyUnicode_DATA(text), length=length, kind=PyUnicode_KIND(text))
 
 
 cdef inline i32 code_at(Text text, i64 position) noexcept nogil:

@@ -1,6 +1,7 @@
 """Each kernel straight from its definition: slow, exact, and sharing no code with the engines."""
 
 import re
+import unicodedata
 from collections import Counter
 from fractions import Fraction
 from functools import cache
@@ -301,3 +302,49 @@ def only_in(pair):
 
 def difference(x, z):
     return len(only_in(x) & only_in(z))
+
+
+def plain_fold(text):
+    kept = []
+    letter = None
+    for character in unicodedata.normalize("NFKD", text).casefold().replace("ı", "i"):
+        if not unicodedata.combining(character):
+            letter = character
+        if (letter, character) != ("i", "\u0307"):
+            kept.append(character)
+    return unicodedata.normalize("NFKC", "".join(kept))
+
+
+def _without_stroke(letter):
+    name = unicodedata.name(letter).split(" WITH ")[0].removesuffix(" BAR").replace(" BARRED", "")
+    try:
+        plain = unicodedata.lookup(name)
+    except KeyError:
+        return letter
+    return letter if plain == letter else plain_loose(plain)[0]
+
+
+def plain_loose(text):
+    visible = [
+        character
+        for character in text.replace("\u200b", " ")
+        if unicodedata.category(character) != "Cf"
+        and not re.search("VARIATION SELECTOR|GRAPHEME JOINER", unicodedata.name(character, ""))
+    ]
+    kept = []
+    keeps_marks = False
+    for character in unicodedata.normalize("NFD", plain_fold("".join(visible))):
+        category = unicodedata.category(character)
+        script = unicodedata.name(character, "").partition(" ")[0]
+        if category[0] == "M":
+            kept += [character] if keeps_marks else []
+        elif category[0] in "PSZ" or category == "Cc":
+            kept.append(" ")
+            keeps_marks = False
+        elif script in ("LATIN", "GREEK", "CYRILLIC", "DIGIT"):
+            kept.append(_without_stroke(character))
+            keeps_marks = False
+        else:
+            kept.append(character)
+            keeps_marks = True
+    return unicodedata.normalize("NFC", " ".join("".join(kept).split()))

@@ -99,9 +99,10 @@ class SubstringKernel(_SubstringKernel):
         g is the product of the counts, 1 if both are positive, or their minimum.
     analyzer : {"char", "word"} or callable
         Splits a str into symbols. Bytes and lists of tokens are taken as they are.
-    lowercase : bool or "fold"
+    lowercase : bool or {"fold", "loose"}
         True applies ``str.lower`` to a str first. "fold" applies NFKC and case folding, and reads
-        the Turkish dotted and dotless i as i.
+        the Turkish dotted and dotless i as i. "loose" also drops the accents of Latin, Greek and
+        Cyrillic letters, and leaves one space between words in place of punctuation and symbols.
     normalize : bool
         Divide by sqrt(k(x, x) · k(z, z)).
     algorithm : {"auto", "pairwise"}

@@ -7,6 +7,8 @@ import zlib
 from collections import Counter
 from itertools import groupby
 
+from twins import plain_loose
+
 ARRAYS = ["n_children", "symbol_gaps", "norm_codes", "n_weights", "output_gaps", "values"]
 
 
@@ -52,7 +54,9 @@ def read(data):
 
 
 def tokens_of(text, term):
-    if term["lowercase"] == "fold":
+    if term["lowercase"] == "loose":
+        text = plain_loose(text)
+    elif term["lowercase"] == "fold":
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
     elif term["lowercase"]:
         text = text.lower()

@@ -31,6 +31,7 @@ CASES = {
     "unweighted": (C(sk.SubstringKernel(max_length=4, decay=0.7), weighting=None), K % 3),
     "raw": (C(1e6 * sk.SubstringKernel(min_length=2, max_length=3, normalize=False)), K % 3),
     "minima": (C(sk.SubstringKernel(max_length=20, counting="intersection")), K % 3),
+    "loose": (C(sk.SubstringKernel(max_length=4, lowercase="loose")), K % 3),
     "columns": (C(TWO_COLUMNS, weighting="idf"), K % 3),
     "regressor": (R(), 1e6 + 1e4 * K),
     "targets": (R(weighting=None), MATRIX * [1, 1e-3, 50]),
@@ -214,6 +215,16 @@ def test_a_token_that_is_no_text_is_refused(token):
     header, *arrays = format_twin.sections(file_of(compact))
     header = json.loads(header)
     header["terms"][0]["vocabulary"][0] = token
+    with pytest.raises(ValueError, match="damaged"):
+        sk.load(io.BytesIO(format_twin.join([json.dumps(header).encode(), *arrays])))
+
+
+@pytest.mark.parametrize("lowercase", ["Loose", "", None, 1, ["loose"]])
+def test_an_unknown_lowercase_is_refused(lowercase):
+    header, *arrays = format_twin.sections(file_of(fitted("loose")[1]))
+    header = json.loads(header)
+    assert header["terms"][0]["lowercase"] == "loose"
+    header["terms"][0]["lowercase"] = lowercase
     with pytest.raises(ValueError, match="damaged"):
         sk.load(io.BytesIO(format_twin.join([json.dumps(header).encode(), *arrays])))
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from twins import plain_fold
 
 import strkern as sk
 from strkern._core.samples.case import convert_case, original_spans
@@ -21,17 +22,6 @@ FORMS = ["NFC", "NFD", "NFKC", "NFKD"]
 
 def fold(text):
     return convert_case([text], "fold")[0]
-
-
-def plain_fold(text):
-    kept = []
-    letter = None
-    for character in unicodedata.normalize("NFKD", text).casefold().replace("ı", "i"):
-        if not unicodedata.combining(character):
-            letter = character
-        if (letter, character) != ("i", "\u0307"):
-            kept.append(character)
-    return unicodedata.normalize("NFKC", "".join(kept))
 
 
 def plain_spans(text):
@@ -110,7 +100,7 @@ def test_true_is_still_str_lower():
 
 @pytest.mark.parametrize(("value", "error"), [("Fold", ValueError), (1, TypeError)])
 def test_another_value_is_refused(value, error):
-    with pytest.raises(error, match="lowercase must be one of False, True, 'fold'"):
+    with pytest.raises(error, match="lowercase must be one of False, True, 'fold', 'loose'"):
         sk.SubstringKernel(lowercase=value)(["a"])
 
 

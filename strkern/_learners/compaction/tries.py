@@ -103,10 +103,11 @@ class Trie:
         n_children = np.bincount(self.parents[1:], minlength=len(self.parents))
         n_weights = np.bincount(nodes, minlength=len(self.parents))
         substrings = self.ngrams.space.substrings
+        lowercase = substrings.lowercase
         is_damped = self.ngrams.params is not None and substrings.counting == "count"
         return Term(
             columns=self.ngrams.term.columns,
-            lowercase="fold" if substrings.lowercase == "fold" else bool(substrings.lowercase),
+            lowercase=lowercase if isinstance(lowercase, str) else bool(lowercase),
             analyzer=str(substrings.analyzer),
             padded=substrings.padded,
             counting="log" if is_damped else substrings.counting,

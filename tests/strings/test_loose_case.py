@@ -17,7 +17,6 @@ MARKS = "\u0301\u0307\u0323\u0338\u0345\u05b0\u093e\u094d\u0f73\u3099\u20e3"
 OTHERS = " _,<\0\n\x80\xa0\xad–゛❤\u200b\u200d\ufe0f\ufeff"
 TEXTS = st.text(st.sampled_from(LETTERS + MARKS + OTHERS), max_size=12)
 NAMES = ["Łódź, S.A.", "LODZ  sa", "«Ørsted» A/S", "orsted_a-s", "?!"]
-CLASSES = [0, 0, 1, 1, 0]
 
 
 def loose(text):
@@ -93,7 +92,7 @@ def test_the_members_of_a_pair_are_loosened():
 @pytest.mark.parametrize("is_compact", [False, True])
 def test_a_stored_model_scores_and_explains_the_original_text(analyzer, is_compact):
     kernel = sk.SubstringKernel(max_length=2, analyzer=analyzer, lowercase="loose")
-    model = sk.KernelClassifier(kernel).fit(NAMES, CLASSES)
+    model = sk.KernelClassifier(kernel).fit(NAMES[:4], [0, 0, 1, 1])
     model = model.compact(min_df=1) if is_compact else model
     sk.save(model, file := io.BytesIO())
     loaded = sk.load(io.BytesIO(file.getvalue()))

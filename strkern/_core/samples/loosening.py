@@ -47,8 +47,8 @@ def _read_base(character: str) -> tuple[str, bool]:
     return (character, False) if plain == character else _read_base(decompose(fold(plain))[0])
 
 
-def _loosen_run(run: re.Match[str]) -> str:
-    visible = "".join([character for character in run[0] if not _is_invisible(character)])
+def _loosen_run(run: str) -> str:
+    visible = "".join([character for character in run if not _is_invisible(character)])
     kept = []
     keeps_marks = False
     for character in decompose(fold(visible)):
@@ -60,11 +60,20 @@ def _loosen_run(run: re.Match[str]) -> str:
     return normalize("NFC", "".join(kept))
 
 
+_loosen_character = lru_cache(_CACHE_SIZE)(_loosen_run)
+
+
+def _loosen_match(match: re.Match[str]) -> str:
+    # In Latin script most runs are one letter. Longer ones would make the cache's size unbounded.
+    run = match[0]
+    return _loosen_character(run) if len(run) == 1 else _loosen_run(run)
+
+
 def loosen_non_ascii(text: str) -> str:
     """Return the text with all but its ASCII characters converted, and no spaces merged."""
-    return _NON_ASCII.sub(_loosen_run, text)
+    return _NON_ASCII.sub(_loosen_match, text)
 
 
 def loosen(texts: list[str]) -> list[str]:
     """Return the texts as ``lowercase="loose"`` reads them."""
-    return [loosen_ascii(text if text.isascii() else loosen_non_ascii(text)) for text in texts]
+    return loosen_ascii([text if text.isascii() else loosen_non_ascii(text) for text in texts])

@@ -28,6 +28,8 @@ from ._learners.vectorizer import KernelVectorizer
 from ._lexicon.vectors import VectorSimilarity
 from ._lexicon.wordnet import WordNetSimilarity
 from ._readers.dataset import Dataset, read
+from ._search.matches import Matches
+from ._search.neighbors import KernelNeighbors
 from ._storage.files import load, save
 from ._storage.lsgkm import load_lsgkm
 from ._strings.gappy.kernel import SubsequenceKernel
@@ -52,11 +54,13 @@ __all__ = [
     "Graph",
     "Kernel",
     "KernelClassifier",
+    "KernelNeighbors",
     "KernelPerceptron",
     "KernelRegressor",
     "KernelSVC",
     "KernelVectorizer",
     "LinearKernel",
+    "Matches",
     "MismatchKernel",
     "NormalizedKernel",
     "NystroemFeatures",

@@ -49,12 +49,15 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         samples = Samples.of(X)
         if len(samples) == 0:
             raise ValueError("X has 0 samples; fit needs at least 1")
-        kernel = settle_kernel(self.kernel, samples, self._default_kernels)
+        kernel = self._settle_kernel(samples)
         table = samples.data if is_frame(samples.data) else X
         self._record_columns(table)
         if kernel._reads == "vector":
             samples = self._as_vectors(samples, table, reset=True)
         return kernel, samples
+
+    def _settle_kernel(self, samples: Samples) -> Kernel:
+        return settle_kernel(self.kernel, samples, self._default_kernels)
 
     def _keep_vectors(self, kernel: Kernel, samples: Samples) -> None:
         """Encode the samples now, if the kernel has an encoder, and keep their vectors in it."""
@@ -62,10 +65,10 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
             with open_job(self.n_threads, self.progress) as job:
                 keep_vectors(kernel, samples, job)
 
-    def _new_samples(self, X: Any) -> Samples:
+    def _new_samples(self, X: Any, argument: str = "X") -> Samples:
         """Return the samples of X, checked against what `fit` saw."""
         self._check_fitted()
-        samples = Samples.of(X)
+        samples = Samples.of(X, argument)
         if not hasattr(self, "n_features_in_") or len(samples) == 0:
             return self._adapted(samples)
         table = samples.data if is_frame(samples.data) else X

@@ -60,8 +60,8 @@ def settle_kernel(kernel: Kernel | str | None, samples: Samples, defaults: Defau
     if kernel == "semantic":
         if defaults is not WEIGHTED_KERNELS:
             raise ValueError(
-                'kernel="semantic" is for KernelClassifier and KernelRegressor. Use one of those, '
-                "or pass a kernel with an EmbeddingKernel() in it"
+                'kernel="semantic" is for KernelClassifier, KernelRegressor and KernelNeighbors. '
+                "Use one of those, or pass a kernel with an EmbeddingKernel() in it"
             )
         kernel = Semantic(_default_kernel(samples, defaults))
     check_kernel("kernel", kernel)

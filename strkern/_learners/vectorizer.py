@@ -1,71 +1,32 @@
 """A kernel's own features, as a sparse matrix."""
 
-from collections import Counter
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import TransformerMixin
 
-from .._core.features.export import export_rows
-from .._core.features.space import Counts
-from .._core.gram.matrix import check_finite
+from .._core.features.columns import Columns
 from .._core.kernel import Kernel
 from .._core.runtime.job import Job
-from .._core.runtime.machine import require_memory
 from .._core.runtime.parameters import check_whole
 from .._core.runtime.progress import muted, open_job
 from .._core.runtime.public import public
-from .._core.runtime.text import spell
-from .._core.runtime.types import Integers
 from .._core.samples.containers import Samples
 from .base import KernelEstimator
 
 
-class _Columns:
-    """The features of the training samples, and which of them are columns."""
-
-    def __init__(self, kernel: Kernel, samples: Samples, min_df: int, job: Job) -> None:
-        self.features = kernel._features(samples, job).as_products()
-        self.indices: list[Integers] = []  # for each term, each feature's column, or -1
-        self.width = 0
-        for term in self.features.terms:
-            is_kept = term.counts.rows.frequencies(term.n_features, job) >= min_df
-            is_kept &= term.counts.weights > 0
-            indices = np.where(is_kept, self.width + is_kept.cumsum() - 1, -1)
-            self.indices.append(indices.astype(np.int32))
-            self.width += int(is_kept.sum())
-        self.roots = [np.sqrt(term.counts.weights) for term in self.features.terms]
-
-    def matrix(self, samples: Samples, found: list[Counts], job: Job) -> Any:
-        """Return the samples' rows, from the counts that were `found` for each term."""
-        scales = self.features.scales(found)
-        for each in scales:
-            check_finite(each, lambda i: f"{samples.name(i)} with itself")
-        rows = [counts.powers(1) for counts in found]
-        n_entries = sum(len(each.features) for each in rows)
-        require_memory(12 * n_entries, "The features", "Transform the samples in batches.")
-        terms = list(zip(rows, self.indices, self.roots, scales, strict=True))
-        data, indices, starts = export_rows(terms, len(samples), job)
-        # Much of scikit-learn takes only 32-bit indices.
-        starts = starts.astype(np.int32) if len(data) < 2**31 else starts
-        matrix = sparse.csr_array((data, indices, starts), (len(samples), self.width))
-        matrix.has_canonical_format = True
-        return matrix
-
-    def names(self, job: Job) -> list[str]:
-        names: dict[str, None] = {}
-        repeats: Counter[str] = Counter()
-        for term, indices in zip(self.features.terms, self.indices, strict=True):
-            prefix = "".join(f"{spell(column)}: " for column in term.path)
-            for feature in term.space.names(np.flatnonzero(indices >= 0), job):
-                name = plain = prefix + feature
-                while name in names:
-                    repeats[plain] += 1
-                    name = f"{plain} #{repeats[plain] + 1}"
-                names[name] = None
-        return list(names)
+def _columns_of(kernel: Kernel, samples: Samples, min_df: int, job: Job) -> Columns:
+    """Return the samples' features, with a column for each that `min_df` of them have."""
+    features = kernel._features(samples, job).as_products()
+    indices = []
+    width = 0
+    for term in features.terms:
+        is_kept = term.counts.rows.frequencies(term.n_features, job) >= min_df
+        is_kept &= term.counts.weights > 0
+        indices.append(np.where(is_kept, width + is_kept.cumsum() - 1, -1).astype(np.int32))
+        width += int(is_kept.sum())
+    return Columns(features, indices, width, is_canonical=True)
 
 
 @public
@@ -127,18 +88,18 @@ class KernelVectorizer(TransformerMixin, KernelEstimator, auto_wrap_output_keys=
                 "approximates any kernel"
             )
         samples = samples.take(slice(None))
-        self._columns = _Columns(kernel, samples, min_df, job)
+        self._columns = _columns_of(kernel, samples, min_df, job)
         self.kernel_ = kernel
         self.samples_ = samples.data
         self.min_df_ = min_df
         return samples
 
-    def _fitted_columns(self, job: Job) -> _Columns:
+    def _fitted_columns(self, job: Job) -> Columns:
         self._check_fitted()
         if "_columns" not in vars(self):
             with muted(job):
                 samples = Samples.of(self.samples_, "samples_")
-                self._columns = _Columns(self.kernel_, samples, self.min_df_, job)
+                self._columns = _columns_of(self.kernel_, samples, self.min_df_, job)
         return self._columns
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -151,8 +112,7 @@ class KernelVectorizer(TransformerMixin, KernelEstimator, auto_wrap_output_keys=
         """Fit, and return the training samples' features without reading them again."""
         with open_job(self.n_threads, self.progress) as job:
             samples = self._fit(X, job)
-            found = [term.counts for term in self._columns.features.terms]
-            return self._columns.matrix(samples, found, job)
+            return self._columns.matrix(samples, self._columns.features.support_counts, job)
 
     def transform(self, X: Any) -> Any:
         """Return a row for each sample. Features unseen in training count only in its norm."""

@@ -4,5 +4,5 @@ A `space` numbers the features of some samples and finds them again in others, a
 `occurrences` is the space of anything that can be numbered and counted. `terms` has `Features` and
 its algebra; `levels` turns minima into products. `statistics` sorts features by their
 `frequencies` and weights them by idf, and `multipliers` weights them in each output. `tables` and
-`products` fold coefficients into them, and `export` writes them out for SciPy.
+`products` fold coefficients into them, and `columns` with `export` writes them out for SciPy.
 """

@@ -1,4 +1,4 @@
-"""Writes terms side by side as one matrix in SciPy's canonical CSR form."""
+"""Writes terms side by side as one matrix in SciPy's CSR form."""
 
 cimport cython
 from libc.string cimport memset
@@ -11,7 +11,7 @@ from ..runtime.job cimport Job, Worker, tick
 from .rows cimport Row, Rows, row_of, value_at
 
 cdef enum:
-    ROWS_PER_ITEM = 8
+    ROWS_PER_ITEM = 32
     DIGIT_BITS = 8
 
 
@@ -30,17 +30,25 @@ cdef class RowWriter(Worker):
     cdef i64[::1] ends
     cdef i32[::1] indices
     cdef double[::1] data
+    cdef bint sorts
     cdef vector[Entry] entries, spare
 
-    def __init__(self, rows, columns, factors, scales, ends, indices, data):
-        self.rows, self.columns, self.factors, self.scales = rows, columns, factors, scales
-        self.ends, self.indices, self.data = ends, indices, data
+    def __init__(self, rows, columns, factors, scales, sorts, ends, indices, data):
+        self.rows = rows
+        self.columns = columns
+        self.factors = factors
+        self.scales = scales
+        self.sorts = sorts
+        self.ends = ends
+        self.indices = indices
+        self.data = data
 
     cdef int run(self, i64 item) except -1 nogil:
         cdef i64 i
         for i in range(item * ROWS_PER_ITEM, min((item + 1) * ROWS_PER_ITEM, self.rows.n_samples)):
             self.gather(row_of(self.rows.arrays, i), self.scales[i])
-            self.sort()
+            if self.sorts:
+                self.sort()
             self.write(i)
         return 0
 
@@ -90,10 +98,10 @@ cdef class RowWriter(Worker):
 
 
 def export_rows(terms, i64 n_samples, Job job):
-    """(data, indices, indptr) from each term's (rows, columns, factors, scales).
+    """(data, indices, indptr) from each term's (rows, columns, factors, scales, sorts).
 
     Columns and factors go by feature, and scales by sample. A column of -1, or a feature beyond the
-    columns, is left out.
+    columns, is left out. A term that may repeat a feature in a row must be one that `sorts`.
     """
     cdef i64 i, entry, size = 0
     room = sum([term[0].starts for term in terms])

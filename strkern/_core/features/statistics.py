@@ -42,13 +42,13 @@ class FeatureStatistics:
     self_values: Floats
 
     @classmethod
-    def of(cls, counts: Counts, job: Job, idf: bool = False) -> Self:
-        """Take over the rows of `counts`. With `idf`, also weight them as `IdfSpace` says."""
+    def of(cls, counts: Counts, job: Job, idf_power: int = 0) -> Self:
+        """Take over the rows of `counts`. With an `idf_power`, weight them as `IdfSpace` says."""
         rows = counts.rows
-        factors = inverse_frequencies(rows.n_samples) if idf else np.ones(rows.n_samples + 1)
+        factors = inverse_frequencies(rows.n_samples) ** idf_power
         numbers = rows.frequencies(len(counts.weights), job)
         frequencies, weights = sort_by_frequency(numbers, counts.weights, factors)
-        shared = SharedRows(rows, numbers, weights, len(frequencies), idf, job)
+        shared = SharedRows(rows, numbers, weights, len(frequencies), idf_power > 0, job)
         self_values = rows.weighted_sums(weights, weights, squared=True, job=job)
         return cls(Counts(rows, weights), shared, frequencies, numbers, self_values)
 
@@ -84,16 +84,17 @@ def inverse_frequencies(n_samples: int) -> Floats:
 
 
 class IdfSpace(FeatureSpace):
-    """Another space's features, each weighted by its idf, and with 1 + ln c for a count c above 1.
+    """Another space's features, weighted by a power of their idf, and with 1 + ln c for c above 1.
 
-    A feature that the support lacks has the idf of d = 0.
+    The weight multiplies the product of two values, so the power 2 gives TF-IDF's vectors. A feature
+    that the support lacks has the idf of d = 0.
     """
 
-    def __init__(self, base: FeatureSpace, statistics: FeatureStatistics) -> None:
+    def __init__(self, base: FeatureSpace, statistics: FeatureStatistics, power: int) -> None:
         self.base = base
         self.columns = base.columns
         self.numbers = statistics.numbers
-        self.idf = inverse_frequencies(statistics.shared.n_samples)
+        self.idf = inverse_frequencies(statistics.shared.n_samples) ** power
 
     def find(self, samples: Samples, job: Job) -> Counts:
         counts = self.base.find(samples, job)
@@ -123,12 +124,14 @@ class IdfSpace(FeatureSpace):
         return self.base.strongest(support, weights[self.numbers], n, job)
 
 
-def weight_by_idf(features: Features, job: Job) -> tuple[Features, list[FeatureStatistics]]:
+def weight_by_idf(
+    features: Features, job: Job, power: int = 1
+) -> tuple[Features, list[FeatureStatistics]]:
     """Return the features in an `IdfSpace` each, and each term's statistics. It reuses the rows."""
     features = features.as_products()
-    statistics = [FeatureStatistics.of(term.counts, job, idf=True) for term in features.terms]
+    statistics = [FeatureStatistics.of(term.counts, job, power) for term in features.terms]
     terms = [
-        replace(term, space=IdfSpace(term.space, own), counts=own.counts)
+        replace(term, space=IdfSpace(term.space, own, power), counts=own.counts)
         for term, own in zip(features.terms, statistics, strict=True)
     ]
     return Features(terms, features.scale_rule), statistics

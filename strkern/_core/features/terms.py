@@ -31,6 +31,11 @@ def inverse_norms(self_values: Floats) -> Floats:
     return inverses
 
 
+def scaled_sum(values: list[Floats], scales: list[Floats]) -> Floats:
+    """Return Σ value · scale² over the terms."""
+    return np.asarray(sum(v * s * s for v, s in zip(values, scales, strict=True)))
+
+
 @dataclass(frozen=True, eq=False)
 class Term:
     """Φ and W of one kernel. Its true weights are `unit` times W, which S makes up for."""
@@ -105,8 +110,8 @@ class Features:
 
         def rule(values: list[Floats]) -> list[Floats]:
             scales = inner(values)
-            total = np.sum([v * s * s for v, s in zip(values, scales, strict=True)], axis=0)
-            return [each * inverse_norms(total) for each in scales]
+            inverses = inverse_norms(scaled_sum(values, scales))
+            return [each * inverses for each in scales]
 
         return Features(self.terms, rule)
 
@@ -114,13 +119,23 @@ class Features:
         """The same kernel with no minima, as any linear model needs it."""
         return Features([term.as_products() for term in self.terms], self.scale_rule)
 
+    @property
+    def support_counts(self) -> list[Counts]:
+        return [term.counts for term in self.terms]
+
     def find(self, samples: Samples, job: Job) -> list[Counts]:
         return [term.find(samples, job) for term in steps(job, self.terms)]
 
     def scales(self, found: Sequence[Counts] | None = None, job: Job | None = None) -> list[Floats]:
         """S for each term, of the support or of what `find` gave. NaN if it is beyond float64."""
-        found = [term.counts for term in self.terms] if found is None else found
+        found = self.support_counts if found is None else found
         with np.errstate(all="ignore"):
             return self.scale_rule(
                 [t.self_values(c, job) for t, c in zip(self.terms, found, strict=True)]
             )
+
+    def diagonal(self, found: Sequence[Counts], job: Job) -> Floats:
+        """Return k(x, x) for the samples of what was `found`."""
+        with np.errstate(all="ignore"):
+            values = [t.self_values(c, job) for t, c in zip(self.terms, found, strict=True)]
+            return scaled_sum(values, self.scale_rule(values))

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from ..._core.features.multipliers import Multipliers
 from ..._core.features.statistics import FeatureStatistics
-from ..._core.features.terms import Features, inverse_norms
+from ..._core.features.terms import Features, inverse_norms, scaled_sum
 from ..._core.runtime.job import Job
 from ..._core.runtime.progress import muted, spans
 from ..._core.runtime.types import Floats, Integers
@@ -176,14 +176,14 @@ class FeatureWeights:
                 by_term = zip(tables, singletons, strict=True)
                 values = [table.self_values(chosen, job) + own for table, own in by_term]
             scales = self.features.scale_rule(values)
-            diagonal = _scaled_sum(values, scales)
+            diagonal = scaled_sum(values, scales)
         if not np.isfinite(diagonal).all():
             raise OverflowError(
                 "The weighted features pass float32. Rescale the counts, or use weighting=None"
             )
         if samples is None:
             self._self_values[outputs.start] = values
-        return LaneTerms(tables, scales, _scaled_sum(singletons, scales), diagonal)
+        return LaneTerms(tables, scales, scaled_sum(singletons, scales), diagonal)
 
     def scales(self, job: Job) -> list[Floats]:
         """Return each term's scales, with a row for each sample and a column for each output."""
@@ -207,10 +207,6 @@ class FeatureWeights:
                 ]
                 designs.append(Design(terms, *(each[:, lane].astype(float) for each in sums)))
         return designs
-
-
-def _scaled_sum(values: list[Floats], scales: list[Floats]) -> Floats:
-    return np.asarray(sum(v * s * s for v, s in zip(values, scales, strict=True)))
 
 
 def learn_weights(

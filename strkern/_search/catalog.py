@@ -1,0 +1,69 @@
+"""Sorts the fitted samples into blocks, and finds those that the kernel cannot tell apart.
+
+Only the first of such copies is compared with a query, or n equal names would cost n².
+"""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .._core.runtime.types import Integers
+from .._core.samples.copies import first_copies
+from .encoding import Encoder
+
+
+class Catalog(NamedTuple):
+    """The samples that stand for their copies, by block.
+
+    Attributes
+    ----------
+    distinct
+        Their positions, by block and then by rising self-value.
+    block_starts
+        Where each block starts in `distinct`, and where the last one stops.
+    next_copies
+        For each fitted sample, the position of its next copy in its block, or -1.
+    """
+
+    distinct: Integers
+    block_starts: Integers
+    next_copies: Integers
+
+    @classmethod
+    def of(cls, encoder: Encoder, blocks: Integers) -> Self:
+        keys = np.array([*_copy_keys(encoder), blocks])
+        order = np.lexsort(keys)
+        is_copy = (np.diff(keys[:, order]) == 0).all(axis=0)
+        next_copies = np.full(len(blocks), -1, np.int64)
+        next_copies[order[:-1][is_copy]] = order[1:][is_copy]
+        firsts = order[np.append(True, ~is_copy)]
+        distinct = firsts[np.lexsort((encoder.fitted.self_values[firsts], blocks[firsts]))]
+        block_starts = np.append(0, np.bincount(blocks[distinct]).cumsum())
+        return cls(distinct, block_starts, next_copies)
+
+    def block(self, number: int) -> slice:
+        """Return the part of `distinct` that is in a block."""
+        return slice(self.block_starts[number], self.block_starts[number + 1])
+
+
+def _copy_keys(encoder: Encoder) -> list[Integers]:
+    """Return arrays in all of which two samples are equal only if they are copies."""
+    samples, features, vectors, _ = encoder.fitted
+    keys = [first_copies(each) for each in vectors]
+    if features is not None:
+        keys.append(_first_equal_rows(features))
+    if encoder.implicit is not None:
+        columns = [samples.column(name) for name in encoder.implicit._columns or ()]
+        keys += [first_copies(each.rows()) for each in columns or [samples]]
+    return keys
+
+
+def _first_equal_rows(matrix: Any) -> Integers:
+    """Find equal sparse rows by a random projection, and confirm them entry by entry."""
+    projections = matrix @ np.random.default_rng(0).random(matrix.shape[1])
+    _, firsts, groups = np.unique(projections, return_index=True, return_inverse=True)
+    firsts = firsts[groups]
+    copies = np.flatnonzero(firsts != np.arange(len(firsts)))
+    unequal = copies[np.diff((matrix[copies] - matrix[firsts[copies]]).indptr) > 0]
+    firsts[unequal] = unequal
+    return np.asarray(firsts)

@@ -1,0 +1,103 @@
+"""Turns samples into what a kernel's terms compare: sparse features, dense vectors, or neither."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.features.columns import Columns
+from .._core.features.statistics import weight_by_idf
+from .._core.features.terms import Features, inverse_norms
+from .._core.gram.matrix import check_finite
+from .._core.gram.output import diagonal
+from .._core.gram.vectors import squared_norms
+from .._core.kernel import Kernel, encoders_in
+from .._core.runtime.job import Job
+from .._core.runtime.types import Floats
+from .._core.samples.containers import Samples, is_sparse
+from .._learners.solvers.design import add_up, split_by_features
+
+
+class Encoded(NamedTuple):
+    """Some samples. `features` is a CSR matrix or None, and `vectors` has an array a term."""
+
+    samples: Samples
+    features: Any
+    vectors: list[Floats]
+    self_values: Floats
+
+
+class Encoder:
+    """The kernel's value is the dot products of the features and vectors, plus that of `implicit`.
+
+    `fitted` has the samples that it learned the features from.
+    """
+
+    def __init__(self, kernel: Kernel, samples: Samples, use_idf: bool, job: Job) -> None:
+        explicit, rest = split_by_features(kernel)
+        self.columns = None if explicit is None else _learn_columns(explicit, samples, use_idf, job)
+        self.vector_terms = []
+        implicit = []
+        for term in [] if rest is None else rest._summands():
+            found = term._vectors(samples, job)
+            is_dense = found is not None and not is_sparse(found[0]) and found[0].size > 0
+            (self.vector_terms if is_dense else implicit).append(term)
+        self.implicit = add_up(implicit)
+        self.fitted = self._encode(samples, job, are_fitted=True)
+
+    @property
+    def has_only_features(self) -> bool:
+        return self.implicit is None and not self.vector_terms
+
+    def encode(self, queries: Samples, job: Job) -> Encoded:
+        encoded = self._encode(queries, job, are_fitted=False)
+        for own, fitted in zip(encoded.vectors, self.fitted.vectors, strict=True):
+            if own.shape[1] != fitted.shape[1]:
+                raise ValueError(
+                    f"{queries.name(0)} has {own.shape[1]} numbers, and the fitted samples have "
+                    f"{fitted.shape[1]}. Give vectors of one length"
+                )
+        return encoded
+
+    def _encode(self, samples: Samples, job: Job, are_fitted: bool) -> Encoded:
+        vectors = [_dense_vectors(term, samples, job) for term in self.vector_terms]
+        self_values = sum(map(squared_norms, vectors), np.zeros(len(samples)))
+        matrix = None
+        if self.columns is not None:
+            features = self.columns.features
+            found = features.support_counts if are_fitted else features.find(samples, job)
+            matrix = self.columns.matrix(samples, found, job)
+            self_values += features.diagonal(found, job)
+        if self.implicit is not None:
+            self_values += diagonal(self.implicit._matrix, samples, job)
+        check_finite(self_values, lambda i: f"{samples.name(i)} with itself")
+        return Encoded(samples, matrix, vectors, self_values)
+
+
+def _learn_columns(kernel: Kernel, samples: Samples, use_idf: bool, job: Job) -> Columns:
+    with np.errstate(all="ignore"):
+        features = kernel._features(samples, job, padded=use_idf).as_products()
+        if use_idf:
+            features, _ = weight_by_idf(features, job, power=2)
+    return _from_common_to_rare(features, job)
+
+
+def _from_common_to_rare(features: Features, job: Job) -> Columns:
+    frequencies = [term.counts.rows.frequencies(term.n_features, job) for term in features.terms]
+    order = np.argsort(-np.concatenate(frequencies), kind="stable")
+    numbers = np.empty(len(order), np.int32)
+    numbers[order] = np.arange(len(order))
+    indices = np.split(numbers, np.cumsum([len(each) for each in frequencies[:-1]], dtype=int))
+    return Columns(features, indices, len(numbers), is_canonical=False)
+
+
+def _dense_vectors(term: Kernel, samples: Samples, job: Job) -> Floats:
+    found = term._vectors(samples, job)
+    assert found is not None
+    vectors, weight = found
+    vectors = np.array(vectors.toarray() if is_sparse(vectors) else vectors, float)
+    if encoders_in(term):
+        # An encoder's vectors have a norm of 1 only in float32, and a copy should score just 1.
+        vectors *= inverse_norms(squared_norms(vectors))[:, None]
+    vectors *= math.sqrt(weight)
+    return np.asarray(vectors)

@@ -1,0 +1,141 @@
+"""The fitted samples, prepared once for any number of searches."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._core.kernel import Kernel, encoders_in
+from .._core.runtime.job import Job
+from .._core.runtime.machine import available_memory, fits_in_memory, require_memory
+from .._core.runtime.progress import muted
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.containers import Samples
+from .blocks import BlockNumbers
+from .catalog import Catalog
+from .encoding import Encoded, Encoder
+from .exhaustive import ExhaustiveSearch
+from .matches import Matches
+from .postings import InvertedIndex
+from .selection import Selection, TooManyMatchesError
+
+# A match is held by the selection, and then in three arrays.
+_BYTES_PER_MATCH = 48
+_QUERIES_FOR_AN_ESTIMATE = 32
+_ADVICE = "Raise min_score, or set k to fewer matches for each query."
+_NO_PENALTIES = np.empty(0)
+
+
+class Queries(NamedTuple):
+    """Some `rows` of encoded samples, each with its block and a position it may not match, or -1."""
+
+    encoded: Encoded
+    rows: Integers
+    blocks: Integers
+    excluded: Integers
+
+    def take(self, chosen: Integers | slice) -> Self:
+        return type(self)(self.encoded, *(np.ascontiguousarray(each[chosen]) for each in self[1:]))
+
+
+class Index:
+    """It is read-only once built, so threads can share it."""
+
+    def __init__(
+        self, kernel: Kernel, samples: Samples, use_idf: bool, blocks: BlockNumbers, job: Job
+    ) -> None:
+        self.n_samples = len(samples)
+        self.blocks = blocks
+        self.tolerance = 1e-5 if encoders_in(kernel) else 1e-6
+        self.encoder = Encoder(kernel, samples, use_idf, job)
+        self.catalog = Catalog.of(self.encoder, blocks.fitted)
+        self.engine = self._engine(job)
+
+    def _engine(self, job: Job) -> InvertedIndex | ExhaustiveSearch:
+        if not self.encoder.has_only_features:
+            return ExhaustiveSearch(self.encoder, self.catalog)
+        return InvertedIndex(self.encoder.fitted, self.catalog, self.blocks.fitted, job)
+
+    def fitted_queries(self, excludes_itself: bool = True) -> Queries:
+        """Return the fitted samples as queries."""
+        rows = np.arange(self.n_samples)
+        excluded = rows if excludes_itself else np.full(self.n_samples, -1)
+        return Queries(self.encoder.fitted, rows, self.blocks.fitted, excluded)
+
+    def new_queries(self, samples: Samples, blocks: Integers, job: Job) -> Queries:
+        if len(samples) == 0:
+            return self.fitted_queries().take(slice(0))
+        encoded = self.encoder.encode(samples, job)
+        return Queries(encoded, np.arange(len(samples)), blocks, np.full(len(samples), -1))
+
+    def search(self, queries: Queries, k: int | None, min_score: float, job: Job) -> Matches:
+        """Return the best matches, or refuse if they would not fit in memory."""
+        k = min(k or self.n_samples, self.n_samples)
+        n_queries = len(queries.rows)
+        max_matches = n_queries * k
+        if not self.surely_fits(n_queries, k):
+            some = queries.take(spread_sample(n_queries))
+            self.require_room(some, n_queries, k, min_score, job)
+            max_matches = available_memory() // _BYTES_PER_MATCH
+        try:
+            return self.matches(queries, k, min_score, max_matches, job)
+        except TooManyMatchesError:
+            raise MemoryError(
+                f"There are over {max_matches:,} matches, which is all that fit in memory. {_ADVICE}"
+            ) from None
+
+    def surely_fits(self, n_queries: int, k: int | None) -> bool:
+        """Return whether memory holds the result even if every query has all its matches."""
+        return fits_in_memory(_BYTES_PER_MATCH * n_queries * min(k or np.inf, self.n_samples))
+
+    def require_room(
+        self, some: Queries, n_queries: int, k: int | None, min_score: float, job: Job
+    ) -> None:
+        """Refuse a search early, if `some` of its queries show that it has too many matches."""
+        with muted(job):
+            found = self.matches(some, k, min_score, len(some.rows) * self.n_samples, job)
+        counts = np.bincount(found.query, minlength=len(some.rows))
+        # One query that matches everything may be the only one.
+        estimate = int((counts.sum() - counts.max()) / len(counts) * n_queries)
+        require_memory(
+            _BYTES_PER_MATCH * estimate, f"A list of about {estimate:,} matches", _ADVICE
+        )
+
+    def matches(
+        self, queries: Queries, k: int | None, min_score: float, max_matches: int, job: Job
+    ) -> Matches:
+        """Return the best matches, or raise `TooManyMatchesError`."""
+        least = max(min_score - self.tolerance, np.finfo(float).smallest_subnormal)
+        return Matches(*self._select(queries, k, least, max_matches, _NO_PENALTIES, job))
+
+    def nearest(self, queries: Queries, k: int, job: Job) -> tuple[Integers, Integers, Floats]:
+        """Return the query, the sample and the distance of each query's k nearest samples."""
+        max_matches = len(queries.rows) * min(k, self.n_samples)
+        require_memory(_BYTES_PER_MATCH * max_matches, "The graph", "Lower n_neighbors.")
+        # d² = k(z, z) - 2 (k(x, z) - k(x, x) / 2), so the nearest has the best score less a penalty.
+        penalties = self.encoder.fitted.self_values / 2
+        query, sample, values = self._select(queries, k, -np.inf, max_matches, penalties, job)
+        self_values = queries.encoded.self_values[queries.rows[query]]
+        squares = self_values - 2 * values
+        is_noise = squares < 1e-12 * np.abs(self_values)
+        return query, sample, np.sqrt(np.where(is_noise, 0, squares))
+
+    def _select(
+        self,
+        queries: Queries,
+        k: int | None,
+        min_value: float,
+        max_matches: int,
+        penalties: Floats,
+        job: Job,
+    ) -> tuple[Integers, Integers, Floats]:
+        k = min(k or self.n_samples, self.n_samples)
+        selection = Selection(
+            k, min_value, max_matches, queries.excluded, self.catalog.next_copies, penalties
+        )
+        self.engine.search(queries.encoded, queries.rows, queries.blocks, selection, job)
+        return selection.arrays()
+
+
+def spread_sample(n_queries: int) -> Integers:
+    """Return a few evenly spaced queries, from which to estimate the size of a result."""
+    return np.arange(0, n_queries, n_queries // _QUERIES_FOR_AN_ESTIMATE + 1)

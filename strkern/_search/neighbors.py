@@ -1,0 +1,244 @@
+"""The estimator that finds the most similar samples."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from .._core.kernel import Kernel
+from .._core.runtime.job import Job
+from .._core.runtime.machine import ProcessLock
+from .._core.runtime.parameters import check_choice, check_real, check_whole
+from .._core.runtime.progress import muted, open_job
+from .._core.runtime.public import public
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.containers import Samples, are_tiny
+from .._learners.base import KernelEstimator
+from .blocks import BlockNumbers, read_keys
+from .default_kernel import settle_search_kernel
+from .index import Index, Queries
+from .leaders import find_leaders
+from .matches import Matches
+
+_building = ProcessLock()
+
+
+def check_limits(k: int | None, min_score: float) -> tuple[int | None, float]:
+    k = None if k is None else check_whole("k, if not None,", k, 1)
+    return k, check_real("min_score", min_score, allow_zero=True)
+
+
+@public
+class KernelNeighbors(
+    ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
+    TransformerMixin,  # type: ignore[misc]
+    KernelEstimator,
+    auto_wrap_output_keys=None,  # type: ignore[call-arg]
+):
+    """Finds the most similar samples, exactly, under any kernel.
+
+    If all the kernel's features can be listed, an inverted index skips the pairs that cannot score
+    high enough. Otherwise every pair is computed, in bounded memory. Threads can share a fitted one.
+
+    Parameters
+    ----------
+    kernel : Kernel, "semantic" or None
+        None, on texts, is made for names and titles: the cosine over 3-grams and words, under
+        ``lowercase="loose"``. Other samples get `KernelSVC`'s default. ``"semantic"`` is the mean
+        of the default and `EmbeddingKernel`.
+    weighting : "idf" or None
+        ``"idf"`` gives TF-IDF's vectors to the terms whose features can be listed, so that rare
+        features count for more. With None, a score is the kernel's value.
+    n_neighbors : int
+        For `transform`.
+    n_threads, progress
+        As in a kernel's call.
+
+    Attributes
+    ----------
+    kernel_ : Kernel
+    samples_ : list, DataFrame or array
+        The fitted samples, from which a stored index is built again at its first use.
+    blocks_ : list or None
+        Their keys.
+    use_idf_ : bool
+
+    Examples
+    --------
+    >>> from strkern import KernelNeighbors
+    >>> index = KernelNeighbors().fit(["Acme Corp.", "Société Générale", "Initech"])
+    >>> found = index.search(["SOCIETE GENERALE", "acme"], k=1)
+    >>> found.match.tolist(), found.score.round(2).tolist()
+    ([1, 0], [1.0, 0.67])
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel | str | None = None,
+        *,
+        weighting: str | None = "idf",
+        n_neighbors: int = 10,
+        n_threads: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.weighting = weighting
+        self.n_neighbors = n_neighbors
+        self.n_threads = n_threads
+        self.progress = progress
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_index"}
+
+    def _settle_kernel(self, samples: Samples) -> Kernel:
+        return settle_search_kernel(self.kernel, samples)
+
+    def fit(self, X: Any, y: Any = None, *, blocks: Any = None) -> Self:
+        """Build the index.
+
+        Parameters
+        ----------
+        X : samples
+        y : ignored
+        blocks : list, Series, array or DataFrame, optional
+            A key for each sample, such as a country. Only samples with equal keys are compared.
+            All missing values are one key. The idf is that of all the samples.
+        """
+        if self.weighting is not None:
+            check_choice("weighting, if not None,", self.weighting, ["idf"])
+        check_whole("n_neighbors", self.n_neighbors, 1)
+        kernel, samples = self._training_samples(X)
+        samples = samples.take(slice(None))
+        keys = None if blocks is None else read_keys(blocks, len(samples))
+        use_idf = self.weighting is not None
+        self._keep_vectors(kernel, samples)
+        with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
+            self._index = Index(kernel, samples, use_idf, BlockNumbers(keys, len(samples)), job)
+        self.kernel_ = kernel
+        self.samples_ = samples.data
+        self.blocks_ = keys
+        self.use_idf_ = use_idf
+        return self
+
+    def _fitted_index(self, job: Job) -> Index:
+        self._check_fitted()
+        if "_index" not in vars(self):
+            with _building, muted(job):
+                if "_index" not in vars(self):
+                    samples = Samples.of(self.samples_, "samples_")
+                    blocks = BlockNumbers(self.blocks_, len(samples))
+                    self._index = Index(self.kernel_, samples, self.use_idf_, blocks, job)
+        return self._index
+
+    def _checked_queries(self, Z: Any) -> Samples | None:
+        self._check_fitted()
+        return None if Z is None else self._new_samples(Z, "Z")
+
+    def _open_job(self, queries: Samples | None) -> Any:
+        # One query is one thread's work, unless it is compared with every sample.
+        is_tiny = queries is not None and "_index" in vars(self) and are_tiny(queries)
+        return open_job(self.n_threads, self.progress, is_tiny and self.kernel_._has_features)
+
+    def _queries(self, samples: Samples | None, blocks: Any, job: Job) -> Queries:
+        index = self._fitted_index(job)
+        if samples is not None:
+            return index.new_queries(samples, index.blocks.of_queries(blocks, len(samples)), job)
+        if blocks is None:
+            return index.fitted_queries()
+        return index.fitted_queries()._replace(
+            blocks=index.blocks.of_queries(blocks, index.n_samples)
+        )
+
+    def search(
+        self, Z: Any = None, *, k: int | None = 10, min_score: float = 0.0, blocks: Any = None
+    ) -> Matches:
+        """Return each query's best matches, among those whose scores are positive.
+
+        Scores are right to 1e-6, or to 1e-5 with an embedding, and do not depend on the other
+        queries. A result that would not fit in memory is a ``MemoryError``.
+
+        Parameters
+        ----------
+        Z : samples, optional
+            The queries. Without them, each fitted sample is searched among the others.
+        k : int or None
+            The most matches for a query. None is all of them.
+        min_score : float
+            The least score of a match. One within the error above counts as reaching it.
+        blocks : list, Series, array or DataFrame, optional
+            A key for each of ``Z``, if `fit` had keys. A key that it lacked matches nothing.
+
+        Returns
+        -------
+        Matches
+        """
+        k, min_score = check_limits(k, min_score)
+        samples = self._checked_queries(Z)
+        with self._open_job(samples) as job:
+            queries = self._queries(samples, blocks, job)
+            return self._index.search(queries, k, min_score, job)
+
+    def duplicates(self, min_score: float = 0.8) -> Integers:
+        """Return, for each fitted sample, the position of its group's leader.
+
+        Taken in order, a sample joins the best-scoring earlier leader that reaches ``min_score``,
+        or else becomes a leader. So groups do not chain: each member is close to its leader.
+
+        Parameters
+        ----------
+        min_score : float
+        """
+        return self._leaders(min_score)[0]
+
+    def _leaders(self, min_score: float) -> tuple[Integers, Floats]:
+        _, min_score = check_limits(None, min_score)
+        with open_job(self.n_threads, self.progress) as job:
+            return find_leaders(self._fitted_index(job), min_score, job)
+
+    def transform(self, Z: Any, *, blocks: Any = None) -> Any:
+        """Return the distances to the nearest fitted samples, for ``metric="precomputed"``.
+
+        Distances are those of the kernel's feature space: √(2 - 2 score) under a normalised one.
+        As from ``KNeighborsTransformer``, a row has ``n_neighbors + 1`` entries, nearest first and
+        zeros included, since a fitted sample is its own nearest.
+
+        Parameters
+        ----------
+        Z : samples
+        blocks : list, Series, array or DataFrame, optional
+            As for `search`. A row has at most as many entries as its block has samples.
+
+        Returns
+        -------
+        csr_array of shape (len(Z), len(X))
+        """
+        self._check_fitted()
+        samples = self._new_samples(Z, "Z")
+        with self._open_job(samples) as job:
+            return self._graph(self._queries(samples, blocks, job), job)
+
+    def fit_transform(self, X: Any, y: Any = None, *, blocks: Any = None) -> Any:
+        """Fit, and return what `transform` does for the same samples.
+
+        Parameters
+        ----------
+        X, y, blocks
+            As for `fit`.
+        """
+        self.fit(X, blocks=blocks)
+        with open_job(self.n_threads, self.progress) as job:
+            return self._graph(self._index.fitted_queries(excludes_itself=False), job)
+
+    def _graph(self, queries: Queries, job: Job) -> Any:
+        k = check_whole("n_neighbors", self.n_neighbors, 1) + 1
+        query, sample, distance = self._index.nearest(queries, k, job)
+        shape = len(queries.rows), self._index.n_samples
+        # Much of scikit-learn takes only 32-bit indices.
+        dtype = sparse.get_index_dtype(maxval=max(len(query), *shape))
+        starts = np.searchsorted(query, np.arange(shape[0] + 1))
+        return sparse.csr_array((distance, sample.astype(dtype), starts.astype(dtype)), shape)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(Samples.of(self.samples_))

@@ -1,0 +1,31 @@
+from libcpp.atomic cimport atomic
+from libcpp.utility cimport pair
+from libcpp.vector cimport vector
+
+from .._core.runtime.common cimport i32, i64
+from .._core.runtime.job cimport Worker
+
+# The negated value and the position, so that the best match is the least.
+ctypedef pair[double, i32] Match
+
+
+cdef class Selection:
+    cdef readonly i64 k
+    cdef readonly double min_value
+    cdef i64 max_matches
+    cdef const i64[::1] excluded, next_copies
+    cdef const double[::1] penalties
+    cdef vector[vector[Match]] matches
+    cdef atomic[i64] n_matches
+
+
+cdef class Selector(Worker):
+    cdef Selection selection
+    cdef i64 query
+    cdef double bar  # no value below it can be kept
+    cdef vector[Match] best
+
+    cdef void begin(self, i64 query) noexcept nogil
+    cdef int offer(self, i64 row, double score) except -1 nogil
+    cdef bint keep(self, Match match) except -1 nogil
+    cdef int finish(self) except -1 nogil

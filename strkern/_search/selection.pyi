@@ -1,0 +1,17 @@
+from .._core.runtime.job import Job
+from .._core.runtime.types import Floats, Integers
+
+class TooManyMatchesError(MemoryError): ...
+
+class Selection:
+    def __init__(
+        self,
+        k: int,
+        min_value: float,
+        max_matches: int,
+        excluded: Integers,
+        next_copies: Integers,
+        penalties: Floats,
+    ) -> None: ...
+    def add_band(self, scores: Floats, queries: Integers, rows: Integers, job: Job) -> None: ...
+    def arrays(self) -> tuple[Integers, Integers, Floats]: ...

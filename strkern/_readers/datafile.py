@@ -72,7 +72,8 @@ class DataFile:
         counts = Counter(self.table.names)
         return {name: i for i, name in enumerate(self.table.names) if counts[name] == 1}
 
-    def _cells(self, name: str, option: str) -> list[Any]:
+    def cells(self, name: str, option: str) -> list[Any]:
+        """Return a column unchecked, with None for a missing cell."""
         if (position := self._positions.get(canonical(name))) is None:
             count = self.table.names.count(canonical(name))
             how_many = f"{count} columns" if count else "no column"
@@ -83,7 +84,7 @@ class DataFile:
         return self.table.cells[position]
 
     def column(self, name: str, option: str = "columns") -> list[Any]:
-        cells, place = self._cells(name, option), self.table.place
+        cells, place = self.cells(name, option), self.table.place
         if None in cells:
             raise ValueError(
                 f"{place(cells.index(None))}: {name!r} is missing. Fill it in, or choose others "
@@ -98,7 +99,7 @@ class DataFile:
             return []
         # A command's --label-column may be meant for its other file.
         name = self.label_name if self.options.as_flags else self.options.label
-        return self._cells(name, "label_column")
+        return self.cells(name, "label_column")
 
     @property
     def has_fasttext_lists(self) -> bool:

@@ -89,10 +89,10 @@ def find_format(source: Source, options: Options) -> str:
     header = header_line(source, options) or ""
     if named == "tsv" and "\t" not in header and re.search("[,;]", header):
         return "csv"
-    return named or format_by_content(source, header)
+    return named or format_by_content(source, header, options.expects_labels)
 
 
-def format_by_content(source: Source, header: str) -> str:
+def format_by_content(source: Source, header: str, expects_labels: bool = True) -> str:
     lines = [line.strip(" ") for _, line in islice(source.filled_lines(), 200)]
     filled = (line.strip(" ") for _, line in source.filled_lines())
     plain = list(islice((line for line in filled if not line.startswith(_COMMENTS)), 200))
@@ -119,6 +119,9 @@ def format_by_content(source: Source, header: str) -> str:
         return "tsv"
     if header and _heads_a_table(header.strip(" "), lines):
         return "csv"
+    if not expects_labels:
+        # Addresses start with repeated numbers too, and telephone numbers with "+1".
+        return "label" if are_mostly_marked(lines) else "lines"
     words = [line.split()[0] for line in lines]
     are_repeated = 2 * len(set(words)) <= len(words) and all(map(_LIKELY_LABEL.fullmatch, words))
     are_sure = are_mostly_marked(lines) or all(map(_SURE_LABEL.fullmatch, words))

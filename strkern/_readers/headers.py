@@ -29,6 +29,8 @@ def tabulate(source: Source, everything: Rows, options: Options, hint: str) -> T
         names = list(map(canonical, rows[header][: _width(rows[header])]))
         if n_titles := list(rows).index(header):
             notes.append(f"skipped {counted(n_titles, 'line')} above the header on line {header}")
+        elif options.header is None and not options.expects_labels:
+            notes.append(f"took line {header} as the header")
         width = len(names)
     top = header or 0
     below = ((n, row) for n, row in everything.items() if n > top)
@@ -47,6 +49,9 @@ def tabulate(source: Source, everything: Rows, options: Options, hint: str) -> T
         if width == 1 and options.header is None:
             option = options.spell("header", True)
             notes.append(f"took {cells[0][0][:30]!r} as a sample; if it is a header, set {option}")
+        if options.label in names and not options.expects_labels:
+            choice = f"{options.spell('header', False)} and {options.spell('columns', '1')}"
+            notes.append(f"took the first column as labels; to compare it, set {choice}")
     strays = [f"{source.name}, line {n}" for n, row in rows.items() if _width(row) > width]
     warn_of(strays, "row", "left out the cells in columns that have no name")
     return Table(names, cells, source.places(list(rows)), notes=notes)
@@ -113,10 +118,38 @@ def _name_columns(
         return numbers
     if len(cells) == 1:
         return [kind_of(cells[0])]
-    labels = [label.strip() for label in cells[0]]
-    if len(cells) == 2 and (options.header is False or labels.count(labels[0]) > 1):
+    if len(cells) == 2 and _are_labels(cells[0], cells[1], options):
         return [options.label, kind_of(cells[1])]
     number, row = next(iter(rows.items()))
+    hint = (
+        _hint_with_labels(len(cells), options)
+        if options.expects_labels
+        else _hint_without_labels(options)
+    )
+    shown = [cell[:30] for cell in row[:12]]
+    raise source.error(
+        number, f"cannot tell which column is which in the first row, {shown}. {hint}"
+    )
+
+
+def _are_labels(first: list[str], second: list[str], options: Options) -> bool:
+    """Whether the first of two unnamed columns has the labels of the second."""
+    labels = [label.strip() for label in first]
+    is_repeated = labels.count(labels[0]) > 1
+    if options.expects_labels:
+        return options.header is False or is_repeated
+    return is_repeated and len(set(labels)) < len(set(second))
+
+
+def _hint_without_labels(options: Options) -> str:
+    return (
+        f"If that is a header, choose from it with {options.spell('columns')}. With no header, "
+        f"choose by number, as in {options.spell('header', False)} "
+        f"{options.spell('columns', '1')}. For whole lines, set {options.spell('format', 'lines')}"
+    )
+
+
+def _hint_with_labels(n_columns: int, options: Options) -> str:
     label = options.spell("label_column")
     by_number = f"choose columns by number, as in {options.spell('label_column', '1')}"
     hint = f"With no header, {by_number} and {options.spell('columns', '2')}"
@@ -125,8 +158,5 @@ def _name_columns(
             f"If that is a header, name its columns with {label} and {options.spell('columns')}. "
             f"If not, set {options.spell('header', False)}"
         )
-        hint += f", and {by_number}" if len(cells) > 2 else ""
-    shown = [cell[:30] for cell in row[:12]]
-    raise source.error(
-        number, f"cannot tell which column is which in the first row, {shown}. {hint}"
-    )
+        hint += f", and {by_number}" if n_columns > 2 else ""
+    return hint

@@ -17,7 +17,10 @@ def canonical(name: str) -> str:
 
 @dataclass(frozen=True)
 class Options:
-    """The arguments of `read`. `expected` has further names that would mark a header."""
+    """The arguments of `read`. `expected` has further names that would mark a header.
+
+    Without `expects_labels`, it takes more evidence to read a part of each line as a label.
+    """
 
     format: str | None = None
     label_column: str | None = None
@@ -28,6 +31,7 @@ class Options:
     label_separator: str | None = None
     expected: Sequence[str] = ()
     as_flags: bool = False
+    expects_labels: bool = True
 
     @property
     def label(self) -> str:

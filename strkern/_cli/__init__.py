@@ -14,6 +14,7 @@ from .signals import leaving_on_signals
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _NO_MEMORY = "out of memory. Use fewer samples or --threads, or raise the limit on memory"
+_MODULES = {"predict": ".predict", "match": ".matching", "dedupe": ".matching"}
 
 
 def tell(message: object) -> None:
@@ -22,7 +23,7 @@ def tell(message: object) -> None:
 
 def _import_command(name: str) -> Callable[[Namespace], None]:
     """Return a command's function. Neither --help nor a compact model waits for scikit-learn."""
-    module = import_module(".predict" if name == "predict" else ".commands", __name__)
+    module = import_module(_MODULES.get(name, ".commands"), __name__)
     command: Callable[[Namespace], None] = getattr(module, name)
     return command
 

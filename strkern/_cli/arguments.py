@@ -1,8 +1,10 @@
 """The command line's grammar and help."""
 
 import argparse
+import math
 from collections.abc import Callable
 
+from .._core.runtime.text import is_number
 from .._version import __version__
 
 _SPEC_HELP = """\
@@ -18,6 +20,16 @@ def _whole_number(minimum: int) -> Callable[[str], int]:
         return int(text)
 
     return convert
+
+
+def _score(text: str) -> float:
+    if not is_number(text) or not 0 <= float(text) < math.inf:
+        raise argparse.ArgumentTypeError("needs a number of at least 0, such as 0.8")
+    return float(text)
+
+
+def _names(text: str) -> list[str]:
+    return text.split(",")
 
 
 def _path(text: str) -> str:
@@ -36,7 +48,8 @@ def _pair(text: str) -> list[str]:
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="strkern", description="Classify text, trees and sequences with exact kernels."
+        prog="strkern",
+        description="Classify and match text, trees and sequences with exact kernels.",
     )
     parser.add_argument("--version", action="version", version=f"strkern {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -147,14 +160,58 @@ def build_parser() -> argparse.ArgumentParser:
         help="keep only features that N training samples have (default: %(default)s)",
     )
 
-    for each in evaluate, train, predict, gram:
+    match = command(
+        "match",
+        "find the closest samples of a reference file",
+        "new.txt known.txt",
+        "orders.csv firms.csv --columns buyer --reference-columns name --block country -k 3",
+    )
+    match.add_argument(
+        "queries", type=_path, metavar="QUERIES", help="samples, or - for standard input"
+    )
+    match.add_argument("reference", type=_path, metavar="REFERENCE", help="those to search among")
+    match.add_argument(
+        "-k", type=_whole_number(1), default=1, metavar="N", help="matches a query (default: 1)"
+    )
+    match.add_argument(
+        "--reference-columns",
+        action="extend",
+        type=_names,
+        metavar="NAME,...",
+        help="REFERENCE's names for the columns, in the same order",
+    )
+    _add_search_options(match, min_score=0.0)
+
+    dedupe = command(
+        "dedupe",
+        "group the near copies in a file",
+        "names.txt",
+        "firms.csv --columns name,street --block country --min-score 0.7",
+    )
+    dedupe.add_argument("file", type=_path, metavar="FILE", help="samples, or - for standard input")
+    _add_search_options(dedupe, min_score=0.8)
+
+    for each in evaluate, train, predict, gram, match, dedupe:
         learns = each in (evaluate, train)
         _add_model_options(each, has_kernel=each is not predict, learns=learns)
-        _add_reading_options(each)
+        _add_reading_options(each, has_pair=each not in (match, dedupe))
         # These abbreviate --label-column, though --label-separator starts with them too.
         short = ["--label-"[:n] for n in range(len("--la" if learns else "--l"), 9)]
         each.add_argument(*short, dest="label_column", help=argparse.SUPPRESS)
     return parser
+
+
+def _add_search_options(parser: argparse.ArgumentParser, min_score: float) -> None:
+    parser.add_argument(
+        "--min-score",
+        type=_score,
+        default=min_score,
+        metavar="S",
+        help="the least score that counts; a copy scores 1 (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--block", type=_path, metavar="COLUMN", help="compare only rows that agree in this column"
+    )
 
 
 def _add_model_options(parser: argparse.ArgumentParser, has_kernel: bool, learns: bool) -> None:
@@ -176,7 +233,7 @@ def _add_model_options(parser: argparse.ArgumentParser, has_kernel: bool, learns
     group.add_argument("--threads", type=_whole_number(1), metavar="N", help="default: all")
 
 
-def _add_reading_options(parser: argparse.ArgumentParser) -> None:
+def _add_reading_options(parser: argparse.ArgumentParser, has_pair: bool) -> None:
     group = parser.add_argument_group("reading files", "By default these are found from the file.")
     group.add_argument("--label-column", metavar="NAME", help="default: label")
     group.add_argument("--label-separator", metavar="C", help="splits a cell into several labels")
@@ -184,13 +241,19 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> None:
     samples.add_argument(
         "--columns",
         action="extend",
-        type=lambda names: names.split(","),
+        type=_names,
         metavar="NAME,...",
         help="the columns of samples (default: text and tree)",
     )
-    samples.add_argument(
-        "--pair", type=_pair, metavar="A,B", help="two columns of text to compare with each other"
-    )
+    if has_pair:
+        samples.add_argument(
+            "--pair",
+            type=_pair,
+            metavar="A,B",
+            help="two columns of text to compare with each other",
+        )
+    else:
+        parser.set_defaults(pair=None)
     group.add_argument(
         "--format",
         help="csv, tsv, label, lines, jsonl, json, parquet, xlsx, fasta, conllu, trees, "

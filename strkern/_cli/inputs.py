@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._core.runtime.text import counted
+from .._core.runtime.text import as_tsv_cell, counted
 from .._core.samples.containers import Samples
 from .._readers.datafile import DataFile
 from .._readers.dataset import rows_of
@@ -13,11 +13,14 @@ from .._readers.table import Options, canonical
 from . import tell
 
 
-def open_file(path: str, arguments: Namespace, expected: Sequence[str] = ()) -> DataFile:
+def open_file(
+    path: str, arguments: Namespace, expected: Sequence[str] = (), expects_labels: bool = True
+) -> DataFile:
     names = "format", "label_column", "columns", "delimiter", "header", "encoding"
     given = {name: getattr(arguments, name) for name in (*names, "label_separator")}
     given["columns"] = arguments.pair or arguments.columns
-    file = DataFile.open(path, Options(**given, expected=expected, as_flags=True))
+    options = Options(**given, expected=expected, as_flags=True, expects_labels=expects_labels)
+    file = DataFile.open(path, options)
     for name in arguments.pair or ():
         file.column(name, "pair")
     found = f"{file.name}: {counted(len(file.table), 'sample')}, {file.format}, {file.encoding}"
@@ -37,6 +40,12 @@ def open_files(
             if name is not None:
                 tell(f"{file.name}: class {name!r}")
     return joined
+
+
+def id_cells(file: DataFile) -> list[str]:
+    """Return the ids to print. A sample without one has its position, from 1."""
+    ids = file.ids() or [""] * len(file.table)
+    return [as_tsv_cell(own) or str(i) for i, own in enumerate(ids, 1)]
 
 
 def kind_read(kind: str) -> str:

@@ -22,22 +22,22 @@ def is_semantic(arguments: Namespace) -> bool:
     return bool(arguments.kernel == ["semantic"])
 
 
-def _specs(arguments: Namespace) -> list[Spec]:
+def specs_of(arguments: Namespace) -> list[Spec]:
     return [] if is_semantic(arguments) else list(map(parse_spec, arguments.kernel or ()))
 
 
 def open_training_files(paths: Sequence[str], arguments: Namespace) -> DataFile:
-    expected = [spec.column for spec in _specs(arguments) if spec.column]
+    expected = [spec.column for spec in specs_of(arguments) if spec.column]
     return open_files(paths, arguments, expected, names_are_classes=len(paths) > 1)
 
 
 def kernel_for(file: DataFile, arguments: Namespace, defaults: Defaults) -> Kernel:
     """The sum of the kernels that were given, or else of a learner's defaults."""
-    specs = _specs(arguments)
+    specs = specs_of(arguments)
     if arguments.pair:
         kernels = _pair_kernels(specs, file, list(map(canonical, arguments.pair)))
     else:
-        kernels = [k for spec in specs for k in _on_its_columns(spec, file)]
+        kernels = [k for spec in specs for k in on_its_columns(spec, file)]
         kernels = kernels or _default_kernels(file, defaults)
     kernel: Kernel = reduce(add, kernels)
     if is_semantic(arguments):
@@ -45,10 +45,7 @@ def kernel_for(file: DataFile, arguments: Namespace, defaults: Defaults) -> Kern
             raise ValueError("--kernel semantic is for --learner classifier or regressor")
         kernel = Semantic(kernel)
     columns = list(kernel._columns or ())
-    if unread := [name for name in file.options.columns or () if canonical(name) not in columns]:
-        raise ValueError(
-            f"No --kernel reads the column {unread[0]!r}. Give one column=, or drop it"
-        )
+    check_columns_are_read(kernel, file.options.columns)
     if file.label_name in columns:
         raise ValueError(f"{file.label_name!r} is the label column, so the kernel may not read it")
     tell(f"kernel {kernel._describe()}")
@@ -56,7 +53,14 @@ def kernel_for(file: DataFile, arguments: Namespace, defaults: Defaults) -> Kern
     return kernel
 
 
-def _kind_held(file: DataFile, name: str) -> str:
+def check_columns_are_read(kernel: Kernel, names: Sequence[str] | None) -> None:
+    if unread := [name for name in names or () if canonical(name) not in (kernel._columns or ())]:
+        raise ValueError(
+            f"No --kernel reads the column {unread[0]!r}. Give one column=, or drop it"
+        )
+
+
+def kind_held(file: DataFile, name: str) -> str:
     if name in COLUMN_KERNELS:
         return name
     cells = file.column(name)
@@ -65,13 +69,13 @@ def _kind_held(file: DataFile, name: str) -> str:
     return "vector" if is_vector and isinstance(cells[0], dict | list) else kind_of(cells)
 
 
-def _on_its_columns(spec: Spec, file: DataFile) -> list[Kernel]:
+def on_its_columns(spec: Spec, file: DataFile) -> list[Kernel]:
     """The one that it names; or the only one; or those of its kind."""
     names, kind = list(map(canonical, file.sample_names())), kind_read(spec.kernel._reads)
     if spec.column:
         names = [canonical(spec.column)]
     elif len(names) > 1:
-        chosen = [name for name in names if file.options.columns and _kind_held(file, name) == kind]
+        chosen = [name for name in names if file.options.columns and kind_held(file, name) == kind]
         names = chosen or [kind]
     held = (file.column(name)[0] for name in names if name in file.names)
     if isinstance(spec.kernel, DifferenceKernel) and not any(isinstance(c, list) for c in held):
@@ -87,10 +91,10 @@ def _on_its_columns(spec: Spec, file: DataFile) -> list[Kernel]:
 def _pair_kernels(specs: list[Spec], file: DataFile, pair: list[str]) -> list[Kernel]:
     """A kernel for single samples reads each member, unless it names a column."""
     if not specs:
-        if others := [name for name in pair if _kind_held(file, name) != "text"]:
+        if others := [name for name in pair if kind_held(file, name) != "text"]:
             raise ValueError(
                 f"The default kernel for --pair compares texts, and the column {others[0]!r} "
-                f"holds a {_kind_held(file, others[0])}. Give a --kernel"
+                f"holds a {kind_held(file, others[0])}. Give a --kernel"
             )
         return [WEIGHTED_KERNELS["pair"]().on(pair)]
     kernels: list[Kernel] = []
@@ -98,7 +102,7 @@ def _pair_kernels(specs: list[Spec], file: DataFile, pair: list[str]) -> list[Ke
     ranks = {"": 0, pair[0]: 1, pair[1]: 2}
     for spec in sorted(specs, key=lambda spec: ranks.get(canonical(spec.column or ""), 3)):
         if spec.column:
-            kernels += _on_its_columns(spec, file)
+            kernels += on_its_columns(spec, file)
         elif isinstance(spec.kernel, DifferenceKernel):
             kernels.append(spec.kernel.on(pair))
         else:
@@ -115,7 +119,7 @@ def _default_kernels(file: DataFile, defaults: Defaults) -> list[Kernel]:
             f"{file.name} has no column 'text' or 'tree'. Choose with --columns, and if need be "
             f"--label-column, from: {', '.join(file.names)}"
         )
-    return [defaults.get(_kind_held(file, name), LinearKernel)().on(name) for name in names]
+    return [defaults.get(kind_held(file, name), LinearKernel)().on(name) for name in names]
 
 
 def samples_for(kernel: Kernel, file: DataFile) -> Samples:

@@ -9,7 +9,7 @@ from .._core.runtime.text import as_tsv_cell
 from .._core.samples.containers import Samples
 from .._storage.files import is_compact
 from . import tell
-from .inputs import open_file, samples_in
+from .inputs import id_cells, open_file, samples_in
 from .models import open_model
 
 
@@ -33,7 +33,7 @@ def predict(arguments: Namespace) -> None:
     samples = samples_in(file, columns, reads, arguments.pair)
     rows = _rows(model, samples, arguments.scores, arguments.probabilities)
     if arguments.ids:
-        ids = _id_cells(file.ids(), len(samples))
+        ids = id_cells(file)
         rows = ([own, *row] for own, row in zip(ids, rows, strict=True))
     if arguments.scores or arguments.probabilities:
         print(*["id"] * arguments.ids, *_header(model, arguments.probabilities), sep="\t")
@@ -82,8 +82,3 @@ def _rows(model: Any, samples: Samples, scores: bool, probabilities: bool) -> It
         [cells[label], *(row.tolist() if scores or probabilities else ())]
         for label, row in zip(labels, shown, strict=True)
     )
-
-
-def _id_cells(ids: list[str] | None, n_samples: int) -> list[str]:
-    """A sample without an id has its position, from 1."""
-    return [as_tsv_cell(own) or str(i) for i, own in enumerate(ids or [""] * n_samples, 1)]

@@ -8,10 +8,11 @@ from operator import add
 
 import numpy as np
 
+from .._core.algebra import NormalizedKernel
 from .._core.kernel import Kernel
 from .._core.runtime.text import counted
 from .._core.samples.containers import Samples
-from .._learners.default_kernel import COLUMN_KERNELS
+from .._learners.default_kernel import COLUMN_KERNELS, Defaults
 from .._readers.datafile import DataFile
 from .._readers.dataset import rows_of
 from .._search.default_kernel import name_kernel
@@ -22,7 +23,12 @@ from .inputs import id_cells
 from .kernels import check_columns_are_read, is_semantic, kind_held, on_its_columns, specs_of
 from .records import block_keys, field_names, joined_texts, open_records, select_fields, text_cells
 
-_DEFAULT_KERNELS = {**COLUMN_KERNELS, "text": name_kernel, "vector": LinearKernel}
+# Under each of these, a copy scores 1.
+_DEFAULT_KERNELS: Defaults = {
+    **COLUMN_KERNELS,
+    "text": name_kernel,
+    "vector": lambda: NormalizedKernel(LinearKernel()),
+}
 
 
 def match(arguments: Namespace) -> None:

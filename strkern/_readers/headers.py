@@ -138,7 +138,8 @@ def _are_labels(first: list[str], second: list[str], options: Options) -> bool:
     is_repeated = labels.count(labels[0]) > 1
     if options.expects_labels:
         return options.header is False or is_repeated
-    return is_repeated and len(set(labels)) < len(set(second))
+    # Names repeat too, but classes are far fewer than their samples.
+    return is_repeated and 2 * len(set(labels)) <= len(set(second))
 
 
 def _hint_without_labels(options: Options) -> str:

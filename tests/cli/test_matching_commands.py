@@ -174,6 +174,12 @@ def test_guesses_about_a_table_are_told(content, options, texts, note, run):
     assert note in err
 
 
+def test_vectors_score_their_cosine(run):
+    write_jsonl("points.jsonl", [{"vector": each} for each in ([3.0, 4.0], [6.0, 8.0], [1.0, 0.0])])
+    rows, _ = run("dedupe points.jsonl --min-score 0.5")
+    assert column(rows, 2) == ["1", "1", "0.6"]
+
+
 def test_trees(run):
     write("parses.ptb", "(S (A a) (B b))\n(T (C c))\n(S (A a) (B b))\n")
     rows, _ = run("dedupe parses.ptb")
@@ -199,7 +205,7 @@ def test_trees(run):
 )
 def test_refusals(line, message, capsys):
     write("empty.csv", "")
-    write("bare.csv", "Acme,US\nAcme,UK\nInitech,US\n")
+    write("bare.csv", "Smith, Ann\nSmith, Bob\nJones, Cy\n")
     assert main(line.split()) == 1
     out, err = capsys.readouterr()
     assert not out

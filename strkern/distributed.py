@@ -1,4 +1,4 @@
-"""Gram matrices in blocks on Dask: on its local scheduler, or on the current ``Client``.
+"""Gram matrices and searches on Dask: on its local scheduler, or on the current ``Client``.
 
 Each block is one task on one thread, so Dask alone decides how many cores are busy. Of a symmetric
 matrix only the blocks on and below the diagonal are computed.
@@ -22,7 +22,10 @@ from ._core.runtime.atomic import naming
 from ._core.runtime.parameters import check_whole
 from ._core.runtime.progress import open_job, spans
 from ._core.runtime.types import Floats, PathLike
-from ._core.samples.containers import Samples
+from ._core.samples.containers import Samples, describe
+from ._search.matches import Matches
+from ._search.neighbors import KernelNeighbors
+from ._search.tasks import split_search
 from ._storage.fingerprint import identify
 from ._storage.resumable import ResumableMatrix
 
@@ -33,7 +36,7 @@ try:
 except ImportError as error:
     raise ImportError('strkern.distributed needs Dask: pip install "dask[array]"') from error
 
-__all__ = ["gram", "write_gram"]
+__all__ = ["gram", "search", "write_gram"]
 
 MAX_BLOCKS = 10**7
 
@@ -174,6 +177,44 @@ def write_gram(
             _run_locally(get, plan, list(numbers), store)
         with naming(path):
             file.finish()
+
+
+def search(
+    index: KernelNeighbors,
+    Z: Any = None,
+    *,
+    k: int | None = 10,
+    min_score: float = 0.0,
+    blocks: Any = None,
+    block_size: int = 4096,
+) -> Matches:
+    """Return what ``index.search`` does, with a task for each `block_size` queries.
+
+    Each worker of a cluster gets the fitted samples once, and builds its own index from them.
+
+    Parameters
+    ----------
+    index : KernelNeighbors
+        A fitted one.
+    Z, k, min_score, blocks
+        As for `KernelNeighbors.search`.
+    block_size : int
+
+    Examples
+    --------
+    >>> from strkern import KernelNeighbors, distributed
+    >>> index = KernelNeighbors().fit(["Acme Corp.", "Initech", "ACME corp"])
+    >>> distributed.search(index, min_score=0.9, block_size=2).match.tolist()
+    [2, 0]
+    """
+    if not isinstance(index, KernelNeighbors):
+        raise TypeError(f"index is {describe(index)}; expected a fitted KernelNeighbors")
+    tasks = split_search(index, Z, k, min_score, blocks, check_whole("block_size", block_size, 1))
+    name = f"strkern-{uuid.uuid4().hex}"
+    graph: dict[Any, Any] = {(name, i): (task, f"index-{name}") for i, task in enumerate(tasks)}
+    get = get_scheduler() or dask.threaded.get
+    parts = get({**graph, f"index-{name}": index}, list(graph))
+    return Matches(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _run_locally(

@@ -12,11 +12,12 @@ from .._core.algebra import NormalizedKernel
 from .._core.kernel import Kernel
 from .._core.runtime.text import counted
 from .._core.samples.containers import Samples
-from .._learners.default_kernel import COLUMN_KERNELS, Defaults
+from .._learners.default_kernel import Defaults
 from .._readers.datafile import DataFile
 from .._readers.dataset import rows_of
-from .._search.default_kernel import name_kernel
-from .._search.neighbors import KernelNeighbors, Matches
+from .._search.default_kernel import SEARCH_KERNELS
+from .._search.matches import Matches
+from .._search.neighbors import KernelNeighbors
 from .._vectors.kernels import LinearKernel
 from . import tell
 from .inputs import id_cells
@@ -24,11 +25,7 @@ from .kernels import check_columns_are_read, is_semantic, kind_held, on_its_colu
 from .records import block_keys, field_names, joined_texts, open_records, select_fields, text_cells
 
 # Under each of these, a copy scores 1.
-_DEFAULT_KERNELS: Defaults = {
-    **COLUMN_KERNELS,
-    "text": name_kernel,
-    "vector": lambda: NormalizedKernel(LinearKernel()),
-}
+_DEFAULT_KERNELS: Defaults = {**SEARCH_KERNELS, "vector": lambda: NormalizedKernel(LinearKernel())}
 
 
 def match(arguments: Namespace) -> None:

@@ -1,8 +1,9 @@
 """Exact search for the most similar samples.
 
-`neighbors` has the estimator, which checks its arguments and asks an `index`. That sorts the fitted
-samples into a `catalog` of blocks and copies, and has one of two engines. If the kernel's features
-can all be listed, `pruned` walks the start of some `postings`. Otherwise `exhaustive` computes
-bands of the Gram matrix. Both hand their scores to a `selection`, which keeps each query's best.
-`leaders` builds groups of duplicates from those searches.
+`neighbors` has the estimator, which checks its arguments and asks an `index`. That takes the fitted
+samples through `encoding`, sorts them into a `catalog` of `blocks` and copies, and has one of two
+engines. If the kernel's features can all be listed, it walks the start of some `postings`.
+Otherwise `exhaustive` computes bands of the Gram matrix. Both hand their scores to a `selection`,
+which keeps each query's best. `leaders` builds groups of duplicates from such searches, and `tasks`
+cuts one up for Dask.
 """

@@ -1,6 +1,6 @@
 """The fitted samples, prepared once for any number of searches."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -54,6 +54,12 @@ class Index:
         if not self.encoder.has_only_features:
             return ExhaustiveSearch(self.encoder, self.catalog)
         return InvertedIndex(self.encoder.fitted, self.catalog, self.blocks.fitted, job)
+
+    def query_blocks(self, samples: Samples | None, keys: Any) -> Integers:
+        """Return the block of each query. With no `samples`, the queries are the fitted ones."""
+        if samples is None and keys is None:
+            return self.blocks.fitted
+        return self.blocks.of_queries(keys, self.n_samples if samples is None else len(samples))
 
     def fitted_queries(self, excludes_itself: bool = True) -> Queries:
         """Return the fitted samples as queries."""

@@ -142,13 +142,10 @@ class KernelNeighbors(
 
     def _queries(self, samples: Samples | None, blocks: Any, job: Job) -> Queries:
         index = self._fitted_index(job)
-        if samples is not None:
-            return index.new_queries(samples, index.blocks.of_queries(blocks, len(samples)), job)
-        if blocks is None:
-            return index.fitted_queries()
-        return index.fitted_queries()._replace(
-            blocks=index.blocks.of_queries(blocks, index.n_samples)
-        )
+        numbers = index.query_blocks(samples, blocks)
+        if samples is None:
+            return index.fitted_queries()._replace(blocks=numbers)
+        return index.new_queries(samples, numbers, job)
 
     def search(
         self, Z: Any = None, *, k: int | None = 10, min_score: float = 0.0, blocks: Any = None

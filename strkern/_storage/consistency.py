@@ -1,7 +1,7 @@
 """Checks that the parts of a loaded model are all there, and fit each other."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -80,6 +80,13 @@ def _are_samples(value: Any, model: Any, indices: Any = None) -> bool:
     return n_samples > 0 if indices is None else n_samples == len(indices)
 
 
+def _fit_blocks(value: Any, model: Any) -> bool:
+    if not isinstance(value, list):
+        return value is None
+    are_keys = all(isinstance(key, Hashable) for key in value)
+    return are_keys and len(value) == len(Samples.of(model.samples_))
+
+
 def _fit_intercepts(value: Any, model: Any) -> bool:
     return _is_vector(value) and len(value) > 0 and _are_floats(value, value.shape, (4, 8))
 
@@ -124,6 +131,7 @@ _REQUIRED = {
     "KernelRegressor": f"{_WEIGHTED_MODEL} target_ndim_",
     "KernelVectorizer": "samples_ min_df_",
     "GramTransformer": "samples_",
+    "KernelNeighbors": "samples_ blocks_ use_idf_",
     "NystroemFeatures": "components_ component_indices_ normalization_",
 }
 
@@ -138,6 +146,8 @@ _RULES: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
         lambda names, model: _is_vector(names) and len(names) == vars(model).get("n_features_in_"),
     ),
     "samples_": ("valid samples", _are_samples),
+    "blocks_": ("None, or a key for each of samples_", _fit_blocks),
+    "use_idf_": ("True or False", lambda value, _: isinstance(value, bool)),
     "component_indices_": ("ascending indices", _are_indices),
     "components_": (
         "a valid sample for each of component_indices_",

@@ -329,3 +329,24 @@ def test_a_script_is_recognised_in_another_process():
     first, second = describe(1, weight=1), describe(2, weight=2)
     assert first[0] == second[0]
     assert first[1] != second[1]
+
+
+def check_search():
+    keys = [len(text) % 2 for text in TEXTS]
+    index = sk.KernelNeighbors().fit(TEXTS, blocks=keys)
+    for Z, blocks in (None, None), (TEXTS[:20], keys[:20]), ([], []):
+        found = distributed.search(index, Z, k=3, min_score=0.1, blocks=blocks, block_size=7)
+        expected = index.search(Z, k=3, min_score=0.1, blocks=blocks)
+        assert all(map(np.array_equal, found, expected))
+    with pytest.raises(TypeError, match=r"Z\[9\] is None"):
+        distributed.search(index, [*TEXTS[:9], None], blocks=keys[:10], block_size=4)
+
+
+def test_a_search_on_the_local_scheduler():
+    check_search()
+    with pytest.raises(MemoryError, match="Raise min_score"):
+        distributed.search(sk.KernelNeighbors().fit(["the same"] * 200_000), k=None)
+
+
+def test_a_search_on_a_cluster(client):
+    check_search()

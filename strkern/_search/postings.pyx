@@ -261,6 +261,7 @@ cdef class Searcher(Selector):
     cdef vector[Span] walked
     cdef vector[Candidate] ranked
     cdef i64 n_candidates, n_walked
+    cdef bint is_done
 
     def __init__(self, InvertedIndex index, queries, rows, blocks, selection, least_penalty):
         self.index = index
@@ -309,12 +310,13 @@ cdef class Searcher(Selector):
         return max(self.bar + self.least_penalty, 0) / self.norm / self.index.max_norm
 
     cdef inline float threshold(self) noexcept nogil:
-        return max(self.scaled_bar() - self.slack, LEAST_SUM)
+        return max(self.scaled_bar() - self.slack if self.is_done else (1 - SLACK_SHARE) * self.scaled_bar(), LEAST_SUM)
 
     cdef int search(self, i64 block) except -1 nogil:
         cdef i64 k = self.selection.k, next_scoring = 0, i
         cdef Span span
         self.slack = 0
+        self.is_done = False
         if self.selection.penalties.shape[0]:
             self.score_smallest(block)
         for i in range(<i64>self.columns.size() - 1, -1, -1):
@@ -326,6 +328,7 @@ cdef class Searcher(Selector):
             if self.norms[i] < self.slack:
                 break
             self.walk(span, self.value_in(self.columns[i]), <i32>(NORM_STEPS * self.slack / self.norms[i]))
+        self.is_done = True
         while self.n_candidates:
             self.score_candidates(k)
             k *= 4

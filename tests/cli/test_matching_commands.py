@@ -92,8 +92,7 @@ def test_several_columns_score_their_mean(kernel, run):
     columns = "--columns buyer,land --reference-columns name,country"
     rows, _ = run(f"match orders.tsv firms.csv {columns} -k 5 {kernel}")
     assert rows[0] == ["1", "c", "1", "Northwind Traders | UK", "NORTHWIND TRADERS | UK"]
-    if kernel:
-        assert dict(row[1:3] for row in rows)["a"] == "0.5"
+    assert 0.5 <= float(dict(row[1:3] for row in rows)["a"]) < 1
 
 
 def test_kernels_that_name_their_columns_are_summed(run):

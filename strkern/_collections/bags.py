@@ -65,7 +65,7 @@ class BagSpace(CountedSpace):
         self.kernel = kernel
 
     def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
-        bags = self.kernel._encode(corpus, ordered=True)
+        bags = self.kernel._encode(corpus, ordered=True, job=job)
         self.items = bags.items.vocabulary
         self.vocabulary, self.kind = (
             Vocabulary(bags.items),
@@ -75,7 +75,7 @@ class BagSpace(CountedSpace):
 
     def occurrences(self, samples: Samples, job: Job) -> Occurrences:
         self.kind.check(samples)
-        bags = self.kernel._encode(Corpus(samples))
+        bags = self.kernel._encode(Corpus(samples), job=job)
         return bags.occurrences(
             self.vocabulary.extend(bags.items).symbols, len(bags.items.vocabulary)
         )
@@ -151,8 +151,8 @@ class BagKernel(CountedKernel):
         counts = np.bincount(bags.items.symbols, bags.amounts).tolist()
         return dict(zip(bags.items.vocabulary, counts, strict=True))
 
-    def _encode(self, corpus: Corpus, ordered: bool = False) -> Bags:
-        bags = encode_bags(corpus, self.analyzer, self.lowercase, ordered)
+    def _encode(self, corpus: Corpus, ordered: bool = False, job: Job | None = None) -> Bags:
+        bags = encode_bags(corpus, self.analyzer, self.lowercase, ordered, job)
         return bags.rescaled() if self.normalize and self.counting == "count" else bags
 
     def _space(self) -> CountedSpace:

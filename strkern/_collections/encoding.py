@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.features.occurrences import Occurrences
+from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.case import Lowercase
 from .._core.samples.containers import Corpus, Samples, is_series
@@ -37,9 +38,15 @@ class Bags(NamedTuple):
 
 
 def encode_bags(
-    corpus: Corpus, analyzer: Analyzer, lowercase: Lowercase, ordered: bool = False
+    corpus: Corpus,
+    analyzer: Analyzer,
+    lowercase: Lowercase,
+    ordered: bool = False,
+    job: Job | None = None,
 ) -> Bags:
     samples, given = list(corpus), {}
+    if set(map(type, samples)) == {str}:
+        return Bags(encode_sequences(corpus, analyzer, lowercase, job), None)
     for index, sample in enumerate(samples):
         if isinstance(sample, str | list):
             continue

@@ -3,18 +3,19 @@
 Columns go from common to rare. Let r(x, f) be the norm of x over the columns up to f. By
 Cauchy-Schwarz, those add at most r(x, f) · r(z, f) to x · z (Anastasiu and Karypis 2014).
 
-Each column's postings are sorted by falling r. A query takes its columns from the rarest, and walks
-each list only while that bound is at least the *slack*, a share of the *bar*: the score that a row
-must reach to be kept. The bound falls from column to column, so what a pair's sum misses is under
-the slack. A row is a candidate once its sum reaches the bar less the slack, and only candidates are
-scored in full. Scoring the best of them early raises the bar.
+Each column's postings are sorted by falling r. The *bar* is the score that a row must reach to be
+kept, and it is split into a *threshold* and a *slack*. A query takes its columns from the rarest,
+and walks each list only while the bound is at least the slack. The bound falls from column to
+column, so what a pair's sum misses is under the slack. A row is a candidate once its sum reaches
+the threshold, and only candidates are scored in full. Scoring the best of them early raises the bar.
 
-Sums and norms are rounded up, and only choose the candidates. Scores are in float64.
+Sums and norms are fixed-point numbers, rounded up, and only choose the candidates. Scores are in
+float64.
 """
 
 cimport cython
-from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport uint32_t
+from libc.math cimport sqrt
+from libc.stdint cimport INT32_MIN, uint32_t
 from libc.string cimport memset
 from libcpp.algorithm cimport nth_element, sort
 from libcpp.utility cimport pair
@@ -22,45 +23,34 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from .._core.runtime.common cimport i32, i64, prefetch
+from .._core.runtime.common cimport i32, i64, prefetch, u64
 from .._core.runtime.job cimport Job, Worker, tick
 from .selection cimport Selection, Selector
 
 cdef enum:
-    # A posting's r is in this many steps of the largest norm.
+    # A posting's value and its r are in this many steps of the largest norm.
+    VALUE_STEPS = 1 << 30
     NORM_STEPS = 255
-    QUERIES_PER_ITEM = 32
+    # A sum is in this many steps of the largest norm times the query's.
+    SUM_STEPS = 1 << 29
+    QUERIES_PER_ITEM = 64
     COLUMNS_PER_ITEM = 64
     MIN_COUNTING_SORT = 48
     PREFETCH_DISTANCE = 8
+    POSTINGS_PER_SCORE = 10
 
-cdef double SLACK_SHARE = 0.6
-cdef i64 POSTINGS_PER_SCORE = 100
-# The product of two such values is still a positive float32.
-cdef float LEAST_VALUE = 1e-18
-cdef float LEAST_SUM = 1e-37
+# A lower threshold means fewer postings to walk, and more candidates to score. Few rows that are
+# not alike reach a cosine of MAX_THRESHOLD, so a bar that rises past it adds only to the slack.
+cdef double MAX_THRESHOLD = 0.22
+cdef double THRESHOLD_SHARE = 0.6
 cdef double LEAST_NORM = 1e-150
-cdef float SCORED = -INFINITY
-
-cdef i64 stats[4]
-def tune(a, b):
-    global SLACK_SHARE, POSTINGS_PER_SCORE
-    SLACK_SHARE = a
-    POSTINGS_PER_SCORE = b
-    r = [stats[i] for i in range(4)]
-    for i in range(4): stats[i] = 0
-    return r
-
-
-# The lowest byte of the value is r, which only rounds the value up further.
-cdef union Packed:
-    float value
-    uint32_t bits
+# More than float64 can lose from a cosine.
+cdef double ROUNDING = 1e-9
 
 
 cdef struct Posting:
     i32 row
-    Packed packed
+    uint32_t value  # its lowest byte is r, which only rounds it up further
 
 
 cdef struct Span:
@@ -69,11 +59,11 @@ cdef struct Span:
 
 
 # The negated sum and the row, so that the most promising is the least.
-ctypedef pair[float, i32] Candidate
+ctypedef pair[i32, i32] Candidate
 
 
 cdef inline i32 norm_of(Posting posting) noexcept nogil:
-    return posting.packed.bits & NORM_STEPS
+    return posting.value & NORM_STEPS
 
 
 cdef class SparseRows:
@@ -95,6 +85,28 @@ cdef class SparseRows:
         for entry in range(self.starts[row], self.starts[row + 1]):
             total += self.values[entry] * self.values[entry]
         return max(sqrt(total), LEAST_NORM)
+
+    @cython.final
+    cdef inline double dot(self, i64 row, const double* dense) noexcept nogil:
+        cdef i64 stop = self.starts[row + 1], entry = self.starts[row]
+        cdef double even = 0, odd = 0
+        while entry + 1 < stop:
+            even += dense[self.columns[entry]] * self.values[entry]
+            odd += dense[self.columns[entry + 1]] * self.values[entry + 1]
+            entry += 2
+        if entry < stop:
+            even += dense[self.columns[entry]] * self.values[entry]
+        return even + odd
+
+    def alike_together(self, const i64[::1] rows, blocks):
+        """Return an order of the `rows` by their first columns, so that lists stay in the cache."""
+        cdef u64[::1] keys = np.zeros(rows.shape[0], np.uint64)
+        cdef i64 i, start, entry
+        for i in range(rows.shape[0]):
+            start = self.starts[rows[i]]
+            for entry in range(min(self.starts[rows[i] + 1] - start, 4)):
+                keys[i] |= <u64>(self.columns[start + entry] & 0xFFFF) << (48 - 16 * entry)
+        return np.lexsort((keys, blocks))
 
 
 @cython.final
@@ -118,7 +130,7 @@ cdef class InvertedIndex:
         self.list_starts = np.zeros(matrix.shape[1] + 2, np.int64)
         with nogil:
             self.count_postings()
-        self.memory = np.empty(self.list_starts[matrix.shape[1] + 1] + 1, np.int64)
+        self.memory = np.empty(self.list_starts[self.n_columns() + 1] + 1, np.int64)
         self.postings = <Posting*>&self.memory[0]
         with nogil:
             self.transpose()
@@ -141,28 +153,27 @@ cdef class InvertedIndex:
             self.list_starts[column + 2] += self.list_starts[column + 1]
 
     cdef void transpose(self) noexcept nogil:
-        cdef double scale = 1 / self.max_norm
+        cdef double scale = VALUE_STEPS / self.max_norm
         cdef i64* cursors = &self.list_starts[1]
         cdef i64 i, entry
         cdef Posting posting
         for i in range(self.distinct.shape[0]):
             posting.row = self.distinct[i]
             for entry in range(self.rows.starts[posting.row], self.rows.starts[posting.row + 1]):
-                posting.packed.value = max(self.rows.values[entry] * scale, LEAST_VALUE)
-                posting.packed.bits = (posting.packed.bits | NORM_STEPS) + 1
+                posting.value = (<uint32_t>(self.rows.values[entry] * scale) | NORM_STEPS) + 1
                 self.postings[cursors[self.rows.columns[entry]]] = posting
                 cursors[self.rows.columns[entry]] += 1
 
     cdef void add_norms(self, double[::1] squares) noexcept:
         cdef Posting* posting
+        cdef double norm
         cdef i64 i
         with nogil:
             for i in range(self.list_starts[self.n_columns()]):
                 posting = &self.postings[i]
-                squares[posting.row] += <double>posting.packed.value * posting.packed.value
-                posting.packed.bits |= min(
-                    <i32>(NORM_STEPS * sqrt(squares[posting.row])) + 1, NORM_STEPS
-                )
+                squares[posting.row] += <double>posting.value * posting.value
+                norm = sqrt(squares[posting.row]) / <double>VALUE_STEPS
+                posting.value |= min(<i32>(NORM_STEPS * norm) + 1, NORM_STEPS)
 
     cdef inline const Posting* first_from(self, Span span, i64 block) noexcept nogil:
         """Return the first posting of this block or a later one."""
@@ -189,8 +200,9 @@ cdef class InvertedIndex:
         """Offer the selection its matches for these `rows` of a matrix, each in its block or -1."""
         queries = SparseRows(encoded.features)
         least_penalty = self.least_penalty if selection.penalties.shape[0] else 0
+        order = queries.alike_together(rows, blocks)
         job.run(
-            lambda: Searcher(self, queries, rows, blocks, selection, least_penalty),
+            lambda: Searcher(self, queries, order, rows, blocks, selection, least_penalty),
             (len(rows) + QUERIES_PER_ITEM - 1) // QUERIES_PER_ITEM,
             True,
         )
@@ -248,35 +260,39 @@ cdef inline void insertion_sort(Posting* postings, i64 size) noexcept nogil:
 
 @cython.final
 cdef class Searcher(Selector):
-    """Sums, the slack and the threshold are in units of the query's norm times the largest."""
+    """The slack and the threshold are in units of the query's norm times the largest.
+
+    A candidate's sum has its sign bit set, so that it does not reach the threshold a second time.
+    """
 
     cdef InvertedIndex index
     cdef SparseRows rows, queries
-    cdef const i64[::1] query_rows, query_blocks
-    cdef double least_penalty, norm, slack
+    cdef const i64[::1] order, query_rows, query_blocks
+    cdef double least_penalty, norm
     cdef double[::1] dense_query
-    cdef float[::1] sums
-    cdef vector[i32] columns, candidates
+    cdef i32[::1] sums
+    cdef vector[i32] columns, candidates, smallest
     cdef vector[double] norms
     cdef vector[Span] walked
     cdef vector[Candidate] ranked
     cdef i64 n_candidates, n_walked
-    cdef bint is_done
 
-    def __init__(self, InvertedIndex index, queries, rows, blocks, selection, least_penalty):
+    def __init__(self, InvertedIndex index, queries, order, rows, blocks, selection, least_penalty):
         self.index = index
         self.rows = index.rows
         self.queries = queries
+        self.order = order
         self.query_rows = rows
         self.query_blocks = blocks
         self.selection = selection
         self.least_penalty = least_penalty
         self.dense_query = np.zeros(index.n_columns())
-        self.sums = np.zeros(index.blocks.shape[0], np.float32)
+        self.sums = np.zeros(index.blocks.shape[0], np.int32)
 
     cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 first = item * QUERIES_PER_ITEM, query
-        for query in range(first, min(first + QUERIES_PER_ITEM, self.query_rows.shape[0])):
+        cdef i64 first = item * QUERIES_PER_ITEM, i, query
+        for i in range(first, min(first + QUERIES_PER_ITEM, self.order.shape[0])):
+            query = self.order[i]
             if self.query_blocks[query] >= 0:
                 self.begin(query)
                 self.load(self.query_rows[query])
@@ -296,41 +312,36 @@ cdef class Searcher(Selector):
             prefetch(&self.index.list_starts[self.queries.columns[entry]])
         sort(self.columns.begin(), self.columns.end())
         for column in self.columns:
-            squares += self.value_in(column) ** 2
-            self.norms.push_back(sqrt(squares))
+            squares += (self.dense_query[column] / self.norm) ** 2
+            self.norms.push_back(sqrt(squares) + ROUNDING)
             prefetch(self.index.whole_list(column).start)
         return 0
 
-    cdef inline double value_in(self, i64 column) noexcept nogil:
-        """Return the query's value over its norm, raised by all that float32 sums could lose."""
-        cdef double margin = 1 + 2e-7 * (self.columns.size() + 4)
-        return max(margin * self.dense_query[column] / self.norm, LEAST_VALUE)
-
     cdef inline double scaled_bar(self) noexcept nogil:
-        return max(self.bar + self.least_penalty, 0) / self.norm / self.index.max_norm
+        cdef double bar = (self.bar + self.least_penalty) / self.norm / self.index.max_norm
+        return min(max(bar - ROUNDING, 0), 2)
 
-    cdef inline float threshold(self) noexcept nogil:
-        return max(self.scaled_bar() - self.slack if self.is_done else (1 - SLACK_SHARE) * self.scaled_bar(), LEAST_SUM)
+    cdef inline double threshold(self) noexcept nogil:
+        return min(THRESHOLD_SHARE * self.scaled_bar(), MAX_THRESHOLD)
 
     cdef int search(self, i64 block) except -1 nogil:
-        cdef i64 k = self.selection.k, next_scoring = 0, i
+        cdef i64 k = self.selection.k, next_scoring = 0, n_postings, i
+        cdef double slack = 0
         cdef Span span
-        self.slack = 0
-        self.is_done = False
         if self.selection.penalties.shape[0]:
             self.score_smallest(block)
         for i in range(<i64>self.columns.size() - 1, -1, -1):
             span = self.index.in_block(self.index.whole_list(self.columns[i]), block)
-            if self.n_walked + (span.stop - span.start) > next_scoring + POSTINGS_PER_SCORE * k and self.n_candidates:
-                self.score_candidates(k)
+            n_postings = self.n_walked + (span.stop - span.start)
+            if self.n_candidates and n_postings > next_scoring + POSTINGS_PER_SCORE * k:
+                self.score_candidates(k, self.threshold())
                 next_scoring = 2 * self.n_walked
-            self.slack = SLACK_SHARE * self.scaled_bar()
-            if self.norms[i] < self.slack:
+            slack = self.scaled_bar() - self.threshold()
+            if self.norms[i] < slack:
                 break
-            self.walk(span, self.value_in(self.columns[i]), <i32>(NORM_STEPS * self.slack / self.norms[i]))
-        self.is_done = True
+            self.walk(span, self.columns[i], <i32>(NORM_STEPS * slack / self.norms[i]))
         while self.n_candidates:
-            self.score_candidates(k)
+            self.score_candidates(k, self.scaled_bar() - slack)
             k *= 4
         return 0
 
@@ -338,22 +349,28 @@ cdef class Searcher(Selector):
         """The nearest rows may share nothing with the query: then they have the least norms."""
         cdef i64 start = self.index.block_starts[block], i
         for i in range(start, min(start + self.selection.k, self.index.block_starts[block + 1])):
-            self.score(self.index.distinct[i])
+            self.smallest.push_back(self.index.distinct[i])
+            self.sums[self.smallest.back()] = INT32_MIN
+            self.score(self.smallest.back())
         return 0
 
-    cdef int walk(self, Span span, float value, i32 max_skipped_norm) except -1 nogil:
-        cdef size_t room = self.n_candidates + (span.stop - span.start) + 1
+    cdef int walk(self, Span span, i64 column, i32 max_skipped_norm) except -1 nogil:
+        cdef size_t room = self.n_candidates + (span.stop - span.start)
         if self.candidates.size() < room:
             self.candidates.resize(room)
         cdef const Posting* posting = span.start
-        cdef float* sums = &self.sums[0]
+        cdef i32* sums = &self.sums[0]
         cdef i32* candidate = self.candidates.data() + self.n_candidates
-        cdef float threshold = self.threshold(), before, after
+        cdef i32 threshold = <i32>(self.threshold() * <double>SUM_STEPS), row, total
+        # With this factor, the upper half of a product is in steps of a sum.
+        cdef u64 factor = <u64>(self.dense_query[column] / self.norm * 2.0 ** 31) + 1
         while posting < span.stop and norm_of(posting[0]) > max_skipped_norm:
-            before = sums[posting.row]
-            after = sums[posting.row] = before + value * posting.packed.value
-            if after >= threshold and before < threshold:
-                candidate[0] = posting.row
+            row = posting.row
+            total = sums[row] + <i32>(factor * posting.value >> 32) + 1
+            sums[row] = total
+            if total >= threshold:
+                sums[row] = total | INT32_MIN
+                candidate[0] = row
                 candidate += 1
             posting += 1
         self.n_candidates = candidate - self.candidates.data()
@@ -361,18 +378,13 @@ cdef class Searcher(Selector):
         self.walked.push_back(Span(span.start, posting))
         return tick(self, posting - span.start + 10)
 
-    cdef int score_candidates(self, i64 at_most) except -1 nogil:
-        """Score the candidates with the largest sums, and drop those now under the threshold."""
-        cdef float threshold = self.threshold()
-        cdef i64 size = 0, i, row
-        stats[2] += self.n_candidates
-        self.ranked.resize(self.n_candidates + 1)
-        for i in range(self.n_candidates):
-            row = self.candidates[i]
-            self.ranked[size] = Candidate(-self.sums[row], row)
-            size += self.sums[row] >= threshold
+    cdef int score_candidates(self, i64 at_most, double threshold) except -1 nogil:
+        """Drop the candidates that are under the threshold, and score those with the best sums."""
+        cdef i64 size = self.rank_candidates(<i32>(threshold * <double>SUM_STEPS)), i
         if at_most < size:
-            nth_element(self.ranked.begin(), self.ranked.begin() + at_most, self.ranked.begin() + size)
+            nth_element(
+                self.ranked.begin(), self.ranked.begin() + at_most, self.ranked.begin() + size
+            )
         at_most = min(at_most, size)
         self.n_candidates = size - at_most
         for i in range(self.n_candidates):
@@ -382,9 +394,23 @@ cdef class Searcher(Selector):
         for i in range(-PREFETCH_DISTANCE, at_most):
             if i + PREFETCH_DISTANCE < at_most:
                 self.prefetch_row(self.ranked[i + PREFETCH_DISTANCE].second)
-            if i >= 0 and self.sums[self.ranked[i].second] >= self.threshold():
+            if i >= 0:
                 self.score(self.ranked[i].second)
         return 0
+
+    cdef i64 rank_candidates(self, i32 threshold) except -1 nogil:
+        cdef i64 size = 0, i
+        cdef i32 row, total
+        self.ranked.resize(max(self.ranked.size(), <size_t>self.n_candidates))
+        for i in range(self.n_candidates):
+            row = self.candidates[i]
+            total = self.sums[row] & ~INT32_MIN
+            if total >= threshold:
+                self.ranked[size] = Candidate(-total, row)
+                size += 1
+            else:
+                self.sums[row] = total
+        return size
 
     cdef inline void prefetch_row(self, i64 row) noexcept nogil:
         cdef i64 start = self.rows.starts[row], entry
@@ -393,30 +419,25 @@ cdef class Searcher(Selector):
             prefetch(&self.rows.values[entry])
 
     cdef int score(self, i64 row) except -1 nogil:
-        cdef double total = 0
-        cdef i64 entry
-        stats[1] += 1
-        for entry in range(self.rows.starts[row], self.rows.starts[row + 1]):
-            total += self.dense_query[self.rows.columns[entry]] * self.rows.values[entry]
-        self.sums[row] = SCORED
-        self.offer(row, total)
+        self.offer(row, self.rows.dot(row, &self.dense_query[0]))
         return tick(self, self.rows.starts[row + 1] - self.rows.starts[row])
 
     cdef void clear(self) noexcept nogil:
-        cdef const Posting* posting
-        cdef i32 column
-        stats[0] += self.n_walked
-        if self.selection.penalties.shape[0] or 16 * self.n_walked > self.sums.shape[0]:
-            memset(&self.sums[0], 0, self.sums.shape[0] * sizeof(float))
+        cdef i32* sums = &self.sums[0]
+        cdef i32 row, column
+        cdef i64 i
+        if 16 * self.n_walked > self.sums.shape[0]:
+            memset(sums, 0, self.sums.shape[0] * sizeof(i32))
         else:
             for span in self.walked:
-                posting = span.start
-                while posting < span.stop:
-                    self.sums[posting.row] = 0
-                    posting += 1
+                for i in range(span.stop - span.start):
+                    sums[span.start[i].row] = 0
+        for row in self.smallest:
+            sums[row] = 0
         for column in self.columns:
             self.dense_query[column] = 0
         self.columns.clear()
         self.norms.clear()
         self.walked.clear()
+        self.smallest.clear()
         self.n_walked = 0

@@ -57,7 +57,9 @@ def test_fields_are_a_weighted_sum(table):
     assert_finds(index.fit(X).search(X), 0.75 * kernel(NAMES) + 0.25 * kernel(cities), 10, 0)
 
 
-@pytest.mark.parametrize("form", [list, pd.Series, pl.Series, lambda keys: pd.DataFrame({"a": keys})])
+@pytest.mark.parametrize(
+    "form", [list, pd.Series, pl.Series, lambda keys: pd.DataFrame({"a": keys})]
+)
 def test_blocks(form):
     index = sk.KernelNeighbors().fit(NAMES, blocks=form(COUNTRIES))
     assert as_lists(index.search())[:2] == [[0, 4], [4, 0]]
@@ -139,7 +141,7 @@ def test_too_many_matches_are_refused_when_the_estimate_misses_them(monkeypatch)
     ("call", "error", "message"),
     [
         (lambda index: index.search(k=0), ValueError, "k, if not None,"),
-        (lambda index: index.search(k=1.5), TypeError, "k, if not None,"),
+        (lambda index: index.search(k=1.5), ValueError, "k, if not None,"),
         (lambda index: index.search(min_score=-1), ValueError, "min_score"),
         (lambda index: index.duplicates(float("nan")), ValueError, "min_score"),
         (lambda index: index.search("acme"), TypeError, "Z"),

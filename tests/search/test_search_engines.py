@@ -127,7 +127,9 @@ def test_neither_threads_nor_other_queries_change_a_result(fit):
     index = fit(X, n_threads=1)
     alone = [index.search([z], k=3) for z in Z]
     assert np.array_equal(np.concatenate([each.match for each in alone]), together.match)
-    np.testing.assert_allclose(np.concatenate([each.score for each in alone]), together.score, 1e-12)
+    np.testing.assert_allclose(
+        np.concatenate([each.score for each in alone]), together.score, 1e-12
+    )
 
 
 @pytest.mark.parametrize("scale", [1e-140, 1e-20, 1e20, 1e140])

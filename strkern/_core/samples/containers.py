@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
-from itertools import islice
+from itertools import chain, islice
 from numbers import Integral
 from operator import length_hint
 from typing import Any
@@ -84,7 +84,7 @@ class Samples:
     def take(self, indices: Integers | slice) -> "Samples":
         chosen = np.arange(*indices.indices(len(self))) if isinstance(indices, slice) else indices
         if isinstance(self.data, list):
-            data = [self.data[i] for i in chosen.tolist()]
+            data = list(map(self.data.__getitem__, chosen.tolist()))
         else:
             data = self.data.iloc[chosen] if is_frame(self.data) else self.data[chosen]
         return Samples(data, lambda i: self.name(int(chosen[i])))
@@ -276,8 +276,7 @@ class Corpus:
         return sum(map(len, self.parts))
 
     def __iter__(self) -> Iterator[Any]:
-        for part in self.parts:
-            yield from part.objects()
+        return chain.from_iterable(part.objects() for part in self.parts)
 
     def name(self, index: int) -> str:
         if self.rows is None or index < self.n_columns:

@@ -1,0 +1,113 @@
+"""`KernelNeighbors()` against TF-IDF: accuracy, whole jobs, one query, and a million names.
+
+Needs STRKERN_DATA and `pip install sp-matmul-rs`, which is the engine of string_grouper.
+"""
+
+import argparse
+import os
+import time
+
+import numpy as np
+from corpora import DATA
+from measure import (
+    as_ratio,
+    best_time,
+    in_fresh_process,
+    peak_megabytes,
+    print_header,
+    print_row,
+)
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from strkern import KernelNeighbors
+
+
+def lines(path):
+    return path.read_text("utf-8").rstrip("\n").split("\n")
+
+
+def accuracy():
+    ours, theirs = [], []
+    for file in sorted((DATA / "joins").glob("*.tsv")):
+        names = lines(file.with_suffix(".txt"))
+        right, queries = zip(*(line.split("\t") for line in lines(file)[1:]), strict=True)
+        right = np.array(right, int)
+        found = KernelNeighbors().fit(names).search(queries, k=1)
+        ours.append(np.sum(found.match == right[found.query]) / len(queries))
+        tfidf = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True)
+        scores = tfidf.fit_transform(names) @ tfidf.transform(queries).T
+        theirs.append(np.mean(scores.toarray().argmax(axis=0) == right))
+    print(f"Right in {len(ours)} joins: {np.mean(ours):.1%}; with TF-IDF {np.mean(theirs):.1%}\n")
+
+
+def by_strkern(names, queries, k, min_score):
+    KernelNeighbors().fit(names).search(queries, k=k, min_score=min_score)
+
+
+def by_peer(names, queries, k, min_score):
+    from sp_matmul_rs import sp_matmul_topn
+
+    tfidf = TfidfVectorizer(analyzer="char", ngram_range=(3, 3), dtype=np.float32)
+    rows = tfidf.fit_transform(names)
+    # A name that is searched among all the names finds itself too.
+    left, k = (rows, k + 1) if queries is None else (tfidf.transform(queries), k)
+    sp_matmul_topn(left, rows.T.tocsr(), k, min_score or None, n_threads=os.cpu_count())
+
+
+def whole_jobs(names):
+    half = len(names) // 2
+    jobs = {
+        "pairs over 0.8, at most 20 a name": (names, None, 20, 0.8),
+        "one half's best match in the other": (names[:half], names[half:], 1, 0),
+        "each name's ten nearest": (names, None, 10, 0),
+    }
+    print_header(f"Job on {len(names):,} names", "strkern", "Peer", "Faster")
+    for name, job in jobs.items():
+        ours, theirs = (best_time(lambda f=f, job=job: f(*job), 10) for f in (by_strkern, by_peer))
+        print_row(name, f"{ours:.1f} s", f"{theirs:.1f} s", as_ratio(theirs / ours))
+
+
+def one_query(names):
+    queries = names[:500]
+    index = KernelNeighbors().fit(names[500:])
+    seconds = best_time(lambda: [index.search([query]) for query in queries]) / len(queries)
+    print(f"\nOne query a call, for its ten nearest: {seconds * 1e3:.2f} ms")
+
+
+def generated_names(names, n):
+    """Two to four of the real names' words. One in ten is an earlier name, less one letter."""
+    rng = np.random.default_rng(0)
+    words = " ".join(names).split()
+    generated = []
+    for i, size in enumerate(rng.integers(2, 5, n).tolist()):
+        if i % 10 < 9:
+            generated.append(" ".join([words[j] for j in rng.integers(len(words), size=size)]))
+        else:
+            name = generated[rng.integers(i)]
+            cut = rng.integers(len(name))
+            generated.append(name[:cut] + name[cut + 1 :])
+    return generated
+
+
+def measure_duplicates(names, n, is_one_name):
+    samples = names[:1] * n if is_one_name else generated_names(names, n)
+    start = time.perf_counter()
+    n_groups = len(np.unique(KernelNeighbors().fit(samples).duplicates()))
+    return f"{n_groups:,} groups, {time.perf_counter() - start:.1f} s, {peak_megabytes():,.0f} MB"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=int, default=1_000_000, help="the most names in a job")
+    size = parser.parse_args().size
+    names = lines(DATA / "names" / "names.txt")[:size]
+    accuracy()
+    whole_jobs(names)
+    one_query(names)
+    for n, kind in (size // 5, "equal"), (size, "generated"):
+        found = in_fresh_process(measure_duplicates, names, n, kind == "equal")
+        print(f"Duplicates among {n:,} {kind} names: {found}")
+
+
+if __name__ == "__main__":
+    main()

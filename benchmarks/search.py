@@ -27,17 +27,26 @@ def lines(path):
 
 
 def accuracy():
-    ours, theirs = [], []
+    ours, theirs, best_matches = [], [], []
     for file in sorted((DATA / "joins").glob("*.tsv")):
         names = lines(file.with_suffix(".txt"))
         right, queries = zip(*(line.split("\t") for line in lines(file)[1:]), strict=True)
         right = np.array(right, int)
         found = KernelNeighbors().fit(names).search(queries, k=1)
-        ours.append(np.sum(found.match == right[found.query]) / len(queries))
+        best = np.zeros((2, len(queries)))
+        best[:, found.query] = found.score, found.match == right[found.query]
+        best_matches.append(best)
+        ours.append(best[1].mean())
         tfidf = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True)
         scores = tfidf.fit_transform(names) @ tfidf.transform(queries).T
         theirs.append(np.mean(scores.toarray().argmax(axis=0) == right))
     print(f"Right in {len(ours)} joins: {np.mean(ours):.1%}; with TF-IDF {np.mean(theirs):.1%}\n")
+    scores, is_right = np.hstack(best_matches)
+    thresholds = 0.3, 0.5, 0.7, 0.9
+    print_header("`min_score`", *thresholds)
+    print_row("Queries matched", *(f"{np.mean(scores >= each):.0%}" for each in thresholds))
+    print_row("Of those, right", *(f"{is_right[scores >= each].mean():.0%}" for each in thresholds))
+    print()
 
 
 def by_strkern(names, queries, k, min_score):

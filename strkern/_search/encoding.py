@@ -36,8 +36,8 @@ class Encoder:
     def __init__(self, kernel: Kernel, samples: Samples, use_idf: bool, job: Job) -> None:
         explicit, rest = split_by_features(kernel)
         self.columns = None if explicit is None else _learn_columns(explicit, samples, use_idf, job)
-        self.vector_terms = []
-        implicit = []
+        self.vector_terms: list[Kernel] = []
+        implicit: list[Kernel] = []
         for term in [] if rest is None else rest._summands():
             found = term._vectors(samples, job)
             is_dense = found is not None and not is_sparse(found[0]) and found[0].size > 0

@@ -59,6 +59,7 @@ class ExhaustiveSearch:
         @np.errstate(over="ignore", invalid="ignore")
         def scores_of(band: slice) -> Floats:
             chosen = rows[band]
+            scores: Floats
             if matrix is None:
                 scores = np.zeros((len(chosen), len(columns)))
             else:
@@ -67,11 +68,9 @@ class ExhaustiveSearch:
                 scores += dot_rows(own[chosen], fitted[block], job)
             if features is not None:
                 scores += (features @ queries.features[chosen].T).T.toarray("C")
+            name, fitted_name = queries.samples.name, self.samples.name
             check_finite(
-                scores,
-                lambda r, j: (
-                    f"{queries.samples.name(chosen[r])} with {self.samples.name(columns[j])}"
-                ),
+                scores, lambda i, j: f"{name(int(chosen[i]))} with {fitted_name(int(columns[j]))}"
             )
             return scores
 

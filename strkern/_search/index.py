@@ -26,7 +26,7 @@ _NO_PENALTIES = np.empty(0)
 
 
 class Queries(NamedTuple):
-    """Some `rows` of encoded samples, each with its block and a position it may not match, or -1."""
+    """Some `rows` of encoded samples. Each has a block, and a position it may not match or -1."""
 
     encoded: Encoded
     rows: Integers
@@ -86,7 +86,7 @@ class Index:
             return self.matches(queries, k, min_score, max_matches, job)
         except TooManyMatchesError:
             raise MemoryError(
-                f"There are over {max_matches:,} matches, which is all that fit in memory. {_ADVICE}"
+                f"There are over {max_matches:,} matches, more than fit in memory. {_ADVICE}"
             ) from None
 
     def surely_fits(self, n_queries: int, k: int | None) -> bool:
@@ -117,7 +117,7 @@ class Index:
         """Return the query, the sample and the distance of each query's k nearest samples."""
         max_matches = len(queries.rows) * min(k, self.n_samples)
         require_memory(_BYTES_PER_MATCH * max_matches, "The graph", "Lower n_neighbors.")
-        # d² = k(z, z) - 2 (k(x, z) - k(x, x) / 2), so the nearest has the best score less a penalty.
+        # d² = k(z, z) - 2 (k(x, z) - k(x, x) / 2), so the nearest is the best after a penalty.
         penalties = self.encoder.fitted.self_values / 2
         query, sample, values = self._select(queries, k, -np.inf, max_matches, penalties, job)
         self_values = queries.encoded.self_values[queries.rows[query]]

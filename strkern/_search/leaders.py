@@ -2,7 +2,7 @@
 
 Each leader searches for the later samples that it could claim. A sample that has been claimed
 never searches, so a large group costs its size and not the square of it. Leaders are known only in
-order, so a batch of unclaimed samples searches at once, and those that turn out claimed are skipped.
+order, so a batch of unclaimed samples searches at once. Any that turn out claimed are skipped.
 """
 
 import numpy as np

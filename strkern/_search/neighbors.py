@@ -39,7 +39,7 @@ class KernelNeighbors(
     """Finds the most similar samples, exactly, under any kernel.
 
     If all the kernel's features can be listed, an inverted index skips the pairs that cannot score
-    high enough. Otherwise every pair is computed, in bounded memory. Threads can share a fitted one.
+    high enough. Otherwise every pair is computed, in bounded memory. Threads can share an index.
 
     Parameters
     ----------

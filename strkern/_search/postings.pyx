@@ -7,7 +7,7 @@ Each column's postings are sorted by falling r. The *bar* is the score that a ro
 kept, and it is split into a *threshold* and a *slack*. A query takes its columns from the rarest,
 and walks each list only while the bound is at least the slack. The bound falls from column to
 column, so what a pair's sum misses is under the slack. A row is a candidate once its sum reaches
-the threshold, and only candidates are scored in full. Scoring the best of them early raises the bar.
+the threshold, and only candidates are scored in full. Scoring the best early raises the bar.
 
 Sums and norms are fixed-point numbers, rounded up, and only choose the candidates. Scores are in
 float64.

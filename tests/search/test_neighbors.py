@@ -17,7 +17,6 @@ from support import STORED, random_texts, random_trees
 from tiny_encoder import expected_vector, write_encoder
 
 import strkern as sk
-from strkern._core.runtime import machine
 from strkern._learners import semantic
 from strkern._search import index as index_module
 
@@ -104,7 +103,7 @@ def test_an_index_is_stored(tmp_path):
     index = sk.KernelNeighbors().fit(NAMES, blocks=COUNTRIES)
     sk.save(index, tmp_path / "index")
     expected = as_lists(index.search(NAMES, blocks=COUNTRIES))
-    released = sk.load(STORED / "index-v1.strkern")
+    released = sk.load(STORED / "index-v1" / "index.strkern")
     for copy in sk.load(tmp_path / "index"), pickle.loads(pickle.dumps(index)), released:
         with ThreadPoolExecutor(4) as pool:
             results = [pool.submit(copy.search, NAMES, blocks=COUNTRIES) for _ in range(8)]
@@ -131,8 +130,7 @@ def test_too_many_matches_are_refused_when_the_estimate_misses_them(monkeypatch)
     index = sk.KernelNeighbors().fit(X)
     monkeypatch.setattr(index_module, "fits_in_memory", lambda size: False)
     monkeypatch.setattr(index_module, "available_memory", lambda: 100_000)
-    assert machine.available_memory() > 100_000
-    with pytest.raises(MemoryError, match="There are over .* Raise min_score, or set k"):
+    with pytest.raises(MemoryError, match=r"There are over .* Raise min_score, or set k"):
         index.search(k=None, min_score=0.9)
     assert len(index.search(k=1, min_score=0.9).query) == 968
 

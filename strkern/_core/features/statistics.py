@@ -86,8 +86,8 @@ def inverse_frequencies(n_samples: int) -> Floats:
 class IdfSpace(FeatureSpace):
     """Another space's features, weighted by a power of their idf, and with 1 + ln c for c above 1.
 
-    The weight multiplies the product of two values, so the power 2 gives TF-IDF's vectors. A feature
-    that the support lacks has the idf of d = 0.
+    The weight multiplies the product of two values, so the power 2 gives TF-IDF's vectors. A
+    feature that the support lacks has the idf of d = 0.
     """
 
     def __init__(self, base: FeatureSpace, statistics: FeatureStatistics, power: int) -> None:

@@ -64,6 +64,11 @@ def settle_kernel(kernel: Kernel | str | None, samples: Samples, defaults: Defau
                 "Use one of those, or pass a kernel with an EmbeddingKernel() in it"
             )
         kernel = Semantic(_default_kernel(samples, defaults))
+    if isinstance(kernel, str):
+        raise TypeError(
+            "kernel must be a strkern kernel, such as SubstringKernel(), or a name that this "
+            f'estimator takes: "semantic", "table" or "precomputed"; got {kernel!r}'
+        )
     check_kernel("kernel", kernel)
     copy: Kernel = clone(kernel)
     return copy

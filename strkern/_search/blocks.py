@@ -1,12 +1,14 @@
 """Blocking keys: only samples with equal keys are compared."""
 
-from collections.abc import Hashable
+import warnings
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
 from .._core.runtime.types import Integers
-from .._core.samples.containers import Samples, describe, is_frame, is_missing
+from .._core.samples.categories import categories_of
+from .._core.samples.containers import Samples
 
 NO_BLOCK = -1
 
@@ -20,17 +22,7 @@ def read_keys(blocks: Any, n_samples: int) -> list[Hashable]:
     keys = Samples.of(blocks, "blocks")
     if len(keys) != n_samples:
         raise ValueError(f"blocks has {len(keys)} keys for {n_samples} samples; give one for each")
-    rows = keys.data.itertuples(index=False, name=None) if is_frame(keys.data) else keys.rows()
-    return [key if type(key) is str else _key(key, keys.name(i)) for i, key in enumerate(rows)]
-
-
-def _key(value: Any, name: str) -> Hashable:
-    if isinstance(value, tuple | list | np.ndarray):
-        parts = tuple(_key(part, name) for part in value)
-        return parts[0] if len(parts) == 1 else parts
-    if not isinstance(value, Hashable):
-        raise TypeError(f"{name} is {describe(value)}; expected a text, a number or a tuple")
-    return None if is_missing(value) else value
+    return categories_of(keys)
 
 
 class BlockNumbers:
@@ -51,4 +43,17 @@ class BlockNumbers:
             return np.zeros(n_queries, np.int64)
         if not self.numbers:
             raise ValueError("The index was fitted without blocks. Pass blocks= to fit as well")
-        return self._look_up(read_keys(blocks, n_queries))
+        keys = read_keys(blocks, n_queries)
+        own, fitted = _first_known(keys), _first_known(self.numbers)
+        is_text = [isinstance(key, str) for key in (own, fitted) if key is not None]
+        if len(set(is_text)) == 2 and all(key is None or key not in self.numbers for key in keys):
+            warnings.warn(
+                f"No query's block was fitted: the keys are like {own!r}, and those of fit like "
+                f"{fitted!r}. Convert them to one type",
+                stacklevel=5,
+            )
+        return self._look_up(keys)
+
+
+def _first_known(keys: Iterable[Hashable]) -> Hashable:
+    return next((key for key in keys if key is not None), None)

@@ -1,7 +1,7 @@
 """Turns samples into what a kernel's terms compare: sparse features, dense vectors, or neither."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -24,7 +24,16 @@ class Encoded(NamedTuple):
     samples: Samples
     features: Any
     vectors: list[Floats]
-    self_values: Floats
+    self_values_without_vectors: Floats
+
+    @property
+    def self_values(self) -> Floats:
+        return sum(map(squared_norms, self.vectors), self.self_values_without_vectors)
+
+    def centred(self, origins: list[Floats]) -> Self:
+        """Move the vectors, which keeps their distances and lets float64 resolve them."""
+        by_term = zip(self.vectors, origins, strict=True)
+        return self._replace(vectors=[vectors - origin for vectors, origin in by_term])
 
 
 class Encoder:
@@ -61,7 +70,7 @@ class Encoder:
 
     def _encode(self, samples: Samples, job: Job, are_fitted: bool) -> Encoded:
         vectors = [_dense_vectors(term, samples, job) for term in self.vector_terms]
-        self_values = sum(map(squared_norms, vectors), np.zeros(len(samples)))
+        self_values = np.zeros(len(samples))
         matrix = None
         if self.columns is not None:
             features = self.columns.features
@@ -70,8 +79,9 @@ class Encoder:
             self_values += features.diagonal(found, job)
         if self.implicit is not None:
             self_values += diagonal(self.implicit._matrix, samples, job)
-        check_finite(self_values, lambda i: f"{samples.name(i)} with itself")
-        return Encoded(samples, matrix, vectors, self_values)
+        encoded = Encoded(samples, matrix, vectors, self_values)
+        check_finite(encoded.self_values, lambda i: f"{samples.name(i)} with itself")
+        return encoded
 
 
 def _learn_columns(kernel: Kernel, samples: Samples, use_idf: bool, job: Job) -> Columns:

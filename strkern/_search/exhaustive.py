@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._core.gram.matrix import check_finite
+from .._core.kernel import Kernel
 from .._core.runtime.job import Job
 from .._core.runtime.products import dot_rows
 from .._core.runtime.progress import muted, spans, steps
@@ -12,17 +13,17 @@ from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus
 from .blocks import NO_BLOCK
 from .catalog import Catalog
-from .encoding import Encoded, Encoder
+from .encoding import Encoded
 from .selection import Selection
 
 _BAND_CELLS = 1 << 23
 
 
 class ExhaustiveSearch:
-    def __init__(self, encoder: Encoder, catalog: Catalog) -> None:
-        self.implicit = encoder.implicit
+    def __init__(self, fitted: Encoded, implicit: Kernel | None, catalog: Catalog) -> None:
+        self.implicit = implicit
         self.catalog = catalog
-        self.samples, features, vectors, _ = encoder.fitted
+        self.samples, features, vectors, _ = fitted
         # In this order, a block's rows are a slice.
         self.features = None if features is None else features[catalog.distinct]
         self.vectors = [each[catalog.distinct] for each in vectors]

@@ -52,8 +52,11 @@ class Index:
 
     def _engine(self, job: Job) -> InvertedIndex | ExhaustiveSearch:
         if not self.encoder.has_only_features:
-            return ExhaustiveSearch(self.encoder, self.catalog)
+            return self._exhaustive(self.encoder.fitted)
         return InvertedIndex(self.encoder.fitted, self.catalog, self.blocks.fitted, job)
+
+    def _exhaustive(self, fitted: Encoded) -> ExhaustiveSearch:
+        return ExhaustiveSearch(fitted, self.encoder.implicit, self.catalog)
 
     def query_blocks(self, samples: Samples | None, keys: Any) -> Integers:
         """Return the block of each query. With no `samples`, the queries are the fitted ones."""
@@ -111,35 +114,33 @@ class Index:
     ) -> Matches:
         """Return the best matches, or raise `TooManyMatchesError`."""
         least = max(min_score - self.tolerance, np.finfo(float).smallest_subnormal)
-        return Matches(*self._select(queries, k, least, max_matches, _NO_PENALTIES, job))
+        selection = self._selection(queries, k, least, max_matches, _NO_PENALTIES)
+        self.engine.search(queries.encoded, queries.rows, queries.blocks, selection, job)
+        return Matches(*selection.arrays())
 
     def nearest(self, queries: Queries, k: int, job: Job) -> tuple[Integers, Integers, Floats]:
         """Return the query, the sample and the distance of each query's k nearest samples."""
         max_matches = len(queries.rows) * min(k, self.n_samples)
         require_memory(_BYTES_PER_MATCH * max_matches, "The graph", "Lower n_neighbors.")
+        origins = [vectors.mean(axis=0) for vectors in self.encoder.fitted.vectors]
+        fitted = self.encoder.fitted.centred(origins)
+        encoded = queries.encoded.centred(origins)
+        engine = self._exhaustive(fitted) if origins else self.engine
         # d² = k(z, z) - 2 (k(x, z) - k(x, x) / 2), so the nearest is the best after a penalty.
-        penalties = self.encoder.fitted.self_values / 2
-        query, sample, values = self._select(queries, k, -np.inf, max_matches, penalties, job)
-        self_values = queries.encoded.self_values[queries.rows[query]]
+        selection = self._selection(queries, k, -np.inf, max_matches, fitted.self_values / 2)
+        engine.search(encoded, queries.rows, queries.blocks, selection, job)
+        query, sample, values = selection.arrays()
+        self_values = encoded.self_values[queries.rows[query]]
         squares = self_values - 2 * values
         is_noise = squares < 1e-12 * np.abs(self_values)
         return query, sample, np.sqrt(np.where(is_noise, 0, squares))
 
-    def _select(
-        self,
-        queries: Queries,
-        k: int | None,
-        min_value: float,
-        max_matches: int,
-        penalties: Floats,
-        job: Job,
-    ) -> tuple[Integers, Integers, Floats]:
+    def _selection(
+        self, queries: Queries, k: int | None, min_value: float, max_matches: int, penalties: Floats
+    ) -> Selection:
         k = min(k or self.n_samples, self.n_samples)
-        selection = Selection(
-            k, min_value, max_matches, queries.excluded, self.catalog.next_copies, penalties
-        )
-        self.engine.search(queries.encoded, queries.rows, queries.blocks, selection, job)
-        return selection.arrays()
+        next_copies = self.catalog.next_copies
+        return Selection(k, min_value, max_matches, queries.excluded, next_copies, penalties)
 
 
 def spread_sample(n_queries: int) -> Integers:

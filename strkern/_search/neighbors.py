@@ -1,5 +1,6 @@
 """The estimator that finds the most similar samples."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -24,18 +25,8 @@ from .matches import Matches
 _building = ProcessLock()
 
 
-def check_limits(k: int | None, min_score: float) -> tuple[int | None, float]:
-    k = None if k is None else check_whole("k, if not None,", k, 1)
-    return k, check_real("min_score", min_score, allow_zero=True)
-
-
 @public
-class KernelNeighbors(
-    ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
-    TransformerMixin,  # type: ignore[misc]
-    KernelEstimator,
-    auto_wrap_output_keys=None,  # type: ignore[call-arg]
-):
+class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):  # type: ignore[misc]
     """Finds the most similar samples, exactly, under any kernel.
 
     If all the kernel's features can be listed, an inverted index skips the pairs that cannot score
@@ -131,8 +122,18 @@ class KernelNeighbors(
                     self._index = Index(self.kernel_, samples, self.use_idf_, blocks, job)
         return self._index
 
-    def _checked_queries(self, Z: Any) -> Samples | None:
+    def _checked_limits(self, k: int | None, min_score: float) -> tuple[int | None, float]:
         self._check_fitted()
+        k = None if k is None else check_whole("k, if not None,", k, 1)
+        min_score = check_real("min_score", min_score, allow_zero=True)
+        if min_score >= 2 and self.kernel is None and self.kernel_._reads == "text":
+            warnings.warn(
+                f"min_score is {min_score:g}, and scores go from 0 to 1. For 80%, pass 0.8",
+                stacklevel=3,
+            )
+        return k, min_score
+
+    def _checked_queries(self, Z: Any) -> Samples | None:
         return None if Z is None else self._new_samples(Z, "Z")
 
     def _open_job(self, queries: Samples | None) -> Any:
@@ -170,7 +171,7 @@ class KernelNeighbors(
         -------
         Matches
         """
-        k, min_score = check_limits(k, min_score)
+        k, min_score = self._checked_limits(k, min_score)
         samples = self._checked_queries(Z)
         with self._open_job(samples) as job:
             queries = self._queries(samples, blocks, job)
@@ -189,7 +190,7 @@ class KernelNeighbors(
         return self._leaders(min_score)[0]
 
     def _leaders(self, min_score: float) -> tuple[Integers, Floats]:
-        _, min_score = check_limits(None, min_score)
+        _, min_score = self._checked_limits(None, min_score)
         with open_job(self.n_threads, self.progress) as job:
             return find_leaders(self._fitted_index(job), min_score, job)
 
@@ -197,6 +198,7 @@ class KernelNeighbors(
         """Return the distances to the nearest fitted samples, for ``metric="precomputed"``.
 
         Distances are those of the kernel's feature space: √(2 - 2 score) under a normalised one.
+        There a sample with no features, such as "", is at distance 1 from all, so drop those first.
         As from ``KNeighborsTransformer``, a row has ``n_neighbors + 1`` entries, nearest first and
         zeros included, since a fitted sample is its own nearest.
 

@@ -10,7 +10,7 @@ from .._core.runtime.types import Integers
 from .._core.samples.containers import Samples
 from .index import Index, Queries, spread_sample
 from .matches import Matches
-from .neighbors import KernelNeighbors, check_limits
+from .neighbors import KernelNeighbors
 
 
 class SearchTask:
@@ -45,7 +45,7 @@ def split_search(
     model: KernelNeighbors, Z: Any, k: int | None, min_score: float, blocks: Any, size: int
 ) -> list[SearchTask]:
     """Return the tasks in order of query, or refuse if their matches would not fit in memory."""
-    limits = check_limits(k, min_score)
+    limits = model._checked_limits(k, min_score)
     samples = model._checked_queries(Z)
     with open_job(model.n_threads, progress=False) as job:
         index = model._fitted_index(job)

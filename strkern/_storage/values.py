@@ -7,6 +7,7 @@ names its kind. Only the kinds here can be read, so a file cannot make `load` ca
 import base64
 import os
 from collections.abc import Callable, Mapping, Set
+from datetime import date, datetime
 from importlib import import_module
 from typing import Any
 
@@ -125,6 +126,8 @@ class Encoder:
     def encode_unknown(self, value: Any) -> Any:
         if isinstance(value, os.PathLike):
             return os.fspath(value)
+        if isinstance(value, date):
+            return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
         raise UnstorableError(
             f"The model holds {describe(value)}, which strkern.save cannot store, since loading "
             "runs no code. Use pickle for this model"
@@ -250,6 +253,8 @@ def _random(state: dict[str, Any]) -> np.random.RandomState:
 
 _MAKERS: dict[str, Callable[[Any], Any]] = {
     "bytes": base64.b64decode,
+    "date": date.fromisoformat,
+    "datetime": datetime.fromisoformat,
     "tuple": tuple,
     "record": lambda content: _record(*content),
     "set": set,

@@ -156,3 +156,30 @@ def test_too_many_matches_are_refused_when_the_estimate_misses_them(monkeypatch)
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call(sk.KernelNeighbors().fit(random_texts(5, 10)))
+
+
+def test_dates_are_keys_in_any_unit(tmp_path):
+    days = pd.Series(pd.to_datetime(["2020-01-01", None, "2020-01-02"]))
+    sk.save(sk.KernelNeighbors().fit(["ab"] * 3, blocks=days), tmp_path / "index")
+    index = sk.load(tmp_path / "index")
+    for keys in days.astype("M8[ns]"), days.dt.date, days.to_frame(), list(days.to_numpy()):
+        assert index.search(["ab"] * 3, blocks=keys).match.tolist() == [0, 1, 2]
+
+
+def test_likely_mistakes_get_a_warning():
+    index = sk.KernelNeighbors().fit(["ab", "ab"], blocks=[1, 2])
+    with pytest.warns(UserWarning, match="like '1', and those of fit like 1"):
+        index.search(["ab"], blocks=["1"])
+    with pytest.warns(UserWarning, match="For 80%, pass 0.8"):
+        index.duplicates(80)
+
+
+def test_vectors_far_from_the_origin_keep_their_distances():
+    metres = np.array([[500000.0, 4649776], [500001, 4649776], [500003, 4649776]])
+    graph = sk.KernelNeighbors(n_neighbors=2).fit_transform(metres)
+    np.testing.assert_allclose(graph.toarray(), [[0, 1, 3], [1, 0, 2], [3, 2, 0]], atol=1e-9)
+
+
+def test_a_table_with_no_text_column_is_told_to_give_one():
+    with pytest.raises(ValueError, match=r"such as X\['name'\]"):
+        sk.KernelNeighbors().fit(pd.DataFrame({"year": 2000, "name": NAMES}))

@@ -195,7 +195,7 @@ def _as_rows(X: Any, argument: str) -> Any:
     if isinstance(X, lone) or is_nltk_tree(X) or hasattr(X, "edges"):
         raise TypeError(
             f"{argument} is one {type(X).__name__}; expected a list of samples. Pass [{argument}], "
-            "or use kernel.pair(x, z)"
+            "or for the value of two samples, use kernel.pair(x, z)"
         )
     if isinstance(X, Set):
         raise TypeError(f"{argument} is a set, whose samples have no order; pass a list")
@@ -208,6 +208,8 @@ def _as_rows(X: Any, argument: str) -> Any:
     if hasattr(X, "__array__") and (X := np.asarray(X)).ndim > 0:
         if X.dtype.names:
             return [dict(zip(X.dtype.names, row, strict=True)) for row in X.tolist()]
+        # In nanoseconds, dates would become plain numbers.
+        X = X.astype("M8[us]") if X.dtype.kind == "M" else X
         return X.tolist() if X.ndim == 1 else X
     if not isinstance(X, Iterable) or isinstance(X, np.ndarray):
         raise TypeError(f"{argument} is {describe(X)}; expected a list of samples")

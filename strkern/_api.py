@@ -1,6 +1,7 @@
 """Everything that ``from strkern import ...`` offers. The package runs each import on demand."""
 
 from ._collections.bags import BagKernel
+from ._collections.cells import CategoryKernel, NumberKernel
 from ._collections.pairs import DifferenceKernel, WithinPairKernel
 from ._collections.sets import PairKernel, SetKernel
 from ._compact.model import CompactModel
@@ -41,6 +42,7 @@ from ._vectors.kernels import LinearKernel, PolynomialKernel, RBFKernel, Tanimot
 
 __all__ = [
     "BagKernel",
+    "CategoryKernel",
     "ColumnKernel",
     "CompactModel",
     "Dataset",
@@ -63,6 +65,7 @@ __all__ = [
     "Matches",
     "MismatchKernel",
     "NormalizedKernel",
+    "NumberKernel",
     "NystroemFeatures",
     "OptimalAssignmentKernel",
     "PairKernel",

@@ -54,6 +54,8 @@ CASES = {
     "pair": (sk.PairKernel(sk.SubstringKernel(), mode="preference"), list(pairwise(TEXTS))),
     "within-pair": (sk.WithinPairKernel(sk.SubstringKernel()), list(pairwise(TEXTS))),
     "difference": (sk.DifferenceKernel(analyzer="char"), list(pairwise(TEXTS))),
+    "category": (sk.CategoryKernel(), [text[:1] or None for text in TEXTS]),
+    "number": (sk.NumberKernel([10, 13, 14.5, 19]), [len(text) or None for text in TEXTS]),
     "linear": (sk.LinearKernel(), VECTORS),
     "embedding": (sk.EmbeddingKernel(LetterCounts()), TEXTS),
     "polynomial": (sk.PolynomialKernel(sk.SubstringKernel(), degree=3), TEXTS),

@@ -348,3 +348,17 @@ def plain_loose(text):
             kept.append(character)
             keeps_marks = True
     return unicodedata.normalize("NFC", " ".join("".join(kept).split()))
+
+
+def knot_shares(x, knots):
+    if x is None:
+        return {"missing": 1}
+    for low, high in zip(knots, knots[1:], strict=False):
+        if low <= x <= high:
+            return {low: (high - x) / (high - low), high: (x - low) / (high - low)}
+    return {knots[0] if x < knots[0] else knots[-1]: 1}
+
+
+def number(x, z, knots):
+    x, z = knot_shares(x, knots), knot_shares(z, knots)
+    return sum(share * z.get(knot, 0) for knot, share in x.items())

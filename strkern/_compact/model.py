@@ -172,7 +172,7 @@ class CompactModel:
         """
         return self._outputs.score(y, self.predict(X), sample_weight)
 
-    def top_features(self, label: Any = None, n: int = 10) -> Ranking:
+    def top_features(self, label: Any = None, n: int = 10, *, lowest: bool = False) -> Ranking:
         """Return the n-grams that speak most for a class, as (feature, weight), strongest first.
 
         Parameters
@@ -181,6 +181,8 @@ class CompactModel:
             With two classes, ``classes_[1]`` by default.
         n : int
             The most features to return.
+        lowest : bool
+            Lists the most negative weights instead.
         """
 
         def search(signs: Floats, length: int) -> list[Evidence]:
@@ -189,7 +191,7 @@ class CompactModel:
                 for term in self._terms
             ]
 
-        return gather_top_features(search, self._outputs.signs(label), check_whole("n", n, 0))
+        return gather_top_features(search, self._outputs.signs(label), n, lowest)
 
     def explain(self, x: Any, label: Any = None, n: int = 10) -> Explanation:
         """Split one sample's score exactly over its n-grams, and over its characters or words.

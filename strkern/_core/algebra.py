@@ -75,11 +75,11 @@ class _KernelOfFeatures(KernelOfKernels):
 
     @property
     def _is_readable(self) -> bool:
-        return all(part._is_readable for part in self._parts)
+        return any(part._is_readable for part in self._parts)
 
     @property
     def _has_parts(self) -> bool:
-        return all(part._has_parts for part in self._parts)
+        return any(part._has_parts for part in self._parts)
 
 
 class _BinaryKernel(KernelOfKernels):

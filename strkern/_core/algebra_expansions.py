@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
 
 import numpy as np
 
@@ -29,12 +30,14 @@ class SumExpansion(FoldedExpansion):
         return reduce(np.add, (part.scores(samples, job) for part in steps(job, self.parts)))
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        return [
-            found for part in self.parts for found in part.evidence(sample, output_signs, n, job)
-        ]
+        by_part = (part.evidence_in_sum(sample, output_signs, n, job) for part in self.parts)
+        return list(chain.from_iterable(by_part))
+
+    evidence_in_sum = evidence
 
     def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        return [found for part in self.parts for found in part.top_features(output_signs, n, job)]
+        by_part = (part.top_features_in_sum(output_signs, n, job) for part in self.parts)
+        return list(chain.from_iterable(by_part))
 
 
 @dataclass(eq=False)

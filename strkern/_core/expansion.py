@@ -4,6 +4,7 @@ The weights that make it fast are also its explanation. An expansion is read-onl
 threads can share it.
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .features.evidence import Evidence, Ranking
+from .features.evidence import Evidence, Ranking, TooLargeToSplitError, unsplit
 from .gram.matrix import check_finite
 from .gram.output import kernel_rows
 from .runtime.job import Job
@@ -66,6 +67,22 @@ class Expansion:
     def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
         """Those of each kernel in a sum, as evidence about no sample."""
         return [Evidence(None, self.strongest(output_signs, n, job), [], np.empty(0))]
+
+    def evidence_in_sum(
+        self, sample: Samples, output_signs: Floats, n: int, job: Job
+    ) -> list[Evidence]:
+        """Return the `evidence`, or if the kernel's score cannot be split, that score whole."""
+        if self.kernel._has_parts:
+            try:
+                return self.evidence(sample, output_signs, n, job)
+            except TooLargeToSplitError as error:
+                warnings.warn(f"{self.kernel._describe()} has no parts: {error}", stacklevel=2)
+        whole = unsplit(self.scores(sample, job)[0] @ output_signs)
+        columns = list(self.kernel._columns or ())
+        return [whole.on(columns[0] if len(columns) == 1 else columns) if columns else whole]
+
+    def top_features_in_sum(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
+        return self.top_features(output_signs, n, job) if self.kernel._is_readable else []
 
 
 @dataclass(eq=False)

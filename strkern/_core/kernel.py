@@ -27,7 +27,7 @@ _MAX_GRAM_BYTES = 2 << 30
 
 # From coefficients to K · coef, over some samples.
 Product: TypeAlias = Callable[[Floats, Job], Floats]
-Kind: TypeAlias = Literal["text", "tree", "graph", "vector", "other"]
+Kind: TypeAlias = Literal["text", "tree", "graph", "vector", "category", "number", "other"]
 
 
 @public

@@ -4,11 +4,12 @@ from collections.abc import Hashable
 from typing import Any
 
 from .._core.counted import CountedKernel
+from .._core.features.evidence import Evidence, Ranking, unsplit
 from .._core.features.occurrences import CountedSpace, Occurrences
 from .._core.features.space import Counts
 from .._core.runtime.job import Job
 from .._core.runtime.parameters import check_flag
-from .._core.runtime.types import Integers
+from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus, Samples
 from .._core.samples.numbering import Numbering
 from .._core.samples.vocabulary import Vocabulary
@@ -65,3 +66,11 @@ class GraphSpace(CountedSpace):
 
     def spell(self, features: Integers, job: Job) -> list[Any]:
         return self.kernel._names(self, features, job)
+
+    def evidence(
+        self, sample: Samples, counts: Counts, credits: Floats, n: int, job: Job
+    ) -> Evidence:
+        return unsplit(credits.sum())
+
+    def strongest(self, support: Counts, weights: Floats, n: int, job: Job) -> Ranking:
+        return []

@@ -18,6 +18,7 @@ from .._core.samples.adapting import adapt_samples
 from .._core.samples.containers import Samples, are_tiny, is_frame
 from .._core.samples.vectors import vectors_of
 from .default_kernel import COLUMN_KERNELS, settle_kernel
+from .diagnostics import warn_of_unread_columns
 
 # A fitted estimator keeps its samples in one of these.
 SAMPLE_ATTRIBUTES = ("support_samples_", "samples_", "components_")
@@ -54,6 +55,8 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         self._record_columns(table)
         if kernel._reads == "vector":
             samples = self._as_vectors(samples, table, reset=True)
+        if self.kernel is None:
+            warn_of_unread_columns(kernel, samples)
         return kernel, samples
 
     def _settle_kernel(self, samples: Samples) -> Kernel:

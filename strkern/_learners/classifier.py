@@ -40,9 +40,10 @@ class KernelClassifier(DualClassifier, WeightedModel):
 
     Parameters
     ----------
-    kernel : Kernel, "semantic" or None
+    kernel : Kernel, "semantic", "table" or None
         None chooses by the kind of sample: for text, character and word n-grams, ignoring case.
         "semantic" mixes that with an `EmbeddingKernel`, in a share chosen on held-out samples.
+        "table" has a term for every column: text, tree, category, number, vector or tags.
     C : float or None
         The penalty of a training error. None leaves the choice to `fit`.
     weighting : {"class", "idf", None}
@@ -59,6 +60,8 @@ class KernelClassifier(DualClassifier, WeightedModel):
     ----------
     classes_, kernel_, support_, support_samples_, dual_coef_, intercept_
         As for `KernelSVC`. Under a weighting, the support is all the training samples.
+    fill_values_ : dict
+        Under "table", what stands for a missing cell in each column.
     C_ : float
     temperature_ : float
         The scale of the link from scores to probabilities: a logit is g(score) / temperature_.

@@ -64,6 +64,13 @@ def settle_kernel(kernel: Kernel | str | None, samples: Samples, defaults: Defau
                 "Use one of those, or pass a kernel with an EmbeddingKernel() in it"
             )
         kernel = Semantic(_default_kernel(samples, defaults))
+    if kernel == "table":
+        if defaults is not WEIGHTED_KERNELS:
+            raise ValueError(
+                'kernel="table" is for KernelClassifier and KernelRegressor. Use one of those, or '
+                "pass a sum of kernels, each .on(column)"
+            )
+        return _default_kernel(samples, defaults)
     if isinstance(kernel, str):
         raise TypeError(
             "kernel must be a strkern kernel, such as SubstringKernel(), or a name that this "
@@ -78,12 +85,12 @@ def _default_kernel(samples: Samples, defaults: Defaults) -> Kernel:
     if _is_numeric(samples.data):
         return LinearKernel()
     if is_frame(samples.data):
-        return _table_kernel(list(samples.data.columns), defaults)
+        return _columns_kernel(list(samples.data.columns), defaults)
     objects = samples.objects()
     # A missing value is left for the kernel, whose error says where it is.
     for sample in objects:
         if isinstance(sample, Mapping) and ("text" in sample or "tree" in sample):
-            return _table_kernel(list(sample), defaults)
+            return _columns_kernel(list(sample), defaults)
         if isinstance(sample, Tree) or is_nltk_tree(sample):
             return SubsetTreeKernel()
         if (
@@ -93,14 +100,14 @@ def _default_kernel(samples: Samples, defaults: Defaults) -> Kernel:
         ):
             return defaults["pair"]()
         if isinstance(sample, str | bytes):
-            if all(map(_parses_as_tree, objects)):
+            if all(map(parses_as_tree, objects)):
                 raise ValueError(
                     "Every sample is a tree in brackets. Pass kernel=SubsetTreeKernel() to compare "
                     "them as trees, or kernel=SubstringKernel() to compare them as text"
                 )
             return defaults["text"]()
     if isinstance(objects[0], Mapping):
-        return _table_kernel(list(objects[0]), defaults)
+        return _columns_kernel(list(objects[0]), defaults)
     raise ValueError(
         f"There is no default kernel for samples like {describe(objects[0])}. Pass one: "
         "kernel=SubstringKernel() for lists of tokens, BagKernel() for sets, LinearKernel() for "
@@ -128,7 +135,7 @@ def _has_floats(row: Any) -> bool:
     return isinstance(row, list | tuple | np.ndarray) and any(isinstance(v, float) for v in row)
 
 
-def _table_kernel(columns: Sequence[object], defaults: Defaults) -> Kernel:
+def _columns_kernel(columns: Sequence[object], defaults: Defaults) -> Kernel:
     kernels = [
         make().on(name)
         for name, make in defaults.items()
@@ -137,12 +144,13 @@ def _table_kernel(columns: Sequence[object], defaults: Defaults) -> Kernel:
     if not kernels:
         raise ValueError(
             f"The default kernel reads the columns 'text' and 'tree', and the table has {columns}. "
-            "Pass a kernel, such as kernel=SubstringKernel().on(column), or BagKernel() for counts"
+            'KernelClassifier and KernelRegressor read every column with kernel="table". Or pass '
+            "a kernel, such as kernel=SubstringKernel().on(column), or BagKernel() for counts"
         )
     return reduce(operator.add, kernels)
 
 
-def _parses_as_tree(sample: object) -> bool:
+def parses_as_tree(sample: object) -> bool:
     try:
         Tree.parse(sample)  # type: ignore[arg-type]
     except (TypeError, ValueError):

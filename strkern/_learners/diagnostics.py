@@ -12,6 +12,7 @@ from .._core.runtime.machine import require_memory
 from .._core.runtime.progress import muted
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples
+from .._core.samples.tables import column_names
 from .solvers.problem import Solution
 
 _BYTES_PER_COEFFICIENT = 40
@@ -47,6 +48,17 @@ def warn_of_dwarfed_terms(kernel: Kernel, samples: Samples, job: Job) -> None:
             "as much as the rest of the kernel, which it dwarfs. Scale it: standardise its "
             f"numbers, normalise it, or multiply it by about {others / spreads[largest]:.1g}",
             stacklevel=3,
+        )
+
+
+def warn_of_unread_columns(kernel: Kernel, samples: Samples) -> None:
+    read = list(kernel._columns or ())
+    if read and (unread := [name for name in column_names(samples) if name not in read]):
+        warnings.warn(
+            f"The default kernel reads only {read}, and ignores the columns {unread}. To learn "
+            'from them all, use KernelClassifier or KernelRegressor with kernel="table". To '
+            "silence this, pass only the columns to be read",
+            stacklevel=4,
         )
 
 

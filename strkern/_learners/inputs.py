@@ -5,6 +5,7 @@ from typing import Any, cast
 import numpy as np
 from sklearn.utils import Tags
 
+from .._core.explaining.explanation import start_of
 from .._core.kernel import Kernel
 from .._core.runtime.types import Integers
 from .._core.samples.adapting import has_text_field
@@ -36,6 +37,12 @@ class SampleInput:
 
     def support(self) -> Samples:
         return Samples.of(self.model.support_samples_, "support_samples_")
+
+    def start_of(self, index: int) -> str:
+        """Return the start of a support sample's text, with any columns of texts first."""
+        kinds = self.kernel()._columns or {}
+        columns = sorted(kinds, key=lambda name: kinds[name] != "text")
+        return start_of(self.support().take(np.array([index])), columns)
 
     def new(self, X: Any) -> Samples:
         return cast(Samples, self.model._new_samples(X))

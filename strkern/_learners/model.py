@@ -133,7 +133,7 @@ class KernelModel(KernelEstimator):
         scores = self._scores(self._input.new(X))
         return self._outputs.predict(scores)
 
-    def top_features(self, label: Any = None, n: int = 10) -> Ranking:
+    def top_features(self, label: Any = None, n: int = 10, *, lowest: bool = False) -> Ranking:
         """Return the features that speak most for a class, as (feature, weight), strongest first.
 
         A feature is a substring, a tuple of tokens, an item or a tree fragment in brackets.
@@ -146,17 +146,18 @@ class KernelModel(KernelEstimator):
             With two classes, ``classes_[1]`` by default.
         n : int
             The most features to return.
+        lowest : bool
+            Lists the most negative weights instead.
         """
         if not self._input.kernel()._is_readable:
             raise TypeError(
                 "top_features needs a substring, spectrum, bag, subtree or subset-tree kernel with "
-                f"no similarity, or a sum of those; got {self.kernel_!r}. Use explain(x).examples"
+                f"no similarity, or a sum with one; got {self.kernel_!r}. Use explain(x).examples"
             )
         output_signs = self._outputs.signs(label)
-        n = check_whole("n", n, 0)
         with open_job(self.n_threads, False) as job:
             search = partial(self._expansion(job, to_explain=True).top_features, job=job)
-            return gather_top_features(search, output_signs, n)
+            return gather_top_features(search, output_signs, n, lowest)
 
     def explain(self, x: Any, label: Any = None, n: int = 10) -> Explanation:
         """Split one sample's score over training samples, features, and its own symbols or nodes.
@@ -194,4 +195,5 @@ class KernelModel(KernelEstimator):
         best = np.argsort(-np.abs(votes), kind="stable")[:n]
         examples = list(zip(self.support_[best].tolist(), votes[best].tolist(), strict=True))
         intercept = float(self.intercept_ @ output_signs + 0)
-        return Explanation(label, score, intercept, examples, features, parts, views)
+        texts = tuple(map(self._input.start_of, best.tolist()))
+        return Explanation(label, score, intercept, examples, features, parts, views, texts)

@@ -125,6 +125,9 @@ class MatrixInput(SampleInput):
     def support(self) -> Samples:
         return Samples(GramRows(None, self.model.support_), lambda i: f"support_[{i}]")
 
+    def start_of(self, index: int) -> str:
+        return ""
+
     def new(self, X: Any) -> Samples:
         gram = _check_matrix(X)
         width = self.model.n_features_in_

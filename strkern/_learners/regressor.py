@@ -40,8 +40,8 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
 
     Parameters
     ----------
-    kernel : Kernel, "semantic" or None
-        The last two choose as for `KernelClassifier`.
+    kernel : Kernel, "semantic", "table" or None
+        The last three choose as for `KernelClassifier`.
     alpha : float above 0
         Larger values regularise more.
     weighting : {"idf", None}

@@ -14,6 +14,7 @@ from .._core.runtime.parameters import check_choice, check_whole
 from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples, are_tiny
+from .._core.samples.tables import column_names, fill_missing
 from .compaction.build import build_compact_model
 from .compaction.ngrams import list_ngrams, substring_terms
 from .compaction.refit import FullModel
@@ -24,6 +25,7 @@ from .linear.weighting import FeatureWeights, WeightingParams, learn_weights
 from .model import KernelModel
 from .semantic import Semantic
 from .solvers.design import split_by_features
+from .table_kernel import table_kernel
 
 _WEIGHTINGS = {"class": WeightingParams(class_share=0.75), "idf": WeightingParams(class_share=0.0)}
 
@@ -34,8 +36,29 @@ class WeightedModel(KernelModel):
     weighting: str | None
     weighting_: dict[str, float] | None
     support_classes_: Any
+    fill_values_: dict[Any, Any]
     _weightings: tuple[str, ...]
     _default_kernels = WEIGHTED_KERNELS
+
+    def _training_samples(self, X: Any) -> tuple[Kernel, Samples]:
+        if hasattr(self, "fill_values_"):
+            del self.fill_values_
+        kernel, samples = super()._training_samples(X)
+        return kernel, self._filled(samples)
+
+    def _settle_kernel(self, samples: Samples) -> Kernel:
+        if not (self.kernel == "table" and column_names(samples)):
+            return super()._settle_kernel(samples)
+        kernel, self.fill_values_ = table_kernel(samples)
+        kernel._check_parameters()
+        return kernel
+
+    def _adapted(self, samples: Samples) -> Samples:
+        return self._filled(super()._adapted(samples))
+
+    def _filled(self, samples: Samples) -> Samples:
+        has_fill_values = hasattr(self, "fill_values_")
+        return fill_missing(samples, self.fill_values_) if has_fill_values else samples
 
     def _weighting_params(self) -> WeightingParams | None:
         if self.weighting is None:

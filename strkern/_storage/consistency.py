@@ -10,7 +10,7 @@ from scipy import sparse
 from .._core.kernel import Kernel, check_kernel
 from .._core.outputs import LABEL_FORMS
 from .._core.runtime.parameters import check_choice, check_real, check_whole
-from .._core.samples.containers import Samples, is_missing
+from .._core.samples.containers import Samples, is_frame, is_missing
 
 
 def check_consistency(model: Any) -> None:
@@ -70,7 +70,11 @@ def _are_samples(value: Any, model: Any, indices: Any = None) -> bool:
         return value is None
     if not isinstance(value, list):
         shape: tuple[int, ...] = getattr(value, "shape", ())
-        if len(shape) < 2 or shape[1] != vars(model).get("n_features_in_", shape[1]):
+        if len(shape) < 2:
+            return False
+        has_all_columns = shape[1] == vars(model).get("n_features_in_", shape[1])
+        read = model.kernel_._columns
+        if not (has_all_columns or (read and is_frame(value) and set(value.columns) == set(read))):
             return False
     if model.kernel_._reads == "vector":
         numbers = value.data if sparse.issparse(value) else value
@@ -147,6 +151,10 @@ _RULES: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
     ),
     "samples_": ("valid samples", _are_samples),
     "blocks_": ("None, or a key for each of samples_", _fit_blocks),
+    "fill_values_": (
+        "a value for each column that kernel_ reads",
+        lambda values, model: isinstance(values, dict) and [*values] == [*model.kernel_._columns],
+    ),
     "use_idf_": ("True or False", lambda value, _: isinstance(value, bool)),
     "component_indices_": ("ascending indices", _are_indices),
     "components_": (

@@ -8,6 +8,7 @@ import base64
 import os
 from collections.abc import Callable, Mapping, Set
 from datetime import date, datetime
+from decimal import Decimal
 from importlib import import_module
 from typing import Any
 
@@ -15,7 +16,14 @@ import numpy as np
 from scipy import sparse
 
 from .._core.kernel import Kernel
-from .._core.samples.containers import describe, is_frame, is_missing, is_nltk_tree, is_series
+from .._core.samples.containers import (
+    column_position,
+    describe,
+    is_frame,
+    is_missing,
+    is_nltk_tree,
+    is_series,
+)
 from .._graphs.graph import Graph
 from .._learners.base import SAMPLE_ATTRIBUTES, KernelEstimator
 from .._lexicon.vectors import VectorSimilarity
@@ -113,7 +121,7 @@ class Encoder:
             rows = sparse.csr_array(value)
             return {"sparse": self._all([rows.data, rows.indices, rows.indptr, rows.shape])}
         if is_frame(value):
-            return self._table(value, None)
+            return self._table(value)
         if is_series(value):
             return {"series": [self._all(value.tolist()), self._all(value.index)]}
         if hasattr(value, "is_multigraph"):
@@ -126,6 +134,8 @@ class Encoder:
     def encode_unknown(self, value: Any) -> Any:
         if isinstance(value, os.PathLike):
             return os.fspath(value)
+        if isinstance(value, Decimal):
+            return {"decimal": str(value)}
         if isinstance(value, date):
             return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
         raise UnstorableError(
@@ -145,39 +155,42 @@ class Encoder:
         return [type(model).__name__, parameters, fitted]
 
     def _samples(self, samples: Any, kernel: Any) -> Any:
-        used = None if samples is None or kernel._columns is None else list(kernel._columns)
-        if used is not None and is_frame(samples):
-            return self._table(samples, used)
-        if used is not None and isinstance(samples, list):
-            return [self._row(row, used) for row in samples]
-        return self.encode(samples)
+        """Leave out the columns that the kernel does not read, since they may be private."""
+        if samples is None or kernel._columns is None:
+            return self.encode(samples)
+        read = list(kernel._columns)
+        if is_frame(samples):
+            return self._table(_read_columns(samples, read))
+        return [self.encode(_read_fields(row, read)) for row in samples]
 
-    def _fields(self, names: list[Any], values: list[Any], used: list[Any] | None) -> list[Any]:
-        """A field that the kernel never reads, such as a date, is None if it cannot be stored."""
-        fields = []
-        for position, (name, value) in enumerate(zip(names, values, strict=True)):
-            try:
-                fields.append(self.encode(value))
-            except UnstorableError:
-                if used is None or {name, position, position - len(names)} & {*used}:
-                    raise
-                fields.append(None)
-        return fields
-
-    def _row(self, row: Any, used: list[Any]) -> Any:
-        if is_series(row):
-            row = row.to_dict()
-        if isinstance(row, Mapping):
-            return {"dict": [self._all(row), self._fields([*row], [*row.values()], used)]}
-        if isinstance(row, tuple | list):
-            fields = self._fields([*getattr(row, "_fields", range(len(row)))], [*row], used)
-            return fields if isinstance(row, list) else _tuple(row, fields)
-        return self.encode(row)
-
-    def _table(self, table: Any, used: list[Any] | None) -> Any:
+    def _table(self, table: Any) -> Any:
         columns = [column.tolist() for _, column in table.items()]
-        names = list(table.columns)
-        return {"table": [self._all(names), self._fields(names, columns, used), len(table)]}
+        return {"table": [self._all(table.columns), self._all(columns), len(table)]}
+
+
+def _read_columns(table: Any, read: list[Any]) -> Any:
+    """Return the columns that are read. If any is read by position, the others stay, but empty."""
+    names = list(table.columns)
+    if set(read) <= set(names):
+        return table.iloc[:, [i for i, name in enumerate(names) if name in read]]
+    kept = {column_position(names, column) % len(names) for column in read}
+    blanked = table.copy(deep=False)
+    for position in set(range(len(names))) - kept:
+        blanked.isetitem(position, [None] * len(table))
+    return blanked
+
+
+def _read_fields(row: Any, read: list[Any]) -> Any:
+    """Return the fields that are read. In a sequence, None keeps the place of any other."""
+    if is_series(row) or isinstance(row, Mapping):
+        return {name: value for name, value in row.items() if name in read}
+    names = getattr(row, "_fields", range(len(row)))
+    fields = [
+        value if {names[i], i, i - len(row)} & {*read} else None for i, value in enumerate(row)
+    ]
+    if hasattr(row, "_fields"):
+        return _record(list(row._fields), fields)
+    return tuple(fields) if isinstance(row, tuple) else fields
 
 
 class Decoder:
@@ -255,6 +268,7 @@ _MAKERS: dict[str, Callable[[Any], Any]] = {
     "bytes": base64.b64decode,
     "date": date.fromisoformat,
     "datetime": datetime.fromisoformat,
+    "decimal": Decimal,
     "tuple": tuple,
     "record": lambda content: _record(*content),
     "set": set,

@@ -22,6 +22,11 @@ def case(request):
     return kernel, X, kernel(X)
 
 
+def unreadable(kernel):
+    """A sample that the kernel refuses. To some, a missing value is a value."""
+    return {} if kernel._reads in ("category", "number") else None
+
+
 def assert_close(actual, expected, tolerance=1e-11):
     assert actual.shape == expected.shape
     np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
@@ -73,7 +78,7 @@ def test_paired_is_the_diagonal(case, monkeypatch):
     monkeypatch.setattr("strkern._core.kernel._PAIRS_PER_BLOCK", 5)
     assert_close(kernel.paired(X, Z, n_threads=3), expected)
     with pytest.raises((TypeError, ValueError), match=r"Z\[7\]"):
-        kernel.paired(X[:8], [*X[:7], None])
+        kernel.paired(X[:8], [*X[:7], unreadable(kernel)])
 
 
 def test_threads_and_bands_change_nothing(case, monkeypatch):
@@ -125,9 +130,9 @@ def test_as_the_kernel_of_an_svc(case):
 def test_a_missing_sample_is_named(case):
     kernel, X, _ = case
     with pytest.raises((TypeError, ValueError), match=r"X\[2\]"):
-        kernel([*X[:2], None])
+        kernel([*X[:2], unreadable(kernel)])
     with pytest.raises((TypeError, ValueError), match=r"Y\[1\]"):
-        kernel(X, [X[0], None])
+        kernel(X, [X[0], unreadable(kernel)])
 
 
 def test_parameters_are_checked_at_the_call(case):
@@ -149,7 +154,7 @@ def test_expansion(case, n_support):
     assert_close(kernel.expansion(X[:n_support], coef[0])(X), gram[:, :n_support] @ coef[0], 1e-9)
     if n_support:
         with pytest.raises((TypeError, ValueError), match=r"Z\[1\]"):
-            f([X[0], None])
+            f([X[0], unreadable(kernel)])
 
 
 @without_fallbacks()

@@ -3,19 +3,23 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ..features.evidence import Evidence, Ranking, largest
+from ..features.evidence import Evidence, Predicate, Ranking, largest
+from ..runtime.parameters import check_flag, check_whole
 from ..runtime.public import public
 from ..runtime.text import printable, spell
 from ..runtime.types import Floats
+from ..samples.containers import Samples, TreeBase, is_missing
 from .highlighting import View, as_html
 
 # Of kernels that read one column, this many features each are added up before they are ranked.
 _MERGED_FEATURES = 500
 _ROUNDING = 1e-13
+_EXAMPLE_LENGTH = 60
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,7 +38,8 @@ class Explanation:
         The largest by absolute value. None if the kernel has no features to read.
     parts : list of (column, position, contribution), or None
         One for each symbol or node; with the intercept they add up to the score. A position is a
-        ``(start, stop)`` span of a string, a token's index or a node's index in preorder.
+        ``(start, stop)`` span of a string, a token's index or a node's index in preorder. In a
+        sum, a term that cannot be split has one part, whose position is None.
     """
 
     label: Any
@@ -44,11 +49,21 @@ class Explanation:
     features: list[tuple[Any, float]] | None
     parts: list[tuple[Any, Any, float]] | None
     _views: list[View] = field(default_factory=list)
+    _example_texts: tuple[str, ...] = ()
 
     def _tables(self) -> dict[str, list[tuple[str, float]]]:
+        texts = self._example_texts or [""] * len(self.examples)
         tables = {
             "features": [(spell(feature), value) for feature, value in self.features or ()],
-            "training samples": [(f"#{index}", vote) for index, vote in self.examples],
+            "terms that cannot be split": [
+                ("the whole sample" if column is None else spell(column), share)
+                for column, position, share in self.parts or ()
+                if position is None
+            ],
+            "training samples": [
+                (f"#{index} {printable(text)}".rstrip(), vote)
+                for (index, vote), text in zip(self.examples, texts, strict=False)
+            ],
         }
         return {title: rows for title, rows in tables.items() if rows}
 
@@ -68,6 +83,24 @@ class Explanation:
         return as_html(self._title(), self._summary(), self._views, self._tables())
 
 
+def start_of(sample: Samples, columns: list[Any]) -> str:
+    """Return the start of one sample's text, or of the columns that are read. Vectors have none."""
+    cells = [sample.column(name).data[0] for name in columns] or sample.rows()
+    if not columns and isinstance(cells[0], tuple):
+        cells = list(cells[0])
+    text = " | ".join(filter(None, map(_as_text, cells)))
+    return text if len(text) <= _EXAMPLE_LENGTH else f"{text[: _EXAMPLE_LENGTH - 1]}…"
+
+
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, list | tuple) and all(isinstance(token, str) for token in cell):
+        cell = " ".join(cell)
+    if isinstance(cell, bytes):
+        cell = cell.decode("latin-1")
+    is_shown = isinstance(cell, str | TreeBase | Real) and not is_missing(cell)
+    return " ".join(str(cell)[: 10 * _EXAMPLE_LENGTH].split()) if is_shown else ""
+
+
 def gather_features(search: Callable[[int], list[Evidence]], n: int) -> Ranking:
     """Sum the features of `search(length)` over kernels, by column, to rank the best `n`."""
     found = search(n)
@@ -76,14 +109,19 @@ def gather_features(search: Callable[[int], list[Evidence]], n: int) -> Ranking:
     totals: dict[Any, float] = defaultdict(float)
     for each in found:
         for feature, value in each.features:
-            totals[each.columns, feature] += value
+            plain = str(feature) if isinstance(feature, Predicate) else feature
+            totals[each.columns, plain] += value
     return [(feature, value) for (_, feature), value in totals.items() if value]
 
 
 def gather_top_features(
-    search: Callable[[Floats, int], list[Evidence]], output_signs: Floats, n: int
+    search: Callable[[Floats, int], list[Evidence]], output_signs: Floats, n: int, lowest: bool
 ) -> Ranking:
-    """Return the `n` largest positive weights, from `search(output_signs, length)`."""
+    """Return the `n` most positive or negative weights, from `search(output_signs, length)`."""
+    n = check_whole("n", n, 0)
+    if check_flag("lowest", lowest):
+        against = gather_top_features(search, -output_signs, n, lowest=False)
+        return [(feature, -weight) for feature, weight in against]
 
     def both_ways(length: int) -> list[Evidence]:
         # Where kernels are merged, one may have against the class what another has for it.
@@ -97,10 +135,14 @@ def gather_parts(found: list[Evidence]) -> tuple[list[tuple[Any, Any, float]], l
     """Return the contributions summed by column and position, and a view of each column."""
     parts: dict[tuple[Any, Any], float] = defaultdict(float)
     views: list[View] = []
+    whole_terms = []
     for each in found:
         column = each.columns if len(each.columns) > 1 else next(iter(each.columns), None)
         if not np.isfinite(each.shares).all():
             raise OverflowError("The parts of the score are beyond float64. Rescale the counts")
+        if each.positions == [None]:
+            whole_terms.append((column, None, float(each.shares[0])))
+            continue
         # Running sums leave rounding errors where no feature is.
         is_real = np.abs(each.shares) > _ROUNDING * np.abs(each.shares).max(initial=0)
         shares = list(zip(each.positions, np.where(is_real, each.shares, 0).tolist(), strict=True))
@@ -110,4 +152,4 @@ def gather_parts(found: list[Evidence]) -> tuple[list[tuple[Any, Any, float]], l
             same[0].shares.extend(shares)
         else:
             views.append(View(column, each.sample, shares))
-    return [(*key, share) for key, share in parts.items()], views
+    return [(*key, share) for key, share in parts.items()] + whole_terms, views

@@ -2,9 +2,17 @@
 
 from typing import Any, NamedTuple, Self, TypeAlias
 
+import numpy as np
+
 from ..runtime.types import Floats
 
 Ranking: TypeAlias = list[tuple[Any, float]]
+
+
+class Predicate(str):
+    """A feature that means little without its column's name, such as "is missing"."""
+
+    __slots__ = ()
 
 
 class Evidence(NamedTuple):
@@ -22,7 +30,16 @@ class Evidence(NamedTuple):
 
     def on(self, column: Any) -> Self:
         name = tuple(column) if isinstance(column, list) else column
-        return self._replace(columns=(name, *self.columns))
+        features = [
+            (f"{name} {feature}" if isinstance(feature, Predicate) else feature, value)
+            for feature, value in self.features
+        ]
+        return self._replace(features=features, columns=(name, *self.columns))
+
+
+def unsplit(share: float) -> Evidence:
+    """Return the evidence of a term that cannot be split: one share, which has no position."""
+    return Evidence(None, [], [None], np.array([share]))
 
 
 def largest(ranking: Ranking, n: int) -> Ranking:
@@ -30,4 +47,4 @@ def largest(ranking: Ranking, n: int) -> Ranking:
 
 
 class TooLargeToSplitError(ValueError):
-    """An explanation then has its examples, but no parts."""
+    """The term then counts as one that cannot be split."""

@@ -126,7 +126,7 @@ class Samples:
         if isinstance(column, list):
             values = self._fields(column)
         elif is_frame(self.data):
-            values = self.data.iloc[:, _position(list(self.data.columns), column)].tolist()
+            values = self.data.iloc[:, column_position(list(self.data.columns), column)].tolist()
         else:
             rows = self.data
             if is_sparse(rows):
@@ -137,7 +137,7 @@ class Samples:
     def _fields(self, columns: list[Any]) -> list[Any]:
         if is_frame(self.data):
             names = list(self.data.columns)
-            chosen = self.data.iloc[:, [_position(names, column) for column in columns]]
+            chosen = self.data.iloc[:, [column_position(names, column) for column in columns]]
             if all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in chosen.dtypes):
                 return list(np.ascontiguousarray(chosen))
         fields = [self.column(column).data for column in columns]
@@ -175,7 +175,7 @@ def _bulk(sample: Any, depth: int = 3) -> int:
     return int(sample.size) if is_sparse(sample) else length_hint(sample, 1)
 
 
-def _position(names: list[Any], column: Any) -> int:
+def column_position(names: list[Any], column: Any) -> int:
     """Return where a table has a column, which is given by its name or else by its position."""
     if names.count(column) > 1:
         raise ValueError(f"The table has several columns named {column!r}; rename all but one")

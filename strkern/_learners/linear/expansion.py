@@ -79,9 +79,13 @@ class WeightedExpansion(FeatureExpansion):
         return row
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        others = [] if self.others is None else self.others.evidence(sample, output_signs, n, job)
-        return super().evidence(sample, output_signs, n, job) + others
+        found = super().evidence(sample, output_signs, n, job)
+        if self.others is not None:
+            found += self.others.evidence_in_sum(sample, output_signs, n, job)
+        return found
 
     def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        others = [] if self.others is None else self.others.top_features(output_signs, n, job)
-        return super().top_features(output_signs, n, job) + others
+        found = super().top_features(output_signs, n, job)
+        if self.others is not None:
+            found += self.others.top_features_in_sum(output_signs, n, job)
+        return found

@@ -1,0 +1,150 @@
+"""Kernels over one cell of a table: a category, or a number."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core.counted import CountedKernel
+from .._core.features.evidence import Evidence, Predicate, Ranking
+from .._core.features.occurrences import CountedSpace, Occurrences
+from .._core.gram.matrix import Matrix
+from .._core.gram.vectors import sparse_matrix
+from .._core.runtime.job import Job
+from .._core.runtime.public import public
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.categories import categories_of
+from .._core.samples.containers import Corpus, Samples
+from .._core.samples.numbers import numbers_of
+
+_MISSING = Predicate("is missing")
+
+
+class _CellSpace(CountedSpace):
+    def place(self, sample: Samples, features: Ranking, shares: Floats) -> Evidence:
+        return Evidence(sample.rows(), features, [0], shares.sum(keepdims=True))
+
+
+class CategorySpace(_CellSpace):
+    def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
+        self.numbers: dict[Any, int] = {}
+        categories = [category for part in corpus.parts for category in categories_of(part)]
+        return _one_each(categories, {}, self.numbers)
+
+    def occurrences(self, samples: Samples, job: Job) -> Occurrences:
+        return _one_each(categories_of(samples), self.numbers, {})
+
+    def spell(self, features: Integers, job: Job) -> list[Any]:
+        categories = [_MISSING if category is None else category for category in self.numbers]
+        return [categories[feature] for feature in features.tolist()]
+
+
+def _one_each(categories: list[Any], known: dict[Any, int], new: dict[Any, int]) -> Occurrences:
+    """Number the categories that are not `known` after those that are, and add them to `new`."""
+    features = [
+        known[each] if each in known else new.setdefault(each, len(known) + len(new))
+        for each in categories
+    ]
+    return Occurrences(
+        np.array(features, np.int32), np.arange(len(features) + 1), np.ones(len(new))
+    )
+
+
+@public
+class CategoryKernel(CountedKernel):
+    """1 if two values are equal, and otherwise 0. All missing values are one category.
+
+    Examples
+    --------
+    >>> from strkern import CategoryKernel
+    >>> CategoryKernel()(["red", None], ["red", "blue", float("nan")]).tolist()
+    [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]]
+    """
+
+    _reads = "category"
+    _is_readable = True
+    normalize = True
+
+    def _check_parameters(self) -> None:
+        pass
+
+    def _space(self) -> CountedSpace:
+        return CategorySpace()
+
+
+class KnotSpace(_CellSpace):
+    """A feature for each knot, and then one for a missing value."""
+
+    def __init__(self, knots: Floats) -> None:
+        super().__init__()
+        self.knots = knots
+
+    def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
+        numbers = np.concatenate([numbers_of(part) for part in corpus.parts])
+        return self._split(numbers, n_new=len(self.knots) + 1)
+
+    def occurrences(self, samples: Samples, job: Job) -> Occurrences:
+        return self._split(numbers_of(samples), n_new=0)
+
+    def _split(self, numbers: Floats, n_new: int) -> Occurrences:
+        is_missing = np.isnan(numbers)
+        numbers = np.where(is_missing, self.knots[0], numbers).clip(self.knots[0], self.knots[-1])
+        below = np.searchsorted(self.knots, numbers, "right") - 1
+        # The last knot has none above it, and takes all of a number.
+        gaps = np.append(np.diff(self.knots), 1)
+        share_above = (numbers - self.knots[below]) / gaps[below]
+        features = np.column_stack([np.where(is_missing, len(self.knots), below), below + 1])
+        amounts = np.column_stack([1 - share_above, share_above])
+        is_kept = amounts > 0
+        offsets = np.append(0, is_kept.sum(axis=1).cumsum())
+        features = features[is_kept].astype(np.int32)
+        return Occurrences(features, offsets, np.ones(n_new), amounts[is_kept])
+
+    def spell(self, features: Integers, job: Job) -> list[Any]:
+        names = [*(Predicate(f"≈ {knot:.15g}") for knot in self.knots), _MISSING]
+        return [names[feature] for feature in features.tolist()]
+
+
+@public
+class NumberKernel(CountedKernel):
+    """The cosine of two numbers' shares of the knots.
+
+    A number is split between the two knots around it, in proportion to its nearness. Beyond the
+    ends it counts as the end. All missing values share one feature. A date counts as its year, with
+    a fraction.
+
+    Parameters
+    ----------
+    knots : increasing numbers
+        The training set's quantiles suit most columns.
+
+    Examples
+    --------
+    >>> from strkern import NumberKernel
+    >>> round(NumberKernel([0, 10, 20]).pair(5, 10), 4)
+    0.7071
+    """
+
+    _reads = "number"
+    _is_readable = True
+    normalize = True
+
+    def __init__(self, knots: Sequence[float]) -> None:
+        self.knots = knots
+
+    def _check_parameters(self) -> None:
+        message = f"knots must be a list of finite, increasing numbers; got {self.knots!r:.80}"
+        if np.ndim(np.asarray(self.knots, object)) != 1:
+            raise TypeError(message)
+        knots = numbers_of(Samples.of(self.knots, "knots"))
+        with np.errstate(all="ignore"):
+            gaps = np.diff(knots)
+        if not (len(knots) and np.isfinite([*knots, *gaps]).all() and (gaps > 0).all()):
+            raise ValueError(message)
+
+    def _space(self) -> CountedSpace:
+        return KnotSpace(numbers_of(Samples.of(self.knots)))
+
+    def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
+        shares = self._space().first_occurrences(corpus, job).summed()
+        return sparse_matrix(corpus, job, shares, normalize=True, minimum=False)

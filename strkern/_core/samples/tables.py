@@ -1,0 +1,66 @@
+"""Samples that are the rows of a table, in which cells may be missing."""
+
+from collections.abc import Mapping
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from .containers import Samples, is_frame, is_missing, is_nltk_tree
+
+
+def column_names(samples: Samples) -> list[Any]:
+    """Return the names of a table's columns, or their positions. Other samples have none."""
+    data = samples.data
+    if is_frame(data):
+        return list(data.columns)
+    if isinstance(data, np.ndarray):
+        return list(range(data.shape[1]))
+    if not isinstance(data, list):
+        return []
+    if isinstance(data[0], Mapping):
+        return list(dict.fromkeys(chain.from_iterable(filter(_is_mapping, data))))
+    if isinstance(data[0], tuple | list) and not is_nltk_tree(data[0]):
+        return list(getattr(data[0], "_fields", range(len(data[0]))))
+    return []
+
+
+def _is_mapping(row: Any) -> bool:
+    return isinstance(row, dict | Mapping)
+
+
+def column_with_gaps(samples: Samples, name: Any) -> Samples:
+    """Return a column, with None where a dict has no such key."""
+    if isinstance(samples.data, list) and all(map(_is_mapping, samples.data)):
+        cells = [row.get(name) for row in samples.data]
+        return Samples(cells, lambda i: f"{samples.name(i)}[{name!r}]")
+    return samples.column(name)
+
+
+def fill_missing(samples: Samples, fill_values: dict[Any, Any]) -> Samples:
+    """Return the rows with these columns' fill values in their missing cells."""
+    data = samples.data
+    if isinstance(data, list):
+        _require_a_known_field(samples, fill_values)
+    columns = {
+        name: [value if is_missing(cell) else cell for cell in column_with_gaps(samples, name).data]
+        for name, value in fill_values.items()
+        if value is not None or not is_frame(data)
+    }
+    if is_frame(data):
+        table = data.copy(deep=False)
+        for name, cells in columns.items():
+            if data[name].isna().any():
+                table[name] = np.fromiter(cells, object, len(cells))
+        return Samples(table, samples.name)
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return Samples(rows, samples.name)
+
+
+def _require_a_known_field(samples: Samples, names: Mapping[Any, Any]) -> None:
+    for index, row in enumerate(samples.data):
+        if _is_mapping(row) and row and names.keys().isdisjoint(row):
+            raise ValueError(
+                f"{samples.name(index)} has the fields {list(row)}, and the model reads "
+                f"{list(names)}. Rename them"
+            )

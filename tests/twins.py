@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from fractions import Fraction
 from functools import cache
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 from math import comb, floor, inf, prod
 
 import numpy as np
@@ -353,7 +353,7 @@ def plain_loose(text):
 def knot_shares(x, knots):
     if x is None:
         return {"missing": 1}
-    for low, high in zip(knots, knots[1:], strict=False):
+    for low, high in pairwise(knots):
         if low <= x <= high:
             return {low: (high - x) / (high - low), high: (x - low) / (high - low)}
     return {knots[0] if x < knots[0] else knots[-1]: 1}

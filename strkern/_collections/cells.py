@@ -101,7 +101,10 @@ class KnotSpace(_CellSpace):
         return Occurrences(features, offsets, np.ones(n_new), amounts[is_kept])
 
     def spell(self, features: Integers, job: Job) -> list[Any]:
-        names = [*(Predicate(f"≈ {knot:.15g}") for knot in self.knots), _MISSING]
+        for n_digits in 6, 10, 17:
+            names = [*(Predicate(f"≈ {knot:.{n_digits}g}") for knot in self.knots), _MISSING]
+            if len(set(names)) == len(names):
+                break
         return [names[feature] for feature in features.tolist()]
 
 

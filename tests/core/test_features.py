@@ -45,6 +45,8 @@ def other_cases():
         yield sk.SubtreeKernel(normalize=normalize), *FORESTS
         for family in sk.WeisfeilerLehmanKernel, sk.OptimalAssignmentKernel, sk.ShortestPathKernel:
             yield family(normalize=normalize), *NETWORKS
+    yield sk.CategoryKernel(), ["a", None, "b", "a"], ["b", "unseen", None, "unseen"]
+    yield sk.NumberKernel([0, 2, 3, 9]), [0.5, None, 2, -1, 2.5], [8, None, 1, 99]
     raw = sk.SubstringKernel(decay=0.6, normalize=False)
     minima = sk.SubstringKernel(max_length=2, counting="intersection")
     nested = sk.NormalizedKernel(3 * sk.NormalizedKernel(raw + 2 * minima) + raw)

@@ -83,6 +83,7 @@ def test_a_long_text_of_the_support_is_explained(counting):
 
 
 @pytest.mark.parametrize("has_pandas", [True, False])
+@pytest.mark.filterwarnings("ignore:The default kernel reads only")
 def test_polars_frames(has_pandas, monkeypatch):
     monkeypatch.setattr(containers, "find_spec", lambda _: has_pandas)
     table = pl.DataFrame({"text": X, "n": Y})

@@ -70,6 +70,7 @@ def test_a_final_nul_makes_another_label(Classifier, form, tmp_path):
 
 @estimators
 @pytest.mark.parametrize("library", ["pandas", "polars", "polars alone"])
+@pytest.mark.filterwarnings("ignore:The default kernel reads only")
 def test_a_table_sets_its_width_and_names(Estimator, library, monkeypatch, tmp_path):
     monkeypatch.setattr(containers, "find_spec", lambda _: library != "polars alone")
     table = TABLE if library == "pandas" else pl.DataFrame(TABLE.to_dict("list"))
@@ -81,12 +82,14 @@ def test_a_table_sets_its_width_and_names(Estimator, library, monkeypatch, tmp_p
 
 
 @estimators
+@pytest.mark.filterwarnings("ignore:The default kernel reads only")
 def test_columns_chosen_by_name_may_stand_anywhere(Estimator):
     model = Estimator().fit(TABLE, Y)
     for X in TABLE[["text"]], TABLE.iloc[:, ::-1], TABLE.assign(more=1), TABLE.to_dict("records"):
         assert output(model, X) == output(model, TABLE)
 
 
+@pytest.mark.filterwarnings("ignore:The default kernel reads only")
 def test_names_that_are_not_all_strings_set_only_the_width():
     model = sk.KernelSVC().fit(TABLE.rename(columns={"year": 7}), Y)
     assert model.n_features_in_ == 3

@@ -41,6 +41,7 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.filterwarnings("ignore:The default kernel reads only")
 def test_samples_of_every_kind(name, path):
     kernel, X = MODELS[name]
     model = sk.KernelPerceptron(kernel, random_state=np.random.RandomState(1)).fit(X, ["x", "y"])

@@ -28,6 +28,12 @@ def _score(text: str) -> float:
     return float(text)
 
 
+def _threshold(text: str) -> float:
+    if not is_number(text):
+        raise argparse.ArgumentTypeError("needs a number, such as one that evaluate prints")
+    return float(text)
+
+
 def _names(text: str) -> list[str]:
     return text.split(",")
 
@@ -74,6 +80,8 @@ def build_parser() -> argparse.ArgumentParser:
         "news.tsv --label-separator ,",
         "ratings.tsv --learner regressor",
         "entailment.tsv --pair premise,hypothesis",
+        "orders.csv --kernel table --errors errors.tsv",
+        "--model model.strkern test.tsv",
     )
     evaluate.add_argument(
         "train",
@@ -87,9 +95,18 @@ def build_parser() -> argparse.ArgumentParser:
         "--test", type=_path, nargs="+", metavar="FILE", help="labelled samples to score on"
     )
     split.add_argument("--folds", type=_whole_number(2), help="cross-validate (default: 5)")
+    evaluate.add_argument(
+        "--model", type=_path, metavar="MODEL", help="score this stored model on the files"
+    )
     evaluate.add_argument("--group", metavar="NAME", help="a column whose values stay in one fold")
     evaluate.add_argument("--seed", type=_whole_number(0), default=0, help="shuffles the folds")
     evaluate.add_argument("--json", action="store_true", help="print one JSON object")
+    evaluate.add_argument(
+        "--errors", type=_path, metavar="FILE", help="write the wrong predictions, surest first"
+    )
+    evaluate.add_argument(
+        "--all-classes", action="store_true", help="report on every class, even past 20"
+    )
 
     train = command(
         "train",
@@ -108,6 +125,7 @@ def build_parser() -> argparse.ArgumentParser:
         "model.strkern new.tsv",
         "model.strkern - --scores < new.txt",
         "model.strkern new.tsv --ids --probabilities",
+        "model.strkern new.tsv --top 3 --min-score -0.2 --explain",
         "lsgkm.model.txt peaks.fa --ids --scores",
     )
     predict.add_argument(
@@ -121,6 +139,18 @@ def build_parser() -> argparse.ArgumentParser:
     )
     # This abbreviates --probabilities, though --pair starts with it too.
     table.add_argument("--p", action="store_true", dest="probabilities", help=argparse.SUPPRESS)
+    table.add_argument(
+        "--top", type=_whole_number(1), metavar="K", help="print a table of the K likeliest labels"
+    )
+    predict.add_argument(
+        "--min-score",
+        type=_threshold,
+        metavar="S",
+        help="leave the label empty if the best score is under S; evaluate suggests some",
+    )
+    predict.add_argument(
+        "--explain", action="store_true", help="add the three features that speak most for it"
+    )
     predict.add_argument(
         "--ids", action="store_true", help="start each line with the sample's id, or its position"
     )
@@ -198,6 +228,10 @@ def build_parser() -> argparse.ArgumentParser:
         # These abbreviate --label-column, though --label-separator starts with them too.
         short = ["--label-"[:n] for n in range(len("--la" if learns else "--l"), 9)]
         each.add_argument(*short, dest="label_column", help=argparse.SUPPRESS)
+    # These keep their meaning, though --errors, --explain and --top start with them too.
+    for each in evaluate, predict:
+        each.add_argument("--e", dest="encoding", help=argparse.SUPPRESS)
+    predict.add_argument("--t", dest="threads", type=_whole_number(1), help=argparse.SUPPRESS)
     return parser
 
 
@@ -220,10 +254,15 @@ def _add_model_options(parser: argparse.ArgumentParser, has_kernel: bool, learns
         parser.epilog = f"{parser.epilog}\n{_SPEC_HELP}"
         group.add_argument("--kernel", action="append", metavar="SPEC", help="default: by column")
     if learns:
+        parser.epilog = f"{parser.epilog}\n--kernel table chooses a kernel for every column."
         group.add_argument(
             "--learner",
             choices=["svm", "perceptron", "classifier", "regressor"],
-            help="default: svm, or classifier for several labels, --pair or --kernel semantic",
+            help="default: svm, or classifier for several labels, --pair, and --kernel semantic "
+            "or table",
+        )
+        group.add_argument(
+            "--class-weight", choices=["balanced"], help="make rare classes count as common ones do"
         )
         group.add_argument(
             "--C",
@@ -244,6 +283,10 @@ def _add_reading_options(parser: argparse.ArgumentParser, has_pair: bool) -> Non
         type=_names,
         metavar="NAME,...",
         help="the columns of samples (default: text and tree)",
+    )
+    # This abbreviates --columns, though --class-weight starts with it too.
+    samples.add_argument(
+        "--c", action="extend", type=_names, dest="columns", help=argparse.SUPPRESS
     )
     if has_pair:
         samples.add_argument(

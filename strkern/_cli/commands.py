@@ -11,54 +11,105 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_regressor
 
-from .._core.kernel import Kernel
 from .._core.runtime.atomic import check_target
 from .._core.samples.containers import Samples
 from .._learners.classifier import KernelClassifier
 from .._learners.default_kernel import COLUMN_KERNELS
 from .._learners.regressor import KernelRegressor
 from .._learners.solvers.choice import SMALL
+from .._learners.svm import KernelSVC
 from .._learners.weighted_model import WeightedModel
 from .._readers.datafile import DataFile
 from .._readers.joined import has_numeric_labels, spelled_as
 from .._readers.labels import unify_spellings
 from .._storage.files import is_compact, save
 from . import tell
+from .errors import write_errors
+from .fitted import FittedModel
 from .folds import Folds, split
 from .gram_files import SUFFIXES, libsvm_labels, write_matrix
+from .hints import hint_at_learner
 from .inputs import open_file, open_files
-from .kernels import is_semantic, kernel_for, open_training_files, samples_for
+from .kernels import (
+    is_semantic,
+    is_table,
+    kernel_for,
+    open_training_files,
+    samples_for,
+    table_samples,
+)
 from .learners import learner_for
 from .models import open_model
+from .outcome import Outcome, outcome_of
 from .report import Report
-from .scoring import Outcome, outcome_of, score
-from .targets import as_array, classes_in, classes_of, labels_of, numbers_of, single_labels
+from .scoring import Trial, score
+from .stored_trial import try_stored_model
+from .targets import (
+    as_array,
+    classes_in,
+    classes_of,
+    labels_of,
+    numbers_of,
+    single_labels,
+    warn_of_new_labels,
+)
 
 
 def evaluate(arguments: Namespace) -> None:
     start = time.perf_counter()
+    if arguments.errors:
+        inputs = [arguments.model, *arguments.train, *(arguments.test or ())]
+        _check_output(arguments.errors, *inputs, flag="--errors")
+    trial = try_stored_model(arguments) if arguments.model else _try_new_model(arguments)
+    seconds = time.perf_counter() - start
+    scores = score(trial.truth, trial.outcomes)
+    if arguments.errors:
+        write_errors(arguments.errors, trial)
+    report = Report(scores, trial.n_train, len(trial.truth), trial.method, trial.kernel, seconds)
+    print(report.as_json() if arguments.json else report.as_text(arguments.all_classes))
+
+
+def _try_new_model(arguments: Namespace) -> Trial:
+    """Train on the files, and predict the test files or else each fold."""
     if arguments.test and arguments.group:
         raise ValueError("--group is for cross-validation; drop it or --test")
     paths, test_paths = _paths(arguments.train, arguments.test or [])
     file = open_training_files(paths, arguments)
-    model = learner_for(file, arguments)
-    kernel = kernel_for(file, arguments, model._default_kernels)
-    samples = samples_for(kernel, file)
+    model, samples = _model_and_samples(file, arguments)
+    kernel = model.kernel
+    columns = list(samples.data[0])
     if test_paths:
-        test = open_files(test_paths, arguments, list(kernel._columns or ()), len(paths) > 1)
-        unseen = samples_for(kernel, test)
-        y, truth = _targets(model, file, test)
-        outcomes = [outcome_of(model.set_params(kernel=kernel).fit(samples, as_array(y)), unseen)]
+        training = file
+        file = open_files(test_paths, arguments, columns, len(paths) > 1)
+        # A fault in the test files is reported before the long fit, where the kernel is known.
+        unseen = None if is_table(arguments) else samples_for(kernel, file)
+        y, truth = _targets(model, training, file)
+        fitted = FittedModel.of(model.fit(samples, as_array(y)))
+        outcomes = [outcome_of(model, unseen or fitted.samples(file))]
+        columns = fitted.sources(file)
+        rows = list(range(len(truth)))
         method = f"trained on {len(y):,} samples, tested on {len(truth):,}"
     else:
         y = numbers_of(file) if is_regressor(model) else classes_of(file)
         folds = split(arguments, file, y)
-        outcomes = list(_cross_validate(model, kernel, samples, as_array(y), folds))
-        truth = [y[i] for _, unknown in folds for i in unknown]
+        outcomes = list(_cross_validate(model, samples, as_array(y), folds))
+        rows = [int(row) for _, unknown in folds for row in unknown]
+        truth = [y[row] for row in rows]
         method = f"{len(folds)}-fold cross-validation on {len(truth):,} samples"
-    seconds = time.perf_counter() - start
-    report = Report(score(truth, outcomes), len(y), len(truth), method, kernel._describe(), seconds)
-    print(report.as_json() if arguments.json else report.as_text())
+    description = (model.kernel_ if is_table(arguments) else kernel)._describe()
+    return Trial(file, columns, rows, truth, outcomes, len(y), method, description)
+
+
+def _model_and_samples(file: DataFile, arguments: Namespace) -> tuple[Any, Samples]:
+    """Return the unfitted model that the options ask for, and the rows that it reads."""
+    model = learner_for(file, arguments)
+    if is_table(arguments):
+        return model.set_params(kernel="table"), table_samples(file, arguments)
+    kernel = kernel_for(file, arguments, model._default_kernels)
+    samples = samples_for(kernel, file)
+    if arguments.learner is None and isinstance(model, KernelSVC):
+        hint_at_learner(file, kernel, arguments)
+    return model.set_params(kernel=kernel), samples
 
 
 def _paths(training: list[str], test: list[str]) -> tuple[list[str], list[str]]:
@@ -84,15 +135,13 @@ def _targets(model: Any, training: DataFile, test: DataFile) -> tuple[list[Any],
         known = classes_in(y)
         pairs = zip(truth, spelled_as(truth, y), strict=True)
         truth = [own if isinstance(own, list) or own in known else new for own, new in pairs]
-    if strange := sorted(classes_in(truth) - classes_in(y)):
-        tell(f"warning: {test.name} has labels that are not in training, such as {strange[0]!r}")
+    warn_of_new_labels(test, truth, classes_in(y))
     return y, truth
 
 
-def _cross_validate(
-    model: Any, kernel: Kernel, samples: Samples, y: Any, folds: Folds
-) -> Iterator[Outcome]:
+def _cross_validate(model: Any, samples: Samples, y: Any, folds: Folds) -> Iterator[Outcome]:
     """For each fold, what a model of the others predicts for its samples."""
+    kernel = model.kernel
     # One matrix serves all the folds, where a fit would compute most of it anyway. A weighted
     # kernel depends on the training samples, so it has no such matrix.
     if not isinstance(model, WeightedModel) and len(samples) <= (
@@ -104,21 +153,19 @@ def _cross_validate(
             yield outcome_of(model, gram[np.ix_(unknown, known)])
         return
     for known, unknown in folds:
-        model.set_params(kernel=kernel).fit(samples.take(known), y[known])
+        model.fit(samples.take(known), y[known])
         yield outcome_of(model, samples.take(unknown))
 
 
 def train(arguments: Namespace) -> None:
     _check_output(arguments.output, *arguments.train)
     file = open_training_files(arguments.train, arguments)
-    model = learner_for(file, arguments)
-    kernel = kernel_for(file, arguments, model._default_kernels)
-    samples = samples_for(kernel, file)
+    model, samples = _model_and_samples(file, arguments)
     y = numbers_of(file) if is_regressor(model) else classes_of(file)
-    model.set_params(kernel=kernel).fit(samples, y)
-    if is_semantic(arguments):
+    model.fit(samples, y)
+    if is_semantic(arguments) or is_table(arguments):
         tell(f"chose {model.kernel_._describe()}")
-        model.set_params(kernel="semantic")
+        model.set_params(kernel=arguments.kernel[0])
     save(model.set_params(n_threads=None), arguments.output)
     kind = "a regressor" if is_regressor(model) else f"{len(model.classes_):,} classes"
     tell(f"wrote {arguments.output}: {kind}, {len(model.support_):,} support samples")
@@ -159,7 +206,7 @@ def gram(arguments: Namespace) -> None:
     tell(f"wrote {output}: {shape[0]:,} × {shape[1]:,}")
 
 
-def _check_output(output: str, *inputs: str | None) -> None:
+def _check_output(output: str, *inputs: str | None, flag: str = "-o") -> None:
     target = check_target(output)
     if any(path and target == Path(os.path.realpath(path)) for path in inputs):
-        raise ValueError(f"-o {output} would overwrite the input. Choose another name")
+        raise ValueError(f"{flag} {output} would overwrite the input. Choose another name")

@@ -11,11 +11,14 @@ from .._readers.dataset import rows_of
 from .._readers.joined import JoinedFiles, join
 from .._readers.table import Options, canonical
 from . import tell
+from .cells import read_column
+from .models import check_is_no_model
 
 
 def open_file(
     path: str, arguments: Namespace, expected: Sequence[str] = (), expects_labels: bool = True
 ) -> DataFile:
+    check_is_no_model(path)
     names = "format", "label_column", "columns", "delimiter", "header", "encoding"
     given = {name: getattr(arguments, name) for name in (*names, "label_separator")}
     given["columns"] = arguments.pair or arguments.columns
@@ -54,7 +57,11 @@ def kind_read(kind: str) -> str:
 
 
 def samples_in(
-    file: DataFile, wanted: Mapping[Any, str] | None, reads: str, pair: Sequence[str] | None = None
+    file: DataFile,
+    wanted: Mapping[Any, str] | None,
+    reads: str,
+    pair: Sequence[str] | None = None,
+    allows_gaps: bool = False,
 ) -> Samples:
     """Return a file's samples, so that a model's error about one of them gives its file and line.
 
@@ -62,26 +69,36 @@ def samples_in(
     plain samples of that kind. `pair` has the file's names for a stored model's first two columns.
     """
     place = file.table.place
+    sources = sources_in(file, wanted, reads, pair)
+    if wanted is None:
+        return Samples(read_column(file, sources[0], reads), lambda i: f"{place(i)}: it")
+    columns = {
+        name: read_column(file, source, kind, allows_gaps)
+        for (name, kind), source in zip(wanted.items(), sources, strict=True)
+    }
+    return Samples(rows_of(columns), lambda i: f"{place(i)}: row")
+
+
+def sources_in(
+    file: DataFile, wanted: Mapping[Any, str] | None, reads: str, pair: Sequence[str] | None = None
+) -> list[str]:
+    """Return the names of the columns that `samples_in` reads."""
     if pair and len(wanted or ()) < 2:
         raise ValueError(
             "--pair needs a model that reads two columns by name. Train it with --pair"
         )
-    if wanted is None:
-        own = file.sample_names()
-        column = file.column(own[0] if len(own) == 1 else kind_read(reads))
-        return Samples(column, lambda i: f"{place(i)}: it")
-    if not all(isinstance(name, str) for name in wanted):
+    kind = kind_read(next(iter(wanted.values())) if wanted else reads)
+    if wanted and all(isinstance(name, str) for name in wanted):
+        return [*pair, *list(wanted)[2:]] if pair else list(_named(list(wanted), kind, file))
+    if wanted and len(wanted) > 1:
         raise ValueError(
             f"The model reads the fields {[*wanted]} by position; apply it from Python"
         )
-    sources = _sources(list(wanted), kind_read(next(iter(wanted.values()))), file)
-    if pair:
-        sources = [*pair, *list(wanted)[2:]]
-    columns = {name: file.column(source) for name, source in zip(wanted, sources, strict=True)}
-    return Samples(rows_of(columns), lambda i: f"{place(i)}: row")
+    own = file.sample_names()
+    return [own[0] if len(own) == 1 else kind]
 
 
-def _sources(wanted: list[str], kind: str, file: DataFile) -> Sequence[str]:
+def _named(wanted: list[str], kind: str, file: DataFile) -> Sequence[str]:
     """The file's columns that stand for those that a kernel reads."""
     names, chosen = set(map(canonical, wanted)), file.options.columns or ()
     # A file with no header names its only column for what it holds.

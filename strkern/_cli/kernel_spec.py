@@ -10,6 +10,8 @@ import strkern
 from .._core.kernel import Kernel
 
 _TEXTS = ("alphabet", "model", "file", "revision", "prefix")
+# A comma before a number continues a list, as in knots=0,10,20.
+_SEPARATOR = re.compile(r",(?!\s*[-+.\d])")
 _CONSTANTS = {"true": True, "false": False, "none": None}
 
 
@@ -18,7 +20,7 @@ def _can_be_typed(cls: Any) -> bool:
     if cls is Kernel:
         return False
     parameters = inspect.signature(cls).parameters.values()
-    return all(p.default is not p.empty or p.name == "alphabet" for p in parameters)
+    return all(p.default is not p.empty or p.name in ("alphabet", "knots") for p in parameters)
 
 
 KERNELS = {
@@ -39,14 +41,15 @@ def parse_spec(text: str) -> Spec:
     name, _, settings = text.partition(":")
     if name == "semantic":
         raise ValueError(f"--kernel {text}: semantic stands alone. For settings, use embedding")
+    if name == "table":
+        raise ValueError(f"--kernel {text}: table stands alone, and is for evaluate and train")
     if name not in KERNELS:
-        raise ValueError(
-            f"--kernel {text}: unknown kernel. Choose from: semantic, {', '.join(KERNELS)}"
-        )
+        names = ", ".join(["semantic", "table", *KERNELS])
+        raise ValueError(f"--kernel {text}: unknown kernel. Choose from: {names}")
     parameters = inspect.signature(KERNELS[name]).parameters
     values: dict[str, Any] = {key: None for key, p in parameters.items() if p.default is p.empty}
     column = None
-    for setting in filter(None, settings.split(",")):
+    for setting in filter(None, _SEPARATOR.split(settings)):
         key, equals, value = (part.strip() for part in setting.partition("="))
         key = key.replace("-", "_")
         if not equals or key not in (*parameters, "column"):
@@ -56,11 +59,18 @@ def parse_spec(text: str) -> Spec:
             )
         if key == "column":
             column = value
+        elif key == "knots":
+            values[key] = [_literal(knot) for knot in value.split(",")]
         elif key == "prefix":
             # Its final space parts it from the text, as in E5's "query: ".
             values[key] = setting.partition("=")[2]
         else:
             values[key] = value if key in _TEXTS else _literal(value)
+    if values.get("knots", ()) is None:
+        raise ValueError(
+            f"--kernel {text}: give knots, as in number:knots=0,10,20; or use --kernel table, "
+            "which chooses them"
+        )
     kernel = KERNELS[name](**values)
     try:
         kernel._check_parameters()

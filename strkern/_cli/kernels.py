@@ -11,9 +11,12 @@ from .._core.samples.containers import Samples
 from .._learners.default_kernel import COLUMN_KERNELS, WEIGHTED_KERNELS, Defaults
 from .._learners.semantic import Semantic
 from .._readers.datafile import DataFile
+from .._readers.dataset import rows_of
 from .._readers.table import canonical, kind_of
 from .._vectors.kernels import LinearKernel
 from . import tell
+from .cells import holds_numbers, read_any_kind
+from .hints import hint_at_table
 from .inputs import kind_read, open_files, samples_in
 from .kernel_spec import Spec, parse_spec
 
@@ -22,8 +25,14 @@ def is_semantic(arguments: Namespace) -> bool:
     return bool(arguments.kernel == ["semantic"])
 
 
+def is_table(arguments: Namespace) -> bool:
+    return arguments.kernel == ["table"] and arguments.command in ("evaluate", "train")
+
+
 def specs_of(arguments: Namespace) -> list[Spec]:
-    return [] if is_semantic(arguments) else list(map(parse_spec, arguments.kernel or ()))
+    if is_semantic(arguments) or is_table(arguments):
+        return []
+    return list(map(parse_spec, arguments.kernel or ()))
 
 
 def open_training_files(paths: Sequence[str], arguments: Namespace) -> DataFile:
@@ -46,11 +55,30 @@ def kernel_for(file: DataFile, arguments: Namespace, defaults: Defaults) -> Kern
         kernel = Semantic(kernel)
     columns = list(kernel._columns or ())
     check_columns_are_read(kernel, file.options.columns)
-    if file.label_name in columns:
-        raise ValueError(f"{file.label_name!r} is the label column, so the kernel may not read it")
+    _check_label_is_unread(file, columns)
     tell(f"kernel {kernel._describe()}")
     tell(f"columns {', '.join(columns)}")
+    if not arguments.kernel and arguments.command != "gram":
+        hint_at_table(file, kernel, arguments)
     return kernel
+
+
+def table_samples(file: DataFile, arguments: Namespace) -> Samples:
+    """Return the rows that ``--kernel table`` chooses its terms from, with numbers as numbers."""
+    if arguments.pair:
+        raise ValueError("--kernel table reads each column alone. Drop it, or use --columns")
+    others = [name for name in file.names if name not in (file.label_name, "id")]
+    chosen = file.options.columns or file.table.samples or others or file.sample_names()
+    names = list(dict.fromkeys(map(canonical, chosen)))
+    _check_label_is_unread(file, names)
+    columns = {name: read_any_kind(file, name) for name in names}
+    tell(f"columns {', '.join(names)}")
+    return Samples(rows_of(columns), lambda i: f"{file.table.place(i)}: row")
+
+
+def _check_label_is_unread(file: DataFile, columns: list[str]) -> None:
+    if file.label_name in columns:
+        raise ValueError(f"{file.label_name!r} is the label column, so the kernel may not read it")
 
 
 def check_columns_are_read(kernel: Kernel, names: Sequence[str] | None) -> None:
@@ -63,7 +91,7 @@ def check_columns_are_read(kernel: Kernel, names: Sequence[str] | None) -> None:
 def kind_held(file: DataFile, name: str) -> str:
     if name in COLUMN_KERNELS:
         return name
-    cells = file.column(name)
+    cells = file.cells(name, "columns")
     numbers = cells[0].values() if isinstance(cells[0], dict) else cells[0]
     is_vector = name.startswith("vector") or any(isinstance(each, float) for each in numbers or ())
     return "vector" if is_vector and isinstance(cells[0], dict | list) else kind_of(cells)
@@ -74,10 +102,15 @@ def on_its_columns(spec: Spec, file: DataFile) -> list[Kernel]:
     names, kind = list(map(canonical, file.sample_names())), kind_read(spec.kernel._reads)
     if spec.column:
         names = [canonical(spec.column)]
+    if spec.kernel._reads == "vector" and (numeric := _numeric_columns(file, names)):
+        # Columns of one number each are the parts of a vector.
+        return [spec.kernel.on(numeric)]
+    if len(names) > 1 and spec.kernel._reads == "number":
+        names = _numeric_columns(file, names) or ["number"]
     elif len(names) > 1:
         chosen = [name for name in names if file.options.columns and kind_held(file, name) == kind]
         names = chosen or [kind]
-    held = (file.column(name)[0] for name in names if name in file.names)
+    held = (file.cells(name, "columns")[0] for name in names if name in file.names)
     if isinstance(spec.kernel, DifferenceKernel) and not any(isinstance(c, list) for c in held):
         raise ValueError(f"--kernel {spec.text} reads two columns. Give --pair, and no column=")
     if missing := [name for name in names if name not in file.names]:
@@ -86,6 +119,10 @@ def on_its_columns(spec: Spec, file: DataFile) -> list[Kernel]:
             f"{', '.join(name for name in file.names if name != file.label_name)}"
         )
     return [spec.kernel.on(name) for name in names]
+
+
+def _numeric_columns(file: DataFile, names: list[str]) -> list[str]:
+    return [name for name in names if name in file.names and holds_numbers(file, name)]
 
 
 def _pair_kernels(specs: list[Spec], file: DataFile, pair: list[str]) -> list[Kernel]:

@@ -9,7 +9,7 @@ from .._learners.perceptron import KernelPerceptron
 from .._learners.regressor import KernelRegressor
 from .._learners.svm import KernelSVC
 from .._readers.datafile import DataFile
-from .kernels import is_semantic
+from .kernels import is_semantic, is_table
 from .targets import has_several
 
 _LEARNERS = {
@@ -23,14 +23,24 @@ _LEARNERS = {
 def learner_for(file: DataFile, arguments: Namespace) -> Any:
     """An unfitted learner, whose kernel is yet to be set."""
     is_multilabel = has_several(file.labels() or ())
-    needs_classifier = is_multilabel or arguments.pair or is_semantic(arguments)
+    needs_classifier = (
+        is_multilabel or arguments.pair or is_semantic(arguments) or is_table(arguments)
+    )
     name = arguments.learner or ("classifier" if needs_classifier else "svm")
     if is_multilabel and name in ("svm", "perceptron"):
         raise ValueError(
             f"{file.name} has several labels a sample, which --learner {name} cannot learn. Use "
             "--learner classifier"
         )
+    if is_table(arguments) and name in ("svm", "perceptron"):
+        raise ValueError("--kernel table is for --learner classifier or regressor")
     model = _LEARNERS[name](n_threads=arguments.threads)
+    if arguments.class_weight:
+        if "class_weight" not in model.get_params():
+            raise ValueError(
+                f"--class-weight is for --learner svm or classifier; drop it or --learner {name}"
+            )
+        model.set_params(class_weight=arguments.class_weight)
     if arguments.C is None:
         return model
     if name == "perceptron":

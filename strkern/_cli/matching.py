@@ -20,6 +20,7 @@ from .._search.matches import Matches
 from .._search.neighbors import KernelNeighbors
 from .._vectors.kernels import LinearKernel
 from . import tell
+from .cells import read_column
 from .inputs import id_cells
 from .kernels import check_columns_are_read, is_semantic, kind_held, on_its_columns, specs_of
 from .records import block_keys, field_names, joined_texts, open_records, select_fields, text_cells
@@ -150,9 +151,13 @@ def _mean(kernels: list[Kernel]) -> Kernel:
 def _samples(fields: DataFile, names: list[str], kernel: Kernel | str) -> Samples:
     """Return the samples as the kernel reads them, under its `names` for the columns."""
     place = fields.table.place
-    columns = [fields.column(name) for name in fields.names]
     if isinstance(kernel, str):
         return Samples(joined_texts(fields, " "), lambda i: f"{place(i)}: it")
+    kinds = kernel._columns or {}
+    columns = [
+        read_column(fields, source, kinds.get(name, kernel._reads))
+        for name, source in zip(names, fields.names, strict=True)
+    ]
     if kernel._columns is None:
         return Samples(columns[0], lambda i: f"{place(i)}: it")
     return Samples(rows_of(dict(zip(names, columns, strict=True))), lambda i: f"{place(i)}: row")

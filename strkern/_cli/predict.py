@@ -1,84 +1,146 @@
 """``strkern predict``, which imports neither scikit-learn nor SciPy for a compact model."""
 
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
-from itertools import compress
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from .._core.runtime.text import as_tsv_cell
+import numpy as np
+
+from .._core.runtime.text import as_tsv_cell, spell
+from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples
 from .._storage.files import is_compact
 from . import tell
-from .inputs import id_cells, open_file, samples_in
-from .models import open_model
+from .fitted import FittedModel
+from .inputs import id_cells, open_file
+from .outcome import Outcome, is_regressor, label_text, outcome_of
+
+_N_FEATURES = 3
+# An explanation ranks by size, so those for the label are sought among more.
+_N_CANDIDATES = 30
+
+
+class _Columns(NamedTuple):
+    """Some adjacent columns of the output."""
+
+    header: list[str]
+    rows: Iterable[Iterable[Any]]
 
 
 def predict(arguments: Namespace) -> None:
-    model = open_model(arguments.model)
-    columns: Mapping[Any, str] | None
-    if is_compact(model):
-        model = model._with_threads(arguments.threads)
-        columns = dict.fromkeys(model._columns, "text") or None
-        reads = "text"
-        description = model._describe()
+    fitted = FittedModel.open(arguments)
+    model = fitted.model
+    _check_options(model, arguments)
+    tell(fitted.description if is_compact(model) else f"kernel {fitted.description}")
+    file = open_file(arguments.file, arguments, fitted.names)
+    samples = fitted.samples(file)
+    outcome = outcome_of(model, samples)
+    is_kept = [True] * len(samples)
+    if arguments.min_score is not None:
+        is_kept = (outcome.scores.max(axis=1) >= arguments.min_score).tolist()
+
+    parts = [_Columns(["id"], zip(id_cells(file)))] if arguments.ids else []
+    if is_regressor(model):
+        parts.append(_Columns([], np.reshape(outcome.predicted, (len(samples), -1)).tolist()))
+    elif arguments.top:
+        parts.append(_top_columns(model, outcome, is_kept, arguments.top))
     else:
-        _check_predicts(model, arguments.model)
-        model.set_params(n_threads=arguments.threads)
-        columns = model.kernel_._columns
-        reads = model.kernel_._reads
-        description = f"kernel {model.kernel_._describe()}"
-    _check_table(model, arguments.model, arguments.scores, arguments.probabilities)
-    tell(description)
-    file = open_file(arguments.file, arguments, list(map(str, columns or ())))
-    samples = samples_in(file, columns, reads, arguments.pair)
-    rows = _rows(model, samples, arguments.scores, arguments.probabilities)
-    if arguments.ids:
-        ids = id_cells(file)
-        rows = ([own, *row] for own, row in zip(ids, rows, strict=True))
+        parts.append(_label_column(outcome, is_kept))
     if arguments.scores or arguments.probabilities:
-        print(*["id"] * arguments.ids, *_header(model, arguments.probabilities), sep="\t")
-    for row in rows:
-        print(*row, sep="\t")
+        parts.append(_class_columns(model, outcome, arguments.probabilities))
+    if arguments.explain:
+        parts.append(_feature_column(model, arguments.model, samples, outcome, is_kept))
+
+    if arguments.scores or arguments.probabilities or arguments.top:
+        print(*(name for part in parts for name in part.header), sep="\t")
+    for row in zip(*(part.rows for part in parts), strict=True):
+        print(*(cell for cells in row for cell in cells), sep="\t")
 
 
-def _check_predicts(model: Any, name: str) -> None:
-    if not hasattr(model, "predict") or not model._input.reads_samples:
-        raise ValueError(
-            f"{name} holds no classifier of samples, and no regressor. Use strkern train"
-        )
-
-
-def _is_regressor(model: Any) -> bool:
-    return not hasattr(model, "classes_")
-
-
-def _check_table(model: Any, name: str, scores: bool, probabilities: bool) -> None:
-    if _is_regressor(model) and (scores or probabilities):
-        raise ValueError(f"{name} holds a regressor. Drop --scores and --probabilities")
-    if probabilities and not hasattr(model, "predict_proba"):
+def _check_options(model: Any, arguments: Namespace) -> None:
+    name = arguments.model
+    if is_regressor(model):
+        for_classes = {
+            "--scores": arguments.scores,
+            "--probabilities": arguments.probabilities,
+            "--top": arguments.top,
+            "--min-score": arguments.min_score is not None,
+        }
+        if given := [flag for flag, is_given in for_classes.items() if is_given]:
+            raise ValueError(f"{name} holds a regressor. Drop {' and '.join(given)}")
+        if arguments.explain and len(model.intercept_) > 1:
+            raise ValueError(
+                f"{name} predicts several targets, and --explain takes one. In Python, use "
+                "explain(x, label=column)"
+            )
+    if arguments.probabilities and not hasattr(model, "predict_proba"):
         raise ValueError(f"{name} gives no probabilities. Train it with --learner classifier")
 
 
-def _header(model: Any, probabilities: bool) -> list[str]:
-    """Two exclusive classes have two probabilities, but one score."""
-    classes = [as_tsv_cell(str(label)) for label in model.classes_.tolist()]
-    return ["label", *(classes if probabilities else classes[-len(model.intercept_) :])]
-
-
-def _rows(model: Any, samples: Samples, scores: bool, probabilities: bool) -> Iterator[list[Any]]:
-    """Each sample's label and any numbers asked for; or its predicted targets."""
-    if _is_regressor(model):
-        return (row.tolist() for row in model.predict(samples).reshape(len(samples), -1))
-    classes = model._outputs
-    values = model.decision_function(samples).reshape(len(samples), classes.n_outputs)
-    if classes.form == "one":
-        labels = list(map(str, classes.predict(values).tolist()))
-    else:
-        names = list(map(str, classes.labels.tolist()))
-        labels = [",".join(compress(names, row)) for row in classes.probabilities(values) > 0.5]
+def _label_column(outcome: Outcome, is_kept: list[bool]) -> _Columns:
+    pairs = zip(outcome.predicted, is_kept, strict=True)
+    labels = [label_text(label) if kept else "" for label, kept in pairs]
     cells = {label: as_tsv_cell(label) for label in set(labels)}
-    shown = classes.probabilities(values) if probabilities else values
-    return (
-        [cells[label], *(row.tolist() if scores or probabilities else ())]
-        for label, row in zip(labels, shown, strict=True)
+    return _Columns(["label"], ([cells[label]] for label in labels))
+
+
+def _output_scores(model: Any, outcome: Outcome) -> Floats:
+    """Return the scores of `decision_function`, which has one for two exclusive classes."""
+    return outcome.scores[:, -model._outputs.n_outputs :]
+
+
+def _class_columns(model: Any, outcome: Outcome, as_probabilities: bool) -> _Columns:
+    values = _output_scores(model, outcome)
+    if as_probabilities:
+        values = model._outputs.probabilities(values)
+    header = list(map(as_tsv_cell, outcome.classes[-values.shape[1] :]))
+    return _Columns(header, (row.tolist() for row in values))
+
+
+def _top_columns(model: Any, outcome: Outcome, is_kept: list[bool], k: int) -> _Columns:
+    """Return the best `k` labels, each with its number. A rejected sample keeps the numbers."""
+    values = outcome.scores
+    measure = "score"
+    if hasattr(model, "predict_proba"):
+        values = model._outputs.probabilities(_output_scores(model, outcome))
+        measure = "probability"
+    # Probabilities rank as the scores do, but can round to ties.
+    best = np.argsort(-outcome.scores, axis=1, kind="stable")[:, :k]
+    classes = list(map(as_tsv_cell, outcome.classes))
+    ranks = range(1, best.shape[1] + 1)
+    rows = (
+        [cell for i in positions for cell in (classes[i] if kept else "", float(row[i]))]
+        for positions, row, kept in zip(best, values, is_kept, strict=True)
     )
+    return _Columns([f"{name}_{rank}" for rank in ranks for name in ("label", measure)], rows)
+
+
+def _feature_column(
+    model: Any, name: str, samples: Samples, outcome: Outcome, is_kept: list[bool]
+) -> _Columns:
+    """Return the features for each sample's best label. A sample with no label has none."""
+    if model.explain(samples.data[0], n=1).features is None:
+        raise ValueError(
+            f"{name} has no features that can be read, so drop --explain; or train it with a "
+            "kernel that has, such as the default, substring, spectrum or bag"
+        )
+    rows = (
+        [_features_for(model, sample) if kept and predicted != [] else ""]
+        for sample, predicted, kept in zip(samples.data, outcome.predicted, is_kept, strict=True)
+    )
+    return _Columns(["features"], rows)
+
+
+def _features_for(model: Any, sample: Any) -> str:
+    n = _N_CANDIDATES
+    while True:
+        features = model.explain(sample, n=n).features
+        # A word and the substring of its letters would read as one feature twice.
+        totals: dict[str, float] = defaultdict(float)
+        for feature, contribution in features:
+            totals[spell(feature)] += contribution
+        best = [text for text in sorted(totals, key=lambda t: -totals[t]) if totals[text] > 0]
+        if len(best) >= _N_FEATURES or len(features) < n:
+            return as_tsv_cell(" | ".join(best[:_N_FEATURES]))
+        n *= 10

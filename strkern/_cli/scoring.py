@@ -5,18 +5,28 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import is_regressor
 from sklearn.metrics import roc_auc_score
 
+from .._readers.datafile import DataFile
+from .outcome import Outcome
+from .rejection import Rejection, rejection_table
 from .targets import as_lists, has_several
 
 
-class Outcome(NamedTuple):
-    """One model's predictions. With two exclusive `classes`, `scores` favour the second."""
+class Trial(NamedTuple):
+    """Predictions for a file's `rows`, which `truth` and the pooled `outcomes` follow.
 
-    predicted: list[Any]
-    classes: tuple[str, ...] = ()
-    scores: Any = None
+    `columns` are the file's that were read. A stored model's `n_train` is unknown.
+    """
+
+    file: DataFile
+    columns: list[str]
+    rows: list[int]
+    truth: list[Any]
+    outcomes: list[Outcome]
+    n_train: int | None
+    method: str
+    kernel: str
 
 
 @dataclass
@@ -26,17 +36,7 @@ class Scores:
     summary: dict[str, float | None]
     by_class: dict[str, tuple[float, float, float, int]] = field(default_factory=dict)
     confusions: Counter[tuple[str, str]] = field(default_factory=Counter)
-
-
-def outcome_of(model: Any, samples: Any) -> Outcome:
-    if is_regressor(model):
-        return Outcome(model.predict(samples).tolist())
-    scores = model.decision_function(samples)
-    labels = model._outputs.predict(scores.reshape(len(scores), -1))
-    predicted = labels if isinstance(labels, list) else labels.tolist()
-    if scores.ndim > 1:
-        return Outcome(predicted)
-    return Outcome(predicted, tuple(model.classes_.tolist()), scores)
+    rejection: list[Rejection] = field(default_factory=list)
 
 
 def score(truth: list[Any], outcomes: list[Outcome]) -> Scores:
@@ -48,9 +48,13 @@ def score(truth: list[Any], outcomes: list[Outcome]) -> Scores:
     scores = _score_labels(as_lists(truth), as_lists(predicted), is_multilabel)
     if not is_multilabel:
         scores.confusions.update(zip(truth, predicted, strict=True))
-        classes = tuple(sorted(set(truth)))
-        if all(outcome.classes == classes for outcome in outcomes):
-            values = np.concatenate([outcome.scores for outcome in outcomes])
+        best_scores = np.concatenate([outcome.scores.max(axis=1) for outcome in outcomes])
+        is_right = [a == b for a, b in zip(truth, predicted, strict=True)]
+        scores.rejection = rejection_table(best_scores, is_right)
+        classes = outcomes[0].classes
+        has_both = len(classes) == 2 and set(classes) == set(truth)
+        if has_both and all(outcome.classes == classes for outcome in outcomes):
+            values = np.concatenate([outcome.scores[:, 1] for outcome in outcomes])
             scores.summary["auc"] = float(roc_auc_score([c == classes[1] for c in truth], values))
     return scores
 

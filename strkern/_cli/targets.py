@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 
 from .._core.runtime.text import is_number
 from .._readers.datafile import DataFile
-from .._readers.joined import JoinedFiles, are_splits
+from .._readers.joined import JoinedFiles, are_splits, has_numeric_labels, spelled_as
+from .._readers.labels import PREFIX
 from . import tell
+from .cells import value_finder
 
 # More samples than this, each alone in its class, must be labelled by a column of names.
 _MAX_LONE_CLASSES = 10
@@ -39,6 +41,31 @@ def labels_of(file: DataFile, as_fasttext: bool = False) -> list[Any]:
     else:
         hint = "Put the samples in a table with a column 'label'"
     raise ValueError(f"{file.name} has no labels. {hint}")
+
+
+def labels_as_known(file: DataFile, classes: list[Any]) -> list[Any]:
+    """Return a file's labels, spelled as a stored model's classes are printed."""
+    names = list(map(str, classes))
+    known = set(names)
+    find = value_finder(classes)
+
+    def respell(label: str) -> str:
+        # fastText's prefix is dropped only from files with several labels a sample.
+        for spelling in label, label.removeprefix(PREFIX), PREFIX + label:
+            if (name := str(find(spelling))) in known:
+                return name
+        return str(spelled_as([label], names)[0]) if has_numeric_labels(file) else label
+
+    labels = labels_of(file)
+    spellings = {label: respell(label) for label in classes_in(labels)}
+    if has_several(labels):
+        return [[spellings[label] for label in row] for row in labels]
+    return [spellings[label] for label in labels]
+
+
+def warn_of_new_labels(file: DataFile, labels: list[Any], known: set[str]) -> None:
+    if strange := sorted(classes_in(labels) - known):
+        tell(f"warning: {file.name} has labels that are not in training, such as {strange[0]!r}")
 
 
 def single_labels(file: DataFile, user: str, as_fasttext: bool = False) -> list[str]:

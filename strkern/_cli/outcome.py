@@ -1,0 +1,45 @@
+"""What a model says of some samples, with its classes as text. It needs NumPy alone."""
+
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.runtime.types import Floats
+
+
+class Outcome(NamedTuple):
+    """For each sample a label, a list of labels, or a regressor's targets.
+
+    `scores` has a column for each of `classes`. Of two exclusive classes, the first has the
+    negative of the second's score.
+    """
+
+    predicted: list[Any]
+    classes: tuple[str, ...] = ()
+    scores: Floats = np.empty((0, 0))
+
+
+def is_regressor(model: Any) -> bool:
+    """Return whether a fitted model predicts numbers. A compact one has no scikit-learn tags."""
+    return not hasattr(model, "classes_")
+
+
+def outcome_of(model: Any, samples: Any) -> Outcome:
+    if is_regressor(model):
+        targets = model.predict(samples).reshape(len(samples), -1)
+        return Outcome((targets[:, 0] if targets.shape[1] == 1 else targets).tolist())
+    outputs = model._outputs
+    classes = tuple(map(str, outputs.labels.tolist()))
+    scores = model.decision_function(samples).reshape(len(samples), outputs.n_outputs)
+    if outputs.form != "one":
+        chosen = outputs.probabilities(scores) > 0.5
+        return Outcome([list(compress(classes, row)) for row in chosen], classes, scores)
+    if outputs.n_outputs < len(classes):
+        scores = np.hstack([-scores, scores])
+    return Outcome([classes[best] for best in scores.argmax(axis=1)], classes, scores)
+
+
+def label_text(label: Any) -> str:
+    """Return a label as text, or several joined with commas."""
+    return ",".join(label) if isinstance(label, list) else str(label)

@@ -135,7 +135,10 @@ def _feature_column(
 def _features_for(model: Any, sample: Any) -> str:
     n = _N_CANDIDATES
     while True:
-        features = model.explain(sample, n=n).features
+        if is_compact(model):
+            features = model.explain(sample, n=n).features
+        else:
+            features = model._split_score(model._input.one(sample), None, n).features
         # A word and the substring of its letters would read as one feature twice.
         totals: dict[str, float] = defaultdict(float)
         for feature, contribution in features:

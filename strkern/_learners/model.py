@@ -1,6 +1,7 @@
 """A fitted model, f(z) = Σᵢ αᵢ k(xᵢ, z) + b for each output, whatever the outputs stand for."""
 
 import warnings
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -172,28 +173,35 @@ class KernelModel(KernelEstimator):
             The most examples, and the most features, to list.
         """
         sample = self._input.one(x)
+        why = self._split_score(sample, label, n)
+        output_signs = self._outputs.signs(why.label)
+        with open_job(self.n_threads, False) as job:
+            row = self._expansion(job).kernel_row(sample, int(np.abs(output_signs).argmax()), job)
+        # Adding zero turns -0.0 into 0.0.
+        votes = output_signs @ self.dual_coef_ * row + 0.0
+        best = np.argsort(-np.abs(votes), kind="stable")[:n]
+        examples = list(zip(self.support_[best].tolist(), votes[best].tolist(), strict=True))
+        texts = tuple(map(self._input.start_of, best.tolist()))
+        return replace(why, examples=examples, _example_texts=texts)
+
+    def _split_score(self, sample: Samples, label: Any, n: int) -> Explanation:
+        """Return the explanation without its examples, which cost a pass over the support."""
         n = check_whole("n", n, 0)
         scores = self._scores(sample)
         label = self._outputs.to_explain(label, scores)
         output_signs = self._outputs.signs(label)
-        score = float(scores[0] @ output_signs)
         features = parts = None
         views: list[Any] = []
-        with open_job(self.n_threads, False) as job:
-            row = self._expansion(job).kernel_row(sample, int(np.abs(output_signs).argmax()), job)
-            # Adding zero turns -0.0 into 0.0.
-            votes = output_signs @ self.dual_coef_ * row + 0.0
-            if self._input.kernel()._has_parts:
+        if self._input.kernel()._has_parts:
+            with open_job(self.n_threads, False) as job:
                 expansion = self._expansion(job, to_explain=True)
                 search = cache(lambda length: expansion.evidence(sample, output_signs, length, job))
                 try:
                     parts, views = gather_parts(search(n))
                 except TooLargeToSplitError as error:
-                    warnings.warn(f"The explanation has no parts: {error}", stacklevel=2)
+                    warnings.warn(f"The explanation has no parts: {error}", stacklevel=3)
                 if self._input.kernel()._is_readable:
                     features = largest(gather_features(search, n), n)
-        best = np.argsort(-np.abs(votes), kind="stable")[:n]
-        examples = list(zip(self.support_[best].tolist(), votes[best].tolist(), strict=True))
+        score = float(scores[0] @ output_signs)
         intercept = float(self.intercept_ @ output_signs + 0)
-        texts = tuple(map(self._input.start_of, best.tolist()))
-        return Explanation(label, score, intercept, examples, features, parts, views, texts)
+        return Explanation(label, score, intercept, [], features, parts, views)

@@ -154,7 +154,7 @@ def _default_kernels(file: DataFile, defaults: Defaults) -> list[Kernel]:
     if not names:
         raise ValueError(
             f"{file.name} has no column 'text' or 'tree'. Choose with --columns, and if need be "
-            f"--label-column, from: {', '.join(file.names)}"
+            f"--label-column, from: {', '.join(file.names)}. Or read them all with --kernel table"
         )
     return [defaults.get(kind_held(file, name), LinearKernel)().on(name) for name in names]
 

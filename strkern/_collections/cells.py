@@ -1,5 +1,6 @@
 """Kernels over one cell of a table: a category, or a number."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from .._core.gram.matrix import Matrix
 from .._core.gram.vectors import sparse_matrix
 from .._core.runtime.job import Job
 from .._core.runtime.public import public
+from .._core.runtime.text import is_number
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.categories import categories_of
 from .._core.samples.containers import Corpus, Samples
@@ -32,11 +34,34 @@ class CategorySpace(_CellSpace):
         return _one_each(categories, {}, self.numbers)
 
     def occurrences(self, samples: Samples, job: Job) -> Occurrences:
-        return _one_each(categories_of(samples), self.numbers, {})
+        unseen: dict[Any, int] = {}
+        occurrences = _one_each(categories_of(samples), self.numbers, unseen)
+        for category in unseen:
+            if (known := _as_other_type(category)) is not None and known in self.numbers:
+                warnings.warn(
+                    f"The category {category!r} is unseen, but {known!r} was seen. Give the column "
+                    "the type that it had in training",
+                    stacklevel=2,
+                )
+                break
+        return occurrences
 
     def spell(self, features: Integers, job: Job) -> list[Any]:
-        categories = [_MISSING if category is None else category for category in self.numbers]
-        return [categories[feature] for feature in features.tolist()]
+        categories = list(self.numbers)
+        return [_as_feature(categories[feature]) for feature in features.tolist()]
+
+
+def _as_feature(category: Any) -> Any:
+    if isinstance(category, bool):
+        return Predicate(f"is {category}")
+    return _MISSING if category is None else category
+
+
+def _as_other_type(category: Any) -> str | float | None:
+    """Return a number as text, or the number that a text spells."""
+    if isinstance(category, str):
+        return float(category) if is_number(category) else None
+    return f"{category:.15g}" if isinstance(category, float) else str(category)
 
 
 def _one_each(categories: list[Any], known: dict[Any, int], new: dict[Any, int]) -> Occurrences:
@@ -113,8 +138,8 @@ class NumberKernel(CountedKernel):
     """The cosine of two numbers' shares of the knots.
 
     A number is split between the two knots around it, in proportion to its nearness. Beyond the
-    ends it counts as the end. All missing values share one feature. A date counts as its year, with
-    a fraction.
+    ends it counts as the end. All missing values share one feature. A date counts in years, a
+    duration in days, and a time in hours.
 
     Parameters
     ----------

@@ -111,7 +111,8 @@ def _default_kernel(samples: Samples, defaults: Defaults) -> Kernel:
     raise ValueError(
         f"There is no default kernel for samples like {describe(objects[0])}. Pass one: "
         "kernel=SubstringKernel() for lists of tokens, BagKernel() for sets, LinearKernel() for "
-        "vectors, WeisfeilerLehmanKernel() for graphs, or any kernel .on(0) for tuples"
+        "vectors, NumberKernel(knots) for numbers, WeisfeilerLehmanKernel() for graphs, "
+        "or any kernel .on(0) for tuples"
     )
 
 

@@ -7,7 +7,7 @@ names its kind. Only the kinds here can be read, so a file cannot make `load` ca
 import base64
 import os
 from collections.abc import Callable, Mapping, Set
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from importlib import import_module
 from typing import Any
@@ -16,6 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from .._core.kernel import Kernel
+from .._core.samples.categories import is_known_by_its_text
 from .._core.samples.containers import (
     column_position,
     describe,
@@ -134,6 +135,12 @@ class Encoder:
     def encode_unknown(self, value: Any) -> Any:
         if isinstance(value, os.PathLike):
             return os.fspath(value)
+        if is_known_by_its_text(value):
+            return str(value)
+        if isinstance(value, timedelta):
+            return {"timedelta": [value.days, value.seconds, value.microseconds]}
+        if isinstance(value, time):
+            return {"time": value.isoformat()}
         if isinstance(value, Decimal):
             return {"decimal": str(value)}
         if isinstance(value, date):
@@ -268,6 +275,8 @@ _MAKERS: dict[str, Callable[[Any], Any]] = {
     "bytes": base64.b64decode,
     "date": date.fromisoformat,
     "datetime": datetime.fromisoformat,
+    "time": time.fromisoformat,
+    "timedelta": lambda content: timedelta(*content),
     "decimal": Decimal,
     "tuple": tuple,
     "record": lambda content: _record(*content),

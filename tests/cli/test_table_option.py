@@ -120,3 +120,17 @@ def test_dedupe_reads_numbers(command):
     # The knot 0 is in one row of two, so the search gives it a higher IDF weight.
     cosine = 1 / np.hypot(1, 1 + np.log(3 / 2))
     assert out.splitlines()[2] == f"b\ta\t{cosine:.6g}\t10"
+
+
+def test_dates_codes_and_truth_values_in_any_spelling(command):
+    rows = [f"{'ab'[i % 2]},2024-01-{i + 1:02},0123{i % 3},{i % 2 == 1}" for i in range(20)]
+    Path("b.csv").write_text("\n".join(["label,day,zip,vip", *rows]))
+    Path("c.csv").write_text(Path("b.csv").read_text().lower())
+    command("train b.csv --kernel table -o m")
+    assert sk.load("m").kernel_._columns == {"day": "number", "zip": "category", "vip": "category"}
+    assert command("predict m c.csv --scores").out == command("predict m b.csv --scores").out
+
+
+def test_decimal_commas_get_a_warning(command):
+    Path("b.csv").write_text("label;price\na;1,5\nb;2,25\n")
+    assert "'price' is '1,5', so" in command("train b.csv --kernel table -o m").err

@@ -4,6 +4,7 @@ import io
 import pickle
 import zipfile
 from collections import namedtuple
+from datetime import time
 
 import numpy as np
 import pandas as pd
@@ -96,6 +97,10 @@ def test_a_released_model_gives_what_it_gave():
         ([None, None], "category"),
         ([1, "a"], "category"),
         (pd.Categorical([1, 2]), "category"),
+        (pd.cut([1, 9], 2), "category"),
+        (pd.period_range("2020-01", periods=2, freq="M"), "category"),
+        (pd.to_timedelta([1, 2], unit="D"), "number"),
+        ([time(9, 30), time(17)], "number"),
         ([7, 7], "number"),
         ([np.inf, -np.inf], "number"),
         (pd.to_datetime(["2020-01-01", "2021-06-01", None, None]), "number"),
@@ -103,9 +108,9 @@ def test_a_released_model_gives_what_it_gave():
 )
 def test_the_kind_of_a_column(cells, kind):
     X = pd.DataFrame({"column": cells})
-    model = sk.load(saved(sk.KernelClassifier("table").fit(X, y[: len(X)])))
+    model = sk.KernelClassifier("table").fit(X, y[: len(X)])
     assert model.kernel_._columns == {"column": kind}
-    assert len(model.predict(X)) == len(X)
+    np.testing.assert_allclose(sk.load(saved(model)).predict_proba(X), model.predict_proba(X))
 
 
 def test_a_regressor_learns_a_curve_from_an_array():
@@ -126,6 +131,12 @@ def test_mistakes_are_named(model):
         sk.KernelClassifier("table").fit([{"n": n} for n in [*range(40), "n/a"]], y[:41])
     with pytest.raises(ValueError, match=r"X\[0\] has the fields \['Colour'\]"):
         model.predict([{"Colour": "red"}])
+    with pytest.raises(ValueError, match="Rename them"):
+        model.predict([{"colour": "red", "Price": 3}])
+    with pytest.warns(UserWarning, match="category 101 is unseen, but '101' was seen"):
+        sk.KernelClassifier("table").fit([{"zip": "101"}, {"zip": "7"}], [0, 1]).predict(
+            [{"zip": 101}]
+        )
     with pytest.raises(ValueError, match="no column 'price'"):
         model.predict(pd.DataFrame(ROWS).drop(columns="price"))
     with pytest.raises(ValueError, match="is for KernelClassifier and KernelRegressor"):
@@ -209,3 +220,10 @@ def test_examples_are_shown_by_the_start_of_their_text():
     why = sk.KernelClassifier().fit(texts, [1, 0]).explain("win")
     assert "#0 <b>win</b>\\x1b a prize " + "x" * 39 + "…\n" in repr(why)
     assert "#0 &lt;b&gt;win" in why._repr_html_()
+
+
+def test_a_model_of_an_array_reads_a_table_by_position():
+    X = pd.DataFrame(ROWS)[["note", "flag", "price"]]
+    model = sk.KernelClassifier("table").fit(X.to_numpy(), y)
+    assert np.array_equal(model.decision_function(X), model.decision_function(X.to_numpy()))
+    assert "1 is True" in dict(model.explain(("", True, 0), n=9).features)

@@ -9,6 +9,11 @@ import numpy as np
 from .containers import Samples, describe, is_frame, is_missing
 
 
+def is_known_by_its_text(value: Any) -> bool:
+    """Return whether it is a UUID, or a pandas interval or period. A model stores those as text."""
+    return type(value).__name__ in ("Interval", "Period", "UUID")
+
+
 def categories_of(samples: Samples) -> list[Hashable]:
     """Return values that are equal if the samples are. A row is a tuple, and missing is None."""
     data = samples.data
@@ -26,6 +31,8 @@ def _category(value: Any, samples: Samples, index: int) -> Hashable:
         )
     if isinstance(value, np.generic):
         value = (value.astype("M8[us]") if isinstance(value, np.datetime64) else value).item()
+    if is_known_by_its_text(value):
+        return str(value)
     if type(value) is date:
         return datetime(value.year, value.month, value.day)
     return None if is_missing(value) else value

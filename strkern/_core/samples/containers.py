@@ -208,8 +208,8 @@ def _as_rows(X: Any, argument: str) -> Any:
     if hasattr(X, "__array__") and (X := np.asarray(X)).ndim > 0:
         if X.dtype.names:
             return [dict(zip(X.dtype.names, row, strict=True)) for row in X.tolist()]
-        # In nanoseconds, dates would become plain numbers.
-        X = X.astype("M8[us]") if X.dtype.kind == "M" else X
+        # In nanoseconds, dates and durations would become plain numbers.
+        X = X.astype(f"{X.dtype.kind}8[us]") if X.dtype.kind in "mM" else X
         return X.tolist() if X.ndim == 1 else X
     if not isinstance(X, Iterable) or isinstance(X, np.ndarray):
         raise TypeError(f"{argument} is {describe(X)}; expected a list of samples")

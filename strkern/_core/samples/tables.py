@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .containers import Samples, is_frame, is_missing, is_nltk_tree
+from .containers import Samples, column_position, is_frame, is_missing, is_nltk_tree
 
 
 def column_names(samples: Samples) -> list[Any]:
@@ -41,7 +41,7 @@ def fill_missing(samples: Samples, fill_values: dict[Any, Any]) -> Samples:
     """Return the rows with these columns' fill values in their missing cells."""
     data = samples.data
     if isinstance(data, list):
-        _require_a_known_field(samples, fill_values)
+        _refuse_misnamed_fields(samples, fill_values)
     columns = {
         name: [value if is_missing(cell) else cell for cell in column_with_gaps(samples, name).data]
         for name, value in fill_values.items()
@@ -50,16 +50,22 @@ def fill_missing(samples: Samples, fill_values: dict[Any, Any]) -> Samples:
     if is_frame(data):
         table = data.copy(deep=False)
         for name, cells in columns.items():
-            if data[name].isna().any():
-                table[name] = np.fromiter(cells, object, len(cells))
+            position = column_position(list(data.columns), name)
+            if data.iloc[:, position].isna().any():
+                table.isetitem(position, np.fromiter(cells, object, len(cells)))
         return Samples(table, samples.name)
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return Samples(rows, samples.name)
 
 
-def _require_a_known_field(samples: Samples, names: Mapping[Any, Any]) -> None:
+def _refuse_misnamed_fields(samples: Samples, names: Mapping[Any, Any]) -> None:
+    """A dict may lack a field, but not all, and not one that it has in another case."""
+    by_lower_case = {name.strip().lower(): name for name in names if isinstance(name, str)}
     for index, row in enumerate(samples.data):
-        if _is_mapping(row) and row and names.keys().isdisjoint(row):
+        if not _is_mapping(row) or not (others := row.keys() - names.keys()):
+            continue
+        meant = {by_lower_case.get(str(field).strip().lower()) for field in others} - {None}
+        if len(others) == len(row) or meant - row.keys():
             raise ValueError(
                 f"{samples.name(index)} has the fields {list(row)}, and the model reads "
                 f"{list(names)}. Rename them"

@@ -20,8 +20,8 @@ from .._learners.solvers.choice import SMALL
 from .._learners.svm import KernelSVC
 from .._learners.weighted_model import WeightedModel
 from .._readers.datafile import DataFile
-from .._readers.joined import has_numeric_labels, spelled_as
-from .._readers.labels import unify_spellings
+from .._readers.joined import check_agreement, has_numeric_labels
+from .._readers.labels import spelled_as
 from .._storage.files import is_compact, save
 from . import tell
 from .errors import write_errors
@@ -130,11 +130,9 @@ def _targets(model: Any, training: DataFile, test: DataFile) -> tuple[list[Any],
         return numbers_of(training), numbers_of(test)
     as_fasttext = training.has_fasttext_lists or test.has_fasttext_lists
     y = classes_of(training, as_fasttext)
-    truth = unify_spellings(labels_of(test, as_fasttext), y)
-    if has_numeric_labels(training) or has_numeric_labels(test):
-        known = classes_in(y)
-        pairs = zip(truth, spelled_as(truth, y), strict=True)
-        truth = [own if isinstance(own, list) or own in known else new for own, new in pairs]
+    check_agreement(training, test)
+    are_numbers = has_numeric_labels(training) or has_numeric_labels(test)
+    truth = spelled_as(labels_of(test, as_fasttext), classes_in(y), are_numbers)
     warn_of_new_labels(test, truth, classes_in(y))
     return y, truth
 

@@ -16,14 +16,18 @@ from .models import check_is_no_model
 
 
 def open_file(
-    path: str, arguments: Namespace, expected: Sequence[str] = (), expects_labels: bool = True
+    path: str,
+    arguments: Namespace,
+    expected: Sequence[str] = (),
+    expects_labels: bool = True,
+    is_part: bool = False,
 ) -> DataFile:
     check_is_no_model(path)
     names = "format", "label_column", "columns", "delimiter", "header", "encoding"
     given = {name: getattr(arguments, name) for name in (*names, "label_separator")}
     given["columns"] = arguments.pair or arguments.columns
     options = Options(**given, expected=expected, as_flags=True, expects_labels=expects_labels)
-    file = DataFile.open(path, options)
+    file = DataFile.open(path, options, is_part)
     for name in arguments.pair or ():
         file.column(name, "pair")
     found = f"{file.name}: {counted(len(file.table), 'sample')}, {file.format}, {file.encoding}"
@@ -37,7 +41,8 @@ def open_file(
 def open_files(
     paths: Sequence[str], arguments: Namespace, expected: Sequence[str], names_are_classes: bool
 ) -> DataFile:
-    joined = join([open_file(path, arguments, expected) for path in paths], names_are_classes)
+    files = [open_file(path, arguments, expected, is_part=len(paths) > 1) for path in paths]
+    joined = join(files, names_are_classes)
     if isinstance(joined, JoinedFiles):
         for file, name in zip(joined.files, joined.classes, strict=True):
             if name is not None:

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from .._core.runtime.text import is_number
 from .._readers.datafile import DataFile
-from .._readers.joined import JoinedFiles, are_splits, has_numeric_labels, spelled_as
-from .._readers.labels import PREFIX
+from .._readers.joined import JoinedFiles, are_splits, has_numeric_labels
+from .._readers.labels import PREFIX, spelled_as
+from .._readers.labels import classes_in as classes_in
 from . import tell
 from .cells import value_finder
 
@@ -24,10 +25,6 @@ def has_several(labels: Any) -> bool:
 
 def as_lists(labels: Any) -> list[list[str]]:
     return [row if isinstance(row, list) else [row] for row in labels]
-
-
-def classes_in(labels: Any) -> set[str]:
-    return {label for row in as_lists(labels) for label in row}
 
 
 def labels_of(file: DataFile, as_fasttext: bool = False) -> list[Any]:
@@ -45,8 +42,7 @@ def labels_of(file: DataFile, as_fasttext: bool = False) -> list[Any]:
 
 def labels_as_known(file: DataFile, classes: list[Any]) -> list[Any]:
     """Return a file's labels, spelled as a stored model's classes are printed."""
-    names = list(map(str, classes))
-    known = set(names)
+    known = set(map(str, classes))
     find = value_finder(classes)
 
     def respell(label: str) -> str:
@@ -54,13 +50,15 @@ def labels_as_known(file: DataFile, classes: list[Any]) -> list[Any]:
         for spelling in label, label.removeprefix(PREFIX), PREFIX + label:
             if (name := str(find(spelling))) in known:
                 return name
-        return str(spelled_as([label], names)[0]) if has_numeric_labels(file) else label
+        return label
 
     labels = labels_of(file)
     spellings = {label: respell(label) for label in classes_in(labels)}
     if has_several(labels):
-        return [[spellings[label] for label in row] for row in labels]
-    return [spellings[label] for label in labels]
+        labels = [[spellings[label] for label in row] for row in labels]
+    else:
+        labels = [spellings[label] for label in labels]
+    return spelled_as(labels, known, has_numeric_labels(file))
 
 
 def warn_of_new_labels(file: DataFile, labels: list[Any], known: set[str]) -> None:

@@ -1,49 +1,20 @@
-"""What the formats that are not text share: their bytes, their limits and their cells."""
+"""What the formats that are not text share: their limits, their errors and their cells."""
 
-import gzip
-import io
 import json
-import sys
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import Any
 
-from .source import check_size
 from .table import Options
 
 
-def load_bytes(path: str, options: Options) -> tuple[str, io.BytesIO]:
-    """The file's name for messages, and its bytes after any gzip."""
-    if path == "-" and options.as_flags and sys.stdin is not None:
-        name, data = "standard input", _copy("standard input", sys.stdin.buffer)
-    else:
-        with open(path, "rb") as file:
-            name, data = path, _copy(path, file)
-    if bytes(data.getbuffer()[:2]) != b"\x1f\x8b":
-        return name, data
-    try:
-        return name, _copy(name, gzip.GzipFile(fileobj=data))
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"{name} is a truncated or damaged gzip file: {error}") from None
-
-
-def _copy(name: str, stream: BinaryIO | gzip.GzipFile) -> io.BytesIO:
-    data = io.BytesIO()
-    while chunk := stream.read(1 << 20):
-        data.write(chunk)
-        check_size(name, data.tell())
-    data.seek(0)
-    return data
-
-
-class LimitError(ValueError):
-    """A sound file that is too large."""
+class RefusalError(ValueError):
+    """A file that is not damaged, but cannot be read."""
 
 
 def check_limit(name: str, count: int, limit: int, unit: str) -> None:
     if count > limit:
-        raise LimitError(
+        raise RefusalError(
             f"{name} holds more than the limit of {limit:,} {unit}, counted after decompression. "
             "Split it"
         )
@@ -54,7 +25,7 @@ def parsing(name: str, kind: str, options: Options) -> Iterator[None]:
     """Turn a library's many kinds of exception into ones that name the file and the remedy."""
     try:
         yield
-    except (LimitError, MemoryError):
+    except (RefusalError, MemoryError):
         raise
     except ImportError as error:
         raise ImportError(

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,7 @@ from typing import Any, Self
 from .._core.runtime.parameters import check_choice, check_flag
 from .folders import read_folders
 from .formats import BINARY_READERS, READERS, find_format, format_by_name
-from .labels import Labels, has_fasttext_lists, read_labels
+from .labels import Labels, has_fasttext_lists, read_labels, unify_spellings
 from .source import Source
 from .table import Options, Table, canonical, parse_trees
 
@@ -27,7 +26,8 @@ class DataFile:
     options: Options
 
     @classmethod
-    def open(cls, path: str, options: Options) -> Self:
+    def open(cls, path: str, options: Options, is_part: bool = False) -> Self:
+        """`is_part` allows a Parquet file with no rows, as Spark writes among a table's parts."""
         _check_options(options)
         if options.format == "folders" or (options.format is None and os.path.isdir(path)):
             table, encoding = read_folders(path, options)
@@ -36,10 +36,7 @@ class DataFile:
             name, table = BINARY_READERS[kind](path, options)
             file = cls(name, kind, "utf-8", table, options)
         else:
-            if path == "-" and options.as_flags and sys.stdin is not None:
-                source = Source.of_stream("standard input", sys.stdin.buffer, options)
-            else:
-                source = Source.of_path(path, options)
+            source = Source.of_path(path, options)
             kind = options.format or find_format(source, options)
             try:
                 table = READERS[kind](source, options)
@@ -47,7 +44,7 @@ class DataFile:
                 hint = "" if options.format else f" (read as {kind}; see {options.spell('format')})"
                 raise ValueError(f"{error}{hint}") from None
             file = cls(source.name, kind, source.encoding, table, options)
-        if len(file.table) == 0:
+        if len(file.table) == 0 and not (is_part and file.format == "parquet"):
             raise ValueError(f"{file.name} has no samples, read as {file.format}")
         return file
 
@@ -111,7 +108,9 @@ class DataFile:
         `as_fasttext` drops the prefix ``__label__`` even if no line has several.
         """
         cells, is_fasttext = self._label_cells(), as_fasttext or self.has_fasttext_lists
-        return read_labels(cells, self.options.label_separator, is_fasttext, self.table.place)
+        labels = read_labels(cells, self.options, is_fasttext, self.table.place)
+        # Where cells have types, 1 and 1.0 are one value. Elsewhere they are what someone wrote.
+        return labels and unify_spellings(labels, by_value=self.format in ("json", "jsonl", "xlsx"))
 
     def ids(self) -> list[str] | None:
         """The column "id", or FASTA's headers. A missing id is empty."""

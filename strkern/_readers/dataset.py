@@ -11,7 +11,7 @@ from .._core.runtime.public import public
 from .._core.runtime.types import PathLike
 from .datafile import DataFile
 from .joined import JoinedFiles, are_splits, join
-from .labels import Labels
+from .labels import Labels, classes_in
 from .table import Options
 
 
@@ -48,9 +48,7 @@ class Dataset:
         return len(next(iter(self.columns.values())))
 
     def __repr__(self) -> str:
-        rows: Sequence[Any] = () if self.y is None else self.y
-        classes = {c for row in rows for c in (row if isinstance(row, list) else [row])}
-        labels = "no labels" if self.y is None else f"{len(classes):,} classes"
+        labels = "no labels" if self.y is None else f"{len(classes_in(self.y)):,} classes"
         return f"<Dataset of {len(self):,} samples, columns {list(self.columns)}, {labels}>"
 
 
@@ -75,7 +73,7 @@ def read(
     ----------
     path : str or path, or a list of them
         Several files are joined. A FASTA file or a file without labels then takes its name, up to
-        the first dot, as its class.
+        the first dot, as its class; the latter with a warning if another file has labels.
     format : str, optional
         "csv", "tsv", "label" (a label, a space, the text), "lines", "jsonl", "json",
         "parquet", "xlsx", "fasta", "conllu", "trees", "svmlight-tk" or "folders". By default the
@@ -104,7 +102,7 @@ def read(
     paths = [path] if isinstance(path, str | bytes | os.PathLike) else list(path)
     if not paths:
         raise ValueError("The list of paths is empty; name at least one file")
-    files = [DataFile.open(os.fsdecode(each), options) for each in paths]
+    files = [DataFile.open(os.fsdecode(each), options, len(paths) > 1) for each in paths]
     for file in files:
         for note in file.table.notes if file.format == "folders" else ():
             warnings.warn(f"{file.name}: {note}", UserWarning, stacklevel=2)

@@ -6,6 +6,7 @@ from itertools import islice, pairwise
 
 from .._core.runtime.text import counted
 from .headers import LEADING_ROWS, MAX_TITLE_LINES, Rows, tabulate
+from .labels import FASTTEXT_LABEL
 from .source import MAX_BYTES, Source
 from .table import Options, Table, canonical
 
@@ -76,6 +77,7 @@ def header_line(source: Source, options: Options) -> str | None:
         return len({canonical(cell.strip(' "')) for cell in cells} & options.header_names)
 
     lines = [line for _, line in islice(source.filled_lines(), LEADING_ROWS)]
+    lines = ["" if FASTTEXT_LABEL.search(line) else line for line in lines]
     # Only a title stands above a header. Further down, one name is more likely a word of a text.
     top, rest = lines[: MAX_TITLE_LINES + 1], lines[MAX_TITLE_LINES + 1 :]
     found = [line for line in top if n_names(line)] + [line for line in rest if n_names(line) > 1]

@@ -18,6 +18,8 @@ def read_fasta(source: Source, options: Options) -> Table:
             raise source.error(number, 'expected a header that starts with ">"')
         elif ">" in line:
             raise source.error(number, 'a header\'s ">" must start a line. Add a line break')
+        elif "\x1b" in line:
+            raise source.error(number, "a sequence has a control character. Delete it")
         else:
             pieces[-1] += line.upper().split()
     return Table.fixed(source.places(numbers), labels, text=list(map("".join, pieces)))

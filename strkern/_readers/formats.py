@@ -9,10 +9,10 @@ from .conll import read_conllu
 from .delimited import header_line, read_csv, read_tsv
 from .fasta import read_fasta
 from .jsonl import read_json, read_jsonl
-from .labels import are_mostly_marked
+from .labels import PREFIX, are_mostly_marked
 from .lines import read_labelled_lines, read_lines
 from .parquet import read_parquet
-from .source import Source
+from .source import COLOUR, Source
 from .svmlight import looks_like_svmlight, read_svmlight
 from .table import Options, Table
 from .treebank import read_trees, split_trees
@@ -56,7 +56,10 @@ _FOREIGN = {
     "RTF": (r"\{\\rtf", "plain text"),
 }
 _LEADING_COMMENTS = r"(?:\s++|[%#].*+)*+"
-_COMMENTS = "#", ";", "!", "*x*"
+_COMMENTS = "#", ";", "!", "*x*", "//"
+_FENCED = re.compile(r"(?:.*:\n)?\s*(?P<fence>```)\w*\n")
+_JOINED_LABEL = re.compile(rf"{PREFIX}[^\s,;|]*+([,;|])|([,;|]){PREFIX}")
+_MARKED_ROW = re.compile(rf"(?:{PREFIX}\S++ *+)*+\t(?!.*{PREFIX})[^\t]*")
 _MARKUP_WITHIN = 100_000
 _RESIDUES = re.compile(r"([A-Za-z]{10} )*[A-Za-z*.-]+")
 # First words that no sentence starts with, and those that few do.
@@ -81,15 +84,44 @@ def find_format(source: Source, options: Options) -> str:
     if options.delimiter is not None:
         return "tsv" if options.delimiter == "\t" else "csv"
     _refuse_foreign(source, options)
+    kind = _guess_format(source, options)
+    as_text = f"to take each line as text, set {options.spell('format', 'lines')}"
+    start = source.text[:_MARKUP_WITHIN]
+    if (fence := _FENCED.match(start)) and source.text.count("\n```", fence.end() - 1) == 1:
+        raise source.error(start.count("\n", 0, fence.start("fence")) + 1, as_text)
+    if kind == "lines" and (code := COLOUR.search(start)):
+        plain = Source(source.name, COLOUR.sub("", start), source.encoding)
+        if _guess_format(plain, options) != "lines":
+            raise source.error(start.count("\n", 0, code.start()) + 1, as_text)
+    return kind
+
+
+def _guess_format(source: Source, options: Options) -> str:
     named = format_by_name(source.name)
     if named == "json" and not re.match(r"\s*\[", source.text):
         return "jsonl"
-    if named and named != "tsv":
+    if named not in (None, "csv", "tsv"):
         return named
     header = header_line(source, options) or ""
     if named == "tsv" and "\t" not in header and re.search("[,;]", header):
         return "csv"
-    return named or format_by_content(source, header, options.expects_labels)
+    kind = named or format_by_content(source, header, options.expects_labels)
+    lines = [line for _, line in islice(source.filled_lines(), 200)]
+    is_by_number = options.header is False and (options.label_column or options.columns)
+    if header or is_by_number or kind not in ("csv", "tsv", "label", "lines"):
+        return kind
+    joined = list(filter(None, map(_JOINED_LABEL.search, lines)))
+    if not named and not options.label_separator and 2 * len(joined) > len(lines) and kind != "tsv":
+        mark = joined[0][1] or joined[0][2]
+        raise ValueError(
+            f"{source.name}: {mark!r} joins fastText's labels to the next word. Put a space in its "
+            f"place; for a table, set {options.spell('delimiter', mark)}; or, if it is part of the "
+            f"labels, set {options.spell('format', 'label')}"
+        )
+    # fastText's marks outrank the guess of a table, and a table's name if the rows belie it.
+    is_table = named == "csv" and any(re.search("[,;|\t]", line) for line in lines[:1])
+    is_table |= named == "tsv" and all(map(_MARKED_ROW.fullmatch, lines))
+    return "label" if are_mostly_marked(lines) and not is_table else kind
 
 
 def format_by_content(source: Source, header: str, expects_labels: bool = True) -> str:

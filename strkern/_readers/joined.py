@@ -4,15 +4,12 @@ import os
 import warnings
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from decimal import Decimal, InvalidOperation
 from functools import partial
 from itertools import accumulate
 from typing import Any
 
-from .._core.runtime.text import is_number
 from .datafile import DataFile
-from .labels import Labels, unify_spellings
+from .labels import Labels, classes_in, spelled_as
 from .lazy import LazyColumns
 from .table import Table
 
@@ -21,9 +18,44 @@ _SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "valid
 
 def join(files: Sequence[DataFile], names_are_classes: bool) -> DataFile:
     """With `names_are_classes`, a FASTA file or one without labels is a class, named after it."""
+    if not any(len(file.table) for file in files):
+        raise ValueError(f"{files[0].name} has no samples, and nor have the other files")
+    files = [file for file in files if len(file.table)]
     if len(files) == 1 and not names_are_classes:
         return files[0]
-    return JoinedFiles(files, [_class_of(file) if names_are_classes else None for file in files])
+    joined = JoinedFiles(files, [_class_of(file) if names_are_classes else None for file in files])
+    check_agreement(joined)
+    return joined
+
+
+def check_agreement(*groups: DataFile) -> None:
+    """Check that files which are read together, or trained and tested on, label alike."""
+    parts = [part for group in groups for part in _parts(group)]
+    labelled = [file for file, name in parts if name is None and file.label_name in file.names]
+    for file, name in parts:
+        is_partition = f"{file.label_name}=" in os.path.dirname(file.name).lower()
+        if name and file.format != "fasta" and (labelled or is_partition):
+            other = labelled[0].name if labelled else "its folder's name"
+            cure = f"If that is wrong, give it a column {file.options.label!r}; it has {file.names}"
+            message = f"{file.name} has no labels, unlike {other}, so its name is its class. {cure}"
+            warnings.warn(message, UserWarning, stacklevel=2)
+    longest = max(labelled, key=lambda file: len(file.table.class_names), default=None)
+    if longest is None or not (names := longest.table.class_names):
+        return
+    for file in labelled:
+        own = file.table.class_names
+        spelled_out = set() if own else classes_in(file.labels() or ()).intersection(names)
+        if own != names[: len(own)] or not all(map(str.isdigit, spelled_out)):
+            raise ValueError(
+                f"{longest.name} numbers its classes in the order {names[:9]}, but {file.name} has "
+                f"{own[:9] or 'their names'}. Write the names in place of the numbers in each file"
+            )
+
+
+def _parts(file: DataFile) -> Iterable[tuple[DataFile, str | None]]:
+    if isinstance(file, JoinedFiles):
+        return zip(file.files, file.classes, strict=True)
+    return [(file, None)]
 
 
 def _class_of(file: DataFile) -> str | None:
@@ -41,21 +73,8 @@ def are_splits(classes: Iterable[str]) -> bool:
 
 
 def has_numeric_labels(file: DataFile) -> bool:
-    """Whether "+1" and "1.0" are one label."""
-    parts = file.files if isinstance(file, JoinedFiles) else [file]
-    return any(part.format == "svmlight-tk" for part in parts)
-
-
-def spelled_as(labels: list[Any], known: list[Any]) -> list[Any]:
-    """Give each number among `labels` its first spelling in `known`."""
-    first = {_value(label): label for label in reversed(known) if isinstance(label, str)}
-    return [first.get(_value(each), each) if isinstance(each, str) else each for each in labels]
-
-
-def _value(label: str) -> Decimal | str:
-    with suppress(InvalidOperation):
-        return Decimal(label) if is_number(label) else label
-    return label
+    """Whether "0.5" and ".50" are one label."""
+    return any(part.format == "svmlight-tk" for part, _ in _parts(file))
 
 
 class JoinedFiles(DataFile):
@@ -110,24 +129,26 @@ class JoinedFiles(DataFile):
 
     @property
     def has_fasttext_lists(self) -> bool:
-        pairs = zip(self.files, self.classes, strict=True)
-        return any(name is None and file.has_fasttext_lists for file, name in pairs)
+        return any(name is None and file.has_fasttext_lists for file, name in _parts(self))
 
     def labels(self, as_fasttext: bool = False) -> Labels | None:
         as_fasttext = as_fasttext or self.has_fasttext_lists
         labels: list[Any] = []
-        for file, name in zip(self.files, self.classes, strict=True):
+        known: set[str] = set()
+        are_numbers = has_numeric_labels(self)
+        for file, name in _parts(self):
             own = file.labels(as_fasttext) if name is None else [name] * len(file.table)
             if own is None:
                 raise ValueError(
                     f"{file.name} has no labels. Its name is a class only if there are several "
                     "training files"
                 )
-            labels += own
-        labels = unify_spellings(labels)
+            respelled = spelled_as(own, known, are_numbers)
+            labels += respelled
+            known |= classes_in(respelled)
         if any(isinstance(row, list) for row in labels):
             return [row if isinstance(row, list) else [row] for row in labels]
-        return spelled_as(labels, labels) if has_numeric_labels(self) else labels
+        return labels
 
     def ids(self) -> list[str] | None:
         own = [file.ids() for file in self.files]

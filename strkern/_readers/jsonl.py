@@ -2,6 +2,9 @@
 
 import json
 import re
+import warnings
+from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
@@ -15,6 +18,8 @@ from .table import Options, Table, canonical
 MAX_KEYS = 1000
 
 _SPACE = re.compile(r"\s*")
+_KEY_OF_ROWS = re.compile(r'("[^"\n]{1,80}")\s*:\s*\[\s*[\[{]')
+_EXAMPLE = '{"label": "a", "text": "b"}'
 
 
 def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -33,11 +38,16 @@ def _row(value: Any) -> dict[str, Any]:
 
 
 def read_jsonl(source: Source, options: Options) -> Table:
-    return _tabulate(source, _line_rows(source, options))
+    table = _tabulate(source, _line_rows(source, options), options)
+    text = source.text.strip() if len(table) == 1 else "{}"
+    if wrapper := _wrapper(json.loads(text), text, options):
+        # It may also be one sample with nested values.
+        warnings.warn(f"{source.name} is read as one sample. {wrapper}", UserWarning, stacklevel=2)
+    return table
 
 
 def read_json(source: Source, options: Options) -> Table:
-    return _tabulate(source, _array_rows(source, options))
+    return _tabulate(source, _array_rows(source, options), options)
 
 
 def _line_rows(source: Source, options: Options) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -46,12 +56,41 @@ def _line_rows(source: Source, options: Options) -> Iterator[tuple[int, dict[str
             yield number, _row(_DECODER.decode(line))
         except (RecursionError, ValueError) as error:
             problem = f"expected one JSON object a line ({getattr(error, 'msg', error)})"
-            if line.lstrip().startswith("["):
-                problem = (
-                    "expected one JSON object a line (this is an array). For an array of objects, "
-                    f"use {options.spell('format', 'json')}"
-                )
-            raise source.error(number, problem) from None
+            advice = _layout(source, options, "jsonl")
+            raise source.error(number, problem + advice, getattr(error, "pos", 0)) from None
+
+
+def _layout(source: Source, options: Options, tried: str) -> str:
+    """Return what the file's first value says of its layout, as sentences to add to an error."""
+    text = source.text.strip()
+    try:
+        value, end = _DECODER.raw_decode(text)
+    except (RecursionError, ValueError):
+        return ""
+    if isinstance(value, list):
+        if not all(isinstance(each, dict) for each in value):
+            return f". Make each row an object, as in {_EXAMPLE}"
+        if end < len(text):
+            return ". Put all the objects in one array, or each on a line of its own"
+        return "" if tried == "json" else f". For an array, use {options.spell('format', 'json')}"
+    if end == len(text) and (wrapper := _wrapper(value, text, options)):
+        return f". {wrapper}"
+    if text.find("\n", 0, end) >= 0:
+        return ". An object takes several lines. Write each on one, as jq -c does"
+    return "" if tried == "jsonl" else f". For one a line, use {options.spell('format', 'jsonl')}"
+
+
+def _wrapper(value: Any, text: str, options: Options) -> str | None:
+    """Return the cause and the cure, if a file's only value holds many rows and is not one."""
+    if not isinstance(value, dict) or not value:
+        return None
+    if any(canonical(key) in options.header_names and isinstance(value[key], str) for key in value):
+        return None
+    if rows := _KEY_OF_ROWS.search(text):
+        return f"An object wraps the rows, under {rows[1]}. Save them alone, each like {_EXAMPLE}"
+    if len(value) > 1 and all(isinstance(cell, list | dict) for cell in value.values()):
+        return f"An object wraps the rows or columns. Write one a line, as in {_EXAMPLE}"
+    return None
 
 
 def _array_rows(source: Source, options: Options) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -63,8 +102,8 @@ def _array_rows(source: Source, options: Options) -> Iterator[tuple[int, dict[st
 
     start, previous, number = skip_space(0), 0, 1
     if not text.startswith("[", start):
-        hint = f"For one object a line, use {options.spell('format', 'jsonl')}"
-        raise source.error(1, f"expected a JSON array of objects. {hint}")
+        number = text.count("\n", 0, start) + 1
+        raise source.error(number, f"expected a JSON array{_layout(source, options, 'json')}")
     end = start = skip_space(start + 1)
     try:
         while not text.startswith("]", end):
@@ -79,21 +118,32 @@ def _array_rows(source: Source, options: Options) -> Iterator[tuple[int, dict[st
             raise json.JSONDecodeError("something follows the array", text, rest)
     except (RecursionError, ValueError) as error:
         problem = f"expected a JSON array of objects ({getattr(error, 'msg', error)})"
-        raise source.error(getattr(error, "lineno", number), problem) from None
+        number, column = getattr(error, "lineno", number), getattr(error, "colno", 1) - 1
+        raise source.error(number, problem + _layout(source, options, "json"), column) from None
 
 
-def _tabulate(source: Source, rows: Iterable[tuple[int, dict[str, Any]]]) -> Table:
+def _tabulate(source: Source, rows: Iterable[tuple[int, Any]], options: Options) -> Table:
     """A key costs memory only in the rows that have it, until its column is asked for."""
-    numbers, by_key = list[int](), dict[str, dict[int, Any]]()
+    numbers = array("q")
+    # Flat, as a dict or an int for each row is slow to reach once they outgrow the caches.
+    by_key = defaultdict[str, tuple[Any, list[Any]]](lambda: (array("q"), []))
     for index, (number, row) in enumerate(rows):
         numbers.append(number)
         for key, cell in row.items():
-            by_key.setdefault(key, {})[index] = cell
+            indices, cells = by_key[key]
+            indices.append(index)
+            cells.append(cell)
         if len(by_key) > MAX_KEYS:
             raise source.error(number, f"over the limit of {MAX_KEYS:,} different keys. Nest them")
-    columns = [partial(_column, cells, len(numbers)) for cells in by_key.values()]
+    for key, (_, cells) in () if options.columns or "text" in by_key else by_key.items():
+        if isinstance(cells[0], dict) and "text" in cells[0]:
+            message = f"each row's text is wrapped in {key!r}. Move it up, as in {_EXAMPLE}"
+            warnings.warn(f"{source.name}: {message}", UserWarning, stacklevel=2)
+    columns = [partial(_column, *column, len(numbers)) for column in by_key.values()]
     return Table(list(by_key), LazyColumns(columns), source.places(numbers))
 
 
-def _column(cells: dict[int, Any], n_rows: int) -> list[Any]:
-    return list(map(cells.get, range(n_rows)))
+def _column(indices: Iterable[int], cells: list[Any], n_rows: int) -> list[Any]:
+    if len(cells) == n_rows:
+        return cells
+    return list(map(dict(zip(indices, cells, strict=True)).get, range(n_rows)))

@@ -3,13 +3,30 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from functools import partial
 from typing import Any, TypeAlias
+
+from .._core.runtime.text import is_number
+from .source import COLOUR
+from .table import Options
 
 Labels: TypeAlias = list[str] | list[list[str]]
 
 PREFIX = "__label__"
 FASTTEXT_LABEL = re.compile(rf"(?<!\S){PREFIX}\S+")
+
+_QUOTED = re.compile(r"""'[^'\\]*+'|"[^"\\]*+["]""")
+# As Python, NumPy and R print a list of strings.
+_PRINTED_LIST = re.compile(rf"(?:c?\(|[\[{{])\s*+(?:(?:{_QUOTED.pattern})[,\s]*+)++[\])}}]|\[\]")
+_BRACKETED = re.compile(r"\[[^\[\]]*\]|")
+_BIT = re.compile(r"[-+]?[01](\.0*)?|true|false", re.IGNORECASE)
+# Not 007 or 1.10, which are codes.
+_WHOLE_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.0+)?")
+_nfc = partial(unicodedata.normalize, "NFC")
 
 
 def are_mostly_marked(lines: list[str]) -> bool:
@@ -24,40 +41,48 @@ def has_fasttext_lists(cells: list[Any]) -> bool:
 
 
 def read_labels(
-    cells: list[Any], separator: str | None, is_fasttext: bool, place: Callable[[int], str]
+    cells: list[Any], options: Options, is_fasttext: bool, place: Callable[[int], str]
 ) -> Labels | None:
     """Lists for all the samples if any cell can hold several; None if every cell is empty."""
-    if not any(cell.strip() if isinstance(cell, str) else cell is not None for cell in cells):
+    cells = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
+    if all(cell in ("", None) for cell in cells):
         return None
-    if separator or is_fasttext or any(isinstance(cell, list) for cell in cells):
-        rows = [_split(cell, separator, is_fasttext) for cell in cells]
-        if None in rows:
-            raise ValueError(
-                f"{place(rows.index(None))}: expected a flat list of labels, which may be empty"
-            )
-        return unify_spellings([row or [] for row in rows])
-    labels = [cell.strip() if isinstance(cell, str) else "" for cell in cells]
-    if "" in labels:
-        raise ValueError(
-            f"{place(labels.index(''))}: expected one label. Give the row one, or delete the row"
-        )
-    return unify_spellings(labels)
+    cells, separator = list(map(_unpack, cells)), options.label_separator
+    if separator and all(isinstance(c, str) and _BRACKETED.fullmatch(c) for c in cells):
+        cells = [cell[1:-1] for cell in cells]
+    if separator or is_fasttext or any(isinstance(cell, list | dict) for cell in cells):
+        rows: list[Any] = [_split(cell, separator, is_fasttext) for cell in cells]
+        _check_lists(rows, place)
+    else:
+        rows = [cell if isinstance(cell, str) else "" for cell in cells]
+        if "" in rows:
+            cure = "Give the row one, or delete the row"
+            raise ValueError(f"{place(rows.index(''))}: expected one label. {cure}")
+    if doubt := _doubt(classes_in(rows), options):
+        row = next(i for i, own in enumerate(rows) if doubt[0] in classes_in([own]))
+        message = f"{place(row)}: took {doubt[0][:40]!r} as one class, but {doubt[1]}"
+        warnings.warn(message, UserWarning, stacklevel=2)
+    return rows
 
 
-def unify_spellings(labels: list[Any], known: Sequence[Any] = ()) -> list[Any]:
-    """Give labels that are equal under NFC their first spelling, in `known` or else in `labels`."""
-    first: dict[str, str] = {}
+def classes_in(labels: Iterable[Any]) -> set[str]:
+    return {label for row in labels for label in (row if isinstance(row, list) else [row])}
 
-    def unify(row: Any) -> Any:
-        if isinstance(row, list):
-            return list(dict.fromkeys(map(unify, row)))
-        return first.setdefault(unicodedata.normalize("NFC", row), row)
 
-    return list(map(unify, [*known, *labels]))[len(known) :]
+def _unpack(cell: Any) -> Any:
+    """Return the list in a printed list, spaCy's 0/1 scores or Label Studio's choices."""
+    if isinstance(cell, str) and cell.endswith(("]", ")", "}")):
+        if _PRINTED_LIST.fullmatch(cell):
+            return [item[1:-1] for item in _QUOTED.findall(cell)]
+        with suppress(RecursionError, ValueError):
+            cell = json.loads(cell) if cell.startswith(('["', '{"')) else cell
+    if isinstance(cell, dict) and cell and all(score in (0, 1) for score in cell.values()):
+        return [name for name, score in cell.items() if score]
+    return cell["choices"] if isinstance(cell, dict) and list(cell) == ["choices"] else cell
 
 
 def _split(cell: Any, separator: str | None, is_fasttext: bool) -> list[str] | None:
-    """The cell's distinct labels, or None if it is missing or nested."""
+    """The cell's labels, or None if it is missing or nested."""
     if isinstance(cell, str):
         words = re.split(rf"(?<!\S){PREFIX}", cell) if is_fasttext else [cell]
         cell = [part for word in words for part in word.split(separator)] if separator else words
@@ -66,4 +91,73 @@ def _split(cell: Any, separator: str | None, is_fasttext: bool) -> list[str] | N
     ):
         return None
     labels = (each.strip() if isinstance(each, str) else json.dumps(each) for each in cell)
-    return list(dict.fromkeys(filter(None, labels)))
+    return list(filter(None, labels))
+
+
+def _check_lists(rows: list[Any], place: Callable[[int], str]) -> None:
+    cure = 'Write the names of the labels that apply, as in ["a", "b"]'
+    if None in rows:
+        raise ValueError(
+            f"{place(rows.index(None))}: expected a flat list of labels, which may be empty, and "
+            f"not null, nested lists or objects, or an object of scores other than 0 and 1. {cure}"
+        )
+    widths = set(map(len, rows)) - {0}
+    if len(widths) == 1 and widths != {1} and all(map(_BIT.fullmatch, classes_in(rows))):
+        raise ValueError(f"{place(0)}: the labels are rows of 0 and 1, as in a matrix. {cure}")
+
+
+def _doubt(classes: set[str], options: Options) -> tuple[str, str] | None:
+    """Return a label that seems to be more than a class's name, with the reason and the cure."""
+    ordered = sorted(classes)
+    for label in ordered:
+        if COLOUR.search(label) or re.fullmatch(r"(#|//) .*|'.*'|“.*”", label):
+            return label, "it has colour codes, a comment's mark or quotes. Delete those"
+        if re.fullmatch(r"\[[^\[\]]*[,'\"][^\[\]]*\]|\[[-\d.\s]+\]|\{['\"].*\}", label):
+            option = options.spell("label_separator", "," if "," in label else " ")
+            cure = f"Set {option}" if label[0] == "[" else "Write the labels' names in its place"
+            return label, f"it looks like a printed list or object. {cure}"
+        if re.fullmatch(r"[01]([ ,;|]+[01]){2,}", label):
+            return label, "it looks like a row of 0 and 1. Write the labels' names in its place"
+    for mark in "#|;,+&/ ":
+        # A word of a name often starts another name, so after a space it must be a whole one.
+        known = classes if mark == " " else {label.split(mark)[0].strip() for label in ordered}
+        for label in ordered:
+            if mark in label and known.issuperset(map(str.strip, label.split(mark))):
+                option = options.spell("label_separator", mark)
+                return label, f"it looks like labels joined by {mark!r}. To split it, set {option}"
+    return None
+
+
+def unify_spellings(
+    labels: list[Any], known: Sequence[Any] = (), by_value: bool = False
+) -> list[Any]:
+    """Give labels that are equal under NFC their first spelling, in `known` or else in `labels`."""
+    flat = (each for row in (*known, *labels) for each in (row if isinstance(row, list) else [row]))
+    key = _value if by_value else _nfc
+    first: dict[Decimal | str, str] = {}
+    return _respell(labels, {own: first.setdefault(key(own), own) for own in dict.fromkeys(flat)})
+
+
+def spelled_as(labels: list[Any], known: Iterable[str], are_numbers: bool = False) -> list[Any]:
+    """Give a file's labels the spellings of the `known` classes, which other files have."""
+    exact = {_nfc(label): label for label in sorted(known, reverse=True)}
+    equal = {_value(label, are_numbers): label for label in exact.values()}
+    found = {own: equal.get(_value(own, are_numbers), own) for own in classes_in(labels)}
+    return _respell(labels, {own: exact.get(_nfc(own), found[own]) for own in found})
+
+
+def _respell(labels: list[Any], spellings: dict[str, str]) -> list[Any]:
+    return [
+        list(dict.fromkeys(map(spellings.get, row))) if isinstance(row, list) else spellings[row]
+        for row in labels
+    ]
+
+
+def _value(label: str, are_numbers: bool = False) -> Decimal | str:
+    """Return what a label means, whichever format spelled it."""
+    text = _nfc(label).removeprefix(PREFIX).removesuffix(" 00:00:00")
+    text = {"true": "1", "false": "0"}.get(text.lower(), text)
+    with suppress(InvalidOperation):
+        if _WHOLE_NUMBER.fullmatch(text) or (are_numbers and is_number(text)):
+            return Decimal(text)
+    return text

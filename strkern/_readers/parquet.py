@@ -1,12 +1,17 @@
 """Parquet, through pyarrow. Sizes are checked before anything is expanded."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
+from operator import mul
+from pathlib import Path
 from typing import Any
 
 from .._core.runtime.machine import require_memory
-from .binary import check_limit, load_bytes, parsing, plain_cell
+from .binary import check_limit, parsing, plain_cell
 from .lazy import LazyColumns
+from .source import load_bytes
 from .table import Options, Table, canonical
 
 MAX_BYTES, MAX_VALUES = 10**9, 5 * 10**7
@@ -22,7 +27,7 @@ def read_parquet(path: str, options: Options) -> tuple[str, Table]:
 
         # Not a Python file, which Arrow's threads could still hold when the interpreter exits.
         stream = pa.BufferOutputStream()
-        stream.write(data.getbuffer())
+        stream.write(data)
         content = stream.getvalue()
         metadata = pq.read_metadata(content)
         n_values = _check_metadata(name, metadata)
@@ -32,6 +37,7 @@ def read_parquet(path: str, options: Options) -> tuple[str, Table]:
             n_bytes += sum(map(_expanded_size, batch.columns))
             check_limit(name, n_bytes, MAX_BYTES, "bytes")
             batches.append(batch)
+        implied = _implied_columns(path, file, options)
     needed = _MEMORY_PER_BYTE * n_bytes + _MEMORY_PER_VALUE * n_values
     require_memory(needed, f"Reading {name}", "Split the file.")
     # pandas stores an unnamed index as a column.
@@ -39,7 +45,41 @@ def read_parquet(path: str, options: Options) -> tuple[str, Table]:
     kept = {i: field for i, field in fields if not field.startswith("__index_level_")}
     columns = [partial(_column, name, field, batches, i) for i, field in kept.items()]
     names = list(map(canonical, kept.values()))
-    return name, Table(names, LazyColumns(columns), lambda row: f"{name}, row {row + 1}")
+    implied = {key: build for key, build in implied.items() if key not in names}
+    cells = LazyColumns([*columns, *implied.values()])
+    table = Table([*names, *implied], cells, lambda row: f"{name}, row {row + 1}")
+    table.class_names = _class_names(file.schema_arrow, options.label)
+    return name, table
+
+
+def _implied_columns(path: str, file: Any, options: Options) -> dict[str, Callable[[], list[Any]]]:
+    """Return the columns in folders such as ``label=spam``, and pandas' index if it is a range."""
+    n_rows = file.metadata.num_rows
+    columns: dict[str, Callable[[], list[Any]]] = {}
+    for folder in (each for each in Path(path).absolute().parent.parts if "=" in each):
+        import pyarrow as pa
+        import pyarrow.dataset as ds
+
+        if canonical(key := folder.partition("=")[0]) in options.header_names:
+            partition = ds.HivePartitioning(pa.schema({key: pa.string()})).parse(f"/{folder}/")
+            columns[canonical(key)] = partial(mul, [ds.get_partition_keys(partition)[key]], n_rows)
+    # Other tools may have left pandas' metadata stale.
+    with suppress(AttributeError, LookupError, OverflowError, TypeError, ValueError):
+        [index] = file.schema_arrow.pandas_metadata["index_columns"]
+        values = range(index["start"], index["stop"], index["step"])
+        if len(values) == n_rows and canonical(index["name"]) in {"id", *options.header_names}:
+            columns[canonical(index["name"])] = lambda: list(map(str, values))
+    return columns
+
+
+def _class_names(schema: Any, label: str) -> list[str]:
+    """Return the names that Hugging Face's datasets stores for numbered labels, if any."""
+    with suppress(AttributeError, LookupError, RecursionError, TypeError, ValueError):
+        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+        [feature] = (value for key, value in features.items() if canonical(key) == label)
+        feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        return list(map(str, feature["names"]))
+    return []
 
 
 def _chunks(metadata: Any) -> Iterator[tuple[Any, Any]]:

@@ -5,6 +5,7 @@ import gzip
 import io
 import os
 import re
+import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,17 @@ MAX_BYTES = 10**9
 _CHUNK = 1 << 24
 _MEMORY_PER_BYTE, _MEMORY_PER_LINE = 10, 400
 
+COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
+# What a line that cannot be read may have in it, and the cure.
+_CAUSES = {
+    COLOUR.pattern: "a terminal's colour codes. Save the output with colour off",
+    r"^\s*(```|~~~)": "a Markdown code fence. Delete both fences, and all outside them",
+    r"^\s*(#|//|/\*|<!--)": "a comment. Delete it, or only its mark if it is the header",
+    r"(^|[,;|\t]) ?['`‘“„«].{0,999}['`’”“»]\s*([,;|\t:}\]]|$)": (
+        'another quote character, such as single or curly quotes. Quote with " instead'
+    ),
+}
+
 
 @dataclass
 class Source:
@@ -30,20 +42,7 @@ class Source:
 
     @classmethod
     def of_path(cls, path: str, options: Options) -> Self:
-        with open(path, "rb") as file:
-            check_size(path, os.fstat(file.fileno()).st_size)
-            return cls.of_stream(path, file, options)
-
-    @classmethod
-    def of_stream(cls, name: str, stream: BinaryIO, options: Options) -> Self:
-        data = _read(name, stream)
-        if data.startswith(b"\x1f\x8b"):
-            try:
-                data = _read(name, gzip.GzipFile(fileobj=io.BytesIO(data)))
-            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-                raise ValueError(f"{name} is a truncated or damaged gzip file: {error}") from None
-        if re.match(rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd", data):
-            raise ValueError(f"{name} is compressed, and not with gzip. Decompress it first")
+        name, data = load_bytes(path, options)
         if data.startswith(b"PAR1") and data.endswith(b"\0PAR1"):
             option = options.spell("format", "parquet")
             raise ValueError(f"{name} is a Parquet file. Read it by its own path, with {option}")
@@ -69,8 +68,32 @@ class Source:
         name = self.name
         return lambda row: f"{name}, line {numbers[row]}"
 
-    def error(self, number: int, problem: str) -> ValueError:
+    def error(self, number: int, problem: str, column: int = 0) -> ValueError:
+        """Return the error for a line, led by any common cause that it shows from `column` on."""
+        rest = "".join(self.lines[number - 1 : number])[column : column + 10_000]
+        if cause := next((say for sign, say in _CAUSES.items() if re.search(sign, rest)), None):
+            problem = f"this looks like {cause}. Otherwise: {problem}"
         return ValueError(f"{self.name}, line {number}: {problem}")
+
+
+def load_bytes(path: str, options: Options) -> tuple[str, bytes]:
+    """Return the file's name for messages, and its bytes after any gzip."""
+    if path == "-" and options.as_flags and sys.stdin is not None:
+        name, data = "standard input", _read("standard input", sys.stdin.buffer)
+    else:
+        with open(path, "rb") as file:
+            check_size(path, os.fstat(file.fileno()).st_size)
+            name, data = path, _read(path, file)
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = _read(name, gzip.GzipFile(fileobj=io.BytesIO(data)))
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise ValueError(f"{name} is a truncated or damaged gzip file: {error}") from None
+    if re.match(rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd", data):
+        raise ValueError(f"{name} is compressed, and not with gzip. Decompress it first")
+    if re.match(rb"version https://git-lfs\S+\s+(oid|ext-)", data):
+        raise ValueError(f"{name} is a Git LFS pointer, not the data. Fetch that: git lfs pull")
+    return name, data
 
 
 def check_size(name: str, n_bytes: int) -> None:

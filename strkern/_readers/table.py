@@ -64,6 +64,7 @@ class Table:
     # For a format that fixes its columns: those that are samples. Its labels are under "label".
     samples: list[str] | None = None
     notes: list[str] = field(default_factory=list)
+    class_names: list[str] = field(default_factory=list)  # of numbered labels, if the file says
 
     @classmethod
     def fixed(cls, place: Callable[[int], str], label: list[str] | None, **samples: Any) -> "Table":

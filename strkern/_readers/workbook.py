@@ -1,19 +1,19 @@
-"""The first sheet of an Excel workbook, through openpyxl. Headers are found as in CSV."""
+"""A workbook's first visible sheet, through openpyxl. Headers are found as in CSV."""
 
 import io
 import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from datetime import datetime, time
+from itertools import repeat
 from typing import Any
 
 from .._core.runtime.machine import require_memory
 from .._core.runtime.text import counted
-from .binary import check_limit, load_bytes, parsing
+from .binary import RefusalError, check_limit, parsing
 from .headers import Rows, tabulate
-from .source import Source
+from .source import Source, load_bytes
 from .table import Options, Table
 
 MAX_BYTES, MAX_CELLS = 2 * 10**8, 5 * 10**6
@@ -22,11 +22,15 @@ _MEMORY_PER_BYTE = 10
 _CELL, _FORMULA = re.compile(rb"[<:]c[\s/>]"), re.compile(rb"[<:]f[\s/>]")
 
 
+class _ErrorCell(str):
+    """A cell such as #N/A. It fills its place while the header is found, and is then missing."""
+
+
 class _Sheet(Source):
     def places(self, numbers: Sequence[int]) -> Callable[[int], str]:
         return lambda row: f"{self.name}, row {numbers[row]}"
 
-    def error(self, number: int, problem: str) -> ValueError:
+    def error(self, number: int, problem: str, column: int = 0) -> ValueError:
         return ValueError(f"{self.name}, row {number}: {problem}")
 
 
@@ -45,12 +49,16 @@ def read_xlsx(path: str, options: Options) -> tuple[str, Table]:
             stacklevel=2,
         )
     hint = "Give every column a name in the header"
-    return name, tabulate(_Sheet(name, "", "utf-8"), rows, options, hint)
+    table = tabulate(_Sheet(name, "", "utf-8"), rows, options, hint)
+    table.cells = [[None if type(c) is _ErrorCell else c for c in cells] for cells in table.cells]
+    if n_errors := sum(cells.count(None) for cells in table.cells):
+        table.notes.append(f"took {counted(n_errors, 'error cell')}, such as #N/A, as missing")
+    return name, table
 
 
-def _survey(name: str, data: io.BytesIO) -> bool:
+def _survey(name: str, data: bytes) -> bool:
     """Check the limits without parsing, which is slow. Return whether there may be formulas."""
-    with zipfile.ZipFile(data) as archive:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
         # zipfile gives no more of a member than its declared size.
         n_bytes = sum(member.file_size for member in archive.infolist())
         check_limit(name, n_bytes, MAX_BYTES, "bytes")
@@ -65,26 +73,62 @@ def _survey(name: str, data: io.BytesIO) -> bool:
     return has_formulas
 
 
-def _first_sheet(data: io.BytesIO, as_results: bool) -> Iterator[Sequence[Any]]:
-    import openpyxl
+def _open_sheet(name: str, data: bytes, as_results: bool) -> Any:
+    from openpyxl.cell.text import Text
+    from openpyxl.reader.excel import ExcelReader
+    from openpyxl.xml.constants import SHARED_STRINGS
 
-    options = {"read_only": True, "data_only": as_results, "keep_links": False}
-    with closing(openpyxl.load_workbook(io.BytesIO(data.getvalue()), **options)) as book:
-        sheet = book.worksheets[0]
-        sheet.reset_dimensions()  # some programs declare too few rows, or every possible one
-        yield from sheet.iter_rows()
+    reader = ExcelReader(io.BytesIO(data), read_only=True, data_only=as_results, keep_links=False)
+    reader.read()
+    # openpyxl drops the escape of "_", after which an escape and its literal text look alike.
+    if any("_x" in text for text in reader.shared_strings):
+        xml = reader.archive.read(reader.package.find(SHARED_STRINGS).PartName[1:])
+        reader.shared_strings[:] = [Text.from_tree(node).content for node in _nodes(xml, "si")]
+    sheets = [each for each in reader.wb.worksheets if each.sheet_state == "visible"]
+    if not sheets:
+        raise RefusalError(f"{name} has only hidden sheets. Unhide the one to read")
+    sheets[0].reset_dimensions()  # some programs declare too few rows, or every possible one
+    return sheets[0]
 
 
-def _read_rows(name: str, data: io.BytesIO, has_formulas: bool) -> tuple[Rows, list[int]]:
+def _nodes(xml: bytes, tag: str) -> Iterator[Any]:
+    from openpyxl.xml.functions import iterparse, localname
+
+    for _, node in iterparse(io.BytesIO(xml)):
+        if localname(node) == tag:
+            yield node
+        if localname(node) in (tag, "row"):
+            node.clear()
+
+
+def _fill_merged(name: str, sheet: Any, rows: Rows) -> None:
+    """Copy each merged cell down its first column, into the rows that hold anything."""
+    from openpyxl.worksheet.cell_range import CellRange
+
+    n_cells, last = 0, max(rows, default=0)
+    # A read-only sheet does not list its ranges, and any other makes an object for each cell.
+    with sheet._get_source() as part:
+        xml = part.read()
+    for node in _nodes(xml, "mergeCell") if b"mergeCell" in xml else ():
+        left, top, _, bottom = CellRange(node.get("ref")).bounds
+        below = range(top + 1, min(bottom, last) + 1)
+        check_limit(name, n_cells := n_cells + len(below), MAX_CELLS, "cells")
+        for number in below if len(rows.get(top, ())) >= left else ():
+            if number in rows:
+                rows[number][left - 1] = rows[top][left - 1]
+
+
+def _read_rows(name: str, data: bytes, has_formulas: bool) -> tuple[Rows, list[int]]:
     """Rows of equal width, and the row of each formula that has no stored result."""
     rows: Rows = {}
     unsaved, n_cells, n_characters, width = [], 0, 0, 0
-    formulas = _first_sheet(data, as_results=False)
-    for number, cells in enumerate(_first_sheet(data, as_results=True), 1):
+    sheet = _open_sheet(name, data, as_results=True)
+    formulas = _open_sheet(name, data, as_results=False).iter_rows() if has_formulas else repeat(())
+    for number, cells in enumerate(sheet.iter_rows(), 1):
         n_cells += max(len(cells), 1)
         check_limit(name, n_cells, MAX_CELLS, "cells")
-        values = [cell.value for cell in cells]
-        for i, written in enumerate(next(formulas) if has_formulas else ()):
+        values = [_ErrorCell(c.value) if c.data_type == "e" else c.value for c in cells]
+        for i, written in enumerate(next(formulas)):
             if written.data_type == "f" and values[i] is None and cells[i].data_type == "n":
                 values[i] = getattr(written.value, "text", written.value)
                 unsaved.append(number)
@@ -96,16 +140,23 @@ def _read_rows(name: str, data: io.BytesIO, has_formulas: bool) -> tuple[Rows, l
             check_limit(name, n_characters, MAX_BYTES, "characters")
             rows[number], width = list(map(_text, values)), max(width, len(values))
             check_limit(name, width * len(rows), MAX_CELLS, "cells")
+    rows = {n: row + [""] * (width - len(row)) for n, row in rows.items()}
+    _fill_merged(name, sheet, rows)
+    check_limit(name, sum(len(c) for row in rows.values() for c in row), MAX_BYTES, "characters")
     # The table need not start in the first column.
     left = min((next((i for i, c in enumerate(row) if c), 0) for row in rows.values()), default=0)
-    return {n: row[left:] + [""] * (width - len(row)) for n, row in rows.items()}, unsaved
+    return {n: row[left:] for n, row in rows.items()}, unsaved
 
 
 def _text(value: Any) -> str:
     """A cell as a spreadsheet would write it to CSV."""
+    if isinstance(value, str) and "_x" in value:
+        from openpyxl.utils.escape import unescape
+
+        # A character beyond 16 bits is escaped as two halves.
+        return str(unescape(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
     if isinstance(value, str):
-        # The format's escape for control characters.
-        return re.sub(r"_x(00[01][0-9A-Fa-f])_", lambda match: chr(int(match[1], 16)), value)
+        return value
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime) and value.time() == time():

@@ -33,13 +33,13 @@ class DataFile:
             table, encoding = read_folders(path, options)
             file = cls(path, "folders", encoding, table, options)
         elif (kind := options.format or format_by_name(path) or "") in BINARY_READERS:
-            name, table = BINARY_READERS[kind](path, options)
+            name, table = BINARY_READERS[kind][0](path, options)
             file = cls(name, kind, "utf-8", table, options)
         else:
             source = Source.of_path(path, options)
             kind = options.format or find_format(source, options)
             try:
-                table = READERS[kind](source, options)
+                table = READERS[kind][0](source, options)
             except ValueError as error:
                 hint = "" if options.format else f" (read as {kind}; see {options.spell('format')})"
                 raise ValueError(f"{error}{hint}") from None

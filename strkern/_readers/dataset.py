@@ -40,9 +40,8 @@ class Dataset:
 
     @cached_property
     def X(self) -> list[Any]:
-        return (
-            next(iter(self.columns.values())) if len(self.columns) == 1 else rows_of(self.columns)
-        )
+        first, *others = self.columns.values()
+        return rows_of(self.columns) if others else first
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from .._core.runtime.text import counted
 from .headers import LEADING_ROWS, MAX_TITLE_LINES, Rows, tabulate
@@ -11,6 +11,7 @@ from .source import MAX_BYTES, Source
 from .table import Options, Table, canonical
 
 _DELIMITERS = ",;\t|"
+_WELL_QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 # No text has it, so that a file of one column is not split.
 _NO_DELIMITER = "\uffff"
 # Finding the dialect is slow, and a few rows show it.
@@ -21,14 +22,10 @@ def read_tsv(source: Source, options: Options) -> Table:
     delimiter = options.delimiter or "\t"
     rows = {n: line.split(delimiter) if line else [] for n, line in enumerate(source.lines, 1)}
     quoted = (cell for row in rows.values() for cell in row if cell.startswith('"'))
-    if '"' in source.text and all(map(_is_well_quoted, quoted)):
+    if '"' in source.text and all(map(_WELL_QUOTED.fullmatch, quoted)):
         rows = {n: list(map(_unquote, row)) for n, row in rows.items()}
     hint = f"If quoted cells hold tabs or line breaks, use {options.spell('format', 'csv')}"
     return tabulate(source, rows, options, hint)
-
-
-def _is_well_quoted(cell: str) -> bool:
-    return len(cell) > 1 and cell.endswith('"') and '"' not in cell[1:-1].replace('""', "")
 
 
 def _unquote(cell: str) -> str:
@@ -76,8 +73,7 @@ def header_line(source: Source, options: Options) -> str | None:
         cells = re.split(f"[{_DELIMITERS}]", _shortened(line, _SAMPLE_WIDTH))
         return len({canonical(cell.strip(' "')) for cell in cells} & options.header_names)
 
-    lines = [line for _, line in islice(source.filled_lines(), LEADING_ROWS)]
-    lines = ["" if FASTTEXT_LABEL.search(line) else line for line in lines]
+    lines = ["" if FASTTEXT_LABEL.search(line) else line for line in source.head(LEADING_ROWS)]
     # Only a title stands above a header. Further down, one name is more likely a word of a text.
     top, rest = lines[: MAX_TITLE_LINES + 1], lines[MAX_TITLE_LINES + 1 :]
     found = [line for line in top if n_names(line)] + [line for line in rest if n_names(line) > 1]
@@ -97,8 +93,7 @@ def _find_delimiter(source: Source, header: str | None, options: Options) -> str
     # It is slow to import, and most programs never come here.
     import clevercsv
 
-    lines = [line for _, line in islice(source.filled_lines(), _SAMPLE_LINES)]
-    sample = [_shortened(line, _SAMPLE_WIDTH // 2) for line in lines]
+    sample = [_shortened(line, _SAMPLE_WIDTH // 2) for line in source.head(_SAMPLE_LINES)]
     dialect = clevercsv.Detector().detect("\n".join(sample), delimiters=candidates)
     if dialect is None:
         raise ValueError(

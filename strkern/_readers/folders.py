@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .._core.runtime.text import counted
 from .formats import READERS, format_by_content, format_by_name
-from .source import Source, check_size
+from .source import MAX_BYTES, Source, check_limit
 from .table import Options, Table, kind_of, warn_of
 
 _LEFT_BY_SYSTEMS = {"thumbs.db", "desktop.ini", "__macosx"}
@@ -44,7 +44,7 @@ def read_folders(path: str, options: Options) -> tuple[Table, str]:
     sources, size = [], 0
     for file in labelled or files:
         sources.append(Source.of_path(str(file), options))
-        check_size(path, size := size + len(sources[-1].text))
+        check_limit(path, size := size + len(sources[-1].text), MAX_BYTES, "bytes")
     table = _tabulate(root, sources, bool(labelled), options)
     if labelled and (loose := [file.name for file in files if file.parent == root]):
         table.notes.append(f"skipped {counted(len(loose), 'file')} in no class, such as {loose[0]}")
@@ -77,7 +77,7 @@ def _tabulate(root: Path, sources: list[Source], has_labels: bool, options: Opti
     for source in sources:
         label, kind = Path(source.name).relative_to(root).parts[0], format_by_name(source.name)
         if (kind := shared or kind) in _RECORDS:
-            part = READERS[kind](source, options)
+            part = READERS[kind][0](source, options)
             ids = part.cells[0] if kind == "fasta" else [""] * len(part)
             rows += [(label, text, ids[i], part.place(i)) for i, text in enumerate(part.cells[-1])]
         else:

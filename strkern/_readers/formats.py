@@ -18,32 +18,21 @@ from .table import Options, Table
 from .treebank import read_trees, split_trees
 from .workbook import read_xlsx
 
-READERS: dict[str, Callable[[Source, Options], Table]] = {
-    "csv": read_csv,
-    "tsv": read_tsv,
-    "label": read_labelled_lines,
-    "lines": read_lines,
-    "jsonl": read_jsonl,
-    "json": read_json,
-    "fasta": read_fasta,
-    "conllu": read_conllu,
-    "trees": read_trees,
-    "svmlight-tk": read_svmlight,
+# Each format's reader, and the suffixes that name it.
+READERS: dict[str, tuple[Callable[[Source, Options], Table], str]] = {
+    "csv": (read_csv, ".csv"),
+    "tsv": (read_tsv, ".tsv .tab"),
+    "label": (read_labelled_lines, ".label"),
+    "lines": (read_lines, ""),
+    "jsonl": (read_jsonl, ".jsonl .ndjson"),
+    "json": (read_json, ".json"),
+    "fasta": (read_fasta, ".fasta .fa .fna .faa .fas"),
+    "conllu": (read_conllu, ".conllu"),
+    "trees": (read_trees, ".ptb .mrg .penn"),
+    "svmlight-tk": (read_svmlight, ""),
 }
 # These are not text. They take a path, and give the file's name too.
-BINARY_READERS = {"parquet": read_parquet, "xlsx": read_xlsx}
-_SUFFIXES = {
-    "csv": ".csv",
-    "tsv": ".tsv .tab",
-    "label": ".label",
-    "jsonl": ".jsonl .ndjson",
-    "json": ".json",
-    "parquet": ".parquet .pq",
-    "xlsx": ".xlsx .xlsm",
-    "fasta": ".fasta .fa .fna .faa .fas",
-    "conllu": ".conllu",
-    "trees": ".ptb .mrg .penn",
-}
+BINARY_READERS = {"parquet": (read_parquet, ".parquet .pq"), "xlsx": (read_xlsx, ".xlsx .xlsm")}
 # How the formats that have no reader start, after any comments; and the nearest that has one.
 _FOREIGN = {
     "KeLP": (r'[^"|\n]*+\|B(?:(?:T|V|DV|S|Q):[^\s|]+|P|DV|S)\|\s', "SVM-light-TK"),
@@ -57,7 +46,7 @@ _FOREIGN = {
 }
 _LEADING_COMMENTS = r"(?:\s++|[%#].*+)*+"
 _COMMENTS = "#", ";", "!", "*x*", "//"
-_FENCED = re.compile(r"(?:.*:\n)?\s*(?P<fence>```)\w*\n")
+_FENCE = re.compile(r"(?:.*:\n)?\s*```\w*\n")
 _JOINED_LABEL = re.compile(rf"{PREFIX}[^\s,;|]*+([,;|])|([,;|]){PREFIX}")
 _MARKED_ROW = re.compile(rf"(?:{PREFIX}\S++ *+)*+\t(?!.*{PREFIX})[^\t]*")
 _MARKUP_WITHIN = 100_000
@@ -68,27 +57,22 @@ _SURE_LABEL, _LIKELY_LABEL = re.compile(r"[-+]1"), re.compile(r"-?\d+|[A-Za-z]+:
 
 def format_by_name(path: str) -> str | None:
     suffix = Path(path.lower().removesuffix(".gz")).suffix
-    return next((name for name, ends in _SUFFIXES.items() if suffix in ends.split()), None)
-
-
-def _refuse_foreign(source: Source, options: Options) -> None:
-    for name, (start, nearest) in _FOREIGN.items():
-        if re.match(_LEADING_COMMENTS + start, source.text[:_MARKUP_WITHIN]):
-            raise ValueError(
-                f"{source.name} looks like {name}, which strkern does not read. Convert it to "
-                f"{nearest}; or, to take each line as text, set {options.spell('format', 'lines')}"
-            )
+    formats = [*READERS.items(), *BINARY_READERS.items()]
+    return next((name for name, (_, ends) in formats if suffix in ends.split()), None)
 
 
 def find_format(source: Source, options: Options) -> str:
     if options.delimiter is not None:
         return "tsv" if options.delimiter == "\t" else "csv"
-    _refuse_foreign(source, options)
-    kind = _guess_format(source, options)
-    as_text = f"to take each line as text, set {options.spell('format', 'lines')}"
     start = source.text[:_MARKUP_WITHIN]
-    if (fence := _FENCED.match(start)) and source.text.count("\n```", fence.end() - 1) == 1:
-        raise source.error(start.count("\n", 0, fence.start("fence")) + 1, as_text)
+    as_text = f"to take each line as text, set {options.spell('format', 'lines')}"
+    for name, (pattern, nearest) in _FOREIGN.items():
+        if re.match(_LEADING_COMMENTS + pattern, start):
+            problem = f"{source.name} looks like {name}, which strkern does not read"
+            raise ValueError(f"{problem}. Convert it to {nearest}; or, {as_text}")
+    kind = _guess_format(source, options)
+    if (fence := _FENCE.match(start)) and source.text.count("\n```", fence.end() - 1) == 1:
+        raise source.error(fence[0].count("\n"), as_text)
     if kind == "lines" and (code := COLOUR.search(start)):
         plain = Source(source.name, COLOUR.sub("", start), source.encoding)
         if _guess_format(plain, options) != "lines":
@@ -106,7 +90,7 @@ def _guess_format(source: Source, options: Options) -> str:
     if named == "tsv" and "\t" not in header and re.search("[,;]", header):
         return "csv"
     kind = named or format_by_content(source, header, options.expects_labels)
-    lines = [line for _, line in islice(source.filled_lines(), 200)]
+    lines = source.head(200)
     is_by_number = options.header is False and (options.label_column or options.columns)
     if header or is_by_number or kind not in ("csv", "tsv", "label", "lines"):
         return kind
@@ -125,27 +109,21 @@ def _guess_format(source: Source, options: Options) -> str:
 
 
 def format_by_content(source: Source, header: str, expects_labels: bool = True) -> str:
-    lines = [line.strip(" ") for _, line in islice(source.filled_lines(), 200)]
+    lines = [line.strip(" ") for line in source.head(200)]
     filled = (line.strip(" ") for _, line in source.filled_lines())
     plain = list(islice((line for line in filled if not line.startswith(_COMMENTS)), 200))
     first, residues = next(iter(plain), ""), [line for line in plain if not line.startswith(">")]
     if looks_like_svmlight(plain):
         return "svmlight-tk"
-    if (
-        first.startswith(">")
-        and residues
-        and all(_RESIDUES.fullmatch(r.strip()) for r in residues[:3])
-    ):
+    are_residues = residues and all(_RESIDUES.fullmatch(line.strip()) for line in residues[:3])
+    if first.startswith(">") and are_residues:
         return "fasta"
     if re.match(r'(\[\s*)?\{\s*"', "".join(plain[:3])):
         return "json" if first.startswith("[") else "jsonl"
     if re.match(r"1(-\d+)?\t", first) and first.count("\t") == 9:
         return "conllu"
-    if (
-        first.startswith("(")
-        and not re.search(r"\)\t[^\s()]", first)
-        and _starts_with_trees(source)
-    ):
+    is_cell = re.search(r"\)\t[^\s()]", first)
+    if first.startswith("(") and not is_cell and _starts_with_trees(source):
         return "trees"
     if "\t" in header or 2 * sum("\t" in line for line in lines) > len(lines):
         return "tsv"

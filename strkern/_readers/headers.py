@@ -125,15 +125,9 @@ def _name_columns(
     if len(cells) == 2 and (is_marked[0] or _are_labels(cells[0], cells[1], options)):
         return [options.label, kind_of(cells[1])]
     number, row = next(iter(rows.items()))
-    hint = (
-        _hint_with_labels(len(cells), options)
-        if options.expects_labels
-        else _hint_without_labels(options)
-    )
     shown = [cell[:30] for cell in row[:12]]
-    raise source.error(
-        number, f"cannot tell which column is which in the first row, {shown}. {hint}"
-    )
+    problem = f"cannot tell which column is which in the first row, {shown}"
+    raise source.error(number, f"{problem}. {_how_to_choose(len(cells), options)}")
 
 
 def _are_labels(first: list[str], second: list[str], options: Options) -> bool:
@@ -146,22 +140,17 @@ def _are_labels(first: list[str], second: list[str], options: Options) -> bool:
     return is_repeated and 2 * len(set(labels)) <= len(set(second))
 
 
-def _hint_without_labels(options: Options) -> str:
-    return (
-        f"If that is a header, choose from it with {options.spell('columns')}. With no header, "
-        f"choose by number, as in {options.spell('header', False)} "
-        f"{options.spell('columns', '1')}. For whole lines, set {options.spell('format', 'lines')}"
-    )
-
-
-def _hint_with_labels(n_columns: int, options: Options) -> str:
-    label = options.spell("label_column")
-    by_number = f"choose columns by number, as in {options.spell('label_column', '1')}"
-    hint = f"With no header, {by_number} and {options.spell('columns', '2')}"
-    if options.header is None:
-        hint = (
-            f"If that is a header, name its columns with {label} and {options.spell('columns')}. "
-            f"If not, set {options.spell('header', False)}"
+def _how_to_choose(n_columns: int, options: Options) -> str:
+    spell, no_header = options.spell, options.spell("header", False)
+    if not options.expects_labels:
+        return (
+            f"If that is a header, choose from it with {spell('columns')}. With no header, choose "
+            f"by number, as in {no_header} {spell('columns', '1')}. For whole lines, set "
+            f"{spell('format', 'lines')}"
         )
-        hint += f", and {by_number}" if n_columns > 2 else ""
-    return hint
+    by_number = f"choose columns by number, as in {spell('label_column', '1')}"
+    if options.header is not None:
+        return f"With no header, {by_number} and {spell('columns', '2')}"
+    by_name = f"name its columns with {spell('label_column')} and {spell('columns')}"
+    hint = f"If that is a header, {by_name}. If not, set {no_header}"
+    return f"{hint}, and {by_number}" if n_columns > 2 else hint

@@ -10,8 +10,7 @@ from typing import Any
 
 from .datafile import DataFile
 from .labels import Labels, classes_in, spelled_as
-from .lazy import LazyColumns
-from .table import Table
+from .table import LazyColumns, Table
 
 _SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 

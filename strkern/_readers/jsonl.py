@@ -9,16 +9,15 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from .binary import plain_cell
-from .lazy import LazyColumns
 from .source import Source
-from .table import Options, Table, canonical
+from .table import LazyColumns, Options, Table, canonical, plain_cell
 
 # Objects with ever new keys would otherwise make a table of quadratic size.
 MAX_KEYS = 1000
 
 _SPACE = re.compile(r"\s*")
 _KEY_OF_ROWS = re.compile(r'("[^"\n]{1,80}")\s*:\s*\[\s*[\[{]')
+_STRAY_COMMA = re.compile(r",\s*([]}]|$)")
 _EXAMPLE = '{"label": "a", "text": "b"}'
 
 
@@ -39,8 +38,7 @@ def _row(value: Any) -> dict[str, Any]:
 
 def read_jsonl(source: Source, options: Options) -> Table:
     table = _tabulate(source, _line_rows(source, options), options)
-    text = source.text.strip() if len(table) == 1 else "{}"
-    if wrapper := _wrapper(json.loads(text), text, options):
+    if len(table) == 1 and (wrapper := _wrapper(source.text.strip(), options)):
         # It may also be one sample with nested values.
         warnings.warn(f"{source.name} is read as one sample. {wrapper}", UserWarning, stacklevel=2)
     return table
@@ -55,9 +53,16 @@ def _line_rows(source: Source, options: Options) -> Iterator[tuple[int, dict[str
         try:
             yield number, _row(_DECODER.decode(line))
         except (RecursionError, ValueError) as error:
-            problem = f"expected one JSON object a line ({getattr(error, 'msg', error)})"
-            advice = _layout(source, options, "jsonl")
-            raise source.error(number, problem + advice, getattr(error, "pos", 0)) from None
+            raise _error(source, options, "jsonl", number, error) from None
+
+
+def _error(source: Source, options: Options, tried: str, number: int, error: Any) -> ValueError:
+    expected = "a JSON array of objects" if tried == "json" else "one JSON object a line"
+    cause, column = getattr(error, "msg", error), getattr(error, "colno", 1) - 1
+    if cause != error and _STRAY_COMMA.match(error.doc, error.doc.rfind(",", 0, error.pos + 1)):
+        cause = "a trailing comma; delete it"
+    advice = _layout(source, options, tried)
+    return source.error(number, f"expected {expected} ({cause}){advice}", column)
 
 
 def _layout(source: Source, options: Options, tried: str) -> str:
@@ -73,16 +78,16 @@ def _layout(source: Source, options: Options, tried: str) -> str:
         if end < len(text):
             return ". Put all the objects in one array, or each on a line of its own"
         return "" if tried == "json" else f". For an array, use {options.spell('format', 'json')}"
-    if end == len(text) and (wrapper := _wrapper(value, text, options)):
+    if end == len(text) and (wrapper := _wrapper(text, options)):
         return f". {wrapper}"
     if text.find("\n", 0, end) >= 0:
         return ". An object takes several lines. Write each on one, as jq -c does"
     return "" if tried == "jsonl" else f". For one a line, use {options.spell('format', 'jsonl')}"
 
 
-def _wrapper(value: Any, text: str, options: Options) -> str | None:
+def _wrapper(text: str, options: Options) -> str | None:
     """Return the cause and the cure, if a file's only value holds many rows and is not one."""
-    if not isinstance(value, dict) or not value:
+    if not isinstance(value := json.loads(text), dict):
         return None
     if any(canonical(key) in options.header_names and isinstance(value[key], str) for key in value):
         return None
@@ -101,11 +106,10 @@ def _array_rows(source: Source, options: Options) -> Iterator[tuple[int, dict[st
         return match.end() if (match := _SPACE.match(text, position)) else position
 
     start, previous, number = skip_space(0), 0, 1
-    if not text.startswith("[", start):
-        number = text.count("\n", 0, start) + 1
-        raise source.error(number, f"expected a JSON array{_layout(source, options, 'json')}")
-    end = start = skip_space(start + 1)
     try:
+        if not text.startswith("[", start):
+            raise json.JSONDecodeError("it starts with no '['", text, start)
+        end = start = skip_space(start + 1)
         while not text.startswith("]", end):
             number, previous = number + text.count("\n", previous, start), start
             value, end = _DECODER.raw_decode(text, start)
@@ -117,9 +121,7 @@ def _array_rows(source: Source, options: Options) -> Iterator[tuple[int, dict[st
         if (rest := skip_space(end + 1)) < len(text):
             raise json.JSONDecodeError("something follows the array", text, rest)
     except (RecursionError, ValueError) as error:
-        problem = f"expected a JSON array of objects ({getattr(error, 'msg', error)})"
-        number, column = getattr(error, "lineno", number), getattr(error, "colno", 1) - 1
-        raise source.error(number, problem + _layout(source, options, "json"), column) from None
+        raise _error(source, options, "json", getattr(error, "lineno", number), error) from None
 
 
 def _tabulate(source: Source, rows: Iterable[tuple[int, Any]], options: Options) -> Table:

@@ -1,5 +1,6 @@
 """One sample a line, with or without a label before it."""
 
+import re
 from itertools import islice
 
 from .._core.runtime.text import counted
@@ -27,11 +28,13 @@ def read_labelled_lines(source: Source, options: Options) -> Table:
     # fastText lets a label stand anywhere in its line.
     are_first = all(text.lstrip().startswith(PREFIX) for text in texts)
     if has_fasttext_lists(texts) or (not are_first and are_mostly_marked(texts)):
-        rows = [
-            [" ".join(FASTTEXT_LABEL.findall(line)), FASTTEXT_LABEL.sub("", line).strip()]
-            for line in lines.values()
-        ]
+        marks = (" ".join(FASTTEXT_LABEL.findall(line)) for line in texts)
+        rest = (FASTTEXT_LABEL.sub("", line).strip() for line in texts)
+        rows = list(map(list, zip(marks, rest, strict=True)))
     else:
         rows = [[*line.split(maxsplit=1), ""] for line in lines.values()]
+    for (number, line), row in zip(lines.items(), rows, strict=True):
+        if not row[0] and re.match(r"# |//|```|\x1b\[", line):
+            raise source.error(number, f"give the line a {PREFIX} word")
     labels, texts = [row[0] for row in rows], [row[1] for row in rows]
     return Table.fixed(source.places(list(lines)), labels, **{kind_of(texts): texts})

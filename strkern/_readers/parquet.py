@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from .._core.runtime.machine import require_memory
-from .binary import check_limit, parsing, plain_cell
-from .lazy import LazyColumns
-from .source import load_bytes
-from .table import Options, Table, canonical
+from .source import check_limit, load_bytes, parsing
+from .table import LazyColumns, Options, Table, canonical, plain_cell
 
 MAX_BYTES, MAX_VALUES = 10**9, 5 * 10**7
 

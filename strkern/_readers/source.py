@@ -1,4 +1,4 @@
-"""A file's text, decompressed and decoded."""
+"""A file's bytes and text, within the limits; and errors that say where and why."""
 
 import codecs
 import gzip
@@ -8,8 +8,10 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import BinaryIO, Self
 
 import chardet
@@ -34,11 +36,16 @@ _CAUSES = {
 }
 
 
+class RefusalError(ValueError):
+    """A file that is not damaged, but cannot be read."""
+
+
 @dataclass
 class Source:
     name: str
     text: str  # with "\n" for every line ending
     encoding: str
+    unit: str = "line"
 
     @classmethod
     def of_path(cls, path: str, options: Options) -> Self:
@@ -64,16 +71,19 @@ class Source:
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         return ((number, line) for number, line in enumerate(self.lines, 1) if line.strip())
 
+    def head(self, n_lines: int) -> list[str]:
+        return list(islice(filter(str.strip, self.lines), n_lines))
+
     def places(self, numbers: Sequence[int]) -> Callable[[int], str]:
-        name = self.name
-        return lambda row: f"{name}, line {numbers[row]}"
+        start = f"{self.name}, {self.unit}"
+        return lambda row: f"{start} {numbers[row]}"
 
     def error(self, number: int, problem: str, column: int = 0) -> ValueError:
         """Return the error for a line, led by any common cause that it shows from `column` on."""
         rest = "".join(self.lines[number - 1 : number])[column : column + 10_000]
         if cause := next((say for sign, say in _CAUSES.items() if re.search(sign, rest)), None):
             problem = f"this looks like {cause}. Otherwise: {problem}"
-        return ValueError(f"{self.name}, line {number}: {problem}")
+        return ValueError(f"{self.name}, {self.unit} {number}: {problem}")
 
 
 def load_bytes(path: str, options: Options) -> tuple[str, bytes]:
@@ -82,7 +92,7 @@ def load_bytes(path: str, options: Options) -> tuple[str, bytes]:
         name, data = "standard input", _read("standard input", sys.stdin.buffer)
     else:
         with open(path, "rb") as file:
-            check_size(path, os.fstat(file.fileno()).st_size)
+            check_limit(path, os.fstat(file.fileno()).st_size, MAX_BYTES, "bytes")
             name, data = path, _read(path, file)
     if data.startswith(b"\x1f\x8b"):
         try:
@@ -96,19 +106,35 @@ def load_bytes(path: str, options: Options) -> tuple[str, bytes]:
     return name, data
 
 
-def check_size(name: str, n_bytes: int) -> None:
-    if n_bytes > MAX_BYTES:
+def check_limit(name: str, count: int, limit: int, unit: str) -> None:
+    if count > limit:
+        amount = f"{limit:,} {unit}, counted after any decompression"
+        raise RefusalError(f"{name} holds more than the limit of {amount}. Split it")
+
+
+@contextmanager
+def parsing(name: str, kind: str, options: Options) -> Iterator[None]:
+    """Turn a library's many kinds of exception into ones that name the file and the remedy."""
+    try:
+        yield
+    except (RefusalError, MemoryError):
+        raise
+    except ImportError as error:
+        raise ImportError(
+            f"Reading {name} needs the extra 'tables': pip install 'strkern[tables]' ({error})"
+        ) from error
+    except Exception as error:
         raise ValueError(
-            f"{name} holds more than the limit of {MAX_BYTES:,} bytes, counted after any "
-            "decompression. Split it"
-        )
+            f"{name} is damaged, encrypted or not {kind} ({error}). If it is text, set "
+            f"{options.spell('format')}"
+        ) from None
 
 
 def _read(name: str, stream: BinaryIO | gzip.GzipFile) -> bytes:
     data = io.BytesIO()
     while chunk := stream.read(_CHUNK):
         data.write(chunk)
-        check_size(name, data.tell())
+        check_limit(name, data.tell(), MAX_BYTES, "bytes")
     return data.getvalue()
 
 

@@ -1,10 +1,12 @@
 """What every format's reader is given, and what it gives."""
 
+import json
 import re
 import shlex
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from .._core.runtime.text import counted
@@ -39,12 +41,8 @@ class Options:
 
     @property
     def header_names(self) -> set[str]:
-        return {
-            self.label,
-            "text",
-            "tree",
-            *map(canonical, [*(self.columns or ()), *self.expected]),
-        }
+        named = map(canonical, [*(self.columns or ()), *self.expected])
+        return {self.label, "text", "tree", *named}
 
     def spell(self, name: str, value: str | bool | None = None) -> str:
         """An option as this user would write it."""
@@ -73,6 +71,28 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.cells[0]) if self.cells else 0
+
+
+class LazyColumns(Sequence[list[Any]]):
+    """Each column is built by its function, once."""
+
+    def __init__(self, builders: Sequence[Callable[[], list[Any]]]) -> None:
+        self._builders = [cache(build) for build in builders]
+
+    def __len__(self) -> int:
+        return len(self._builders)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._builders[index]()
+
+
+def plain_cell(value: Any) -> Any:
+    """Single values are strings, as in any other table. Lists may be tokens or vectors."""
+    if value is None or isinstance(value, str | list | dict):
+        return value
+    if isinstance(value, int | float):
+        return json.dumps(value) if value == value else None
+    return str(value)
 
 
 def warn_of(places: Sequence[str], noun: str, what: str) -> None:

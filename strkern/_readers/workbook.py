@@ -4,16 +4,15 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime, time
 from itertools import repeat
 from typing import Any
 
 from .._core.runtime.machine import require_memory
 from .._core.runtime.text import counted
-from .binary import RefusalError, check_limit, parsing
 from .headers import Rows, tabulate
-from .source import Source, load_bytes
+from .source import RefusalError, Source, check_limit, load_bytes, parsing
 from .table import Options, Table
 
 MAX_BYTES, MAX_CELLS = 2 * 10**8, 5 * 10**6
@@ -26,30 +25,21 @@ class _ErrorCell(str):
     """A cell such as #N/A. It fills its place while the header is found, and is then missing."""
 
 
-class _Sheet(Source):
-    def places(self, numbers: Sequence[int]) -> Callable[[int], str]:
-        return lambda row: f"{self.name}, row {numbers[row]}"
-
-    def error(self, number: int, problem: str, column: int = 0) -> ValueError:
-        return ValueError(f"{self.name}, row {number}: {problem}")
-
-
 def read_xlsx(path: str, options: Options) -> tuple[str, Table]:
     name, data = load_bytes(path, options)
     with parsing(name, "an .xlsx workbook", options), warnings.catch_warnings():
         # They are about styles and extensions that saving the workbook would lose.
         warnings.filterwarnings("ignore", module="openpyxl")
+        import openpyxl  # noqa: F401 (so that a missing extra is reported first)
+
         has_formulas = _survey(name, data)
         rows, unsaved = _read_rows(name, data, has_formulas)
     if unsaved:
-        warnings.warn(
-            f"{name}: took {counted(len(unsaved), 'formula')} with no stored result as text, first "
-            f"in row {unsaved[0]}. A spreadsheet program stores results when it saves",
-            UserWarning,
-            stacklevel=2,
-        )
+        problem = f"took {counted(len(unsaved), 'formula')} with no stored result as text"
+        cure = "A spreadsheet program stores results when it saves"
+        warnings.warn(f"{name}: {problem}, first in row {unsaved[0]}. {cure}", stacklevel=2)
     hint = "Give every column a name in the header"
-    table = tabulate(_Sheet(name, "", "utf-8"), rows, options, hint)
+    table = tabulate(Source(name, "", "utf-8", unit="row"), rows, options, hint)
     table.cells = [[None if type(c) is _ErrorCell else c for c in cells] for cells in table.cells]
     if n_errors := sum(cells.count(None) for cells in table.cells):
         table.notes.append(f"took {counted(n_errors, 'error cell')}, such as #N/A, as missing")
@@ -154,7 +144,7 @@ def _text(value: Any) -> str:
         from openpyxl.utils.escape import unescape
 
         # A character beyond 16 bits is escaped as two halves.
-        return str(unescape(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+        value = unescape(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, str):
         return value
     if isinstance(value, bool):

@@ -14,7 +14,8 @@ def put(tmp_path):
 
 def test_labels_are_joined_and_names_stand_in_for_them(put):
     table = put("all.csv", "id,text,label\n7,one,a\n")
-    data = read([table, put("b.train.fa", ">s1\nAC\n"), put("c.txt", "three\n")])
+    with pytest.warns(UserWarning, match=r"c\.txt has no labels, unlike"):
+        data = read([table, put("b.train.fa", ">s1\nAC\n"), put("c.txt", "three\n")])
     assert (data.X, data.y, data.ids) == (["one", "AC", "three"], ["a", "b", "c"], ["7", "s1", ""])
 
 
@@ -57,6 +58,6 @@ def test_labels_that_are_equal_under_nfc_take_their_first_spelling(put):
     composed, decomposed = "th\u00e9", "the\u0301"
     mixed = put("a.csv", f"label,text\n{decomposed},one\n{composed},two\nx²,three\nx2,four\n")
     assert read(mixed).y == [decomposed, decomposed, "x²", "x2"]
-    assert read([put(f"{composed}.txt", "zero\n"), mixed]).y[:3] == [composed] * 3
+    assert read([put(f"{composed}.fa", ">s\nAC\n"), mixed]).y[:3] == [composed] * 3
     lists = put("b.csv", f"label,text\n{composed}+{decomposed},one\n{decomposed}+x,two\n")
     assert read(lists, label_separator="+").y == [[composed], [composed, "x"]]

@@ -45,10 +45,5 @@ def _sentence(block: str, options: Options) -> tuple[str, Tree | ValueError]:
             'the sentence from here has no tree, as a head is "_" (None). For the text alone, set '
             f"{options.spell('columns', 'text')}"
         )
-    tree = Tree.from_dependencies(
-        forms,
-        heads,
-        [word["deprel"] for word in words],
-        None if set(tags) == {"_"} else tags,
-    )
-    return text, tree
+    relations, has_tags = [word["deprel"] for word in words], set(tags) != {"_"}
+    return text, Tree.from_dependencies(forms, heads, relations, tags if has_tags else None)

@@ -74,19 +74,16 @@ class DataFile:
         if (position := self._positions.get(canonical(name))) is None:
             count = self.table.names.count(canonical(name))
             how_many = f"{count} columns" if count else "no column"
-            raise ValueError(
-                f"{self.name} has {how_many} named {name!r}; it has: "
-                f"{', '.join(self.names)}. Rename them, or set {self.options.spell(option)}"
-            )
+            problem = f"has {how_many} named {name!r}; it has: {', '.join(self.names)}"
+            cure = f"Rename them, or set {self.options.spell(option)}"
+            raise ValueError(f"{self.name} {problem}. {cure}")
         return self.table.cells[position]
 
     def column(self, name: str, option: str = "columns") -> list[Any]:
         cells, place = self.cells(name, option), self.table.place
         if None in cells:
-            raise ValueError(
-                f"{place(cells.index(None))}: {name!r} is missing. Fill it in, or choose others "
-                f"with {self.options.spell(option)}"
-            )
+            cure = f"Fill it in, or choose others with {self.options.spell(option)}"
+            raise ValueError(f"{place(cells.index(None))}: {name!r} is missing. {cure}")
         if canonical(name) == "tree":
             parse_trees(cells, place)
         return cells
@@ -135,8 +132,7 @@ def _check_options(options: Options) -> None:
         option = options.spell("label_separator")
         raise ValueError(f"{option} needs a character, such as ','; got {separator!r}")
     delimiter = options.delimiter
-    if delimiter is not None and not (
-        isinstance(delimiter, str) and re.fullmatch('[^"\r\n]', delimiter)
-    ):
+    is_character = isinstance(delimiter, str) and re.fullmatch('[^"\r\n]', delimiter)
+    if delimiter is not None and not is_character:
         option = options.spell("delimiter")
         raise ValueError(f"{option} needs one character, such as ';'; got {delimiter!r}")

@@ -53,11 +53,9 @@ def read_csv(source: Source, options: Options) -> Table:
     except csv.Error as error:
         is_split_alike = delimiter in ("\t", _NO_DELIMITER)
         keep = "" if is_split_alike else f" with {options.spell('delimiter', delimiter)}"
-        raise source.error(
-            start,
-            f"bad quoting ({error}). Quote the whole cell, and double any quote in it; or use "
-            f"{options.spell('format', 'tsv')}{keep}, where quotes are text",
-        ) from None
+        as_text = f"use {options.spell('format', 'tsv')}{keep}, where quotes are text"
+        cure = f"Quote the whole cell, and double any quote in it; or {as_text}"
+        raise source.error(start, f"bad quoting ({error}). {cure}") from None
     hint = f"Quote any cell that holds {delimiter!r}, or set {options.spell('delimiter')}"
     table = tabulate(source, rows, options, hint)
     # That is valid, but it is also what a stray quote does to the rows after it.
@@ -96,7 +94,6 @@ def _find_delimiter(source: Source, header: str | None, options: Options) -> str
     sample = [_shortened(line, _SAMPLE_WIDTH // 2) for line in source.head(_SAMPLE_LINES)]
     dialect = clevercsv.Detector().detect("\n".join(sample), delimiters=candidates)
     if dialect is None:
-        raise ValueError(
-            f"{source.name} could be split in more than one way. Set {options.spell('delimiter')}"
-        )
+        option = options.spell("delimiter")
+        raise ValueError(f"{source.name} could be split in more than one way. Set {option}")
     return dialect.delimiter or _NO_DELIMITER

@@ -85,9 +85,8 @@ def _tabulate(root: Path, sources: list[Source], has_labels: bool, options: Opti
             unsplit += [source.name] * (kind is not None)
     warn_of(unsplit, "file", "took the whole file as one text, though its name gives a format")
     labels, texts, ids, places = ([row[i] for row in rows] for i in range(4))
-    table = Table.fixed(
-        places.__getitem__, labels if has_labels else None, **{kind_of(texts): texts}
-    )
+    samples = {kind_of(texts): texts}
+    table = Table.fixed(places.__getitem__, labels if has_labels else None, **samples)
     if any(ids):
         table.names, table.cells = [*table.names, "id"], [*table.cells, ids]
     return table

@@ -118,7 +118,7 @@ def format_by_content(source: Source, header: str, expects_labels: bool = True) 
     are_residues = residues and all(_RESIDUES.fullmatch(line.strip()) for line in residues[:3])
     if first.startswith(">") and are_residues:
         return "fasta"
-    if re.match(r'(\[\s*)?\{\s*"', "".join(plain[:3])):
+    if re.match(r"""(\[\s*)?\{\s*("|'\w+':)""", "".join(plain[:3])):
         return "json" if first.startswith("[") else "jsonl"
     if re.match(r"1(-\d+)?\t", first) and first.count("\t") == 9:
         return "conllu"

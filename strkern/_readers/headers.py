@@ -12,7 +12,6 @@ from .table import Options, Table, canonical, kind_of, warn_of
 Rows: TypeAlias = dict[int, list[str]]  # by line number
 
 LEADING_ROWS = 30
-
 # That are as wide as the table. Narrower ones are titles for certain.
 MAX_TITLE_LINES = 3
 
@@ -32,6 +31,8 @@ def tabulate(source: Source, everything: Rows, options: Options, hint: str) -> T
             notes.append(f"skipped {counted(n_titles, 'line')} above the header on line {header}")
         elif options.header is None and not options.expects_labels:
             notes.append(f"took line {header} as the header")
+        # NumPy writes a header as a comment.
+        names[0] = options.label if names[0].lstrip("# ") == options.label else names[0]
         width = len(names)
     top = header or 0
     below = ((n, row) for n, row in everything.items() if n > top)
@@ -83,7 +84,8 @@ def _find_header(source: Source, rows: Rows, width: int, options: Options) -> in
     """The first row that names a column, unless there are rows of data above it or it is one."""
     leading, known = dict(islice(rows.items(), LEADING_ROWS)), options.header_names
     full = [n for n, row in leading.items() if _width(row) >= width]
-    naming = {n: names for n, row in leading.items() if (names := {*map(canonical, row)} & known)}
+    unmarked = ((n, row) for n, row in leading.items() if PREFIX not in "".join(row))
+    naming = {n: names for n, row in unmarked if (names := {*map(canonical, row)} & known)}
     found = next((n for n in full if n in naming), min(naming, default=None))
     otherwise = min(full or leading) if options.header else None
     if found is None:
@@ -100,11 +102,8 @@ def _find_header(source: Source, rows: Rows, width: int, options: Options) -> in
         is_data = width == 2 and naming[found] == {first} and first != options.label
         return otherwise if is_data and starts_with_a_label(found) else found
     if width == 1 and len(above) <= MAX_TITLE_LINES and not options.header:
-        raise source.error(
-            found,
-            "this may be a header below a title, or a sample. Set "
-            f"{options.spell('header', True)} or {options.spell('header', False)}",
-        )
+        cure = f"Set {options.spell('header', True)} or {options.spell('header', False)}"
+        raise source.error(found, f"this may be a header below a title, or a sample. {cure}")
     # A title can be as wide as the table, if it has a comma in it.
     is_certain = len(naming[found]) > 1 or (width == 1 and options.header)
     are_titles = len(above) <= MAX_TITLE_LINES and not any(map(starts_with_a_label, above))

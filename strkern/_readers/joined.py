@@ -5,7 +5,7 @@ import warnings
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any
 
 from .datafile import DataFile
@@ -138,10 +138,8 @@ class JoinedFiles(DataFile):
         for file, name in _parts(self):
             own = file.labels(as_fasttext) if name is None else [name] * len(file.table)
             if own is None:
-                raise ValueError(
-                    f"{file.name} has no labels. Its name is a class only if there are several "
-                    "training files"
-                )
+                cure = "Its name is a class only if there are several training files"
+                raise ValueError(f"{file.name} has no labels. {cure}")
             respelled = spelled_as(own, known, are_numbers)
             labels += respelled
             known |= classes_in(respelled)
@@ -151,7 +149,5 @@ class JoinedFiles(DataFile):
 
     def ids(self) -> list[str] | None:
         own = [file.ids() for file in self.files]
-        if not any(own):
-            return None
-        pairs = zip(self.files, own, strict=True)
-        return [each for file, ids in pairs for each in ids or [""] * len(file.table)]
+        filled = (ids or [""] * len(file.table) for file, ids in zip(self.files, own, strict=True))
+        return list(chain.from_iterable(filled)) if any(own) else None

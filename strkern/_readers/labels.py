@@ -86,11 +86,10 @@ def _split(cell: Any, separator: str | None, is_fasttext: bool) -> list[str] | N
     if isinstance(cell, str):
         words = re.split(rf"(?<!\S){PREFIX}", cell) if is_fasttext else [cell]
         cell = [part for word in words for part in word.split(separator)] if separator else words
-    if not isinstance(cell, list) or not all(
-        isinstance(each, str | int | float) and each == each for each in cell
-    ):
+    items = cell if isinstance(cell, list) else [None]
+    if not all(isinstance(each, str | int | float) and each == each for each in items):
         return None
-    labels = (each.strip() if isinstance(each, str) else json.dumps(each) for each in cell)
+    labels = (each.strip() if isinstance(each, str) else json.dumps(each) for each in items)
     return list(filter(None, labels))
 
 
@@ -128,9 +127,7 @@ def _doubt(classes: set[str], options: Options) -> tuple[str, str] | None:
     return None
 
 
-def unify_spellings(
-    labels: list[Any], known: Sequence[Any] = (), by_value: bool = False
-) -> list[Any]:
+def unify_spellings(labels: Any, known: Sequence[Any] = (), by_value: bool = False) -> list[Any]:
     """Give labels that are equal under NFC their first spelling, in `known` or else in `labels`."""
     flat = (each for row in (*known, *labels) for each in (row if isinstance(row, list) else [row]))
     key = _value if by_value else _nfc

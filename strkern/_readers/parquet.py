@@ -95,8 +95,7 @@ def _check_metadata(name: str, metadata: Any) -> int:
         n_bytes += max(chunk.total_uncompressed_size, chunk.num_values * column.length)
     check_limit(name, max(n_values, metadata.num_rows), MAX_VALUES, "values")
     check_limit(name, n_bytes, MAX_BYTES, "bytes")
-    needed = n_bytes + 8 * n_values
-    require_memory(needed, f"Reading {name}", "Split the file.")
+    require_memory(n_bytes + 8 * n_values, f"Reading {name}", "Split the file.")
     return n_values
 
 
@@ -140,9 +139,6 @@ def _column(name: str, field: str, batches: list[Any], index: int) -> list[Any]:
 
 def _cell(value: Any) -> Any:
     """Some writers store text as bytes."""
-    if isinstance(value, bytes):
-        try:
-            return value.decode()
-        except UnicodeDecodeError:
-            return value
-    return plain_cell(value)
+    with suppress(UnicodeDecodeError):
+        return value.decode() if isinstance(value, bytes) else plain_cell(value)
+    return value

@@ -120,14 +120,11 @@ def parsing(name: str, kind: str, options: Options) -> Iterator[None]:
     except (RefusalError, MemoryError):
         raise
     except ImportError as error:
-        raise ImportError(
-            f"Reading {name} needs the extra 'tables': pip install 'strkern[tables]' ({error})"
-        ) from error
+        cure = "the extra 'tables': pip install 'strkern[tables]'"
+        raise ImportError(f"Reading {name} needs {cure} ({error})") from error
     except Exception as error:
-        raise ValueError(
-            f"{name} is damaged, encrypted or not {kind} ({error}). If it is text, set "
-            f"{options.spell('format')}"
-        ) from None
+        cure = f"If it is text, set {options.spell('format')}"
+        raise ValueError(f"{name} is damaged, encrypted or not {kind} ({error}). {cure}") from None
 
 
 def _read(name: str, stream: BinaryIO | gzip.GzipFile) -> bytes:
@@ -149,9 +146,7 @@ def _decode(name: str, data: bytes, options: Options) -> tuple[str, str]:
         if encoding or b"\0\0" not in data:
             return data.decode(codec), codecs.lookup(codec).name
     except LookupError:
-        raise ValueError(
-            f"{option} needs a name such as utf-8 or cp1252; got {encoding!r}"
-        ) from None
+        raise ValueError(f"{option} needs a name such as utf-8 or cp1252; got {codec!r}") from None
     except UnicodeDecodeError as error:
         if encoding:
             line = data[: error.start].decode(codec, "replace").count("\n") + 1

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from typing import Any
 
 from .source import Source
@@ -19,9 +20,8 @@ def looks_like_svmlight(lines: list[str]) -> bool:
     """By the rows that have more than a label: the first must fit, and so must half of all."""
     rows = [row for line in lines if len((row := line.partition("#")[0].strip()).split()) > 1]
     fits = ["|BT|" in row or "|BV|" in row or bool(_PLAIN_ROW.fullmatch(row)) for row in rows]
-    return any("|BT|" in line for line in lines[:1]) or (
-        any(fits[:1]) and 2 * sum(fits) >= len(fits)
-    )
+    opens_a_tree = any("|BT|" in line for line in lines[:1])
+    return opens_a_tree or (any(fits[:1]) and 2 * sum(fits) >= len(fits))
 
 
 def read_svmlight(source: Source, options: Options) -> Table:
@@ -74,9 +74,7 @@ def _row(line: str) -> dict[str, Any]:
 
 def _entry(text: str) -> tuple[int, float]:
     index, _, value = text.partition(":")
-    try:
+    with suppress(ValueError):
         if index.isdecimal() and math.isfinite(float(value)):
             return int(index), float(value)
-    except ValueError:
-        pass
     raise ValueError(f"{text[:40]!r} is not index:value, as in 3:0.5")

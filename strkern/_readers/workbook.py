@@ -30,8 +30,6 @@ def read_xlsx(path: str, options: Options) -> tuple[str, Table]:
     with parsing(name, "an .xlsx workbook", options), warnings.catch_warnings():
         # They are about styles and extensions that saving the workbook would lose.
         warnings.filterwarnings("ignore", module="openpyxl")
-        import openpyxl  # noqa: F401 (so that a missing extra is reported first)
-
         has_formulas = _survey(name, data)
         rows, unsaved = _read_rows(name, data, has_formulas)
     if unsaved:
@@ -64,15 +62,15 @@ def _survey(name: str, data: bytes) -> bool:
 
 
 def _open_sheet(name: str, data: bytes, as_results: bool) -> Any:
+    import openpyxl.reader.excel as excel
     from openpyxl.cell.text import Text
-    from openpyxl.reader.excel import ExcelReader
-    from openpyxl.xml.constants import SHARED_STRINGS
 
-    reader = ExcelReader(io.BytesIO(data), read_only=True, data_only=as_results, keep_links=False)
+    options = {"read_only": True, "data_only": as_results, "keep_links": False}
+    reader = excel.ExcelReader(io.BytesIO(data), **options)
     reader.read()
     # openpyxl drops the escape of "_", after which an escape and its literal text look alike.
     if any("_x" in text for text in reader.shared_strings):
-        xml = reader.archive.read(reader.package.find(SHARED_STRINGS).PartName[1:])
+        xml = reader.archive.read(reader.package.find(excel.SHARED_STRINGS).PartName[1:])
         reader.shared_strings[:] = [Text.from_tree(node).content for node in _nodes(xml, "si")]
     sheets = [each for each in reader.wb.worksheets if each.sheet_state == "visible"]
     if not sheets:
@@ -84,7 +82,7 @@ def _open_sheet(name: str, data: bytes, as_results: bool) -> Any:
 def _nodes(xml: bytes, tag: str) -> Iterator[Any]:
     from openpyxl.xml.functions import iterparse, localname
 
-    for _, node in iterparse(io.BytesIO(xml)):
+    for _, node in iterparse(io.BytesIO(xml)) if tag.encode() in xml else ():
         if localname(node) == tag:
             yield node
         if localname(node) in (tag, "row"):
@@ -97,9 +95,7 @@ def _fill_merged(name: str, sheet: Any, rows: Rows) -> None:
 
     n_cells, last = 0, max(rows, default=0)
     # A read-only sheet does not list its ranges, and any other makes an object for each cell.
-    with sheet._get_source() as part:
-        xml = part.read()
-    for node in _nodes(xml, "mergeCell") if b"mergeCell" in xml else ():
+    for node in _nodes(sheet._get_source().read(), "mergeCell"):
         left, top, _, bottom = CellRange(node.get("ref")).bounds
         below = range(top + 1, min(bottom, last) + 1)
         check_limit(name, n_cells := n_cells + len(below), MAX_CELLS, "cells")

@@ -47,7 +47,7 @@ _FOREIGN = {
 _LEADING_COMMENTS = r"(?:\s++|[%#].*+)*+"
 _COMMENTS = "#", ";", "!", "*x*", "//"
 _FENCE = re.compile(r"(?:.*:\n)?\s*```\w*\n")
-_JOINED_LABEL = re.compile(rf"{PREFIX}[^\s,;|]*+([,;|])|([,;|]){PREFIX}")
+_JOINED_LABEL = re.compile(rf"(?<!\S){PREFIX}[^\s,;|]*+([,;|])|([,;|]){PREFIX}")
 _MARKED_ROW = re.compile(rf"(?:{PREFIX}\S++ *+)*+\t(?!.*{PREFIX})[^\t]*")
 _MARKUP_WITHIN = 100_000
 _RESIDUES = re.compile(r"([A-Za-z]{10} )*[A-Za-z*.-]+")
@@ -103,7 +103,7 @@ def _guess_format(source: Source, options: Options) -> str:
             f"labels, set {options.spell('format', 'label')}"
         )
     # fastText's marks outrank the guess of a table, and a table's name if the rows belie it.
-    is_table = named == "csv" and any(re.search("[,;|\t]", line) for line in lines[:1])
+    is_table = named == "csv" and all(re.search("[,;|\t]", row) for row in lines if PREFIX in row)
     is_table |= named == "tsv" and all(map(_MARKED_ROW.fullmatch, lines))
     return "label" if are_mostly_marked(lines) and not is_table else kind
 

@@ -17,7 +17,7 @@ MAX_KEYS = 1000
 
 _SPACE = re.compile(r"\s*")
 _KEY_OF_ROWS = re.compile(r'("[^"\n]{1,80}")\s*:\s*\[\s*[\[{]')
-_STRAY_COMMA = re.compile(r",\s*([]}]|$)")
+_STRAY_COMMA = re.compile(r"(,\s*[]}]|[]}],)$")
 _EXAMPLE = '{"label": "a", "text": "b"}'
 
 
@@ -59,7 +59,7 @@ def _line_rows(source: Source, options: Options) -> Iterator[tuple[int, dict[str
 def _error(source: Source, options: Options, tried: str, number: int, error: Any) -> ValueError:
     expected = "a JSON array of objects" if tried == "json" else "one JSON object a line"
     cause, column = getattr(error, "msg", error), getattr(error, "colno", 1) - 1
-    if cause != error and _STRAY_COMMA.match(error.doc, error.doc.rfind(",", 0, error.pos + 1)):
+    if cause != error and _STRAY_COMMA.search(error.doc, error.pos - 99, error.pos + 1):
         cause = "a trailing comma; delete it"
     advice = _layout(source, options, tried)
     return source.error(number, f"expected {expected} ({cause}){advice}", column)
@@ -78,7 +78,7 @@ def _layout(source: Source, options: Options, tried: str) -> str:
         if end < len(text):
             return ". Put all the objects in one array, or each on a line of its own"
         return "" if tried == "json" else f". For an array, use {options.spell('format', 'json')}"
-    if end == len(text) and (wrapper := _wrapper(text, options)):
+    if end == len(text) and isinstance(value, dict) and (wrapper := _wrapper(text, options)):
         return f". {wrapper}"
     if text.find("\n", 0, end) >= 0:
         return ". An object takes several lines. Write each on one, as jq -c does"
@@ -87,15 +87,15 @@ def _layout(source: Source, options: Options, tried: str) -> str:
 
 def _wrapper(text: str, options: Options) -> str | None:
     """Return the cause and the cure, if a file's only value holds many rows and is not one."""
-    if not isinstance(value := json.loads(text), dict):
-        return None
+    value = json.loads(text)
     if any(canonical(key) in options.header_names and isinstance(value[key], str) for key in value):
         return None
     if rows := _KEY_OF_ROWS.search(text):
         return f"An object wraps the rows, under {rows[1]}. Save them alone, each like {_EXAMPLE}"
-    if len(value) > 1 and all(isinstance(cell, list | dict) for cell in value.values()):
-        return f"An object wraps the rows or columns. Write one a line, as in {_EXAMPLE}"
-    return None
+    is_one_field = len(value) < 2 and options.header_names.issuperset(map(canonical, value))
+    if is_one_field or not all(isinstance(cell, list | dict) for cell in value.values()):
+        return None
+    return f"An object wraps the rows or columns. Write one row a line, as in {_EXAMPLE}"
 
 
 def _array_rows(source: Source, options: Options) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -111,12 +111,12 @@ def _doubt(classes: set[str], options: Options) -> tuple[str, str] | None:
     for label in ordered:
         if COLOUR.search(label) or re.fullmatch(r"(#|//) .*|'.*'|“.*”", label):
             return label, "it has colour codes, a comment's mark or quotes. Delete those"
-        if re.fullmatch(r"\[[^\[\]]*[,'\"][^\[\]]*\]|\[[-\d.\s]+\]|\{['\"].*\}", label):
+        if re.fullmatch(r"\[?[01](\.0?)?([ ,;|]+[01](\.0?)?){2,}+\]?", label):
+            return label, "it looks like a row of 0 and 1. Write the labels' names in its place"
+        if re.fullmatch(r"\[[^\[\],'\"]*+[,'\"][^\[\]]*\]|\[[-\d.\s]+\]|\{['\"].*\}", label):
             option = options.spell("label_separator", "," if "," in label else " ")
             cure = f"Set {option}" if label[0] == "[" else "Write the labels' names in its place"
             return label, f"it looks like a printed list or object. {cure}"
-        if re.fullmatch(r"[01]([ ,;|]+[01]){2,}", label):
-            return label, "it looks like a row of 0 and 1. Write the labels' names in its place"
     for mark in "#|;,+&/ ":
         # A word of a name often starts another name, so after a space it must be a whole one.
         known = classes if mark == " " else {label.split(mark)[0].strip() for label in ordered}

@@ -71,6 +71,10 @@ def test_marks_outrank_a_table(name, row):
     assert (data.X, data.y) == (["text", "cod"], MARKED)
 
 
+def test_marks_outrank_a_name_that_the_rows_belie():
+    assert read(put("a.csv", FASTTEXT.replace("oak", "oak, old"))).X == ["oak, old", "cod"]
+
+
 def test_marks_in_a_real_table():
     assert read(put("a.csv", "oak,__label__a\noak,__label__b\n")).X == ["oak", "oak"]
     assert [*"xy"] == read(put("a.txt", "id\tlabel\ttext\n1\t__label__a\tx\n2\t__label__b\ty")).X
@@ -128,7 +132,9 @@ def test_joined_labels_name_their_separator(cells, mark):
     assert read("a.tsv", label_separator=mark).y == [["3"], ["4"], ["3", "4"]]
 
 
-@pytest.mark.parametrize("label", ["1 0 0", "'fish'", "\x1b[1mfish\x1b[0m", "{'fish': 0.5}"])
+@pytest.mark.parametrize(
+    "label", ["1 0 0", "[1, 0, 0]", "'fish'", "\x1b[1mfish\x1b[0m", "{'fish': 0.5}"]
+)
 def test_a_label_that_is_more_than_a_name(label):
     with pytest.warns(UserWarning, match="line 3: took .* as one class"):
         read(as_tsv(["plant", label]))
@@ -306,7 +312,13 @@ def test_a_wrapper_is_not_sent_to_the_other_json_format():
 
 
 @pytest.mark.parametrize(
-    "value", [{"rows": ROWS}, {"label": ["a", "b"], "text": ["x", "y"]}, {"n": 1, "row": ROWS[0]}]
+    "value",
+    [
+        {"rows": ROWS},
+        {"rows": TEXTS},
+        {"label": ["a", "b"], "text": ["x", "y"]},
+        {"n": 1, "row": ROWS[0]},
+    ],
 )
 def test_a_wrapper_on_one_line(value):
     with pytest.warns(UserWarning, match="wrap"):

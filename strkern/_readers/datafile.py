@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+from .._core.runtime.garbage import pause_collection
 from .._core.runtime.parameters import check_choice, check_flag
 from .folders import read_folders
 from .formats import BINARY_READERS, READERS, find_format, format_by_name
@@ -26,6 +27,7 @@ class DataFile:
     options: Options
 
     @classmethod
+    @pause_collection()
     def open(cls, path: str, options: Options, is_part: bool = False) -> Self:
         """`is_part` allows a Parquet file with no rows, as Spark writes among a table's parts."""
         _check_options(options)
@@ -79,6 +81,7 @@ class DataFile:
             raise ValueError(f"{self.name} {problem}. {cure}")
         return self.table.cells[position]
 
+    @pause_collection()
     def column(self, name: str, option: str = "columns") -> list[Any]:
         cells, place = self.cells(name, option), self.table.place
         if None in cells:

@@ -96,10 +96,9 @@ def _split(cell: Any, separator: str | None, is_fasttext: bool) -> list[str] | N
 def _check_lists(rows: list[Any], place: Callable[[int], str]) -> None:
     cure = 'Write the names of the labels that apply, as in ["a", "b"]'
     if None in rows:
-        raise ValueError(
-            f"{place(rows.index(None))}: expected a flat list of labels, which may be empty, and "
-            f"not null, nested lists or objects, or an object of scores other than 0 and 1. {cure}"
-        )
+        others = "null, nested lists or objects, or an object of scores other than 0 and 1"
+        problem = f"expected a flat list of labels, which may be empty, and not {others}"
+        raise ValueError(f"{place(rows.index(None))}: {problem}. {cure}")
     widths = set(map(len, rows)) - {0}
     if len(widths) == 1 and widths != {1} and all(map(_BIT.fullmatch, classes_in(rows))):
         raise ValueError(f"{place(0)}: the labels are rows of 0 and 1, as in a matrix. {cure}")

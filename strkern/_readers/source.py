@@ -151,7 +151,5 @@ def _decode(name: str, data: bytes, options: Options) -> tuple[str, str]:
         if encoding:
             line = data[: error.start].decode(codec, "replace").count("\n") + 1
             raise ValueError(f"{name}, line {line}: not valid {codec}. Set {option}") from None
-    raise ValueError(
-        f"{name} does not look like text. Save a spreadsheet as CSV; or, if it is text, set "
-        f"{option} to its encoding, such as utf-8 or latin-1"
-    )
+    cure = f"if it is text, set {option} to its encoding, such as utf-8 or latin-1"
+    raise ValueError(f"{name} does not look like text. Save a spreadsheet as CSV; or, {cure}")

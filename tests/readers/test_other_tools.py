@@ -1,5 +1,6 @@
 """What other tools write is read rightly or named, and the advice leads to the right result."""
 
+import gc
 import gzip
 import json
 import zipfile
@@ -59,6 +60,15 @@ def book_of(*rows):
 def saved(book):
     book.save("a.xlsx")
     return "a.xlsx"
+
+
+def test_rows_are_not_collected_over_and_over():
+    before = gc.get_stats()[0]["collections"]
+    assert len(read(put("a.tsv", "label\ttext\n" + "a\tb\n" * 20_000))) == 20_000
+    assert gc.get_stats()[0]["collections"] - before < 5
+    with pytest.raises(ValueError, match="no samples"):
+        read(put("a.tsv", ""))
+    assert gc.isenabled()
 
 
 # Labels

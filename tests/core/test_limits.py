@@ -116,6 +116,31 @@ def test_the_limit_of_the_own_cgroup(line, file, tmp_path, monkeypatch):
     assert machine.available_memory() == 0
 
 
+CGROUPS = {
+    "0::/job/step": ("", "memory.max", "memory.current", ""),
+    "7:memory:/job/step": ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+}
+
+
+@pytest.mark.parametrize("line", CGROUPS)
+@pytest.mark.parametrize(("own_limit", "expected"), [(9000, 1700), (600, 400), ("max", 1700)])
+def test_a_cgroup_is_shared_and_its_cache_is_free(line, own_limit, expected, tmp_path, monkeypatch):
+    mount, limit, usage, prefix = CGROUPS[line]
+    job = tmp_path / mount / "job"
+    (job / "step").mkdir(parents=True)
+    (job / limit).write_text("5000\n")
+    (job / usage).write_text("4000\n")
+    # Of the cache, 800 bytes are shared memory, which stays.
+    stat = f"file 1500\n{prefix}cache 1500\n{prefix}active_file 300\n{prefix}inactive_file 400\n"
+    (job / "memory.stat").write_text(stat)
+    (job / "step" / limit).write_text(f"{own_limit}\n")
+    (job / "step" / usage).write_text("200\n")
+    (tmp_path / "own").write_text(f"{line}\n")
+    monkeypatch.setattr(machine, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(machine, "_CGROUP_ROOT", tmp_path)
+    assert machine.available_memory() == expected
+
+
 @on_linux
 def test_the_limit_on_address_space(monkeypatch):
     taken = machine.psutil.Process().memory_info().vms

@@ -8,10 +8,9 @@ import functools
 import os
 import platform
 import threading
-from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..._version import __version__
 from . import job
@@ -26,6 +25,30 @@ _MAX_THREADS_PER_CORE = 8
 _OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 _forked = False
+
+
+class _CgroupFiles(NamedTuple):
+    """A cgroup version's names. `reclaimable` are keys of memory.stat that count subgroups too."""
+
+    mount: str
+    limit: str
+    usage: str
+    reclaimable: tuple[str, ...]
+
+
+# The keys "cache" and "file" would also count tmpfs and shared memory, which cannot be dropped.
+_CGROUP_V1 = _CgroupFiles(
+    mount="memory",
+    limit="memory.limit_in_bytes",
+    usage="memory.usage_in_bytes",
+    reclaimable=("total_active_file", "total_inactive_file"),
+)
+_CGROUP_V2 = _CgroupFiles(
+    mount="",
+    limit="memory.max",
+    usage="memory.current",
+    reclaimable=("active_file", "inactive_file", "slab_reclaimable"),
+)
 
 
 def __getattr__(name: str) -> Any:
@@ -74,18 +97,51 @@ def thread_count(n_threads: int | None) -> int:
     return 1 if _forked else count
 
 
-def _cgroup_limits() -> Iterator[int]:
-    """The memory limits of this process's cgroup and of all above it, under cgroups 1 and 2."""
+def _cgroups() -> dict[Path, _CgroupFiles]:
+    """Return the folders of this process's cgroup and of all above it, under cgroups 1 and 2."""
     lines = ["0::/", "0:memory:/"]
     with contextlib.suppress(OSError):
         lines += _OWN_CGROUPS.read_text().splitlines()
+    folders = {}
     for _, controllers, group in (line.split(":", 2) for line in lines):
         if controllers and "memory" not in controllers.split(","):
             continue
-        mount, name = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
+        files = _CGROUP_V1 if controllers else _CGROUP_V2
         for folder in (own := Path(group.lstrip("/")), *own.parents):
-            with contextlib.suppress(OSError, ValueError):
-                yield int((_CGROUP_ROOT / mount / folder / name).read_text())
+            folders[_CGROUP_ROOT / files.mount / folder] = files
+    return folders
+
+
+def _read_size(path: Path) -> int | None:
+    """Return the number in a cgroup's file, or None if it is missing or says "max"."""
+    try:
+        return int(path.read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def _reclaimable_bytes(folder: Path, files: _CgroupFiles) -> int:
+    try:
+        counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+        return sum(int(counts.get(key, 0)) for key in files.reclaimable)
+    except (OSError, ValueError):
+        return 0
+
+
+def _within_cgroups(room: int, own_usage: int) -> int:
+    """Return the part of `room` that all cgroups leave. `own_usage` serves if theirs is hidden."""
+    for folder, files in _cgroups().items():
+        limit = _read_size(folder / files.limit)
+        if limit is None:
+            continue
+        usage = _read_size(folder / files.usage)
+        if usage is None:
+            usage = own_usage
+        elif limit - usage < room:
+            # memory.stat sums over all subgroups, so it is read only where it can matter.
+            usage = max(usage - _reclaimable_bytes(folder, files), 0)
+        room = min(room, limit - usage)
+    return room
 
 
 def available_memory() -> int:
@@ -94,7 +150,9 @@ def available_memory() -> int:
 
     process = psutil.Process()
     used = process.memory_info()
-    room = [psutil.virtual_memory().available, *(limit - used.rss for limit in _cgroup_limits())]
+    # "shared" has the pages of mapped files, which the system drops when it needs the room.
+    own_usage = used.rss - getattr(used, "shared", 0)
+    room = [_within_cgroups(psutil.virtual_memory().available, own_usage)]
     for kind, taken in ("RLIMIT_AS", used.vms), ("RLIMIT_DATA", getattr(used, "data", 0)):
         if hasattr(psutil, kind) and (limit := process.rlimit(getattr(psutil, kind))[0]) >= 0:
             room.append(limit - taken)

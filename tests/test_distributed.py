@@ -1,4 +1,5 @@
 import cmath
+import errno
 import math
 import os
 import re
@@ -232,6 +233,22 @@ def test_the_lock_file_alone_keeps_a_call_out(path):
     with FileLock(f"{path}.lock"), pytest.raises(ValueError, match="Another call"):
         distributed.write_gram(KERNEL, TEXTS, path=path)
     distributed.write_gram(KERNEL, TEXTS, path=path)
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_without_flock_a_call_is_kept_out_and_resumed(path, code, monkeypatch):
+    def refuse(*_):
+        raise OSError(code, os.strerror(code))
+
+    def call_again(*_, **__):
+        distributed.write_gram(KERNEL, TEXTS, path=path)
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    with dask.config.set(scheduler=call_again), pytest.raises(ValueError, match=r"delete .*\.lock"):
+        call_again()
+    call_again()
+    assert np.allclose(np.load(path), KERNEL(TEXTS))
     assert list(path.parent.iterdir()) == [path]
 
 

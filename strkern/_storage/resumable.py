@@ -5,20 +5,25 @@ that identifies the job, then a byte for each block, which becomes "1" once that
 ``name.lock`` is there while a call is writing.
 """
 
+import errno
 import io
 import json
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import numpy as np
-from filelock import FileLock, Timeout
+from filelock import FileLock, SoftFileLock, Timeout
 
-from .._core.runtime.atomic import check_target, publish, reserve
+from .._core.runtime.atomic import check_target, naming, publish, reserve
 from .._core.runtime.types import Floats, PathLike
+
+# What flock raises on Lustre mounted without it, on NFS without its lock daemon, and under FUSE.
+_NO_FLOCK = {errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP}
 
 
 class ResumableMatrix:
@@ -49,7 +54,8 @@ class ResumableMatrix:
             files = self.files = held.enter_context(ExitStack())
             self.progress.touch()
             self.flags = files.enter_context(self.progress.open("rb+", buffering=0))
-            _lock_progress(self.flags, self.target)
+            # Keeps out the first release, and a call that opened the lock file as it was removed.
+            _flock(self.flags, self.target)
             is_new = not (self.partial.exists() and self.progress.stat().st_size)
             if is_new:
                 self._create(header.getvalue(), n_blocks)
@@ -134,25 +140,40 @@ def _busy(target: Path) -> ValueError:
 @contextmanager
 def _locked(target: Path) -> Iterator[None]:
     path = Path(f"{target}.lock")
+    # filelock's own fallback covers only ENOSYS, and its older releases have none.
+    is_soft = sys.platform != "win32" and not _has_flock(target)
     try:
-        lock = FileLock(path).acquire(timeout=0)
+        lock = (SoftFileLock if is_soft else FileLock)(path).acquire(timeout=0)
     except Timeout:
-        raise _busy(target) from None
+        # A lock by the file's existence can outlive a killed call.
+        hint = f". If none is running, delete {path}" if is_soft else ""
+        raise ValueError(f"{_busy(target)}{hint}") from None
     with lock:
         try:
             yield
         finally:
-            if sys.platform != "win32":  # there, filelock removes it
+            # Otherwise filelock removes it, and a second removal could take the next call's.
+            if sys.platform != "win32" and not is_soft:
                 path.unlink(missing_ok=True)
 
 
-def _lock_progress(file: BinaryIO, target: Path) -> None:
-    """Keeps out the first release, and a call that opened the lock file just before its removal."""
+def _has_flock(target: Path) -> bool:
+    with naming(target), tempfile.TemporaryFile(dir=target.parent) as probe:
+        return _flock(probe, target)
+
+
+def _flock(file: IO[bytes], target: Path) -> bool:
+    """Lock an open file until it is closed. Return False if its file system cannot."""
     if sys.platform == "win32":
-        return
+        return False
     import fcntl
 
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise _busy(target) from None
+    except OSError as error:
+        if error.errno not in _NO_FLOCK:
+            raise
+        return False
+    return True

@@ -23,6 +23,25 @@ MAX_TABLE_CELLS = 1 << 26
 _EXACT_BITS = 850
 
 
+def center_weights(distances: Integers, peak: int, half_life: float) -> Floats:
+    """Return p for windows at these distances from the middle one."""
+    with np.errstate(over="ignore"):
+        return np.asarray(np.minimum(peak, np.floor(peak * np.exp2(-distances / half_life)) + 1))
+
+
+def lsgkm_center_weights(distances: Integers, peak: int, half_life: float) -> Floats:
+    """Return `center_weights` as LS-GKM's arithmetic gives them.
+
+    Its exp can fall just short of a power of two, and then the floor is one less. It also puts p
+    in a byte before capping it, so at a peak of 255 the middle window's 256 becomes 0.
+    """
+    # NumPy's exp need not round as the C library's does.
+    steps = range(int(distances.max(initial=0)) + 1)
+    decay = np.array([math.exp(-math.log(2) * step / half_life) for step in steps])
+    by_distance = np.minimum(peak, np.floor(peak * decay + 1) % 256)
+    return np.asarray(by_distance[distances])
+
+
 @dataclass(frozen=True)
 class Hamming:
     """Σ p(u)·p(v)·weights[distance] over windows u of x and v of z, and nothing beyond the list.
@@ -39,6 +58,7 @@ class Hamming:
     center: tuple[int, float] | None = None  # p's peak and half-life; otherwise p = 1
     mismatches: int | None = None  # set if it has the mismatch kernel's features
     is_definite: bool = True
+    rounds_as_lsgkm: bool = False  # p comes from `lsgkm_center_weights`
 
     @cached_property
     def shift(self) -> int:
@@ -69,10 +89,8 @@ class Hamming:
         ends = np.arange(len(sizes)) - np.repeat(sequences.offsets[:-1], sequences.lengths)
         starts = np.where(ends < sizes, ends + 1 - self.length, 2 * sizes - ends)
         distances = np.abs(starts - (sizes - self.length + 1) // 2)
-        with np.errstate(over="ignore"):
-            return np.asarray(
-                np.minimum(peak, np.floor(peak * np.exp2(-distances / half_life)) + 1)
-            )
+        weigh = lsgkm_center_weights if self.rounds_as_lsgkm else center_weights
+        return weigh(distances, peak, half_life)
 
     def table_cells(self, sequences: Sequences) -> float:
         """Return the number of possible windows, or infinity if there can be no table of them."""

@@ -1,5 +1,6 @@
 """Kernels over windows of a fixed length, as used for DNA and proteins."""
 
+from dataclasses import replace
 from functools import partial
 from math import comb
 
@@ -260,6 +261,16 @@ class GkmKernel(_HammingKernel):
             center=None if peak is None else (int(peak), float(self.half_life)),
             is_definite=mismatches == 0 or (self.filter == "none" and mismatches == gaps),
         )
+
+
+class LsgkmKernel(GkmKernel):
+    """`GkmKernel` with LS-GKM's rounding of p, for those of its models where that matters.
+
+    Model files hold this class's name, and pickles its module too, so neither may change.
+    """
+
+    def _hamming(self) -> Hamming:
+        return replace(super()._hamming(), rounds_as_lsgkm=True)
 
 
 @public

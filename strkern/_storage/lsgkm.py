@@ -10,7 +10,8 @@ import numpy as np
 
 from .._core.kernel import Kernel
 from .._core.samples.containers import Samples
-from .._kmers.kernels import GkmKernel
+from .._kmers.definition import center_weights, lsgkm_center_weights
+from .._kmers.kernels import GkmKernel, LsgkmKernel
 from .._learners.solvers.problem import Solution
 from .._learners.svm import KernelSVC
 from .._readers.source import Source
@@ -28,6 +29,8 @@ _FILTERS = {
     "wgkm": "truncated",
     "wgkmrbf": "truncated",
 }
+# LS-GKM reads under 2,048 bases, so no window is further from the middle one.
+_MAX_DISTANCE = 1024
 _KERNEL_SETTINGS = {"kernel_type", "L", "k", "d", "norc", "gamma", "M", "H"}
 _SVM_SETTINGS = {"svm_type", "nr_class", "total_sv", "rho", "label", "nr_sv", "probA", "probB"}
 
@@ -36,9 +39,10 @@ def load_lsgkm(path: str | os.PathLike[str]) -> KernelSVC:
     """Open a classifier that LS-GKM's ``gkmtrain`` wrote, gzipped or not.
 
     The result is a fitted `KernelSVC` with the classes -1 and 1, and a positive score means 1.
-    The file holds only the support, so ``support_`` numbers its sequences from 0. Letters other
-    than ACGT in them become A, which is how LS-GKM trained on them. The file does not record
-    ``C``, which is set to LS-GKM's default of 1.
+    The file holds only the support, so ``support_`` numbers its sequences from 0. Symbols other
+    than ACGT in them become A, which is how LS-GKM trained on them. At ``-M 255`` the middle window
+    weighs 0, as it does there. The file does not record ``C``, which is set to LS-GKM's default
+    of 1.
 
     A file that is malformed, truncated or of another kind is a ``ValueError`` with its line.
     """
@@ -123,8 +127,18 @@ def _kernel(header: _Header) -> Kernel:
         reverse_complement="norc" not in header.settings or not header.whole("norc", 0, 1),
     )
     if kind.startswith("w"):
-        kernel.center_weight, kernel.half_life = header.whole("M", 1, 255), header.positive("H")
+        kernel = _center_weighted(kernel, header.whole("M", 1, 255), header.positive("H"))
     return RBFKernel(kernel, gamma=header.positive("gamma") / 2) if "rbf" in kind else kernel
+
+
+def _center_weighted(kernel: GkmKernel, peak: int, half_life: float) -> GkmKernel:
+    """Return the public class wherever it weighs the windows as LS-GKM does."""
+    parameters = kernel.get_params() | {"center_weight": peak, "half_life": half_life}
+    distances = np.arange(_MAX_DISTANCE + 1)
+    ours = center_weights(distances, peak, half_life)
+    theirs = lsgkm_center_weights(distances, peak, half_life)
+    kernel_class = GkmKernel if np.array_equal(ours, theirs) else LsgkmKernel
+    return kernel_class(**parameters)
 
 
 def _sign(header: _Header) -> int:
@@ -154,14 +168,16 @@ def _support(source: Source, header: _Header) -> tuple[list[float], list[str]]:
         if len(coef) == total:
             raise source.error(last, f"more support sequences than total_sv, which is {total}")
         try:
-            number, sequence = line.split()
+            # To gkmpredict, all that follows the first blank is the sequence, blanks too.
+            number, sequence = re.split("[ \t]", line.lstrip(), maxsplit=1)
             coef.append(float(number))
         except ValueError:
             raise source.error(last, "needs a coefficient and a sequence") from None
         if not math.isfinite(coef[-1]):
             raise source.error(last, f"the coefficient {number[:40]!r} is not finite")
-        if foreign := re.search("[^A-Za-z]", sequence):
-            raise source.error(last, f"{foreign[0]!r} is not a base")
+        # A vector of LIBSVM's would otherwise pass for a run of A.
+        if not sequence.strip() or re.match(" *[0-9]+:", sequence):
+            raise source.error(last, "needs a sequence of bases after the coefficient")
         sequences.append(re.sub("[^ACGTacgt]", "A", sequence))
     if len(coef) < total:
         raise source.error(last, f"the file is truncated after {len(coef)} of {total} sequences")

@@ -26,6 +26,7 @@ from .._core.samples.containers import (
     is_series,
 )
 from .._graphs.graph import Graph
+from .._kmers.kernels import LsgkmKernel
 from .._learners.base import SAMPLE_ATTRIBUTES, KernelEstimator
 from .._lexicon.vectors import VectorSimilarity
 from .._lexicon.wordnet import WordNetSimilarity
@@ -37,6 +38,8 @@ class UnstorableError(ValueError):
 
 
 def _public_class(name: str) -> Any:
+    if name == LsgkmKernel.__name__:  # users get it from load_lsgkm
+        return LsgkmKernel
     cls = getattr(import_module("strkern"), name, None)
     return cls if isinstance(cls, type) and issubclass(cls, Kernel | KernelEstimator) else None
 

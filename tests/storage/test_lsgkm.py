@@ -68,12 +68,28 @@ def test_kernel_types(load, kind, settings, norc):
         (MODEL.replace("\n", "\r\n"), 1),
         (MODEL.replace("norc 0\n", ""), 1),
         (MODEL.replace("GCATG", "GCNTG"), 1),
+        (MODEL.replace("GCATGACGTCA", "GC-TG*CGTC\xa0").encode("latin-1"), 1),
+        (MODEL.replace("TGACGTCA\n", "TG CGTC \n"), 1),
         (MODEL.replace("label 1 -1", "label -1 1"), -1),
     ],
-    ids=["gzip", "crlf", "no norc", "N", "labels"],
+    ids=["gzip", "crlf", "no norc", "N", "other symbols", "blank", "labels"],
 )
 def test_spellings(load, content, sign):
     assert_allclose(load(content).decision_function(NEW), sign * load(MODEL).decision_function(NEW))
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"), [("wgkm", [0.0934812, -0.499263]), ("wgkmrbf", [-0.117306, -0.395469])]
+)
+def test_the_largest_peak_scores_as_gkmpredict_does(load, tmp_path, kind, expected):
+    model = load(MODEL.replace("gkm_esttrunc", kind).replace("M 20", "M 255"))
+    sk.save(model, tmp_path / "saved")
+    for copy in model, sk.load(tmp_path / "saved"), pickle.loads(pickle.dumps(model)):
+        assert_allclose(copy.decision_function(NEW), expected, atol=1e-6)
+
+
+def test_the_public_kernel_keeps_its_middle_window():
+    assert sk.GkmKernel(6, 2, center_weight=255).pair("ACGTTG", "ACGTTG") == 1
 
 
 def test_is_a_whole_model(load, tmp_path):

@@ -98,7 +98,7 @@ def test_bad_arguments():
     with pytest.raises(TypeError, match=r"X\[1\]"):
         sk.SubsequenceKernel().expansion(["a", None], [1, 1])
     for each in kernel, sk.BagKernel():
-        with pytest.raises(TypeError, match=r"Z\[1\] is bytes and X\[0\] is str"):
+        with pytest.raises(TypeError, match=r"Z\[1\] is bytes, but the model was fitted on str"):
             each.expansion(["a"], [1])(["a", b"a"])
 
 
@@ -124,3 +124,16 @@ def test_fitting_again_forgets_the_index():
     assert model.fit(["aa", "bb"], [1, 0]).predict(["a"]) == [1]
     model.dual_coef_ = -model.dual_coef_
     assert model.predict(["a"]) == [0]
+
+
+@pytest.mark.parametrize(
+    ("texts", "new", "message"),
+    [
+        (["oak", "elm"], b"ash", r"^X\[1\] is bytes, but the model was fitted on str. Decode"),
+        ([b"oak", b"elm"], "ash", r"^X\[1\] is str, but the model was fitted on bytes. Encode"),
+    ],
+)
+def test_a_model_says_whether_it_reads_str_or_bytes(texts, new, message):
+    model = sk.KernelClassifier(sk.SpectrumKernel(2)).fit(texts, [0, 1])
+    with pytest.raises(TypeError, match=message):
+        model.predict([texts[0], new])

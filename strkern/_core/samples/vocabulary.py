@@ -44,10 +44,23 @@ class TextKind:
     def check(self, samples: Samples) -> None:
         objects = samples.objects()
         if self.kinds and not self.kinds.issuperset(map(type, objects)):
+            self._check_str_or_bytes(samples)
             kinds = (str, bytes, bytearray, list, tuple)
             others = np.flatnonzero([isinstance(sample, kinds) for sample in objects])
             analyzer = (lambda _: ()) if callable(self.analyzer) else self.analyzer
             tokenize(Corpus(self.example, samples.take(others)), analyzer, False)
+
+    def _check_str_or_bytes(self, samples: Samples) -> None:
+        """The support's names would mislead, since `fit` and `predict` both call theirs X."""
+        if isinstance(self.example.objects()[0], str):
+            wrong: tuple[type, ...] = (bytes, bytearray)
+            problem = 'is bytes, but the model was fitted on str. Decode it: .decode("utf-8")'
+        else:
+            wrong = (str,)
+            problem = 'is str, but the model was fitted on bytes. Encode it: .encode("utf-8")'
+        for index, sample in enumerate(samples.objects()):
+            if isinstance(sample, wrong):
+                raise TypeError(f"{samples.name(index)} {problem}")
 
 
 def locate(

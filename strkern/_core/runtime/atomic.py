@@ -1,12 +1,27 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all.
 
+A file is written as a draft, ``.strkern-SCOPE-PID-RANDOM``, and then renamed. A killed process
+cannot remove its draft, so the next write to that folder does. The name says whose draft it is,
+which needs no lock: some file systems have none, and on SMB one would bar the writer itself.
+"""
+
+import hashlib
 import os
+import platform
+import re
 import stat
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .types import PathLike
+
+# Earlier releases wrote only the random part.
+_DRAFT_NAME = re.compile(r"\.strkern-((?P<scope>[0-9a-f]{16})-(?P<pid>[0-9]{1,10})-)?[0-9a-f]{16}")
+# A writer that cannot be seen from here is taken for dead once its draft is unchanged for so long.
+_ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
 
 _drafts: set[Path] = set()
 
@@ -49,7 +64,9 @@ def naming(path: PathLike) -> Iterator[None]:
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a new, empty file, which takes the place of `path` if nothing is raised."""
     target = check_target(path)
-    draft = target.with_name(f".strkern-{os.urandom(8).hex()}")
+    scope = _pid_scope()
+    _remove_abandoned_drafts(target.parent, scope)
+    draft = target.with_name(f".strkern-{scope}-{os.getpid()}-{os.urandom(8).hex()}")
     with naming(path):
         try:
             _drafts.add(draft)
@@ -59,6 +76,56 @@ def replacing(path: PathLike) -> Iterator[Path]:
         finally:
             draft.unlink(missing_ok=True)
             _drafts.discard(draft)
+
+
+def _pid_scope() -> str:
+    """Return a digest that is equal only for processes that know each other by the same ids."""
+    parts = [platform.node()]
+    if sys.platform == "linux":
+        # Containers can share a host name, on one machine or on several.
+        try:
+            parts.append(Path("/proc/sys/kernel/random/boot_id").read_text())
+            parts.append(os.readlink("/proc/self/ns/pid"))
+        except OSError:
+            return os.urandom(8).hex()
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def _is_running(pid: int) -> bool:
+    if sys.platform == "win32":  # there, os.kill would send Ctrl-C
+        import psutil
+
+        return bool(psutil.pid_exists(pid))
+    # Unlike psutil, this also finds the processes that /proc hides.
+    try:
+        os.kill(pid, 0)
+    except PermissionError:
+        return True
+    except ProcessLookupError:
+        return False
+    return True
+
+
+def _is_abandoned(path: Path, name: re.Match[str], scope: str) -> bool:
+    status = path.lstat()
+    if not stat.S_ISREG(status.st_mode):
+        return False
+    if name["scope"] != scope:
+        return time.time() - status.st_mtime > _ABANDONED_AFTER_SECONDS
+    return not _is_running(int(name["pid"]))
+
+
+def _remove_abandoned_drafts(folder: Path, scope: str) -> None:
+    """Remove the drafts of dead processes. A failure here must not stop the write."""
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return
+    for name in filter(None, map(_DRAFT_NAME.fullmatch, names)):
+        path = folder / name[0]
+        with suppress(OSError, OverflowError):
+            if _is_abandoned(path, name, scope):
+                path.unlink()
 
 
 def remove_drafts() -> None:

@@ -32,10 +32,18 @@ def write_errors(path: str, trial: Trial) -> None:
         header = ["id", "label", "predicted", "confidence", *map(as_tsv_cell, trial.columns)]
         print(*header, sep="\t", file=output)
         for confidence, row, label, predicted in errors:
-            labels = [as_tsv_cell(label_text(each)) for each in (label, predicted)]
+            labels = _label_cells(label, predicted)
             sample = [as_tsv_cell(column[row]) for column in columns]
             print(ids[row], *labels, confidence, *sample, sep="\t", file=output)
     tell(f"wrote {path}: {counted(len(errors), 'error')}")
+
+
+def _label_cells(label: Any, predicted: Any) -> list[str]:
+    """Return the two cells. Beside a list, one label is a list too, so that both split alike."""
+    pair = [label, predicted]
+    if any(isinstance(each, list) for each in pair):
+        pair = [each if isinstance(each, list) else [each] for each in pair]
+    return [as_tsv_cell(label_text(each)) for each in pair]
 
 
 def _sample_cells(file: DataFile, name: str) -> list[str]:

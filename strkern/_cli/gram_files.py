@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.runtime.atomic import replacing
 from .._core.runtime.machine import require_memory
-from .._core.runtime.text import is_number
+from .._core.runtime.text import escape_separator, is_number
 from .._core.runtime.types import Floats
 from .._readers.labels import unify_spellings
 from . import tell
@@ -52,7 +52,10 @@ def libsvm_labels(labels: list[str], training: list[str]) -> list[str]:
         _warn_of_truncation(sorted({*classes, *labels}))
         return ["0" if 0 < abs(float(each)) < sys.float_info.min else each for each in labels]
     numbers = {label: str(i) for i, label in enumerate(classes + sorted({*labels} - {*classes}))}
-    tell(f"labels {', '.join(f'{number} = {label}' for label, number in numbers.items())}")
+    legend = [
+        f"{number} = {escape_separator(label, ',(?= )')}" for label, number in numbers.items()
+    ]
+    tell(f"labels {', '.join(legend)}")
     return [numbers[label] for label in labels]
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.runtime.text import escape_separator
 from .._core.runtime.types import Floats
 
 
@@ -41,5 +42,7 @@ def outcome_of(model: Any, samples: Any) -> Outcome:
 
 
 def label_text(label: Any) -> str:
-    """Return a label as text, or several joined with commas."""
-    return ",".join(label) if isinstance(label, list) else str(label)
+    """Return a label as text, or several joined with commas, with their own commas escaped."""
+    if isinstance(label, list):
+        return ",".join(escape_separator(each, ",") for each in label)
+    return str(label)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.runtime.text import as_tsv_cell, spell
+from .._core.runtime.text import as_tsv_cell, escape_separator, spell
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples
 from .._storage.files import is_compact
@@ -19,6 +19,8 @@ from .outcome import Outcome, is_regressor, label_text, outcome_of
 _N_FEATURES = 3
 # An explanation ranks by size, so those for the label are sought among more.
 _N_CANDIDATES = 30
+# A bar with no other character beside it would read as the one between two features.
+_LONE_BAR = r"(?<![^ ])\|(?![^ ])"
 
 
 class _Columns(NamedTuple):
@@ -145,5 +147,6 @@ def _features_for(model: Any, sample: Any) -> str:
             totals[spell(feature)] += contribution
         best = [text for text in sorted(totals, key=lambda t: -totals[t]) if totals[text] > 0]
         if len(best) >= _N_FEATURES or len(features) < n:
-            return as_tsv_cell(" | ".join(best[:_N_FEATURES]))
+            shown = [escape_separator(text, _LONE_BAR) for text in best[:_N_FEATURES]]
+            return as_tsv_cell(" | ".join(shown))
         n *= 10

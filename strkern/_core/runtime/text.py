@@ -27,6 +27,15 @@ def spell(feature: object) -> str:
     return text if text and text == text.strip() else f'"{text}"'
 
 
+def escape_separator(text: str, separator: str) -> str:
+    r"""Write each character that the pattern `separator` matches as an escape, such as ``\x2c``.
+
+    So a plain split undoes a join. A backslash is escaped only where it would read as one of these.
+    """
+    pattern = rf"{separator}|\\(?=x[257]c)"
+    return re.sub(pattern, lambda found: rf"\x{ord(found[0]):02x}", text)
+
+
 def is_number(text: str) -> bool:
     return bool(re.fullmatch(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", text, re.ASCII))
 

@@ -48,7 +48,7 @@ _LEADING_COMMENTS = r"(?:\s++|[%#].*+)*+"
 _COMMENTS = "#", ";", "!", "*x*", "//"
 _FENCE = re.compile(r"(?:.*:\n)?\s*```\w*\n")
 _JOINED_LABEL = re.compile(rf"(?<!\S){PREFIX}[^\s,;|]*+([,;|])|([,;|]){PREFIX}")
-_MARKED_ROW = re.compile(rf"(?:{PREFIX}\S++ *+)*+\t(?!.*{PREFIX})[^\t]*")
+_MARKED_ROW = re.compile(rf"(?:{PREFIX}[^\t]*+)?\t(?!.*{PREFIX})[^\t]*")
 _MARKUP_WITHIN = 100_000
 _RESIDUES = re.compile(r"([A-Za-z]{10} )*[A-Za-z*.-]+")
 # First words that no sentence starts with, and those that few do.

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import TypeAlias
 
 from .._core.runtime.text import counted
-from .labels import PREFIX
+from .labels import ONLY_LABELS, PREFIX
 from .source import Source
 from .table import Options, Table, canonical, kind_of, warn_of
 
@@ -118,7 +118,7 @@ def _name_columns(
         return numbers
     if len(cells) == 1:
         return [kind_of(cells[0])]
-    is_marked = [all(cell.lstrip().startswith(PREFIX) for cell in column) for column in cells]
+    is_marked = [all(map(ONLY_LABELS.fullmatch, column)) for column in cells]
     if is_marked == [False, True]:
         return [kind_of(cells[0]), options.label]
     if len(cells) == 2 and (is_marked[0] or _are_labels(cells[0], cells[1], options)):

@@ -44,7 +44,7 @@ def check_agreement(*groups: DataFile) -> None:
     for file in labelled:
         own = file.table.class_names
         spelled_out = set() if own else classes_in(file.labels() or ()).intersection(names)
-        if own != names[: len(own)] or not all(map(str.isdigit, spelled_out)):
+        if own != names[: len(own)] or any(name != str(names.index(name)) for name in spelled_out):
             raise ValueError(
                 f"{longest.name} numbers its classes in the order {names[:9]}, but {file.name} has "
                 f"{own[:9] or 'their names'}. Write the names in place of the numbers in each file"

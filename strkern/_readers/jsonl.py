@@ -90,8 +90,9 @@ def _wrapper(text: str, options: Options) -> str | None:
     value = json.loads(text)
     if any(canonical(key) in options.header_names and isinstance(value[key], str) for key in value):
         return None
-    if rows := _KEY_OF_ROWS.search(text):
-        return f"An object wraps the rows, under {rows[1]}. Save them alone, each like {_EXAMPLE}"
+    if keys := _KEY_OF_ROWS.findall(text):
+        key = '"data"' if '"data"' in keys else keys[0]
+        return f"An object wraps the rows, under {key}. Save them alone, each like {_EXAMPLE}"
     is_one_field = len(value) < 2 and options.header_names.issuperset(map(canonical, value))
     if is_one_field or not all(isinstance(cell, list | dict) for cell in value.values()):
         return None
@@ -137,10 +138,10 @@ def _tabulate(source: Source, rows: Iterable[tuple[int, Any]], options: Options)
             cells.append(cell)
         if len(by_key) > MAX_KEYS:
             raise source.error(number, f"over the limit of {MAX_KEYS:,} different keys. Nest them")
-    for key, (_, cells) in () if options.columns or "text" in by_key else by_key.items():
-        if isinstance(cells[0], dict) and "text" in cells[0]:
-            message = f"each row's text is wrapped in {key!r}. Move it up, as in {_EXAMPLE}"
-            warnings.warn(f"{source.name}: {message}", UserWarning, stacklevel=2)
+    keys = [k for k, (_, cells) in by_key.items() if type(cells[0]) is dict and "text" in cells[0]]
+    if len(keys) == 1 and not (options.columns or "text" in by_key):
+        message = f"each row's text is wrapped in {keys[0]!r}. Move it up, as in {_EXAMPLE}"
+        warnings.warn(f"{source.name}: {message}", UserWarning, stacklevel=2)
     columns = [partial(_column, *column, len(numbers)) for column in by_key.values()]
     return Table(list(by_key), LazyColumns(columns), source.places(numbers))
 

@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
@@ -18,14 +19,15 @@ Labels: TypeAlias = list[str] | list[list[str]]
 
 PREFIX = "__label__"
 FASTTEXT_LABEL = re.compile(rf"(?<!\S){PREFIX}\S+")
+ONLY_LABELS = re.compile(rf"\s*+(?:{PREFIX}\S++\s*+)++")
 
 _QUOTED = re.compile(r"""'[^'\\]*+'|"[^"\\]*+["]""")
 # As Python, NumPy and R print a list of strings.
-_PRINTED_LIST = re.compile(rf"(?:c?\(|[\[{{])\s*+(?:(?:{_QUOTED.pattern})[,\s]*+)++[\])}}]|\[\]")
+_PRINTED_LIST = re.compile(rf"(?:c?\(|[\[{{])\s*+(?:(?:{_QUOTED.pattern})[,\s]*+)++[\])}}]")
 _BRACKETED = re.compile(r"\[[^\[\]]*\]|")
 _BIT = re.compile(r"[-+]?[01](\.0*)?|true|false", re.IGNORECASE)
 # Not 007 or 1.10, which are codes.
-_WHOLE_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.0+)?")
+_WHOLE_NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.0+)?|\d\.\d+e\+\d\d)")
 _nfc = partial(unicodedata.normalize, "NFC")
 
 
@@ -51,7 +53,7 @@ def read_labels(
     if separator and all(isinstance(c, str) and _BRACKETED.fullmatch(c) for c in cells):
         cells = [cell[1:-1] for cell in cells]
     if separator or is_fasttext or any(isinstance(cell, list | dict) for cell in cells):
-        rows: list[Any] = [_split(cell, separator, is_fasttext) for cell in cells]
+        rows: list[Any] = [[] if c == "[]" else _split(c, separator, is_fasttext) for c in cells]
         _check_lists(rows, place)
     else:
         rows = [cell if isinstance(cell, str) else "" for cell in cells]
@@ -76,7 +78,7 @@ def _unpack(cell: Any) -> Any:
             return [item[1:-1] for item in _QUOTED.findall(cell)]
         with suppress(RecursionError, ValueError):
             cell = json.loads(cell) if cell.startswith(('["', '{"')) else cell
-    if isinstance(cell, dict) and cell and all(score in (0, 1) for score in cell.values()):
+    if isinstance(cell, dict) and cell.keys() - {"id"} and all(s in (0, 1) for s in cell.values()):
         return [name for name, score in cell.items() if score]
     return cell["choices"] if isinstance(cell, dict) and list(cell) == ["choices"] else cell
 
@@ -99,8 +101,8 @@ def _check_lists(rows: list[Any], place: Callable[[int], str]) -> None:
         others = "null, nested lists or objects, or an object of scores other than 0 and 1"
         problem = f"expected a flat list of labels, which may be empty, and not {others}"
         raise ValueError(f"{place(rows.index(None))}: {problem}. {cure}")
-    widths = set(map(len, rows)) - {0}
-    if len(widths) == 1 and widths != {1} and all(map(_BIT.fullmatch, classes_in(rows))):
+    widths = set(map(len, rows))
+    if (widths == {2} or max(widths) > 2) and all(map(_BIT.fullmatch, classes_in(rows))):
         raise ValueError(f"{place(0)}: the labels are rows of 0 and 1, as in a matrix. {cure}")
 
 
@@ -116,11 +118,16 @@ def _doubt(classes: set[str], options: Options) -> tuple[str, str] | None:
             option = options.spell("label_separator", "," if "," in label else " ")
             cure = f"Set {option}" if label[0] == "[" else "Write the labels' names in its place"
             return label, f"it looks like a printed list or object. {cure}"
-    for mark in "#|;,+&/ ":
+    for mark in "||", "::", *"#|;,+&/:、\n ":
+        parts = {label: [part.strip() for part in label.split(mark)] for label in ordered}
         # A word of a name often starts another name, so after a space it must be a whole one.
-        known = classes if mark == " " else {label.split(mark)[0].strip() for label in ordered}
-        for label in ordered:
-            if mark in label and known.issuperset(map(str.strip, label.split(mark))):
+        starts = Counter(own[0] for own in parts.values() if mark != " ")
+        known = classes.union(start for start, count in starts.items() if count > 1 and start)
+        # As in the grade "3+3", a part that comes twice shows that the mark joins no labels.
+        has_repeats = mark != " " and any(len(set(own)) < len(own) for own in parts.values())
+        for label, own in () if has_repeats else parts.items():
+            has_a_class = mark in "#||" and all(own) and classes.intersection(own)
+            if len(own) > 1 and (has_a_class or known.issuperset(own)):
                 option = options.spell("label_separator", mark)
                 return label, f"it looks like labels joined by {mark!r}. To split it, set {option}"
     return None

@@ -13,7 +13,7 @@ from .._core.runtime.machine import require_memory
 from .._core.runtime.text import counted
 from .headers import Rows, tabulate
 from .source import RefusalError, Source, check_limit, load_bytes, parsing
-from .table import Options, Table
+from .table import Options, Table, canonical
 
 MAX_BYTES, MAX_CELLS = 2 * 10**8, 5 * 10**6
 
@@ -30,8 +30,7 @@ def read_xlsx(path: str, options: Options) -> tuple[str, Table]:
     with parsing(name, "an .xlsx workbook", options), warnings.catch_warnings():
         # They are about styles and extensions that saving the workbook would lose.
         warnings.filterwarnings("ignore", module="openpyxl")
-        has_formulas = _survey(name, data)
-        rows, unsaved = _read_rows(name, data, has_formulas)
+        rows, unsaved = _read_rows(name, data, options)
     if unsaved:
         problem = f"took {counted(len(unsaved), 'formula')} with no stored result as text"
         cure = "A spreadsheet program stores results when it saves"
@@ -89,7 +88,7 @@ def _nodes(xml: bytes, tag: str) -> Iterator[Any]:
             node.clear()
 
 
-def _fill_merged(name: str, sheet: Any, rows: Rows) -> None:
+def _fill_merged(name: str, sheet: Any, rows: Rows, header_names: set[str]) -> None:
     """Copy each merged cell down its first column, into the rows that hold anything."""
     from openpyxl.worksheet.cell_range import CellRange
 
@@ -99,13 +98,16 @@ def _fill_merged(name: str, sheet: Any, rows: Rows) -> None:
         left, top, _, bottom = CellRange(node.get("ref")).bounds
         below = range(top + 1, min(bottom, last) + 1)
         check_limit(name, n_cells := n_cells + len(below), MAX_CELLS, "cells")
-        for number in below if len(rows.get(top, ())) >= left else ():
-            if number in rows:
-                rows[number][left - 1] = rows[top][left - 1]
+        value = rows[top][left - 1] if len(rows.get(top, ())) >= left else None
+        # Copied down, a header of two rows would become a sample.
+        if value is not None and not (top == next(iter(rows)) and canonical(value) in header_names):
+            for number in rows.keys() & below:
+                rows[number][left - 1] = value
 
 
-def _read_rows(name: str, data: bytes, has_formulas: bool) -> tuple[Rows, list[int]]:
+def _read_rows(name: str, data: bytes, options: Options) -> tuple[Rows, list[int]]:
     """Rows of equal width, and the row of each formula that has no stored result."""
+    has_formulas = _survey(name, data)
     rows: Rows = {}
     unsaved, n_cells, n_characters, width = [], 0, 0, 0
     sheet = _open_sheet(name, data, as_results=True)
@@ -127,7 +129,7 @@ def _read_rows(name: str, data: bytes, has_formulas: bool) -> tuple[Rows, list[i
             rows[number], width = list(map(_text, values)), max(width, len(values))
             check_limit(name, width * len(rows), MAX_CELLS, "cells")
     rows = {n: row + [""] * (width - len(row)) for n, row in rows.items()}
-    _fill_merged(name, sheet, rows)
+    _fill_merged(name, sheet, rows, options.header_names)
     check_limit(name, sum(len(c) for row in rows.values() for c in row), MAX_BYTES, "characters")
     # The table need not start in the first column.
     left = min((next((i for i, c in enumerate(row) if c), 0) for row in rows.values()), default=0)

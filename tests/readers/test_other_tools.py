@@ -343,3 +343,48 @@ def test_a_pointer_to_a_large_file(name):
         read(put(name, pointer))
     Path("a.csv.gz").write_bytes(gzip.compress(TABLE.encode()))
     assert read("a.csv.gz").X == ["oak", "cod"]
+
+
+def test_a_marked_label_with_a_space_stays_whole_in_a_tsv():
+    labels = ["__label__very good", "__label__very bad", "__label__very good"]
+    assert read(put("a.tsv", "".join(f"{label}\toak\n" for label in labels))).y == labels
+
+
+def test_fasttext_with_commas_is_not_cut_at_them():
+    name = put("a.csv", "__label__plant oak, elm\n__label__fish cod, eel\n")
+    with pytest.raises(ValueError, match="cannot tell which column"):
+        read(name)
+    assert read(name, format="label").X == ["oak, elm", "cod, eel"]
+
+
+@pytest.mark.parametrize(
+    "labels", [["+", "-"], ["N/A", "A"], ["3+3", "3+4", "4+3"], ["[]", "{}", "()"], ["a:b", "a:c"]]
+)
+def test_ordinary_labels_with_marks_get_no_warning(labels):
+    assert read(as_tsv(labels)).y == labels
+
+
+@pytest.mark.parametrize("mark", ["||", "::", "、", "#"])
+def test_other_marks_between_labels(mark):
+    name = as_tsv(["plant", "fish", f"plant{mark}fish"])
+    with pytest.warns(UserWarning, match="labels joined by"):
+        read(name)
+    assert read(name, label_separator=mark).y == LISTS
+
+
+def test_a_number_in_exponent_form_is_that_class():
+    files = [as_tsv(["1", "0"]), as_tsv(["1.000000000000000000e+00"], "b.tsv")]
+    assert read(files).y == ["1", "0", "1"]
+
+
+def test_classes_that_are_named_by_other_numbers_are_refused():
+    with pytest.raises(ValueError, match="numbers its classes in the order"):
+        read([as_parquet([0, 1], classes=["1", "2"]), as_tsv(["1", "2"])])
+
+
+def test_a_merged_header_is_no_sample():
+    book = book_of(["label", "text", "size"], [None, None, "in cm"], ["plant", "oak", 900])
+    book.active.merge_cells("A1:A2")
+    book.active.merge_cells("B1:B2")
+    with pytest.raises(ValueError, match=r"row 2: expected one label.*delete the row"):
+        read(saved(book))

@@ -21,12 +21,13 @@ from .._core.runtime.types import Integers
 from .._core.samples.containers import Corpus
 from .._core.samples.sequences import Sequences
 from .alphabet import symbol_counts
+from .bit_slices import SlicedWindows, can_slice, lane_count
 from .collectors import MaskedWindows, Neighbourhoods
 from .definition import Hamming
 from .matrices import TableMatrix, UnclippedMatrix, window_scores
 from .windows import LANES, bytes_per_cell
 
-ENGINES = ("windows", "masks", "neighbourhoods", "table")
+ENGINES = ("windows", "bits", "masks", "neighbourhoods", "table")
 
 _BYTES_PER_POSTING = 32
 _MAX_MASKS = 10**6
@@ -69,17 +70,32 @@ class HammingProblem:
                 found[d] = self.weights[d] - given
         return found
 
-    def windows_cost(self) -> float:
+    def _n_steps(self, n_lanes: int) -> float:
+        """Return how many pairs of positions are visited, for this many columns at a time."""
         lengths, corpus = self.sequences.lengths.astype(float), self.corpus
         if lengths.max(initial=0) ** 2 > MAX_CELLS:
             return np.inf
-        padded = np.sort(lengths[: corpus.n_columns])[::-LANES].sum()
-        steps = lengths[corpus.first_row :].sum() * padded / (2 if corpus.rows is None else 1)
-        steps = (steps + lengths @ lengths / LANES) / (1 + self.hamming.two_strands)
+        padded = np.sort(lengths[: corpus.n_columns])[::-n_lanes].sum()
+        if corpus.rows is None:
+            padded = (padded + lengths.mean()) / 2
+        steps = lengths[corpus.first_row :].sum() * padded + lengths @ lengths / LANES
+        return float(steps / (1 + self.hamming.two_strands))
+
+    def windows_cost(self) -> float:
         width = bytes_per_cell(len(self.sequences.vocabulary), self.window)
-        return float(
-            steps * width * (2 + 0.3 * len(self.weights)) * (1 if self.job.simd > 1 else 2)
-        )
+        per_step = width * (2 + 0.3 * len(self.weights)) * (1 if self.job.simd > 1 else 2)
+        return self._n_steps(LANES) * per_step
+
+    @property
+    def can_slice(self) -> bool:
+        longest = int(self.sequences.lengths.max(initial=0))
+        sizes = self.window, len(self.weights), len(self.sequences.vocabulary), longest
+        return self.hamming.center is None and can_slice(*sizes)
+
+    def bits_cost(self) -> float:
+        if not self.can_slice:
+            return np.inf
+        return self._n_steps(lane_count(self.job)) * (2.5 + 0.7 * len(self.weights))
 
     def table_cost(self) -> float:
         n_rows = len(self.corpus) - self.corpus.first_row
@@ -142,6 +158,7 @@ class HammingProblem:
 def engine_costs(problem: HammingProblem) -> dict[str, float]:
     return {
         "windows": problem.windows_cost(),
+        "bits": problem.bits_cost(),
         "masks": problem.masks_cost(),
         "neighbourhoods": problem.neighbourhoods_cost(),
         "table": problem.table_cost(),
@@ -156,7 +173,7 @@ def choose_engine(problem: HammingProblem) -> str:
     costs = engine_costs(problem)
     # Masks that do not fit raise MemoryError, which splits the corpus. That pays only where they
     # are far cheaper than windows.
-    is_close = costs["masks"] < costs["windows"] < 4 * costs["masks"]
+    is_close = costs["masks"] < min(costs["windows"], costs["bits"]) < 4 * costs["masks"]
     is_pair = problem.corpus.n_pairs <= 1 and costs["masks"] < costs["windows"] < np.inf
     if (is_close or is_pair) and not fits_in_memory(problem.masks_bytes()):
         del costs["masks"]
@@ -178,11 +195,21 @@ def hamming_matrix(problem: HammingProblem) -> Matrix:
     engine = choose_engine(problem)
     if engine == "table":
         return TableMatrix(corpus, job, hamming.normalize, hamming.factors, sequences, hamming)
-    if engine == "windows":
+    if engine in ("windows", "bits"):
         lengths = hamming.strand_lengths(sequences).astype(float)
         check_table_sizes(corpus, lengths, hamming.normalize, "Allow fewer gaps or mismatches")
         make_engine = window_scores(hamming, sequences, job)
-        return pairwise_matrix(corpus, job, make_engine, hamming.normalize, hamming.factors)
+        matrix = pairwise_matrix(corpus, job, make_engine, hamming.normalize, hamming.factors)
+        if engine == "bits":
+            matrix.make_engine = partial(
+                SlicedWindows,
+                job,
+                sequences,
+                hamming.length,
+                hamming.by_distance,
+                hamming.two_strands,
+            )
+        return matrix
     make_collector: Callable[[], Collector]
     if engine == "masks":
         require_memory(problem.masks_bytes(), "Indexing the windows", "Split the sequences.")

@@ -27,6 +27,10 @@ cdef extern from "member_rows.hpp" namespace "strkern" nogil:
 # A table's cells are decayed all at once, by its scale, until that is this small.
 cdef double LEAST_SCALE = 1e-20
 
+cdef enum:
+    # Few children have more later siblings than this.
+    NEAR = 3
+
 
 cdef inline void fill(TreeSweep self, number* row, double value, i64 n) noexcept nogil:
     cdef i64 i
@@ -175,40 +179,50 @@ cdef int add_child(
     TreeSweep self, Frame* frame, i32 first, i32 last, number* below, bint more_follow
 ) except -1 nogil:
     """Add the subsequences that end at this child, and note them in the table for later ones."""
-    if first == last:
+    cdef const Link* links = self.forest.links.data() + first
+    cdef const Place* places = self.forest.places.data() + first
+    cdef i32 n = links_before(links, last - first, self.widths[frame.group]) if first < last else 0
+    if n == 0:
         return decay_table(self, frame, 0, below) if more_follow and frame.table_size else 0
     cdef number one = lift(1, below), depth_decay = lift(self.depth_decay, below)
     cdef number unit = depth_decay * lift(self.decay, below) * lift(self.decay, below)
     unit = unit * lift(frame.table_scale, below)
-    cdef const Link* links = self.forest.links.data() + first
-    cdef const Place* places = self.forest.places.data() + first
-    cdef i32 scratch = acquire(self, (last - first) * sizeof(number))
+    cdef i32 scratch = acquire(self, n * sizeof(number)), table_size = frame.table_size, i
     cdef number* endings = <number*>self.pool[scratch].data()
     cdef number* row = <number*>self.pool[frame.row].data()
-    cdef number* table = <number*>self.pool[frame.table].data() if frame.table_size else NULL
-    cdef i32 width = self.widths[frame.group], table_size = frame.table_size, n = 0
+    cdef number* table = <number*>self.pool[frame.table].data() if table_size else NULL
     cdef number ending
-    while n < last - first and links[n].parent < width:
-        ending = below[links[n].child]
-        if places[n].cell < table_size:
-            ending = ending * (one + unit * table[places[n].cell])
-        endings[n] = ending
-        row[links[n].parent] = row[links[n].parent] + depth_decay * ending
-        n += 1
+    for i in range(n):
+        ending = below[links[i].child]
+        if places[i].cell < table_size:
+            ending = ending * (one + unit * table[places[i].cell])
+        endings[i] = ending
+        row[links[i].parent] = row[links[i].parent] + depth_decay * ending
     if more_follow:
-        decay_table(self, frame, places[n - 1].end if n else 0, below)
-        if n:
-            table = <number*>self.pool[frame.table].data()
-            spread(places, endings, n, self.decay, 1 / frame.table_scale, table)
+        decay_table(self, frame, places[n - 1].end + NEAR, below)
+        table = <number*>self.pool[frame.table].data()
+        spread(places, endings, n, self.decay, 1 / frame.table_scale, table)
     tick(self, n)
     return release(self, scratch)
 
 
+cdef inline i32 links_before(const Link* links, i32 n_links, i32 width) noexcept nogil:
+    cdef i32 low = 0, high = n_links, middle
+    while low < high:
+        middle = low + (high - low) // 2
+        if links[middle].parent < width:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
 cdef inline int decay_table(TreeSweep self, Frame* frame, i32 size, number* kind) except -1 nogil:
     """Charge for one more skipped child, and make sure of `size` cells."""
-    cdef i32 cell
+    cdef i32 cell, n_cells
     if frame.table == NONE:
-        frame.table = acquire(self, self.forest.groups[frame.group].n_cells * sizeof(number))
+        n_cells = self.forest.groups[frame.group].n_cells + NEAR
+        frame.table = acquire(self, n_cells * sizeof(number))
     cdef number* table = <number*>self.pool[frame.table].data()
     if frame.table_scale * self.decay < LEAST_SCALE:
         for cell in range(frame.table_size):
@@ -226,13 +240,27 @@ cdef inline void spread(
 ) noexcept nogil:
     """Carry each ending to the later siblings, up to where the next one takes it over."""
     cdef number decay = lift(step, table), carried = lift(0, table)
-    cdef i32 link, cell, stop
+    cdef number shares[(NEAR + 1) * NEAR]
+    cdef i32 link, cell, stop, n_later, gap
     cdef bint handed_over
+    for n_later in range(NEAR + 1):
+        for gap in range(NEAR):
+            shares[n_later * NEAR + gap] = lift(gap < n_later, table)
+            for _ in range(gap):
+                shares[n_later * NEAR + gap] = shares[n_later * NEAR + gap] * decay
     for link in range(n):
         carried = carried + endings[link] * lift(scale, table)
+        cell = places[link].cell + 1
+        n_later = places[link].end - cell
+        # Adding some zeros costs less than a loop whose end is mispredicted.
+        if n_later <= NEAR:
+            for gap in range(NEAR):
+                table[cell + gap] = table[cell + gap] + carried * shares[n_later * NEAR + gap]
+            carried = lift(0, table)
+            continue
         handed_over = link + 1 < n and places[link + 1].cell < places[link].end
         stop = places[link + 1].cell + 1 if handed_over else places[link].end
-        for cell in range(places[link].cell + 1, stop):
+        for cell in range(cell, stop):
             table[cell] = table[cell] + carried
             carried = carried * decay
         if not handed_over:

@@ -15,7 +15,7 @@ from strkern import GappedKmerKernel, MismatchKernel, WeightedDegreeKernel
 from strkern._kmers import engines as kmer_engines
 
 dna = corpora(st.text("AAACCGTN", max_size=14))
-general_engines = pytest.mark.parametrize("engine", ["windows", "masks", "table"])
+general_engines = pytest.mark.parametrize("engine", ["windows", "bits", "masks", "table"])
 
 
 @pytest.mark.parametrize("engine", kmer_engines.ENGINES)

@@ -8,7 +8,7 @@ from ..samples.sequences cimport Sequences
 
 
 cdef enum:
-    MAX_LANES = 64
+    MAX_LANES = 512
 
 
 cdef class LaneEngine(Engine):

@@ -1,9 +1,10 @@
 """Gap-weighted subsequences (Lodhi et al. 2002), in O(levels·|x|·|z|) time and linear memory.
 
-Let ending[l](i, j) sum λ^(symbols skipped) over the common subsequences of l + 1 symbols that end
-at x[i] and z[j]. It is match(i, j) times the sum of ending[l - 1] over all cells above and to the
-left, each decayed by its distance. That sum separates: `above` carries it down each column, and
-`before` along the row. The λ² that every symbol costs is applied at the end, by level.
+Let ending[l](i, j) sum λ^(symbols skipped) over the common subsequences that end at x[i] and z[j],
+at level l. It is match(i, j) times the sum of starts[l] and of ending[l - 1] over all cells above
+and to the left, each decayed by its distance. That sum separates: `above` carries it down each
+column, and `before` along the row. A subsequence of n symbols starts n levels from the top, with
+the weight of its length, so the top level's endings add up to the whole kernel.
 """
 
 cimport cython
@@ -23,7 +24,8 @@ cdef extern from "subsequence_rows.hpp" namespace "strkern" nogil:
     cdef cppclass SubsequenceRows:
         const double* z
         void* above
-        void* totals
+        void* starts
+        void* total
         void* carried
         const i32* x
         i64 n_rows, length, n_levels
@@ -47,7 +49,7 @@ cdef class SubsequenceTables(LaneEngine):
     cdef Similarities similarities
     cdef double* z
     cdef size_t n_cells
-    cdef vector[char] interleaved, above, totals, carried
+    cdef vector[char] interleaved, above, starts, total, carried
     cdef vector[double] match_values
 
     def __init__(self, Job job, sequences, min_length, max_length, decay, similarities=None):
@@ -89,25 +91,38 @@ cdef class SubsequenceTables(LaneEngine):
         return self.match_values.data()
 
 
+cdef void set_starts(
+    SubsequenceTables self, i64 n_levels, i64 n_lanes, number* starts
+) noexcept nogil:
+    """Each symbol past the shortest length costs λ²."""
+    cdef number decay = lift(self.decay, starts), weight = lift(1, starts)
+    cdef i64 level, lane
+    for level in range(n_levels - self.min_length, -1, -1):
+        for lane in range(n_lanes):
+            starts[level * n_lanes + lane] = weight
+        weight = weight * decay * decay
+
+
 cdef int fill_tables(SubsequenceTables self, i64 i, i64 n_lanes, number* values) except -1 nogil:
     cdef const i32* x = symbols_of(self.sequences, i)
     cdef i64 length = length_of(self.sequences, i)
     cdef i64 n_levels = min(self.max_length, self.length, length)
     cdef size_t bytes_per_level = n_lanes * sizeof(number)
-    cdef number decay = lift(self.decay, values), total
-    cdef i64 position = 0, lane, level
+    cdef i64 position = 0, lane
     cdef SubsequenceRows row
     if n_levels < self.min_length:
         return 0
     row.above = aligned_zeros(self.above, self.length * (n_levels - 1) * bytes_per_level)
-    row.totals = aligned_zeros(self.totals, n_levels * bytes_per_level)
+    row.total = aligned_zeros(self.total, bytes_per_level)
+    row.starts = aligned_zeros(self.starts, n_levels * bytes_per_level)
+    set_starts(self, n_levels, n_lanes, <number*>row.starts)
     row.carried = aligned_zeros(self.carried, n_levels * bytes_per_level)
     row.z, row.length, row.n_levels, row.decay = self.z, self.length, n_levels, self.decay
     row.smoothed = self.similarities is not None
     while position < length:
         row.x = x + position
         row.n_rows = min(
-            length - position, 1 if row.smoothed else 1 + CELLS_PER_CALL // self.length
+            length - position, 1 if row.smoothed else 4 * (1 + CELLS_PER_CALL // self.length)
         )
         if row.smoothed:
             row.z = self.similarities_of(x[position])
@@ -118,10 +133,7 @@ cdef int fill_tables(SubsequenceTables self, i64 i, i64 n_lanes, number* values)
         position += row.n_rows
         tick(self, row.n_rows * self.length * n_levels)
     for lane in range(n_lanes):
-        total = lift(0, values)
-        for level in range(n_levels - 1, self.min_length - 2, -1):
-            total = total * decay * decay + (<number*>row.totals)[level * n_lanes + lane]
-        values[lane] = values[lane] + total
+        values[lane] = values[lane] + (<number*>row.total)[lane]
     return 0
 
 

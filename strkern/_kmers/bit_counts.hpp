@@ -76,7 +76,8 @@ STRKERN_INLINE void slide_bits(Bits* distance, const Bits& entering, const Bits&
   }
 }
 
-// Counts the pairs on the diagonals j - i from `first` to `stop`. A copy of the job stays in registers.
+// Counts the pairs on the diagonals j - i from `first` to `stop`. The job is a copy, so that no
+// store of bits can change it.
 template <class Bits>
 STRKERN_INLINE void diagonals_loop(const Diagonals job, int64_t first, int64_t stop) {
   const Bits* differs = reinterpret_cast<const Bits*>(job.differs);

@@ -6,6 +6,10 @@ from .._core.gram.builder cimport Engine
 from .._lexicon.similarity cimport Similarities
 from .flat cimport Trees
 
+cdef enum:
+    # Few children have more later siblings than this.
+    NEAR = 3
+
 
 # A node whose sweep is under way. Rows and tables are indices in the engine's pool.
 cdef struct Frame:
@@ -25,6 +29,7 @@ cdef class TreeSweep(Engine):
     cdef Trees trees
     cdef Forest forest
     cdef double decay, depth_decay, leaf_factor
+    cdef double shares[NEAR + 1][NEAR]  # of an ending, by the number of later siblings and the gap
     cdef Similarities similarities
     cdef vector[Frame] frames
     cdef vector[vector[double]] pool

@@ -27,10 +27,6 @@ cdef extern from "member_rows.hpp" namespace "strkern" nogil:
 # A table's cells are decayed all at once, by its scale, until that is this small.
 cdef double LEAST_SCALE = 1e-20
 
-cdef enum:
-    # Few children have more later siblings than this.
-    NEAR = 3
-
 
 cdef inline void fill(TreeSweep self, number* row, double value, i64 n) noexcept nogil:
     cdef i64 i
@@ -57,6 +53,9 @@ cdef class TreeSweep(Engine):
         self.trees, self.forest, self.similarities = trees, forest, similarities
         self.decay, self.depth_decay, self.leaf_factor = decay, depth_decay, leaf_weight ** 0.5
         self.has_wide_rows = True
+        for n_later in range(NEAR + 1):
+            for gap in range(NEAR):
+                self.shares[n_later][gap] = self.decay ** gap if gap < n_later else 0
 
 
 cdef int sweep(TreeSweep self, i64 i, i64 stop, number* kind) except -1 nogil:
@@ -184,11 +183,12 @@ cdef int add_child(
     cdef i32 n = links_before(links, last - first, self.widths[frame.group]) if first < last else 0
     if n == 0:
         return decay_table(self, frame, 0, below) if more_follow and frame.table_size else 0
+    if more_follow:
+        return add_endings_to_table(self, frame, links, places, n, below)
     cdef number one = lift(1, below), depth_decay = lift(self.depth_decay, below)
     cdef number unit = depth_decay * lift(self.decay, below) * lift(self.decay, below)
     unit = unit * lift(frame.table_scale, below)
-    cdef i32 scratch = acquire(self, n * sizeof(number)), table_size = frame.table_size, i
-    cdef number* endings = <number*>self.pool[scratch].data()
+    cdef i32 table_size = frame.table_size, i
     cdef number* row = <number*>self.pool[frame.row].data()
     cdef number* table = <number*>self.pool[frame.table].data() if table_size else NULL
     cdef number ending
@@ -196,12 +196,45 @@ cdef int add_child(
         ending = below[links[i].child]
         if places[i].cell < table_size:
             ending = ending * (one + unit * table[places[i].cell])
-        endings[i] = ending
         row[links[i].parent] = row[links[i].parent] + depth_decay * ending
-    if more_follow:
-        decay_table(self, frame, places[n - 1].end + NEAR, below)
-        table = <number*>self.pool[frame.table].data()
-        spread(places, endings, n, self.decay, 1 / frame.table_scale, table)
+    return tick(self, n)
+
+
+cdef int add_endings_to_table(
+    TreeSweep self, Frame* frame, const Link* links, const Place* places, i32 n, number* below
+) except -1 nogil:
+    """The links are taken from the last, so that each cell is read before this child adds to it."""
+    cdef bint is_first = frame.table_size == 0
+    decay_table(self, frame, places[n - 1].end + NEAR, below)
+    cdef i32 scratch = acquire(self, n * (sizeof(number) + sizeof(Place))), first_far = n, i, gap
+    cdef number* far_endings = <number*>self.pool[scratch].data()
+    cdef Place* far_places = <Place*>(far_endings + n)
+    cdef number* row = <number*>self.pool[frame.row].data()
+    cdef number* table = <number*>self.pool[frame.table].data()
+    cdef number one = lift(1, below), depth_decay = lift(self.depth_decay, below), ending
+    cdef number unit = depth_decay * lift(self.decay, below) * lift(frame.table_scale, below)
+    cdef number unscale = lift(1 / frame.table_scale, below)
+    cdef const double* shares
+    cdef number* cells
+    cdef Place place
+    for i in range(n - 1, -1, -1):
+        place = places[i]
+        cells = table + place.cell
+        ending = below[links[i].child]
+        if not is_first:
+            ending = ending * (one + unit * cells[0])
+        row[links[i].parent] = row[links[i].parent] + depth_decay * ending
+        ending = ending * unscale
+        # Adding some zeros costs less than a loop whose end is mispredicted.
+        if place.end - place.cell <= NEAR + 1:
+            shares = self.shares[place.end - place.cell - 1]
+            for gap in range(NEAR):
+                cells[gap + 1] = cells[gap + 1] + ending * lift(shares[gap], below)
+        else:
+            first_far -= 1
+            far_endings[first_far] = ending
+            far_places[first_far] = place
+    spread(far_places + first_far, far_endings + first_far, n - first_far, self.decay, table)
     tick(self, n)
     return release(self, scratch)
 
@@ -236,31 +269,17 @@ cdef inline int decay_table(TreeSweep self, Frame* frame, i32 size, number* kind
 
 
 cdef inline void spread(
-    const Place* places, number* endings, i32 n, double step, double scale, number* table
+    const Place* places, number* endings, i32 n, double step, number* table
 ) noexcept nogil:
     """Carry each ending to the later siblings, up to where the next one takes it over."""
     cdef number decay = lift(step, table), carried = lift(0, table)
-    cdef number shares[(NEAR + 1) * NEAR]
-    cdef i32 link, cell, stop, n_later, gap
+    cdef i32 link, cell, stop
     cdef bint handed_over
-    for n_later in range(NEAR + 1):
-        for gap in range(NEAR):
-            shares[n_later * NEAR + gap] = lift(gap < n_later, table)
-            for _ in range(gap):
-                shares[n_later * NEAR + gap] = shares[n_later * NEAR + gap] * decay
     for link in range(n):
-        carried = carried + endings[link] * lift(scale, table)
-        cell = places[link].cell + 1
-        n_later = places[link].end - cell
-        # Adding some zeros costs less than a loop whose end is mispredicted.
-        if n_later <= NEAR:
-            for gap in range(NEAR):
-                table[cell + gap] = table[cell + gap] + carried * shares[n_later * NEAR + gap]
-            carried = lift(0, table)
-            continue
+        carried = carried + endings[link]
         handed_over = link + 1 < n and places[link + 1].cell < places[link].end
         stop = places[link + 1].cell + 1 if handed_over else places[link].end
-        for cell in range(cell, stop):
+        for cell in range(places[link].cell + 1, stop):
             table[cell] = table[cell] + carried
             carried = carried * decay
         if not handed_over:

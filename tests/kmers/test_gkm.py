@@ -30,6 +30,15 @@ def test_equals_the_twin(engine, simd, filter, center_weight, both):
 
 
 @pytest.mark.parametrize("both", [False, True])
+@pytest.mark.parametrize("filter", ["none", "full", "truncated"])
+def test_bits_equal_the_twin(simd, both, filter):
+    options = {"length": 5, "gaps": 4, "mismatches": None, "filter": filter}
+    options["reverse_complement"] = both
+    with forced(engines, "bits"):
+        assert_matches(GkmKernel(**options), partial(gkm, **options), X, Y)
+
+
+@pytest.mark.parametrize("both", [False, True])
 @pytest.mark.parametrize(("filter", "mismatches"), [("none", 2), ("full", 0), ("truncated", 0)])
 def test_masks_equal_the_twin(simd, both, filter, mismatches):
     options = {"length": 5, "gaps": 2, "mismatches": mismatches, "filter": filter}

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 from support import assert_matches, corpora, forced, random_texts
 
-from strkern import GappedKmerKernel, MismatchKernel, WeightedDegreeKernel
+from strkern import GappedKmerKernel, GkmKernel, MismatchKernel, WeightedDegreeKernel
 from strkern._kmers import engines as kmer_engines
 
 dna = corpora(st.text("AAACCGTN", max_size=14))
@@ -82,6 +82,36 @@ def test_engines_agree_where_the_twin_is_too_slow(length, gaps, X, simd):
             results.append(GappedKmerKernel(length, gaps, normalize=False)(X))
     assert np.tril(results[0], -1).any()
     assert (results[0] == results[1]).all()
+
+
+@pytest.mark.parametrize(
+    ("length", "gaps", "X"),
+    [
+        (10, 4, random_texts(600, 24, "AAACGTN")),
+        (31, 7, random_texts(12, 90, "A" * 30 + "CGTN")),
+        (6, 3, [*random_texts(5, 700, "ACGT"), "A" * 700, "A" * 650]),
+    ],
+    ids=["more columns than bits", "the longest window", "large counts"],
+)
+def test_bits_agree_with_windows(length, gaps, X, simd):
+    kernel = GappedKmerKernel(length, gaps, alphabet="dna", normalize=False)
+    results = []
+    for engine in ("windows", "bits"):
+        with forced(kmer_engines, engine):
+            results.append(np.vstack([kernel(X), kernel(X[:20], X)]))
+    assert np.tril(results[0], -1).any()
+    assert (results[0] == results[1]).all()
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [GappedKmerKernel(32, 2), GappedKmerKernel(12, 8), GkmKernel(center_weight=9, half_life=3)],
+)
+def test_bits_are_not_chosen_for_what_they_cannot_count(kernel):
+    X = random_texts(300, 50, "A" * 30 + "CGT")
+    with forced(kmer_engines, "windows"):
+        expected = kernel(X)
+    np.testing.assert_allclose(kernel(X), expected, atol=1e-12)
 
 
 @general_engines

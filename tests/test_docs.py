@@ -1,9 +1,11 @@
-"""Runs the code in the README, the docs, the examples and the public docstrings."""
+"""Runs the code in the README, the docs, the examples and the public docstrings; checks links."""
 
 import doctest
 import re
 import runpy
+from collections import Counter
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import pytest
 
@@ -14,6 +16,9 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # The demo has a test of its own.
 EXAMPLES = sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples" / "demo.py"})
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+FENCED = re.compile(r"^ *```.*?^ *```$", re.MULTILINE | re.DOTALL)
+HEADING = re.compile(r"^#+ +(.*)$", re.MULTILINE)
+LINK = re.compile(r"\]\(([^)\s]+)\)")
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +45,45 @@ def test_page(page):
         else:
             # The padding makes a traceback give the page's own line numbers.
             exec(compile("\n" * line + code, str(page), "exec"), namespace)
+
+
+def prose(page):
+    return FENCED.sub("", page.read_text("utf-8"))
+
+
+def anchors(page):
+    """Yield the anchors that GitHub gives the page's headings."""
+    seen = Counter()
+    for heading in HEADING.findall(prose(page)):
+        anchor = re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+        yield f"{anchor}-{seen[anchor]}" if seen[anchor] else anchor
+        seen[anchor] += 1
+
+
+def broken_links(page):
+    broken = []
+    for link in LINK.findall(re.sub(r"`[^`]*`", "", prose(page))):
+        url = urlsplit(link)
+        if url.scheme:
+            continue
+        target = page.parent / unquote(url.path) if url.path else page
+        if not target.exists() or (url.fragment and unquote(url.fragment) not in anchors(target)):
+            broken.append(link)
+    return broken
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_links_resolve(page):
+    assert broken_links(page) == []
+
+
+def test_broken_links_are_found(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(
+        "# A `b`: c\n```sh\n# comment\n```\n"
+        "[good](page.md#a-b-c) [`code`](#comment) ![picture](gone.png) `f[0](x)`\n"
+    )
+    assert broken_links(page) == ["#comment", "gone.png"]
 
 
 @pytest.mark.parametrize("script", EXAMPLES, ids=lambda path: path.name)

@@ -117,7 +117,26 @@ def gram(
     block_size: int = 4096,
     dtype: DTypeLike = np.float64,
 ) -> Any:
-    """``kernel(X, Y)`` as a lazy ``dask.array.Array`` of square blocks.
+    """Return ``kernel(X, Y)`` as a lazy Dask array.
+
+    Parameters
+    ----------
+    kernel : Kernel
+        The kernel, which is copied.
+    X : samples
+        The samples of the rows, in any container that a kernel's call takes.
+    Y : samples, optional
+        The samples of the columns. By default ``X``, and only one triangle is computed.
+    block_size : int
+        The rows and columns of a block, at least 1. Each block is one task, and a matrix may have
+        up to 10⁷ blocks.
+    dtype : float64 or float32
+        The type of the stored values. Sums always run in float64.
+
+    Returns
+    -------
+    dask.array.Array of shape (len(X), len(Y))
+        The matrix, in square blocks that are computed when they are asked for.
 
     Examples
     --------
@@ -147,7 +166,26 @@ def write_gram(
     This process writes the blocks, so the workers need no shared disk. After a crash, the same call
     computes only the blocks that are missing; one with another kernel or other samples raises
     ``ValueError``. So does one that holds an object which cannot be compared with the first call's,
-    such as an open file. ``progress`` is as in a kernel's call.
+    such as an open file.
+
+    Parameters
+    ----------
+    kernel : Kernel
+        The kernel, which is copied.
+    X : samples
+        The samples of the rows, in any container that a kernel's call takes.
+    Y : samples, optional
+        The samples of the columns. By default ``X``, and only one triangle is computed.
+    path : str or path
+        The file to write. Open it with ``numpy.load(path, mmap_mode="r")``.
+    block_size : int
+        The rows and columns of a block, at least 1. Each block is one task, and a matrix may have
+        up to 10⁷ blocks.
+    dtype : float64 or float32
+        The type of the stored values. Sums always run in float64.
+    progress : bool, optional
+        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
+        a notebook.
     """
     plan = _Plan(kernel, X, Y, block_size, dtype)
     # A bad sample is refused before any file is made.
@@ -195,10 +233,22 @@ def search(
     Parameters
     ----------
     index : KernelNeighbors
-        A fitted one.
-    Z, k, min_score, blocks
-        As for `KernelNeighbors.search`.
+        The fitted index to search.
+    Z : samples, optional
+        The queries. Without them, each fitted sample is searched among the others.
+    k : int or None
+        The most matches for a query, at least 1. None is all of them.
+    min_score : float
+        The least score of a match, at least 0.
+    blocks : list, Series, array or DataFrame, optional
+        A key for each of ``Z``, if the index was fitted with keys.
     block_size : int
+        The queries in one task, at least 1.
+
+    Returns
+    -------
+    Matches
+        The arrays ``query``, ``match`` and ``score``, with each query's best match first.
 
     Examples
     --------

@@ -39,11 +39,17 @@ def gram(K: ArrayLike, labels: Any = None, *, ax: "Axes | None" = None) -> "Axes
 
     Parameters
     ----------
-    K : array of shape (n, m)
+    K : array-like or sparse matrix of shape (n, m)
+        The values. Over 2,000 columns are thinned as the rows are.
     labels : sequence of length n, optional
         Brings together the rows of each class, and the columns too if ``K`` is square.
     ax : matplotlib.axes.Axes, optional
-        By default, those of a new figure.
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     matrix = np.asarray(sparse.csr_array(K).toarray() if sparse.issparse(K) else K)
     if matrix.ndim != 2 or matrix.size == 0 or matrix.dtype.kind not in "biuf":
@@ -79,7 +85,25 @@ def gram(K: ArrayLike, labels: Any = None, *, ax: "Axes | None" = None) -> "Axes
 
 
 def top_features(model: Any, label: Any = None, n: int = 15, *, ax: "Axes | None" = None) -> "Axes":
-    """Draw ``model.top_features(label, n)`` as bars, the strongest on top."""
+    """Draw ``model.top_features(label, n)`` as bars, the strongest on top.
+
+    Parameters
+    ----------
+    model : estimator or CompactModel
+        A fitted model that has ``top_features``.
+    label : class label or int, optional
+        One of ``classes_``, or the column of a regressor's target. It may be left out for two
+        exclusive classes, where it is ``classes_[1]``, and for one target.
+    n : int
+        The most bars to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     ranking = model.top_features(label, n)
     ax = _axes(ax)
     ax.barh(range(len(ranking)), [weight for _, weight in ranking], color="#e67800")

@@ -103,8 +103,14 @@ class BagKernel(CountedKernel):
     similarity : callable, optional
         Lets different items match by degrees: Σ count(a) · similarity(a, b) · count(b). Needs
         ``counting="count"``.
-    analyzer, lowercase, normalize
-        As for `SubstringKernel`.
+    analyzer : {"char", "word"} or callable
+        Splits a str into code points, into words and punctuation marks, or into the tokens that
+        ``analyzer(text)`` returns. Other samples are not split. See `SubstringKernel`.
+    lowercase : bool or {"fold", "loose"}
+        Applied to a str before it is split. True is ``str.lower``, "fold" is NFKC with case
+        folding, and "loose" also drops accents and punctuation. See `SubstringKernel`.
+    normalize : bool
+        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
     Examples
     --------
@@ -145,7 +151,13 @@ class BagKernel(CountedKernel):
             raise ValueError(f'similarity needs counting="count"; got {self.counting!r}')
 
     def features(self, x: Any) -> dict[Any, float]:
-        """Each item of x, with its count."""
+        """Return a dict of each item of a sample to its raw count.
+
+        Parameters
+        ----------
+        x : str, list, set or mapping
+            One sample.
+        """
         self._check_parameters()
         bags = encode_bags(Corpus(Samples.one(x)), self.analyzer, self.lowercase)
         counts = np.bincount(bags.items.symbols, bags.amounts).tolist()

@@ -143,8 +143,9 @@ class NumberKernel(CountedKernel):
 
     Parameters
     ----------
-    knots : increasing numbers
-        The training set's quantiles suit most columns.
+    knots : sequence of float
+        One or more finite, strictly increasing numbers. The training set's quantiles suit most
+        columns.
 
     Examples
     --------

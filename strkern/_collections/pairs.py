@@ -83,8 +83,9 @@ class WithinPairKernel(Kernel):
     Parameters
     ----------
     base : Kernel
-    gamma : float above 0
-        The default suits a normalised base.
+        The kernel that compares the two members of a pair.
+    gamma : float
+        How fast the value falls with the difference, above 0. The default suits a normalised base.
 
     Examples
     --------
@@ -161,8 +162,14 @@ class DifferenceKernel(Kernel):
 
     Parameters
     ----------
-    analyzer, lowercase, normalize
-        As for `SubstringKernel`.
+    analyzer : {"char", "word"} or callable
+        Splits a str into code points, into words and punctuation marks, or into the tokens that
+        ``analyzer(text)`` returns. Other samples are not split. See `SubstringKernel`.
+    lowercase : bool or {"fold", "loose"}
+        Applied to a str before it is split. True is ``str.lower``, "fold" is NFKC with case
+        folding, and "loose" also drops accents and punctuation. See `SubstringKernel`.
+    normalize : bool
+        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
     Examples
     --------

@@ -154,8 +154,9 @@ class SetKernel(_MemberKernel):
     Parameters
     ----------
     base : Kernel
+        The kernel that compares two members. A sample is a list, tuple, set or array of them.
     normalize : bool
-        Divide by sqrt(k(x, x) · k(z, z)).
+        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
     Examples
     --------
@@ -184,9 +185,10 @@ class PairKernel(_MemberKernel):
     Parameters
     ----------
     base : Kernel
+        The kernel k, which compares a member of one pair with a member of the other.
     mode : {"unordered", "preference"}
-        Plus, where the order in a pair means nothing, as for paraphrases; or minus, where the
-        first is to be ranked against the second. For ordered pairs use ``k.on(0) + k.on(1)``.
+        Plus, where the order in a pair means nothing, as for paraphrases; or minus, where the first
+        is to be ranked against the second. For ordered pairs use ``k.on(0) + k.on(1)``.
 
     Examples
     --------

@@ -40,9 +40,10 @@ class CompactModel:
 
     Attributes
     ----------
-    classes_ : ndarray
-        Only from a classifier.
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels. Only a classifier has them.
     intercept_ : ndarray of shape (n_outputs,)
+        The constant that is added to each output's score.
 
     Examples
     --------
@@ -102,10 +103,12 @@ class CompactModel:
 
     @property
     def classes_(self) -> NDArray[Any]:
+        """A copy of a classifier's sorted labels."""
         return self._classes.labels.copy()
 
     @property
     def intercept_(self) -> Floats:
+        """A copy of the constants that are added to the scores, one for each output."""
         return self._intercepts.copy()
 
     def _read(self, samples: Samples, term: Term) -> Samples:
@@ -141,21 +144,47 @@ class CompactModel:
 
         Parameters
         ----------
-        X : list, Series or array of str; or a DataFrame, dicts or tuples with the model's columns
+        X : list, Series or array of str; or a DataFrame, dicts or tuples
+            The texts, or rows that have the columns which the model reads.
+
+        Returns
+        -------
+        ndarray, list or csr_array
+            One class a sample, or a regressor's targets in the shape that it learned from. Several
+            labels come in the form that ``y`` had in training.
         """
         return self._outputs.predict(self._scores(X))
 
     @property
     def decision_function(self) -> Callable[[Any], Floats]:
-        """``decision_function(X)`` returns a classifier's scores, with a column for each class.
+        """Return each sample's score for each class. Only a classifier has this method.
 
-        Two exclusive classes have one, of shape (n,).
+        Parameters
+        ----------
+        X : list, Series or array of str; or a DataFrame, dicts or tuples
+            The texts, or rows that have the columns which the model reads.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes) or (n_samples,)
+            Two exclusive classes have one score a sample, which is positive for ``classes_[1]``.
         """
         return partial(self._convert_scores, self._classes.decision)
 
     @property
     def predict_proba(self) -> Callable[[Any], Floats]:
-        """``predict_proba(X)`` returns a classifier's probabilities, a column for each class."""
+        """Return the probability of each class. Only a classifier has this method.
+
+        Parameters
+        ----------
+        X : list, Series or array of str; or a DataFrame, dicts or tuples
+            The texts, or rows that have the columns which the model reads.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The columns follow ``classes_``. Rows add up to 1, unless samples have several labels.
+        """
         return partial(self._convert_scores, self._classes.probabilities)
 
     def _convert_scores(self, convert: Callable[[Floats], Floats], X: Any) -> Floats:
@@ -166,9 +195,12 @@ class CompactModel:
 
         Parameters
         ----------
-        X : samples, as for `predict`
-        y : their labels or targets
-        sample_weight : array of shape (n,), optional
+        X : list, Series or array of str; or a DataFrame, dicts or tuples
+            The texts, or rows that have the columns which the model reads.
+        y : array-like
+            The true labels or targets, in the form that the full model learned from.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each sample's weight in the score. By default all are equal.
         """
         return self._outputs.score(y, self.predict(X), sample_weight)
 
@@ -177,12 +209,18 @@ class CompactModel:
 
         Parameters
         ----------
-        label : one of ``classes_``, or a target's column
-            With two classes, ``classes_[1]`` by default.
+        label : class label or int, optional
+            One of ``classes_``, or the column of a regressor's target. It may be left out for two
+            exclusive classes, where it is ``classes_[1]``, and for one target.
         n : int
-            The most features to return.
+            The most features to return, at least 0.
         lowest : bool
             Lists the most negative weights instead.
+
+        Returns
+        -------
+        list of (feature, float)
+            Up to ``n`` features with their weights, all positive, or with ``lowest`` all negative.
         """
 
         def search(signs: Floats, length: int) -> list[Evidence]:
@@ -198,12 +236,18 @@ class CompactModel:
 
         Parameters
         ----------
-        x : one sample
-            Of a table, one row.
-        label : one of ``classes_``, or a target's column
-            By default the predicted class.
+        x : sample
+            One text, or one row of a table.
+        label : class label or int, optional
+            One of ``classes_``, by default the one that scores highest. For a regressor, a target's
+            column, which is needed only if there are several.
         n : int
             The most features to list. There are no ``examples``.
+
+        Returns
+        -------
+        Explanation
+            The score and the intercept, with the ``features`` and ``parts`` behind them.
         """
         n = check_whole("n", n, 0)
         is_table = len(getattr(x, "shape", ())) == 2

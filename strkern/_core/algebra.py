@@ -131,7 +131,15 @@ class _BinaryKernel(KernelOfKernels):
 
 @public
 class SumKernel(_BinaryKernel, _KernelOfFeatures):
-    """``left(x, z) + right(x, z)``, written ``left + right``. It is not normalised again."""
+    """``left(x, z) + right(x, z)``, written ``left + right``. It is not normalised again.
+
+    Parameters
+    ----------
+    left : Kernel
+        The first operand.
+    right : Kernel
+        The second operand, which reads the same samples.
+    """
 
     _operator = np.add
 
@@ -161,7 +169,15 @@ class SumKernel(_BinaryKernel, _KernelOfFeatures):
 
 @public
 class ProductKernel(_BinaryKernel):
-    """``left(x, z) * right(x, z)``, written ``left * right``. It is not normalised again."""
+    """``left(x, z) * right(x, z)``, written ``left * right``. It is not normalised again.
+
+    Parameters
+    ----------
+    left : Kernel
+        The first operand.
+    right : Kernel
+        The second operand, which reads the same samples.
+    """
 
     _operator = np.multiply
 
@@ -171,7 +187,15 @@ class ProductKernel(_BinaryKernel):
 
 @public
 class ScaledKernel(_KernelOfFeatures):
-    """``weight * base(x, z)`` for a weight of at least 0, written ``weight * base``."""
+    """``weight * base(x, z)`` for a weight of at least 0, written ``weight * base``.
+
+    Parameters
+    ----------
+    base : Kernel
+        The kernel to scale.
+    weight : float
+        The factor, finite and at least 0.
+    """
 
     def __init__(self, base: Kernel, weight: float) -> None:
         self.base = base
@@ -217,8 +241,10 @@ class ColumnKernel(_KernelOfFeatures):
     Parameters
     ----------
     base : Kernel
-    column : name, position, or list of them
-        A field of a DataFrame, of dicts or of tuples. A list of numeric fields is one vector.
+        The kernel that compares the fields.
+    column : hashable or list
+        The name or position of a field of a DataFrame, of dicts or of tuples. A list of numeric
+        fields is one vector.
     """
 
     def __init__(self, base: Kernel, column: Any) -> None:
@@ -273,6 +299,11 @@ class NormalizedKernel(_KernelOfFeatures):
 
     It works on the float64 values of ``base``. Where those overflow, give ``base`` itself
     ``normalize=True``.
+
+    Parameters
+    ----------
+    base : Kernel
+        The kernel to normalise, such as a sum, whose diagonal is not 1.
     """
 
     def __init__(self, base: Kernel) -> None:

@@ -138,25 +138,33 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         n_threads: int | None = None,
         progress: bool | None = None,
     ) -> Floats:
-        """The matrix of kernel values.
+        """Return the matrix of kernel values.
 
         Parameters
         ----------
-        X, Y : list, tuple, generator, Series, array, DataFrame or sparse matrix
-            Samples, by row. Without ``Y``, the result is exactly symmetric and costs half as much.
+        X : list, tuple, generator, Series, array, DataFrame or sparse matrix
+            The samples of the rows. For a sequence, tree, graph or bag kernel, a DataFrame needs
+            `on`.
+        Y : samples, optional
+            The samples of the columns. By default ``X``: the result is then exactly symmetric, and
+            costs half as much.
         out : ndarray or memmap, optional
             A writable, C-ordered array of the result's shape, to be filled. A memmap is filled in
             bands, and may be larger than memory.
         dtype : float64 or float32, optional
-            By default that of ``out``, else float64. Sums always run in float64.
+            By default that of ``out``, else float64. Sums always run in float64, and only the
+            stored result is rounded.
         n_threads : int, optional
-            By default, or with -1, all that the process may use.
+            The number of threads. None or -1 is all that the process may use, or one for a tiny
+            job.
         progress : bool, optional
-            By default a bar shows after two seconds, on a terminal or in a notebook.
+            Whether to show a progress bar. By default one shows after two seconds, on a terminal or
+            in a notebook.
 
         Returns
         -------
         ndarray of shape (len(X), len(Y))
+            k(X[i], Y[j]) at [i, j]. It is ``out``, if that was given.
         """
         self._check_parameters()
         rows = Samples.of(X)
@@ -167,7 +175,15 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         return out
 
     def pair(self, x: Any, z: Any) -> float:
-        """The kernel value of two samples. For many pairs, one call for a matrix is far faster."""
+        """Return the kernel value of two samples. For many pairs, `paired` is far faster.
+
+        Parameters
+        ----------
+        x : sample
+            The first sample, such as a str or a tree.
+        z : sample
+            The second, of the same kind.
+        """
         self._check_parameters()
         out, row, column = np.empty((1, 1)), Samples.one(x), Samples.one(z, "z")
         with open_job(is_tiny=are_tiny(row, column)) as job:
@@ -177,7 +193,20 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
     def paired(
         self, X: Any, Z: Any, *, n_threads: int | None = None, progress: bool | None = None
     ) -> Floats:
-        """The vector of k(X[i], Z[i]), at the cost of those pairs alone.
+        """Return the vector of k(X[i], Z[i]), at the cost of those pairs alone.
+
+        Parameters
+        ----------
+        X : samples
+            The first sample of each pair.
+        Z : samples
+            The second sample of each pair. There must be as many as in ``X``.
+        n_threads : int, optional
+            The number of threads. None or -1 is all that the process may use, or one for a tiny
+            job.
+        progress : bool, optional
+            Whether to show a progress bar. By default one shows after two seconds, on a terminal or
+            in a notebook.
 
         Examples
         --------
@@ -201,14 +230,20 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         return values
 
     def diag(self, X: Any) -> Floats:
-        """k(x, x) for each sample, without the rest of the matrix."""
+        """Return the vector of k(x, x) for each sample, without the rest of the matrix.
+
+        Parameters
+        ----------
+        X : samples
+            The samples, in any container that a call takes.
+        """
         self._check_parameters()
         samples = Samples.of(X)
         with open_job(is_tiny=are_tiny(samples)) as job:
             return diagonal(self._matrix, samples, job)
 
     def expansion(self, X: Any, coef: ArrayLike) -> Callable[..., Floats]:
-        """The function f(z) = Σᵢ coefᵢ · k(Xᵢ, z), so that ``f(Z)`` is ``k(Z, X) @ coef.T``.
+        """Return the function f(z) = Σᵢ coefᵢ · k(Xᵢ, z).
 
         Where it can, it folds ``X`` into one weighted index. Except under subset and partial
         trees, a sample then costs the same however many there are in ``X``. The function does
@@ -217,7 +252,14 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X : samples
-        coef : array of shape (len(X),) or (n_outputs, len(X))
+            The samples that are summed over, such as a model's support.
+        coef : array-like of shape (len(X),) or (n_outputs, len(X))
+            Their finite coefficients, with a row for each output.
+
+        Returns
+        -------
+        callable
+            ``f(Z, *, n_threads=None, progress=None)``, which equals ``k(Z, X) @ coef.T``.
 
         Examples
         --------
@@ -230,7 +272,18 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         return ScoringFunction(clone(self), X, coef)
 
     def on(self, column: Any) -> "Kernel":
-        """This kernel on one field of a DataFrame, of dicts or of tuples."""
+        """Return this kernel applied to one field of a DataFrame, of dicts or of tuples.
+
+        Parameters
+        ----------
+        column : hashable or list
+            The field's name or position. A list of numeric fields is one vector.
+
+        Returns
+        -------
+        ColumnKernel
+            The kernel k(x[column], z[column]).
+        """
         from .algebra import ColumnKernel
 
         return ColumnKernel(self, column)

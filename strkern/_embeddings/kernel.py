@@ -48,7 +48,7 @@ class EmbeddingKernel(Kernel):
     prefix : str
         Goes before each text, as E5's models need.
     max_tokens : int
-        Longer texts are cut. An object does its own cutting.
+        Longer texts are cut to this many tokens, at least 3. An object does its own cutting.
 
     Examples
     --------
@@ -94,8 +94,13 @@ class EmbeddingKernel(Kernel):
 
         Parameters
         ----------
-        **params
-            As for the constructor.
+        **params : dict
+            New values for any of the constructor's parameters.
+
+        Returns
+        -------
+        self
+            This kernel.
         """
         if params:
             for name in "texts_", "vectors_", "digest_", "_rows":
@@ -138,8 +143,17 @@ class EmbeddingKernel(Kernel):
         Parameters
         ----------
         texts : list, Series or array of str
-        n_threads, progress
-            As in a kernel's call.
+            The texts to encode, without ``prefix``.
+        n_threads : int, optional
+            The number of threads. None or -1 is all that the process may use.
+        progress : bool, optional
+            Whether to show a progress bar. By default one shows after two seconds, on a terminal or
+            in a notebook.
+
+        Returns
+        -------
+        ndarray of shape (n_texts, n_dimensions)
+            A row for each text.
         """
         self._check_parameters()
         with open_job(n_threads, progress) as job:

@@ -24,14 +24,18 @@ _Parts = tuple[Sequence[Any], Iterable[Any], _Adjacency, Sequence[Any] | None]
 class Graph:
     """An immutable, undirected graph with labelled nodes.
 
+    It has an attribute for each parameter, as a tuple, or None if there are no edge labels.
+
     Parameters
     ----------
     labels : iterable of hashable
-        One for each node; nodes are numbered from 0.
+        A label for each node. Nodes are numbered from 0.
     edges : iterable of pairs of int
-        A repeated edge or a loop counts once.
+        The numbers of the nodes that each edge joins. Repeating an edge changes nothing, and a loop
+        makes a node its own neighbour once.
     edge_labels : iterable of hashable, optional
-        One for each edge.
+        A label for each edge. They count whatever a kernel's ``edge_label`` is. A repeated edge
+        must have the same label each time.
 
     Examples
     --------
@@ -64,9 +68,15 @@ class Graph:
 
     @classmethod
     def from_rdkit(cls, molecule: Any) -> "Graph":
-        """The graph of an RDKit molecule: atoms by their symbol, and bonds by their type's name.
+        """Return the graph of an RDKit molecule.
 
         Hydrogens are nodes only if the molecule has them as atoms, as after ``Chem.AddHs``.
+
+        Parameters
+        ----------
+        molecule : rdkit.Chem.Mol
+            Its atoms are labelled by their symbol, and its bonds by their type's name, such as
+            "SINGLE" or "AROMATIC".
         """
         if not hasattr(molecule, "GetBonds") or not hasattr(molecule, "GetAtoms"):
             raise TypeError(

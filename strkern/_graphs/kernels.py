@@ -67,12 +67,15 @@ class WeisfeilerLehmanKernel(_ColourKernel):
     Parameters
     ----------
     n_iter : int
-        The rounds after round 0, which counts the original labels.
-    node_label, edge_label : attribute names
-        Where a networkx graph keeps its labels; None leaves them out. A `Graph`'s own labels
-        always count.
+        The rounds of relabelling, at least 0. Round 0, which counts the original labels, is extra.
+    node_label : hashable or None
+        The node attribute that holds a networkx graph's labels. None makes all its nodes alike. A
+        `Graph`'s own labels always count.
+    edge_label : hashable or None
+        The edge attribute that holds a networkx graph's labels. None makes all its edges alike. A
+        `Graph`'s own edge labels always count.
     normalize : bool
-        Divide by sqrt(k(x, x) · k(z, z)).
+        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
     Examples
     --------
@@ -92,8 +95,16 @@ class OptimalAssignmentKernel(_ColourKernel):
 
     Parameters
     ----------
-    n_iter, node_label, edge_label, normalize
-        As for `WeisfeilerLehmanKernel`.
+    n_iter : int
+        The rounds of relabelling, at least 0. Round 0, which counts the original labels, is extra.
+    node_label : hashable or None
+        The node attribute that holds a networkx graph's labels. None makes all its nodes alike. A
+        `Graph`'s own labels always count.
+    edge_label : hashable or None
+        The edge attribute that holds a networkx graph's labels. None makes all its edges alike. A
+        `Graph`'s own edge labels always count.
+    normalize : bool
+        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
     Examples
     --------
@@ -116,8 +127,11 @@ class ShortestPathKernel(GraphKernel):
 
     Parameters
     ----------
-    node_label, normalize
-        As for `WeisfeilerLehmanKernel`.
+    node_label : hashable or None
+        The node attribute that holds a networkx graph's labels. None makes all its nodes alike. A
+        `Graph`'s own labels always count.
+    normalize : bool
+        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
     Examples
     --------

@@ -84,14 +84,15 @@ class MismatchKernel(_HammingKernel):
     Parameters
     ----------
     k : int
-        The length of the windows.
-    mismatches : int, below k
-        A window counts toward every k-mer within this Hamming distance.
+        The length of the windows, at least 1.
+    mismatches : int
+        A window counts toward every k-mer within this Hamming distance. It is from 0 to ``k - 1``,
+        and at most 100.
     alphabet : {"dna", "rna", "protein"} or str
         The named ones ignore case, and skip any window with an ambiguity code. Any other string
         lists the symbols. A foreign symbol is an error.
     normalize : bool
-        Divide by sqrt(k(x, x) · k(z, z)).
+        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
     Examples
     --------
@@ -130,15 +131,16 @@ class GappedKmerKernel(_HammingKernel):
     Parameters
     ----------
     length : int
-        The length of the windows.
-    gaps : int, below length
-        How many positions are hidden.
+        The length of the windows, at least 1.
+    gaps : int
+        How many positions are hidden: from 0 to ``length - 1``, and at most 1,000.
     reverse_complement : bool
         Add the windows of the opposite strand to each sample. Needs "dna" or "rna".
     alphabet : {"dna", "rna", "protein"}, str or None
-        As for `MismatchKernel`. None takes the symbols as they are.
+        The named ones ignore case, and skip any window with an ambiguity code. Any other string
+        lists the symbols. A foreign symbol is an error. None takes the symbols as they are.
     normalize : bool
-        Divide by sqrt(k(x, x) · k(z, z)).
+        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
     Examples
     --------
@@ -186,19 +188,25 @@ class GkmKernel(_HammingKernel):
 
     Parameters
     ----------
-    length, gaps : int
-        LS-GKM's ``-l``, and ``-l`` minus ``-k``.
-    mismatches : int, at most gaps
-        Its ``-d``. None is min(3, gaps).
+    length : int
+        The length of the windows, from 1 to 64. It is LS-GKM's ``-l``.
+    gaps : int
+        How many positions are hidden, from 0 to ``length - 1``. It is ``-l`` minus ``-k``.
+    mismatches : int, optional
+        The largest distance that counts, from 0 to ``gaps``. None is min(3, gaps). It is ``-d``.
     filter : {"truncated", "full", "none"}
-        Its ``-t 2``, ``-t 1`` and ``-t 0``: how w is found.
-    center_weight, half_life : int or None, and float
-        Its ``-M`` and ``-H`` under ``-t 4``: p at the middle of a sequence, and the distance over
-        which it halves. With None, p is 1.
+        How w is found: from the estimated counts of all windows, with the filter cut where it stops
+        being positive (``-t 2``) or kept whole (``-t 1``); or from the gapped k-mers (``-t 0``).
+    center_weight : int, optional
+        p at the middle of a sequence, from 1 to 10¹⁵. With None, p is 1 everywhere. It is ``-M``
+        under ``-t 4``.
+    half_life : float
+        The distance from the middle over which p halves, above 0. It matters only with
+        ``center_weight``, and is ``-H``.
     reverse_complement : bool
         False leaves out the opposite strand, as its ``-R`` does.
     normalize : bool
-        Divide by sqrt(k(x, x) · k(z, z)).
+        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
     Examples
     --------
@@ -283,11 +291,12 @@ class WeightedDegreeKernel(Kernel):
     Parameters
     ----------
     degree : int
-        The longest d-mer.
+        The longest d-mer, at least 1.
     alphabet : {"dna", "rna", "protein"}, str or None
-        As for `MismatchKernel`. None takes the symbols as they are.
+        The named ones ignore case, and skip any window with an ambiguity code. Any other string
+        lists the symbols. A foreign symbol is an error. None takes the symbols as they are.
     normalize : bool
-        Divide by sqrt(k(x, x) · k(z, z)).
+        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
     Examples
     --------

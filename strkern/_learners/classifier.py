@@ -45,7 +45,8 @@ class KernelClassifier(DualClassifier, WeightedModel):
         "semantic" mixes that with an `EmbeddingKernel`, in a share chosen on held-out samples.
         "table" has a term for every column: text, tree, category, number, vector or tags.
     C : float or None
-        The penalty of a training error. None leaves the choice to `fit`.
+        The penalty of a training error, above 0. None is 3 divided by the spread of the samples in
+        feature space, which is about 1 under a normalised kernel.
     weighting : {"class", "idf", None}
         "idf" favours rare features. "class" also favours, in each output, those that tell its class
         from the rest. None uses the kernel as given.
@@ -53,20 +54,49 @@ class KernelClassifier(DualClassifier, WeightedModel):
         Multiplies ``C`` for the samples of each label. "balanced" evens out their total weights.
     random_state : int, RandomState or None
         Seeds the order of training, and the samples that are held out to calibrate.
-    n_threads, progress
-        As in a kernel's call.
+    n_threads : int, optional
+        The number of threads. None or -1 is all that the process may use, or one for a tiny job.
+    progress : bool, optional
+        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
+        a notebook.
 
     Attributes
     ----------
-    classes_, kernel_, support_, support_samples_, dual_coef_, intercept_
-        As for `KernelSVC`. Under a weighting, the support is all the training samples.
-    fill_values_ : dict
-        Under "table", what stands for a missing cell in each column.
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    kernel_ : Kernel
+        A copy of the kernel given, or the one that `fit` chose.
+    support_ : ndarray of shape (n_support,)
+        The indices of the training samples that the model needs. Under a weighting, that is every
+        sample with a positive weight.
+    support_samples_ : list, DataFrame or array
+        Those samples.
+    dual_coef_ : ndarray of shape (n_outputs, n_support)
+        Their coefficients. Two exclusive classes have one output, which is positive for
+        ``classes_[1]``. Otherwise each class has one.
+    intercept_ : ndarray of shape (n_outputs,)
+        The constant that is added to each output's score.
+    coef_ : ndarray of shape (n_outputs, n_features)
+        The primal weights, under `LinearKernel` only.
     C_ : float
+        The ``C`` that was used.
     temperature_ : float
         The scale of the link from scores to probabilities: a logit is g(score) / temperature_.
     link_ : ndarray of shape (2, n_knots) or None
         The knots of the increasing function g, and g(knot) - knot. None is the identity.
+    label_form_ : str
+        How ``y`` gave the labels, and so how `predict` does: "one", "lists", "sets", "matrix",
+        "signs" or "sparse".
+    weighting_ : dict or None
+        The settings of the weighting, or None if no feature is weighted.
+    support_classes_ : sparse array or None
+        Under a weighting, which support samples belong to each output's class.
+    fill_values_ : dict
+        Under "table", what stands for a missing cell in each column.
+    n_features_in_ : int
+        The number of columns, if `fit` was given a DataFrame or vectors.
+    feature_names_in_ : ndarray of str
+        The columns' names, if it was given a DataFrame whose names are all strings.
 
     Examples
     --------
@@ -109,9 +139,19 @@ class KernelClassifier(DualClassifier, WeightedModel):
 
         Parameters
         ----------
-        X : samples
-        y : a label for each sample, a list or set of them, or a matrix of 0 and 1
-        sample_weight : array of shape (n,), optional
+        X : list, tuple, generator, Series, array, DataFrame or sparse matrix
+            The training samples, by row. There must be at least one.
+        y : array-like or sparse matrix
+            A label for each sample. For several labels, which get an output each: a list or set for
+            each sample, or a matrix of 0 and 1, or of -1 and 1.
+        sample_weight : array-like of shape (n_samples,), optional
+            Multiplies ``C`` for each sample. Weights are finite and at least 0, and 0 leaves the
+            sample out.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         kernel, samples = self._training_samples(X)
         targets = read_targets(y, len(samples))
@@ -170,11 +210,17 @@ class KernelClassifier(DualClassifier, WeightedModel):
         return Classes(self.classes_, self.label_form_, self.temperature_, self.link_)
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return a column for each class. Rows add up to 1, unless samples have several labels.
+        """Return the calibrated probability of each class.
 
         Parameters
         ----------
         X : samples
+            New samples, in the form that `fit` took.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The columns follow ``classes_``. Rows add up to 1, unless samples have several labels.
         """
         scores = self._scores(self._input.new(X))
         return self._outputs.probabilities(scores)

@@ -31,13 +31,17 @@ class DualClassifier(ClassifierMixin, KernelModel):  # type: ignore[misc]
         return Classes(self.classes_)
 
     def decision_function(self, X: Any) -> Floats:
-        """Return scores, with a column for each class.
-
-        Two exclusive classes have one, of shape (n,), where a positive score means ``classes_[1]``.
+        """Return each sample's score for each class.
 
         Parameters
         ----------
         X : samples
+            New samples, in the form that `fit` took. Under "precomputed", ``kernel(test, train)``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes) or (n_samples,)
+            Two exclusive classes have one score a sample, which is positive for ``classes_[1]``.
         """
         scores = self._scores(self._input.new(X))
         return self._outputs.decision(scores)
@@ -48,8 +52,11 @@ class DualClassifier(ClassifierMixin, KernelModel):  # type: ignore[misc]
         Parameters
         ----------
         X : samples
-        y : their labels
-        sample_weight : array of shape (n,), optional
+            New samples, in the form that `fit` took. Under "precomputed", ``kernel(test, train)``.
+        y : array-like
+            The true labels, in the form that `fit` took.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each sample's weight in the score. By default all are equal.
         """
         predicted = self.predict(X)
         return self._outputs.score(y, predicted, sample_weight)

@@ -129,7 +129,13 @@ class KernelModel(KernelEstimator):
         Parameters
         ----------
         X : samples
-            Under "precomputed", ``kernel(test, train)``.
+            New samples, in the form that `fit` took. Under "precomputed", ``kernel(test, train)``.
+
+        Returns
+        -------
+        ndarray, list or csr_array
+            One class a sample, or a regressor's targets in the shape that it learned from. Several
+            labels come in the form that ``y`` had in training.
         """
         scores = self._scores(self._input.new(X))
         return self._outputs.predict(scores)
@@ -143,12 +149,18 @@ class KernelModel(KernelEstimator):
 
         Parameters
         ----------
-        label : one of ``classes_``, or the column of one of a regressor's targets
-            With two classes, ``classes_[1]`` by default.
+        label : class label or int, optional
+            One of ``classes_``, or the column of a regressor's target. It may be left out for two
+            exclusive classes, where it is ``classes_[1]``, and for one target.
         n : int
-            The most features to return.
+            The most features to return, at least 0.
         lowest : bool
             Lists the most negative weights instead.
+
+        Returns
+        -------
+        list of (feature, float)
+            Up to ``n`` features with their weights, all positive, or with ``lowest`` all negative.
         """
         if not self._input.kernel()._is_readable:
             raise TypeError(
@@ -165,12 +177,20 @@ class KernelModel(KernelEstimator):
 
         Parameters
         ----------
-        x : one sample
-            Of a table, one row. Under "precomputed", one row of ``kernel(test, train)``.
-        label : one of ``classes_``, or the column of one of a regressor's targets
-            By default the predicted class.
+        x : sample
+            One sample, or one row of a table. Under "precomputed", one row of
+            ``kernel(test, train)``.
+        label : class label or int, optional
+            One of ``classes_``, by default the one that scores highest. For a regressor, a target's
+            column, which is needed only if there are several.
         n : int
             The most examples, and the most features, to list.
+
+        Returns
+        -------
+        Explanation
+            The score and the intercept, with the ``examples``, ``features`` and ``parts`` behind
+            them.
         """
         sample = self._input.one(x)
         why = self._split_score(sample, label, n)

@@ -48,21 +48,31 @@ class NystroemFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Kernel
     Parameters
     ----------
     kernel : Kernel or None
-        None chooses by the kind of sample.
+        None chooses by the kind of sample, as `KernelSVC` does.
     n_components : int
         The number of landmarks, and of features. If there are fewer samples, all are landmarks.
     random_state : int, RandomState or None
         Seeds the choice of landmarks.
-    n_threads, progress
-        As in a kernel's call.
+    n_threads : int, optional
+        The number of threads. None or -1 is all that the process may use, or one for a tiny job.
+    progress : bool, optional
+        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
+        a notebook.
 
     Attributes
     ----------
     kernel_ : Kernel
-    components_, component_indices_
-        The landmarks, and where they stand in the training set.
+        A copy of the kernel given, or the one that `fit` chose.
+    components_ : list, DataFrame or array
+        The landmarks.
+    component_indices_ : ndarray of shape (n_landmarks,)
+        Their positions in the training set.
     normalization_ : ndarray
         The features are ``kernel_(X, components_) @ normalization_.T``.
+    n_features_in_ : int
+        The number of columns, if `fit` was given a DataFrame or vectors.
+    feature_names_in_ : ndarray of str
+        The columns' names, if it was given a DataFrame whose names are all strings.
 
     Examples
     --------
@@ -91,16 +101,53 @@ class NystroemFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Kernel
         return len(self.normalization_)
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Choose the landmarks."""
+        """Draw the landmarks at random, and compute ``normalization_`` from their matrix.
+
+        Parameters
+        ----------
+        X : list, tuple, generator, Series, array, DataFrame or sparse matrix
+            The training samples, by row. There must be at least one.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self._fit(X)
         return self
 
     def transform(self, X: Any) -> Floats:
-        """Return one row of features for each sample."""
+        """Return one row of features for each sample.
+
+        Parameters
+        ----------
+        X : samples
+            New samples, in the form that `fit` took.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_landmarks)
+            ``kernel_(X, components_) @ normalization_.T``.
+        """
         return self._features(self._new_samples(X))
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        """Fit and transform, reading a generator only once."""
+        """Fit, and return the training samples' features, reading a generator only once.
+
+        Parameters
+        ----------
+        X : list, tuple, generator, Series, array, DataFrame or sparse matrix
+            The training samples, by row. There must be at least one.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_landmarks)
+            What `transform` gives for ``X``.
+        """
         return self._features(self._fit(X))
 
     def _fit(self, X: Any) -> Samples:

@@ -28,24 +28,46 @@ class KernelPerceptron(DualClassifier):
     Parameters
     ----------
     kernel : Kernel, "precomputed" or None
-        None chooses by the kind of sample.
+        None chooses by the kind of sample, as `KernelSVC` does. With "precomputed", the methods
+        take kernel values in place of samples.
     max_iter : int
-        The most passes. It stops sooner once every training margin is positive.
+        The most passes, at least 1. It stops sooner once the weights that it predicts with separate
+        the training set.
     average : bool
         Predict with the weights averaged over every visit of a sample.
     shuffle : bool
         Visit the samples in a new order in each pass.
     random_state : int, RandomState or None
         Seeds the order.
-    n_threads, progress
-        As in a kernel's call.
+    n_threads : int, optional
+        The number of threads. None or -1 is all that the process may use, or one for a tiny job.
+    progress : bool, optional
+        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
+        a notebook.
 
     Attributes
     ----------
-    classes_, kernel_, support_, support_samples_, dual_coef_, intercept_
-        As for `KernelSVC`.
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    kernel_ : Kernel or "precomputed"
+        A copy of the kernel given, or the one that `fit` chose.
+    support_ : ndarray of shape (n_support,)
+        The indices of the training samples that the model needs.
+    support_samples_ : list, DataFrame, array or None
+        Those samples, or None if the kernel is "precomputed".
+    dual_coef_ : ndarray of shape (n_outputs, n_support)
+        Their coefficients. Two exclusive classes have one output, which is positive for
+        ``classes_[1]``. Otherwise each class has one.
+    intercept_ : ndarray of shape (n_outputs,)
+        Always 0.
+    coef_ : ndarray of shape (n_outputs, n_features)
+        The primal weights, under `LinearKernel` only.
     n_iter_ : int
         The passes made.
+    n_features_in_ : int
+        The number of columns, if `fit` was given a DataFrame or vectors.
+    feature_names_in_ : ndarray of str
+        The columns' names, if it was given a DataFrame whose names are all strings.
 
     Examples
     --------
@@ -75,7 +97,20 @@ class KernelPerceptron(DualClassifier):
         self.progress = progress
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from samples, or from ``kernel(train)`` if the kernel is "precomputed"."""
+        """Learn the coefficients, in up to ``max_iter`` passes over the samples.
+
+        Parameters
+        ----------
+        X : samples, or array of shape (n_samples, n_samples)
+            The training samples, or ``kernel(train)`` if the kernel is "precomputed".
+        y : array-like of shape (n_samples,)
+            One label for each sample, of at least two classes.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         max_iter = check_whole("max_iter", self.max_iter, 1)
         average = check_flag("average", self.average)
         shuffle = check_flag("shuffle", self.shuffle)

@@ -41,18 +41,45 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
     Parameters
     ----------
     kernel : Kernel, "semantic", "table" or None
-        The last three choose as for `KernelClassifier`.
+        None chooses by the kind of sample: for text, character and word n-grams, ignoring case.
+        "semantic" mixes that with an `EmbeddingKernel`, in a share chosen on held-out samples.
+        "table" has a term for every column.
     alpha : float above 0
         Larger values regularise more.
     weighting : {"idf", None}
         "idf" favours rare features. None uses the kernel as given.
-    n_threads, progress
-        As in a kernel's call.
+    n_threads : int, optional
+        The number of threads. None or -1 is all that the process may use, or one for a tiny job.
+    progress : bool, optional
+        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
+        a notebook.
 
     Attributes
     ----------
-    kernel_, support_, support_samples_, dual_coef_, intercept_
-        As for `KernelSVC`, with an output for each target.
+    kernel_ : Kernel
+        A copy of the kernel given, or the one that `fit` chose.
+    support_ : ndarray of shape (n_support,)
+        The indices of the training samples that the model needs.
+    support_samples_ : list, DataFrame or array
+        Those samples.
+    dual_coef_ : ndarray of shape (n_outputs, n_support)
+        Their coefficients, with an output for each target.
+    intercept_ : ndarray of shape (n_outputs,)
+        The constant that is added to each output's score.
+    coef_ : ndarray of shape (n_outputs, n_features)
+        The primal weights, under `LinearKernel` only.
+    target_ndim_ : int
+        The dimensions of ``y``, 1 or 2, which predictions have too.
+    weighting_ : dict or None
+        The settings of the weighting, or None if no feature is weighted.
+    support_classes_ : sparse array or None
+        Under a weighting, one empty row, since a regressor has no classes.
+    fill_values_ : dict
+        Under "table" only, what stands for a missing cell in each column.
+    n_features_in_ : int
+        The number of columns, if `fit` was given a DataFrame or vectors.
+    feature_names_in_ : ndarray of str
+        The columns' names, if it was given a DataFrame whose names are all strings.
 
     Examples
     --------
@@ -89,9 +116,18 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
 
         Parameters
         ----------
-        X : samples
-        y : a number for each sample, or a row of them
-        sample_weight : array of shape (n,), optional
+        X : list, tuple, generator, Series, array, DataFrame or sparse matrix
+            The training samples, by row. There must be at least one.
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            The finite targets. `predict` answers in the same form.
+        sample_weight : array-like of shape (n_samples,), optional
+            Multiplies each sample's squared error. Weights are finite and at least 0, and 0 leaves
+            the sample out.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         alpha = check_real("alpha", self.alpha)
         params = self._weighting_params()

@@ -23,29 +23,48 @@ class KernelSVC(DualClassifier):
     It reaches libsvm's optimum, to its tolerance of 1e-3, but holds a Gram matrix only where that
     is small and the fastest way. Memory is otherwise linear in the samples.
 
+    ``fit`` gives a ``ConvergenceWarning`` if it stops short.
+
     Parameters
     ----------
     kernel : Kernel, "precomputed" or None
-        None chooses by the kind of sample.
+        None chooses by the kind of sample: ``SubstringKernel(max_length=7, counting="presence")``
+        for text, `SubsetTreeKernel` for trees, `LinearKernel` for vectors, and for a table the
+        first two on its columns "text" and "tree". With "precomputed", the methods take kernel
+        values in place of samples.
     C : float
-        The penalty of a training error. Smaller values regularise more.
+        The penalty of a training error, above 0. Smaller values regularise more.
     class_weight : dict, "balanced" or None
-        Multiplies ``C`` for the samples of each label.
-    n_threads, progress
-        As in a kernel's call. The threads also train the classes side by side.
+        Multiplies ``C`` for the samples of each label. "balanced" is in inverse proportion to their
+        number.
+    n_threads : int, optional
+        The number of threads, which also train the classes side by side. None or -1 is all that the
+        process may use, or one for a tiny job.
+    progress : bool, optional
+        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
+        a notebook.
 
     Attributes
     ----------
-    classes_ : ndarray
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
     kernel_ : Kernel or "precomputed"
-        A copy of the kernel in use.
-    support_ : ndarray
-        The indices of the support samples in the training set.
+        A copy of the kernel given, or the one that `fit` chose.
+    support_ : ndarray of shape (n_support,)
+        The indices of the training samples that the model needs.
     support_samples_ : list, DataFrame, array or None
         Those samples, or None if the kernel is "precomputed".
     dual_coef_ : ndarray of shape (n_outputs, n_support)
-        Two classes have one output, which is positive for ``classes_[1]``.
+        Their coefficients. Two classes have one output, which is positive for ``classes_[1]``.
+        Otherwise each class has one.
     intercept_ : ndarray of shape (n_outputs,)
+        The constant that is added to each output's score.
+    coef_ : ndarray of shape (n_outputs, n_features)
+        The primal weights, under `LinearKernel` only.
+    n_features_in_ : int
+        The number of columns, if `fit` was given a DataFrame or vectors.
+    feature_names_in_ : ndarray of str
+        The columns' names, if it was given a DataFrame whose names are all strings.
 
     Examples
     --------
@@ -71,7 +90,23 @@ class KernelSVC(DualClassifier):
         self.progress = progress
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from samples, or from ``kernel(train)`` if the kernel is "precomputed"."""
+        """Find the support samples and their coefficients.
+
+        Parameters
+        ----------
+        X : samples, or array of shape (n_samples, n_samples)
+            The training samples, or ``kernel(train)`` if the kernel is "precomputed".
+        y : array-like of shape (n_samples,)
+            One label for each sample, of at least two classes.
+        sample_weight : array-like of shape (n_samples,), optional
+            Multiplies ``C`` for each sample. Weights are finite and at least 0, and 0 leaves the
+            sample out.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         C = check_real("C", self.C)
         kernel, samples, classes, targets = self._read_training_set(X, y)
         by_class = class_weights(self.class_weight, classes.tolist(), np.bincount(targets))

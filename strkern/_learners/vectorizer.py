@@ -39,19 +39,31 @@ class KernelVectorizer(TransformerMixin, KernelEstimator, auto_wrap_output_keys=
     Parameters
     ----------
     kernel : Kernel or None
-        A substring, spectrum, bag, subtree or graph kernel with no similarity, or sums, scalings,
-        columns and normalisations of those. None chooses by the kind of sample.
+        A substring, spectrum, bag, difference, category, number, subtree or graph kernel with no
+        similarity, or sums, scalings, columns and normalisations of those. Any other is a
+        ``TypeError``; use `NystroemFeatures`. None chooses as `KernelSVC` does, which suits text
+        only.
     min_df : int
-        Drops the columns that fewer training samples have, after the rows are normalised.
-    n_threads, progress
-        As in a kernel's call.
+        Drops the columns that fewer training samples have, after the rows are normalised. Above 1,
+        the products no longer equal the kernel.
+    n_threads : int, optional
+        The number of threads. None or -1 is all that the process may use, or one for a tiny job.
+    progress : bool, optional
+        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
+        a notebook.
 
     Attributes
     ----------
     kernel_ : Kernel
+        A copy of the kernel given, or the one that `fit` chose.
     samples_ : list, DataFrame or array
         The training samples, from which a stored vectorizer finds its columns again.
     min_df_ : int
+        The ``min_df`` that the columns were chosen with.
+    n_features_in_ : int
+        The number of columns, if `fit` was given a DataFrame or vectors.
+    feature_names_in_ : ndarray of str
+        The columns' names, if it was given a DataFrame whose names are all strings.
 
     Examples
     --------
@@ -103,29 +115,88 @@ class KernelVectorizer(TransformerMixin, KernelEstimator, auto_wrap_output_keys=
         return self._columns
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the columns."""
+        """Find the training samples' features, and give them columns.
+
+        Parameters
+        ----------
+        X : list, tuple, generator, Series, array, DataFrame or sparse matrix
+            The training samples, by row. There must be at least one.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         with open_job(self.n_threads, self.progress) as job:
             self._fit(X, job)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Fit, and return the training samples' features without reading them again."""
+        """Fit, and return the training samples' features without reading them again.
+
+        Parameters
+        ----------
+        X : list, tuple, generator, Series, array, DataFrame or sparse matrix
+            The training samples, by row. There must be at least one.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        csr_array of shape (n_samples, n_features)
+            A row for each sample, with the columns that `get_feature_names_out` names.
+        """
         with open_job(self.n_threads, self.progress) as job:
             samples = self._fit(X, job)
             return self._columns.matrix(samples, self._columns.features.support_counts, job)
 
     def transform(self, X: Any) -> Any:
-        """Return a row for each sample. Features unseen in training count only in its norm."""
+        """Return a row for each sample. Features unseen in training count only in its norm.
+
+        Parameters
+        ----------
+        X : samples
+            New samples, in the form that `fit` took.
+
+        Returns
+        -------
+        csr_array of shape (n_samples, n_features)
+            A row for each sample, with the columns that `get_feature_names_out` names.
+        """
         samples = self._new_samples(X)
         with open_job(self.n_threads, self.progress) as job:
             columns = self._fitted_columns(job)
             return columns.matrix(samples, columns.features.find(samples, job), job)
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Change nothing: the features stay sparse, whatever container a pipeline asks for."""
+        """Change nothing: the features stay sparse, whatever container a pipeline asks for.
+
+        Parameters
+        ----------
+        transform : str, optional
+            Ignored. It is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
         return self
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """Return a readable name for each column. The second of two equal ones ends in "#2"."""
+        """Return a readable name for each column. The second of two equal ones ends in "#2".
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Ignored. It is there for scikit-learn's pipelines.
+
+        Returns
+        -------
+        ndarray of shape (n_features,)
+            Distinct strings, in the order of the columns.
+        """
         with open_job(self.n_threads, False) as job:
             return np.array(self._fitted_columns(job).names(job), object)

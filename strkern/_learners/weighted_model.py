@@ -101,9 +101,14 @@ class WeightedModel(KernelModel):
         Parameters
         ----------
         max_bytes : int
-            The most that its file may take.
+            The most bytes that its file may take.
         min_df : int
             It holds no n-gram that fewer training samples have. Copies count once.
+
+        Returns
+        -------
+        CompactModel
+            A new model, which predicts and explains with NumPy alone. This one is unchanged.
         """
         max_bytes = check_whole("max_bytes", max_bytes, 1)
         min_df = check_whole("min_df", min_df, 1)

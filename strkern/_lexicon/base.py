@@ -41,7 +41,15 @@ class Lexicon:
         return Embedding(dense, sparse.hstack([known, own], format="csr"))
 
     def __call__(self, a: Any, b: Any) -> float:
-        """The similarity of two words."""
+        """Return the cosine of two words' vectors, from -1 to 1.
+
+        Parameters
+        ----------
+        a : hashable
+            A word. One that has no vector scores 1 with itself and 0 with any other.
+        b : hashable
+            The word to compare it with.
+        """
         if a == b:
             return 1.0
         dense, other = self._embed([a, b])

@@ -18,7 +18,7 @@ class VectorSimilarity(Lexicon):
     Parameters
     ----------
     vectors : mapping of word to vector
-        It is copied. gensim's ``KeyedVectors`` will do too.
+        Finite vectors of one length, which are copied. gensim's ``KeyedVectors`` will do too.
 
     Examples
     --------

@@ -22,13 +22,15 @@ class Dataset:
 
     Attributes
     ----------
-    columns : dict of name to list of samples
+    columns : dict of str to list
+        Each sample column's name, with its samples. ``len(data)`` is their number.
     X : list
         The only column, or one dict for each row if there are several.
     y : list of str, list of lists of str, or None
-        Lists if a sample can have several labels.
+        The labels, or None if there are none. They are lists if a sample can have several.
     encoding : str
-        The one that was used; those of several files are joined with commas.
+        The one that was used; those of several files are joined with commas. For a folder, it is
+        the commonest other than ASCII, if any.
     ids : list of str, or None
         The column "id", or the headers of a FASTA file.
     """
@@ -40,6 +42,7 @@ class Dataset:
 
     @cached_property
     def X(self) -> list[Any]:
+        """The only column, or one dict for each row if there are several."""
         first, *others = self.columns.values()
         return rows_of(self.columns) if others else first
 
@@ -74,18 +77,29 @@ def read(
         Several files are joined. A FASTA file or a file without labels then takes its name, up to
         the first dot, as its class; the latter with a warning if another file has labels.
     format : str, optional
-        "csv", "tsv", "label" (a label, a space, the text), "lines", "jsonl", "json",
-        "parquet", "xlsx", "fasta", "conllu", "trees", "svmlight-tk" or "folders". By default the
-        name and the first lines decide. "parquet" and "xlsx" need the extra ``tables``.
+        "csv", "tsv", "label" (a label, a space, the text), "lines", "jsonl", "json", "parquet",
+        "xlsx", "fasta", "conllu", "trees", "svmlight-tk" or "folders". By default the name and the
+        first lines decide. "parquet" and "xlsx" need the extra ``tables``.
     label_column : str, optional
-        By default "label". Names ignore case and surrounding space.
+        The column of labels, by default "label". Names ignore case and surrounding space.
     columns : list of str, optional
-        By default "text" and "tree" where present, else all but the label and "id".
-    delimiter, header, encoding : str, bool and str, optional
-        Found from the file by default.
+        The columns of samples. By default "text" and "tree" where present, else all but the label
+        and "id".
+    delimiter : str, optional
+        The one character between a table's cells, not a double quote or a line break. By default it
+        is found from the file.
+    header : bool, optional
+        Whether a table's first row names its columns. By default it is found from the file.
+    encoding : str, optional
+        The text's encoding, such as "utf-8" or "cp1252". By default it is found from the file.
     label_separator : str, optional
         Splits each label cell, so that ``y`` holds lists. JSON lists need none, nor does a file
         with several ``__label__`` words on some line.
+
+    Returns
+    -------
+    Dataset
+        The samples as ``X`` and the labels as ``y``.
 
     Examples
     --------

@@ -19,6 +19,7 @@ class Matches(NamedTuple):
     match : ndarray of int
         Positions among the fitted samples.
     score : ndarray of float
+        Each pair's similarity, above 0.
     """
 
     query: Integers

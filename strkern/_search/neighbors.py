@@ -42,18 +42,28 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         ``"idf"`` gives TF-IDF's vectors to the terms whose features can be listed, so that rare
         features count for more. With None, a score is the kernel's value.
     n_neighbors : int
-        For `transform`.
-    n_threads, progress
-        As in a kernel's call.
+        The neighbours in a row of `transform`, at least 1; the row has one more, for the sample
+        itself. `search` has its own ``k``.
+    n_threads : int, optional
+        The number of threads. None or -1 is all that the process may use, or one for a tiny job.
+    progress : bool, optional
+        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
+        a notebook.
 
     Attributes
     ----------
     kernel_ : Kernel
+        A copy of the kernel given, or the one that `fit` chose.
     samples_ : list, DataFrame or array
         The fitted samples, from which a stored index is built again at its first use.
     blocks_ : list or None
-        Their keys.
+        Their blocking keys, if `fit` had any.
     use_idf_ : bool
+        Whether the index was built with ``weighting="idf"``.
+    n_features_in_ : int
+        The number of columns, if `fit` was given a DataFrame or vectors.
+    feature_names_in_ : ndarray of str
+        The columns' names, if it was given a DataFrame whose names are all strings.
 
     Examples
     --------
@@ -90,11 +100,18 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
 
         Parameters
         ----------
-        X : samples
-        y : ignored
+        X : list, tuple, generator, Series, array, DataFrame or sparse matrix
+            The samples to search among, by row. There must be at least one.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
         blocks : list, Series, array or DataFrame, optional
-            A key for each sample, such as a country. Only samples with equal keys are compared.
-            All missing values are one key. The idf is that of all the samples.
+            A key for each sample, such as a country. Only samples with equal keys are compared. All
+            missing values are one key. The idf is that of all the samples.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         if self.weighting is not None:
             check_choice("weighting, if not None,", self.weighting, ["idf"])
@@ -161,7 +178,7 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         Z : samples, optional
             The queries. Without them, each fitted sample is searched among the others.
         k : int or None
-            The most matches for a query. None is all of them.
+            The most matches for a query, at least 1. None is all of them.
         min_score : float
             The least score of a match. One within the error above counts as reaching it.
         blocks : list, Series, array or DataFrame, optional
@@ -170,6 +187,7 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         Returns
         -------
         Matches
+            The arrays ``query``, ``match`` and ``score``, with each query's best match first.
         """
         k, min_score = self._checked_limits(k, min_score)
         samples = self._checked_queries(Z)
@@ -186,6 +204,12 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         Parameters
         ----------
         min_score : float
+            The least score with a leader at which a sample joins its group, at least 0.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Positions among the fitted samples. A leader has its own.
         """
         return self._leaders(min_score)[0]
 
@@ -205,12 +229,15 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         Parameters
         ----------
         Z : samples
+            The queries, in the form that `fit` took.
         blocks : list, Series, array or DataFrame, optional
-            As for `search`. A row has at most as many entries as its block has samples.
+            A key for each of ``Z``, if `fit` had keys. A row has at most as many entries as its
+            block has samples.
 
         Returns
         -------
-        csr_array of shape (len(Z), len(X))
+        csr_array of shape (len(Z), n_fitted_samples)
+            The distances from each query to its nearest fitted samples.
         """
         self._check_fitted()
         samples = self._new_samples(Z, "Z")
@@ -222,8 +249,18 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
 
         Parameters
         ----------
-        X, y, blocks
-            As for `fit`.
+        X : samples
+            The samples to index, which are also the queries.
+        y : None
+            Ignored. It is there for scikit-learn's pipelines.
+        blocks : list, Series, array or DataFrame, optional
+            A key for each sample, such as a country. Only samples with equal keys are compared. All
+            missing values are one key. The idf is that of all the samples.
+
+        Returns
+        -------
+        csr_array of shape (n_samples, n_samples)
+            The distances from each sample to its nearest, itself included.
         """
         self.fit(X, blocks=blocks)
         with open_job(self.n_threads, self.progress) as job:

@@ -27,6 +27,7 @@ def save(model: Any, path: PathLike | IO[bytes]) -> None:
     Parameters
     ----------
     model : Kernel, estimator or CompactModel
+        What to store. An estimator must be fitted.
     path : str, path or binary file object
         A named file appears only when whole. A file object is written from its position, and is
         left open.
@@ -56,6 +57,11 @@ def load(path: PathLike | IO[bytes]) -> Any:
     ----------
     path : str, path or binary file object
         A file object is read from its position to its end, and is left open.
+
+    Returns
+    -------
+    Kernel, estimator or CompactModel
+        What was saved.
     """
     name = _name_of(path, "read")
     with _reading(path, name) as file:

@@ -45,6 +45,16 @@ def load_lsgkm(path: str | os.PathLike[str]) -> KernelSVC:
     of 1.
 
     A file that is malformed, truncated or of another kind is a ``ValueError`` with its line.
+
+    Parameters
+    ----------
+    path : str or path
+        The model file.
+
+    Returns
+    -------
+    KernelSVC
+        The fitted classifier, whose kernel is a `GkmKernel`.
     """
     source = Source.of_path(os.fspath(path), Options(encoding="latin-1"))
     header = _Header(source)

@@ -42,7 +42,17 @@ class _SubstringKernel(Kernel):
         return None
 
     def features(self, x: Any) -> dict[Any, int]:
-        """Each substring of x in the range of lengths, with its count. Tokens come as tuples.
+        """Return each substring of a sample in the range of lengths, with its count.
+
+        Parameters
+        ----------
+        x : str, bytes or sequence of tokens
+            One sample.
+
+        Returns
+        -------
+        dict
+            The raw counts, with no decay or normalisation. A run of tokens is a tuple.
 
         Examples
         --------
@@ -91,23 +101,29 @@ class SubstringKernel(_SubstringKernel):
 
     Parameters
     ----------
-    min_length, max_length : int, and int or None
-        The lengths of the substrings that count. None is no limit.
+    min_length : int
+        The fewest symbols in a feature, at least 1.
+    max_length : int or None
+        The most symbols in a feature, at least ``min_length``. None is no limit.
     decay : float in (0, 1]
         Below 1, long substrings weigh less.
     counting : {"count", "presence", "intersection"}
         g is the product of the counts, 1 if both are positive, or their minimum.
     analyzer : {"char", "word"} or callable
-        Splits a str into symbols. Bytes and lists of tokens are taken as they are.
+        Splits a str into symbols. "char" makes one of each code point. "word" makes one of each run
+        of letters, marks, digits and ``_``, and of each other character but white space. A function
+        returns the tokens of a text. Bytes and lists of tokens are taken as they are.
     lowercase : bool or {"fold", "loose"}
-        True applies ``str.lower`` to a str first. "fold" applies NFKC and case folding, and reads
-        the Turkish dotted and dotless i as i. "loose" also drops the accents of Latin, Greek and
-        Cyrillic letters, and leaves one space between words in place of punctuation and symbols.
+        Applied to a str before it is split. True is ``str.lower``. "fold" is NFKC with case
+        folding, so "ß" is "ss" and a decomposed "é" is the composed one; Turkish "İ" and "ı" become
+        "i". "loose" folds, then drops invisible characters and the accents and strokes of Latin,
+        Greek and Cyrillic letters. Each run of punctuation, symbols, controls and white space
+        becomes one space, or none at either end: "Łódź_(PL)" is "lodz pl".
     normalize : bool
-        Divide by sqrt(k(x, x) · k(z, z)).
+        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
     algorithm : {"auto", "pairwise"}
-        "auto" takes the cheapest engine. "pairwise" runs the O(len(x) · len(z)) dynamic program
-        on every pair, and needs ``counting="count"``.
+        "auto" takes the cheapest engine. "pairwise" runs the O(len(x) · len(z)) dynamic program on
+        every pair, and needs ``counting="count"``.
 
     Examples
     --------
@@ -173,9 +189,17 @@ class SpectrumKernel(_SubstringKernel):
     Parameters
     ----------
     k : int
-        The length of the substrings.
-    counting, analyzer, lowercase, normalize
-        As for `SubstringKernel`.
+        The length of the substrings, at least 1.
+    counting : {"count", "presence", "intersection"}
+        A shared feature adds the product of its two counts, 1, or the smaller count.
+    analyzer : {"char", "word"} or callable
+        Splits a str into code points, into words and punctuation marks, or into the tokens that
+        ``analyzer(text)`` returns. Other samples are not split. See `SubstringKernel`.
+    lowercase : bool or {"fold", "loose"}
+        Applied to a str before it is split. True is ``str.lower``, "fold" is NFKC with case
+        folding, and "loose" also drops accents and punctuation. See `SubstringKernel`.
+    normalize : bool
+        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
     Examples
     --------

@@ -88,7 +88,7 @@ class SubtreeKernel(CountedKernel):
     decay : float in (0, 1]
         Below 1, large subtrees weigh less.
     normalize : bool
-        Divide by sqrt(k(x, x) · k(z, z)).
+        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
     Examples
     --------
@@ -126,13 +126,18 @@ class PartialTreeKernel(Kernel):
 
     Parameters
     ----------
-    decay, depth_decay : float in (0, 1]
+    decay : float in (0, 1]
+        λ. Smaller values punish skipped children, and large fragments, more.
+    depth_decay : float in (0, 1]
+        μ, a factor for each node of a fragment. Smaller values punish deep fragments more.
     leaf_weight : float above 0
         Δ is multiplied by its square root for each of the two nodes that is a leaf.
     similarity : callable, optional
-        Multiplies Δ in place of the exact match of labels (Croce et al. 2011).
+        ``similarity(a, b)`` of two labels, such as a `VectorSimilarity`. It multiplies Δ in place
+        of their exact match (Croce et al. 2011).
     smooth : {"leaves", "all"}
-        Which labels go through the similarity. With "leaves", a leaf matches no inner node.
+        Which labels go through the similarity, if there is one. With "leaves", inner nodes must
+        have equal labels, and a leaf matches no inner node.
     normalize : bool
         Divide by sqrt(k(x, x) · k(z, z)). The result is right even where raw values overflow.
 

@@ -16,12 +16,16 @@ _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(" \t\n\r\f
 class Tree(TreeBase):
     """An immutable, hashable, ordered tree with a string at each node, of any depth.
 
+    Comparing, hashing, printing and pickling use no recursion. ``str(tree)`` gives brackets, and
+    loses information: within a label, brackets become ``-LRB-`` and ``-RRB-``, and white space
+    becomes ``_``. Pass or pickle the tree itself to keep such labels.
+
     Parameters
     ----------
     label : str
-        Any string, brackets and spaces included.
+        The root's label: any string, brackets and spaces included.
     children : iterable of Tree or str
-        A string becomes a leaf.
+        The root's children, in order. A string becomes a leaf.
 
     Examples
     --------
@@ -58,6 +62,12 @@ class Tree(TreeBase):
         """Read one tree in brackets, such as ``(NP (D a) (N cat))``.
 
         Only ASCII whitespace separates, and an unlabelled bracket around the tree is dropped.
+
+        Parameters
+        ----------
+        text : str
+            The brackets. A leaf may be written ``cat`` or ``(cat)``, and there are no escapes. If
+            they are malformed, a ``ValueError`` gives the position of the fault.
         """
         if not isinstance(text, str):
             raise TypeError(f"Tree.parse needs a str; got {type(text).__name__}")
@@ -79,17 +89,26 @@ class Tree(TreeBase):
         style: str = "grct",
         between: tuple[tuple[int, int], tuple[int, int]] | None = None,
     ) -> "Tree":
-        """The tree of a dependency parse. Several roots hang under one ``ROOT``.
+        """Return the tree of a dependency parse. Several roots hang under one ``ROOT``.
 
         Parameters
         ----------
-        words, heads, relations, tags
-            One for each word. Heads count from 1, with 0 for a root, as in CoNLL-U.
+        words : iterable of str
+            The sentence's words, in order.
+        heads : iterable of int
+            Each word's head, counted from 1, with 0 for a root, as in CoNLL-U.
+        relations : iterable of str
+            Each word's relation to its head.
+        tags : iterable of str, optional
+            Each word's part of speech.
         style : {"grct", "lct", "loct"}
-            Inner nodes are relations; or words, with their tag and relation as last children; or
-            words alone.
-        between : two (start, stop) spans of words, counted from 0
-            Keeps only the path between the spans' heads, whose tags become ``arg1`` and ``arg2``.
+            The inner nodes: "grct" has relations; "lct" has words, with their tag and relation as
+            last children; "loct" has words alone.
+        between : two (start, stop) spans of words counted from 0, optional
+            Keeps only the path between the spans' heads, whose tags become ``arg1`` and ``arg2``;
+            "loct" shows no tags, and so no marks. A span's head is its word nearest the root, or
+            the last of several. The top word keeps its relation, and words under different roots
+            are joined through ``ROOT``.
 
         Examples
         --------
@@ -110,10 +129,21 @@ class Tree(TreeBase):
         lemmas: bool = False,
         between: Any = None,
     ) -> "Tree":
-        """`from_dependencies` for a parsed spaCy ``Span`` or ``Doc``, punctuation included.
+        """Return the tree of a spaCy parse, punctuation included.
 
-        ``between`` is two ``Span``s within it, and ``lemmas`` takes each token's lemma for its
-        text. An empty document gives a lone ``ROOT``.
+        Parameters
+        ----------
+        sentence : spacy.tokens.Span or Doc
+            Its tokens' ``text``, ``head``, ``dep_`` and ``tag_`` are read. An empty document gives
+            a lone ``ROOT``.
+        style : {"grct", "lct", "loct"}
+            The inner nodes: "grct" has relations; "lct" has words, with their tag and relation as
+            last children; "loct" has words alone.
+        lemmas : bool
+            Take each token's ``lemma_`` in place of its text.
+        between : two spacy.tokens.Span, optional
+            Spans within the sentence. Keeps only the path between their heads, as in
+            `from_dependencies`.
         """
         from .dependencies import spacy_tree
 
@@ -121,10 +151,12 @@ class Tree(TreeBase):
 
     @property
     def label(self) -> str:
+        """The root's label."""
         return self._label
 
     @property
     def children(self) -> tuple["Tree", ...]:
+        """The root's children, as a tuple of trees. A leaf has none."""
         if self._children is None:
             assert self._arrays is not None
             children, node = [], self._start + 1
@@ -135,13 +167,20 @@ class Tree(TreeBase):
         return self._children
 
     def leaves(self) -> list[str]:
-        """The labels of the leaves, from left to right."""
+        """Return the labels of the leaves, from left to right."""
         return [label for label, size in zip(*self._flat(), strict=True) if size == 1]
 
     def mark(self, words: Iterable[str], prefix: str = "REL-") -> "Tree":
-        """A copy in which the parent of each leaf in ``words`` has the prefix, once.
+        """Return a copy in which the parent of each leaf in ``words`` has the prefix, once.
 
         ``a.mark(b.leaves())`` links a question to an answer (Severyn and Moschitti 2012).
+
+        Parameters
+        ----------
+        words : iterable of str
+            The labels of the leaves to look for.
+        prefix : str
+            What goes before the label of each such leaf's parent.
 
         Examples
         --------
@@ -153,10 +192,17 @@ class Tree(TreeBase):
         return Tree.__new__(Tree)._view((editing.mark(labels, sizes, words, prefix), sizes), 0)
 
     def enclosing(self, first: tuple[int, int], second: tuple[int, int]) -> "Tree":
-        """The smallest subtree over two (start, stop) spans of leaves (Zhang et al. 2006).
+        """Return the smallest subtree over two spans of leaves (Zhang et al. 2006).
 
         The leaves before and after them are left out, and so are the nodes that this leaves empty.
         The parents of the spans' leaves get the prefixes ``arg1-`` and ``arg2-``.
+
+        Parameters
+        ----------
+        first : (int, int)
+            The start and stop of the leaves to mark ``arg1-``, counted from 0 as in a slice.
+        second : (int, int)
+            The start and stop of those to mark ``arg2-``.
 
         Examples
         --------

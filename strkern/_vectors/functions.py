@@ -60,9 +60,10 @@ class FunctionKernel(Kernel):
     Parameters
     ----------
     function : callable
-        Gives a finite number. Check a matrix of it with `is_psd`.
+        Takes two samples and returns a finite number. Check a matrix of it with `is_psd`. A matrix
+        of over 10⁸ pairs is refused.
     normalize : bool
-        Divide by sqrt(k(x, x) · k(z, z)).
+        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
     Examples
     --------
@@ -90,9 +91,14 @@ class FunctionKernel(Kernel):
 
 
 def is_psd(K: ArrayLike) -> bool:
-    """Whether a Gram matrix is symmetric and positive semi-definite, within rounding.
+    """Return whether a matrix is symmetric and positive semi-definite, within rounding.
 
     That is Mercer's condition on these samples. It costs O(n³).
+
+    Parameters
+    ----------
+    K : array-like or sparse matrix of shape (n, n)
+        Finite kernel values, as ``kernel(X)`` gives. More rounding is allowed for float32.
 
     Examples
     --------

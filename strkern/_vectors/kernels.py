@@ -85,10 +85,13 @@ class PolynomialKernel(_KernelOverBase):
     Parameters
     ----------
     base : Kernel or None
-        None is `LinearKernel`.
+        The kernel that it is built on. None is `LinearKernel`.
     degree : int
-    gamma : float above 0
-    coef0 : float of at least 0
+        The power, at least 1.
+    gamma : float
+        The factor on ``base``, above 0.
+    coef0 : float
+        The constant, at least 0. Larger values favour the terms of lower degree.
 
     Examples
     --------
@@ -125,8 +128,10 @@ class RBFKernel(_KernelOverBase):
     Parameters
     ----------
     base : Kernel or None
-        None is `LinearKernel`. A sample with no features is the zero vector.
-    gamma : float above 0
+        The kernel that gives the distance. None is `LinearKernel`. A sample with no features is the
+        zero vector.
+    gamma : float
+        How fast the value falls with distance, above 0.
 
     Examples
     --------
@@ -157,7 +162,7 @@ class TanimotoKernel(_KernelOverBase):
     Parameters
     ----------
     base : Kernel or None
-        None is `LinearKernel`.
+        The kernel that it is built on. None is `LinearKernel`.
 
     Examples
     --------

@@ -29,17 +29,20 @@ class Explanation:
 
     Attributes
     ----------
-    label
-        The class that is explained. Positive numbers speak for it.
-    score, intercept : float
+    label : class label, int or None
+        The class, or the regressor's target, that is explained. Positive numbers speak for it.
+    score : float
+        The model's score for it.
+    intercept : float
+        The part of the score that is the same for every sample.
     examples : list of (training index, vote)
         The largest by absolute value. All the votes and the intercept add up to the score.
     features : list of (feature, contribution), or None
         The largest by absolute value. None if the kernel has no features to read.
     parts : list of (column, position, contribution), or None
         One for each symbol or node; with the intercept they add up to the score. A position is a
-        ``(start, stop)`` span of a string, a token's index or a node's index in preorder. In a
-        sum, a term that cannot be split has one part, whose position is None.
+        ``(start, stop)`` span of a string, a token's index or a node's index in preorder. In a sum,
+        a term that cannot be split has one part, whose position is None.
     """
 
     label: Any

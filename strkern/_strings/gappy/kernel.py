@@ -98,14 +98,21 @@ class SubsequenceKernel(Kernel):
 
     Parameters
     ----------
-    min_length, max_length : int, and int or None
-        The numbers of symbols in the subsequences that count. None is no limit.
+    min_length : int
+        The fewest symbols in a feature, at least 1.
+    max_length : int or None
+        The most symbols in a feature, at least ``min_length``. None is no limit.
     decay : float in (0, 1]
         Smaller values punish gaps and length more.
     similarity : callable, optional
-        Lets different tokens match by degrees.
-    analyzer, lowercase
-        As for `SubstringKernel`.
+        ``similarity(a, b)`` of two tokens, such as a `VectorSimilarity`. The symbols picked may
+        then differ, and each term is multiplied by their similarities.
+    analyzer : {"char", "word"} or callable
+        Splits a str into code points, into words and punctuation marks, or into the tokens that
+        ``analyzer(text)`` returns. Other samples are not split. See `SubstringKernel`.
+    lowercase : bool or {"fold", "loose"}
+        Applied to a str before it is split. True is ``str.lower``, "fold" is NFKC with case
+        folding, and "loose" also drops accents and punctuation. See `SubstringKernel`.
     normalize : bool
         Divide by sqrt(k(x, x) · k(z, z)). The result is right even where raw values overflow.
 

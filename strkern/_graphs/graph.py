@@ -24,7 +24,7 @@ _Parts = tuple[Sequence[Any], Iterable[Any], _Adjacency, Sequence[Any] | None]
 class Graph:
     """An immutable, undirected graph with labelled nodes.
 
-    It has an attribute for each parameter, as a tuple, or None if there are no edge labels.
+    Each parameter is kept as a tuple in an attribute of its name; ``edge_labels`` may be None.
 
     Parameters
     ----------

@@ -45,8 +45,8 @@ class KernelClassifier(DualClassifier, WeightedModel):
         "semantic" mixes that with an `EmbeddingKernel`, in a share chosen on held-out samples.
         "table" has a term for every column: text, tree, category, number, vector or tags.
     C : float or None
-        The penalty of a training error, above 0. None is 3 divided by the spread of the samples in
-        feature space, which is about 1 under a normalised kernel.
+        The penalty of a training error, above 0. None is 3 divided by the samples' mean k(x, x).
+        Dense vectors, and terms whose features cannot be listed, are centred for that.
     weighting : {"class", "idf", None}
         "idf" favours rare features. "class" also favours, in each output, those that tell its class
         from the rest. None uses the kernel as given.

@@ -105,10 +105,10 @@ class Tree(TreeBase):
             The inner nodes: "grct" has relations; "lct" has words, with their tag and relation as
             last children; "loct" has words alone.
         between : two (start, stop) spans of words counted from 0, optional
-            Keeps only the path between the spans' heads, whose tags become ``arg1`` and ``arg2``;
-            "loct" shows no tags, and so no marks. A span's head is its word nearest the root, or
-            the last of several. The top word keeps its relation, and words under different roots
-            are joined through ``ROOT``.
+            Keeps only the path between the spans' heads, whose tags become ``arg1`` and ``arg2``.
+            Without ``tags``, or under "loct", no tags show, and so no marks. A span's head is its
+            word nearest the root, or the last of several. The top word keeps its relation, and
+            words under different roots are joined through ``ROOT``.
 
         Examples
         --------

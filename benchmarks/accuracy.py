@@ -9,11 +9,12 @@ import re
 from functools import cache, partial
 
 import numpy as np
+from baselines import tunable_tfidf
 from corpora import DATA, column
 from measure import print_header, print_row
 from sklearn.model_selection import PredefinedSplit, RepeatedStratifiedKFold, StratifiedKFold
 from sklearn.preprocessing import normalize
-from tuning import Task, accuracy, note, svm, svms, tfidf
+from tuning import Task, accuracy, note, svm, svms
 
 import strkern as sk
 
@@ -73,14 +74,16 @@ def encoder():
 
 def word_tfidfs(texts):
     return {
-        f"words 1-{n}, binary={binary}": tfidf(texts, ngram_range=(1, n), binary=binary)
+        f"words 1-{n}, binary={binary}": tunable_tfidf(texts, ngram_range=(1, n), binary=binary)
         for n in (1, 2)
         for binary in (False, True)
     }
 
 
 def all_tfidfs(texts):
-    return word_tfidfs(texts) | {"characters": tfidf(texts, analyzer="char", ngram_range=(1, 5))}
+    return word_tfidfs(texts) | {
+        "characters": tunable_tfidf(texts, analyzer="char", ngram_range=(1, 5))
+    }
 
 
 def default_text_gram(texts):

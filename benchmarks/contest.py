@@ -17,12 +17,9 @@ from typing import NamedTuple
 
 import corpora
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
+from baselines import tfidf_classifier
 from sklearn.metrics import f1_score
-from sklearn.multiclass import OneVsRestClassifier
-from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import MultiLabelBinarizer
-from sklearn.svm import LinearSVC
 
 from strkern import KernelClassifier
 
@@ -104,14 +101,7 @@ def with_strkern(train, texts):
 
 
 def with_tfidf(train, texts):
-    features = make_union(
-        TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2)),
-        TfidfVectorizer(sublinear_tf=True, ngram_range=(2, 5), analyzer="char_wb"),
-    )
-    learner = LinearSVC(random_state=0)
-    if train.y.ndim == 2:
-        learner = OneVsRestClassifier(learner)
-    return make_pipeline(features, learner).fit(*train).predict(texts)
+    return tfidf_classifier(multilabel=train.y.ndim == 2).fit(*train).predict(texts)
 
 
 def with_fasttext(train, texts):

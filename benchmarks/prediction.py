@@ -3,10 +3,8 @@
 from functools import partial
 
 import corpora
+from baselines import character_classifier
 from measure import as_ratio, best_time, print_header, print_row
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
 
 import strkern as sk
 
@@ -25,8 +23,7 @@ def report(name, samples, labels, are_texts=True):
     batch, one = times(sk.KernelSVC(), samples, labels)
     ratios = "", ""
     if are_texts:
-        peer = make_pipeline(TfidfVectorizer(analyzer="char", ngram_range=(1, 7)), LinearSVC())
-        their_batch, their_one = times(peer, samples, labels)
+        their_batch, their_one = times(character_classifier(), samples, labels)
         ratios = as_ratio(their_batch / batch), as_ratio(their_one / one)
     trained = f"{len(samples) - BATCH:,}"
     print_row(name, trained, f"{1e3 * batch:.1f}", ratios[0], f"{1e6 * one:.0f}", ratios[1])

@@ -8,6 +8,7 @@ import os
 import time
 
 import numpy as np
+from baselines import name_vectorizer, trigram_vectorizer
 from corpora import DATA
 from measure import (
     as_ratio,
@@ -17,7 +18,6 @@ from measure import (
     print_header,
     print_row,
 )
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from strkern import KernelNeighbors
 
@@ -37,7 +37,7 @@ def accuracy():
         best[:, found.query] = found.score, found.match == right[found.query]
         best_matches.append(best)
         ours.append(best[1].mean())
-        tfidf = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True)
+        tfidf = name_vectorizer()
         scores = tfidf.fit_transform(names) @ tfidf.transform(queries).T
         theirs.append(np.mean(scores.toarray().argmax(axis=0) == right))
     print(f"Right in {len(ours)} joins: {np.mean(ours):.1%}; with TF-IDF {np.mean(theirs):.1%}\n")
@@ -56,7 +56,7 @@ def by_strkern(names, queries, k, min_score):
 def by_peer(names, queries, k, min_score):
     from sp_matmul_rs import sp_matmul_topn
 
-    tfidf = TfidfVectorizer(analyzer="char", ngram_range=(3, 3), dtype=np.float32)
+    tfidf = trigram_vectorizer()
     rows = tfidf.fit_transform(names)
     # A name that is searched among all the names finds itself too.
     left, k = (rows, k + 1) if queries is None else (tfidf.transform(queries), k)

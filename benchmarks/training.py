@@ -14,11 +14,12 @@ from unittest import mock
 import corpora
 import numpy as np
 import psutil
+from baselines import tfidf_classifier
 from measure import in_fresh_process, peak_megabytes, print_header, print_row
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.pipeline import make_pipeline, make_union
-from sklearn.svm import SVC, LinearSVC
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
 import strkern as sk
 from strkern._learners.solvers import choice
@@ -96,11 +97,7 @@ def perceptron(size):
 
 
 def tfidf(size):
-    features = make_union(
-        TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2)),
-        TfidfVectorizer(sublinear_tf=True, ngram_range=(2, 5), analyzer="char_wb"),
-    )
-    all_glosses("TF-IDF and `LinearSVC`", make_pipeline(features, LinearSVC(random_state=0)), size)
+    all_glosses("TF-IDF and `LinearSVC`", tfidf_classifier(), size)
 
 
 def trees(size):

@@ -9,9 +9,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.model_selection import ParameterGrid, ShuffleSplit
-from sklearn.svm import LinearSVC
 
 import strkern as sk
 
@@ -40,22 +38,6 @@ def svm(gram):
 def svms(kernel, samples, **grid):
     """A model for each setting of the kernel's parameters."""
     return {str(p): svm(kernel(**p)(samples)) for p in ParameterGrid(grid)}
-
-
-def tfidf(texts, **options):
-    """The texts are counted once; the vocabulary and its weights come from the training rows."""
-    words = None if "analyzer" in options else r"\w+|[^\w\s]"
-    counts = CountVectorizer(token_pattern=words, **options).fit_transform(texts)
-
-    def model(labels, train, test, costs):
-        seen = counts[:, counts[train].getnnz(axis=0) > 0]
-        weigh = TfidfTransformer(sublinear_tf=True).fit(seen[train])
-        known, unknown = weigh.transform(seen[train]), weigh.transform(seen[test])
-        for C in costs:
-            linear = LinearSVC(C=C, max_iter=10_000, random_state=0)
-            yield linear.fit(known, labels[train]).predict(unknown)
-
-    return model
 
 
 def choose(models, costs, task, train):

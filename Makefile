@@ -5,6 +5,9 @@ UV := $(CURDIR)/$(BIN)/uv
 INSTALL ?= $(BIN)/pip install --quiet
 CYTHON := $(shell find strkern -name '*.pyx' -o -name '*.pxd')
 NATIVE := $(CYTHON) $(shell find strkern -name '*.hpp')
+SOURCES := strkern tests docs examples benchmarks setup.py pyproject.toml README.md LICENSE
+# Threads that spin while they wait would take the cores from the other test process.
+PASSIVE := OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4
 
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
@@ -13,16 +16,15 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py
 
-# Threads that spin while they wait would take the cores from the other test process.
 test: $(VENV)/built $(VENV)/extra-test
-	OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest --numprocesses=2 --dist=worksteal
+	$(PASSIVE) $(BIN)/pytest --numprocesses=2 --dist=worksteal
 
 # What users install is pinned to its lowest version with a wheel. The tests' own tools have no
 # floors, and take the newest versions that fit.
 test-floors: | $(BIN)/pip
 	$(BIN)/pip install --quiet uv
 	rm -rf build/floors && mkdir -p build/floors
-	cp -r strkern tests docs examples setup.py pyproject.toml README.md LICENSE build/floors
+	cp -r $(SOURCES) build/floors
 	find build/floors -name '*.so' -delete
 	cd build/floors && $(UV) venv --quiet --python $(CURDIR)/$(BIN)/python .venv
 	cd build/floors && $(UV) pip compile --python .venv --resolution lowest-direct --no-deps \
@@ -45,7 +47,8 @@ benchmark: $(VENV)/built $(VENV)/extra-test
 # Builds a copy, so that the checkout keeps its fast extensions. Needs GCC on Linux.
 sanitize: $(VENV)/built $(VENV)/extra-test
 	rm -rf build/checked && mkdir -p build/checked
-	cp -r strkern tests docs examples setup.py pyproject.toml README.md build/checked
+	cp -r $(SOURCES) build/checked
+	find build/checked -name '*.so' -delete
 	$(INSTALL) 'setuptools>=77' 'Cython>=3.1'
 	cd build/checked && STRKERN_SANITIZE=1 ../../$(BIN)/python setup.py --quiet build_ext --inplace
 	cd build/checked && ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH=$$PWD \

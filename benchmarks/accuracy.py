@@ -4,14 +4,19 @@ The table goes to standard output; chosen parameters, coverage and skipped rows 
 Optional: WordNet, and `pip install grakel onnxruntime "tokenizers>=1" huggingface_hub`.
 """
 
-import argparse
 import re
 from functools import cache, partial
 
+import corpora
 import numpy as np
 from baselines import tunable_tfidf
-from corpora import DATA, column
-from measure import print_header, print_row
+from corpora import DATA, column, thinned
+from measure import (
+    argument_parser,
+    print_header,
+    print_row,
+    sized,
+)
 from sklearn.model_selection import PredefinedSplit, RepeatedStratifiedKFold, StratifiedKFold
 from sklearn.preprocessing import normalize
 from tuning import Task, accuracy, note, svm, svms
@@ -22,7 +27,6 @@ ENCODER = "Xenova/all-MiniLM-L6-v2"  # the ONNX copy of sentence-transformers/al
 WORD = re.compile(r"LEX##([^()]*)::[^():]*")
 COSTS, LINEAR_COSTS = (1, 10, 100), (0.1, 1, 10, 100)
 MUTAG_COSTS, MUTAG_ROUNDS = (*COSTS, 1000), [1, 3, 5]
-N_TRAINING_QUESTIONS = 5452
 # The default, and the value in KeLP's question-classification example.
 LEAF_WEIGHTS = {"grct": [1, 5], "lct": [1, 0.2]}
 
@@ -39,7 +43,8 @@ def trec_column(index, prefix=""):
 
 def trec_row(method, models, **options):
     coarse, fine = np.array(trec_column(0)), np.array(trec_column(1))
-    folds = [np.split(np.arange(len(coarse)), [N_TRAINING_QUESTIONS])]
+    n_train = len(column("trec/train.tsv", 0, skip=1))
+    folds = [np.split(np.arange(len(coarse)), [n_train])]
     row("TREC", [Task(coarse, folds), Task(fine, folds)], method, models, **options)
 
 
@@ -66,8 +71,13 @@ def encoder():
 
     def encode(text):
         ids = np.array([tokenizer.encode(text, padding=None).ids], np.int64)
-        inputs = {"attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return session.run(None, {"input_ids": ids, **inputs})[0][0].mean(axis=0, dtype=float)
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        wanted = {each.name: inputs[each.name] for each in session.get_inputs()}
+        return session.run(None, wanted)[0][0].mean(axis=0, dtype=float)
 
     return lambda texts: normalize([encode(text) for text in texts])
 
@@ -170,8 +180,8 @@ def text_rows(data, task, texts, baselines, **grid):
 
 
 def reviews():
-    labels, texts = np.array(column("reviews/reviews.tsv", 0)), column("reviews/reviews.tsv", 1)
-    task = Task(labels, list(PredefinedSplit(np.arange(len(texts)) // 200).split()))
+    labels, texts = np.array(column("reviews/reviews.tsv", 0)), corpora.reviews()
+    task = Task(labels, list(PredefinedSplit(np.arange(len(texts)) // sized(200, 40)).split()))
     text_rows("Reviews", task, texts, word_tfidfs(texts), max_length=[5, 7, 10])
 
 
@@ -196,7 +206,7 @@ def molecules():
         nodes, inside = np.flatnonzero(owner == number), owner[edges[:, 0]] == number
         pairs = list(map(tuple, (edges[inside] - nodes[0]).tolist()))
         graphs.append((atoms[nodes].tolist(), pairs, bonds[inside].tolist()))
-    return read("graph_labels"), graphs
+    return np.array(thinned(read("graph_labels"), 60)), thinned(graphs, 60)
 
 
 def mutag_task(labels):
@@ -236,7 +246,7 @@ TREC = trec_text, trec_tree, trec_wordnet, trec_vectors, trec_embeddings
 SECTIONS = {run.__name__.replace("_", "-"): run for run in (*TREC, reviews, sms, mutag)}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; by default all")
     names = parser.parse_args().sections or SECTIONS
     if unknown := [name for name in names if name not in SECTIONS]:

@@ -4,8 +4,13 @@ Their method takes Gram rows as the features of a balanced, calibrated linear SV
 lengths and gaps, which they chose on the test sets, are used as published.
 """
 
-from corpora import DATA
-from measure import print_header, print_row
+import numpy as np
+from corpora import DATA, thinned
+from measure import (
+    argument_parser,
+    print_header,
+    print_row,
+)
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC, LinearSVC
@@ -23,10 +28,17 @@ TASKS = {
 
 def read(name):
     data = sk.read(DATA / "bio" / name)
-    return data.X, data.y
+    # The proteins have few positives, and the calibration needs five of each class.
+    classes = [np.flatnonzero(np.equal(data.y, label)) for label in np.unique(data.y)]
+    kept = sorted(i for members in classes for i in thinned(members, 15))
+    return [data.X[i] for i in kept], [data.y[i] for i in kept]
 
 
 if __name__ == "__main__":
+    parser = argument_parser(__doc__)
+    parser.parse_args()
+    if DATA is None:
+        parser.error("set STRKERN_DATA to the folder of public data")
     print_header("task", "length, gaps", "published", "ours, same method", "ours, `SVC`")
     for task, (length, gaps, C, published) in TASKS.items():
         (train, y), (test, truth) = read(f"{task}.train.fasta"), read(f"{task}.test.fasta")

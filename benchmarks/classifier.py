@@ -3,28 +3,26 @@
 All the cases but "scale" and "random" need STRKERN_DATA. Only "latency" and "scale" are timed.
 """
 
-import argparse
 import re
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from functools import cache
-from multiprocessing import get_context
 from pathlib import Path
 
 import corpora
 import numpy as np
 import pandas as pd
-from contest import row, standard_split
+from contest import standard_split
+from measure import argument_parser, in_fresh_process, print_row, sized
 
 import strkern
 from strkern import KernelClassifier, KernelRegressor
 
 
 @cache
-def banking_model(limit):
+def banking_model():
     train, test = standard_split("banking")
-    return KernelClassifier().fit(*(train.sample(limit) if limit else train)), test
+    return KernelClassifier().fit(*train), test
 
 
 def calibration_error(confidence, is_right, n_bins=15):
@@ -32,8 +30,8 @@ def calibration_error(confidence, is_right, n_bins=15):
     return np.abs(np.bincount(bins, confidence - is_right)).sum() / len(bins)
 
 
-def banking(limit):
-    model, test = banking_model(limit)
+def banking():
+    model, test = banking_model()
     is_right = model.predict(test.X) == test.y
     error = calibration_error(model.predict_proba(test.X).max(axis=1), is_right)
     shouted = model.score([text.upper() for text in test.X], test.y)
@@ -45,19 +43,19 @@ def banking(limit):
         yield "Banking77: saved model", f"{path.stat().st_size / 1e6:.1f} MB"
 
 
-def latency(limit):
-    model, test = banking_model(limit)
+def latency():
+    model, test = banking_model()
     model.predict_proba(test.X[:1])
     seconds = []
-    for text in test.X[:limit]:
+    for text in test.X:
         start = time.perf_counter()
         model.predict_proba([text])
         seconds.append(time.perf_counter() - start)
     yield "Banking77: `predict_proba` of one text, median", f"{np.median(seconds) * 1e6:.0f} µs"
 
 
-def random_classes(limit):
-    n = limit or 5000
+def random_classes():
+    n = sized(5000, 100)
     texts, labels = corpora.prose(2 * n), np.random.default_rng(0).integers(2, size=n)
     top = KernelClassifier().fit(texts[:n], labels).predict_proba(texts[n:]).max(axis=1)
     yield f"{n:,} generated texts in two random classes: mean top probability", f"{top.mean():.3f}"
@@ -79,28 +77,26 @@ def train_generated(n):
     return time.perf_counter() - start, peak_bytes()
 
 
-def scale(limit):
-    most, times = limit or 1_000_000, []
+def scale():
+    most, times = sized(1_000_000, 300), []
     for n in most // 10, most:
-        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-            seconds, peak = fresh.submit(train_generated, n).result()
+        seconds, peak = in_fresh_process(train_generated, n, start_method="spawn")
         times.append(seconds)
         yield f"{n:,} generated texts: training", f"{seconds:.1f} s, {peak / 1e9:.2f} GB at peak"
     yield "Ten times the texts: training time", f"{times[1] / times[0]:.1f}×"
 
 
-def trees(limit):
+def trees():
     def table(part):
-        y, texts, parses = (corpora.column(f"trec/{part}.tsv", i, 1)[:limit] for i in (1, 2, 3))
+        y, texts, parses = (corpora.column(f"trec/{part}.tsv", i, 1) for i in (1, 2, 3))
         return pd.DataFrame({"text": texts, "tree": parses}), y
 
     accuracy = KernelClassifier().fit(*table("train")).score(*table("test"))
     yield "TREC's 50 classes, from text and trees: accuracy", f"{accuracy:.1%}"
 
 
-def regression(limit):
+def regression():
     (X, y), (Z, truth) = map(corpora.rated_sentences, ["train", "test"])
-    X, y = X[:limit], y[:limit]
     pearson = np.corrcoef(KernelRegressor().fit(X, y).predict(Z), truth)[0, 1]
     yield "Sentiment treebank's sentence scores: Pearson correlation", f"{pearson:.3f}"
 
@@ -123,9 +119,8 @@ CASES = {
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
-    parser.add_argument("--limit", type=int, help="the most training samples, for a quick trial")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"unknown cases: {', '.join(sorted(unknown))}")
@@ -133,8 +128,8 @@ def main():
         parser.error("set STRKERN_DATA to the folder of public data")
     print("| Measure | Result |\n|---|---|")
     for name in arguments.cases:
-        for cells in CASES[name](arguments.limit):
-            row(*cells)
+        for cells in CASES[name]():
+            print_row(*cells)
 
 
 if __name__ == "__main__":

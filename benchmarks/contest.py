@@ -4,7 +4,6 @@ Needs STRKERN_DATA, and WordNet for the glosses. Every model runs untuned, once 
 is accuracy in per cent, or micro F1 for Reuters; the time covers fitting and predicting.
 """
 
-import argparse
 import random
 import re
 import shutil
@@ -18,12 +17,12 @@ from typing import NamedTuple
 import corpora
 import numpy as np
 from baselines import tfidf_classifier
+from measure import argument_parser, print_row, sized
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from strkern import KernelClassifier
 
-FASTTEXT_OPTIONS = {"epoch": 25, "lr": 1, "wordNgrams": 2, "dim": 50, "thread": 2}
 MOST_TO_VALIDATE = 24_000
 
 
@@ -79,8 +78,10 @@ def reviews():
 def reuters():
     (train, test), binarizer = standard_split("reuters"), MultiLabelBinarizer()
     known = binarizer.fit_transform(cell.split(",") for cell in train.y)
-    new = binarizer.transform(cell.split(",") for cell in test.y)
-    return [(Part(train.X, known), Part(test.X, new))]
+    # A tiny run's training part lacks some of the topics.
+    topics = set(binarizer.classes_)
+    new = binarizer.transform(topics.intersection(cell.split(",")) for cell in test.y)
+    return [(Part(corpora.shortened(train.X), known), Part(corpora.shortened(test.X), new))]
 
 
 TASKS = {
@@ -104,6 +105,13 @@ def with_tfidf(train, texts):
     return tfidf_classifier(multilabel=train.y.ndim == 2).fit(*train).predict(texts)
 
 
+def fasttext_options():
+    options = {"epoch": 25, "lr": 1, "wordNgrams": 2, "dim": 50, "thread": 2}
+    # Its default of two million buckets takes 400 MB, however few the texts.
+    # With under 11 threads, fastText 0.9.3 leaves part of a small matrix uninitialised.
+    return options | sized({}, {"bucket": 1000, "dim": 4, "thread": 11})
+
+
 def with_fasttext(train, texts):
     def tokens(text):
         return " ".join(re.findall(r"\w+|\S", text.lower()))
@@ -114,7 +122,7 @@ def with_fasttext(train, texts):
         )
 
     order = random.Random(0).sample(range(len(train.X)), len(train.X))
-    options = [word for name, value in FASTTEXT_OPTIONS.items() for word in (f"-{name}", value)]
+    options = [word for name, value in fasttext_options().items() for word in (f"-{name}", value)]
     with tempfile.TemporaryDirectory() as folder:
         known, new, model = (Path(folder, name) for name in ("known", "new", "model"))
         lines = (f"__label__{train.y[i]} {tokens(train.X[i])}\n" for i in order)
@@ -134,17 +142,12 @@ def run(method, splits):
     return 100 * f1_score(truth, np.concatenate(answers), average="micro"), seconds
 
 
-def row(*cells):
-    print("|", " | ".join(cells), "|", flush=True)
-
-
 def parse_arguments():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("tasks", nargs="*", default=list(TASKS), help=", ".join(TASKS))
     parser.add_argument("--fasttext", action="store_true", help="add the program fasttext")
     parser.add_argument("--validate", action="store_true", help="use folds of the training sets")
     parser.add_argument("--folds", type=int, choices=range(1, 5), default=4, help="to validate on")
-    parser.add_argument("--limit", type=int, help="the most samples in a part, for a quick trial")
     arguments = parser.parse_args()
     if unknown := set(arguments.tasks) - set(TASKS):
         parser.error(f"unknown tasks: {', '.join(sorted(unknown))}")
@@ -159,14 +162,12 @@ def main():
     arguments, gains, speeds = parse_arguments(), [], []
     header = ["Task", "strkern", "TF-IDF", "Gain", "strkern's time", "TF-IDF's time", "Faster"]
     header += ["fastText", "fastText's time"] * arguments.fasttext
-    row(*header)
+    print_row(*header)
     print("|---" * len(header) + "|")
     for name in arguments.tasks:
-        splits = TASKS[name]()
+        splits = TASKS[name]()[: sized(None, 1)]
         if arguments.validate:
             splits = splits[0][0].sample(MOST_TO_VALIDATE).folds(4)[: arguments.folds]
-        if arguments.limit:
-            splits = [[part.sample(arguments.limit) for part in split] for split in splits]
         score, seconds = run(with_strkern, splits)
         baseline, baseline_seconds = run(with_tfidf, splits)
         gains.append(score - baseline)
@@ -176,9 +177,9 @@ def main():
         if arguments.fasttext and splits[0][0].y.ndim == 1:
             rival, rival_seconds = run(with_fasttext, splits)
             cells += [f"{rival:.1f}", f"{rival_seconds:.1f} s"]
-        row(*cells, *[""] * (len(header) - len(cells)))
+        print_row(*cells, *[""] * (len(header) - len(cells)))
     means = ["mean", "", "", f"{fmean(gains):+.1f}", "", "", f"{geometric_mean(speeds):.1f}×"]
-    row(*means, *[""] * (len(header) - len(means)))
+    print_row(*means, *[""] * (len(header) - len(means)))
 
 
 if __name__ == "__main__":

@@ -5,8 +5,10 @@ import os
 import random
 import re
 import sysconfig
-from itertools import accumulate
+from itertools import accumulate, islice
 from pathlib import Path
+
+from measure import sized
 
 from strkern import Tree
 
@@ -24,7 +26,7 @@ def prose(n, n_words=15):
     rng, letters = random.Random(0), "etaoinshrdlucmfwypvbgkqjxz"
     words = [
         "".join(rng.choices(letters, cum_weights=zipf(26), k=rng.randint(2, 8)))
-        for _ in range(20_000)
+        for _ in range(sized(20_000, 300))
     ]
     weights = zipf(len(words))
     sizes = [rng.randint(n_words // 2, 3 * n_words // 2) for _ in range(n)]
@@ -32,7 +34,7 @@ def prose(n, n_words=15):
 
 
 def documents(n):
-    return prose(n, n_words=400)
+    return prose(n, n_words=sized(400, 30))
 
 
 def sequences(n, length, alphabet):
@@ -59,7 +61,7 @@ def modules():
         path
         for path in sorted(root.rglob("*.py"))
         if not {"site-packages", "data", "encodings"} & set(path.parts)
-        and 2_000 < path.stat().st_size < 40_000
+        and 2_000 < path.stat().st_size < sized(40_000, 3_000)
     ]
     random.Random(0).shuffle(paths)
     return (path.read_text("utf-8", "replace") for path in paths)
@@ -94,10 +96,26 @@ def parse_trees(n):
     return [f"(ROOT {grow('S', 5)})" for _ in range(n)]
 
 
+def thinned(rows, n_tiny=120):
+    """Return the rows, or in a tiny run a few from all over, since some files are sorted by class.
+
+    Files of one length keep the same rows, and so stay aligned.
+    """
+    n_kept = sized(len(rows), n_tiny)
+    if n_kept >= len(rows):
+        return rows
+    return [rows[i] for i in sorted(random.Random(0).sample(range(len(rows)), n_kept))]
+
+
+def shortened(texts):
+    """Return the texts, or in a tiny run their beginnings."""
+    return [text[: sized(None, 60)] for text in texts]
+
+
 def column(name, index, skip=0):
     """One column of a public tab-separated file."""
     lines = (DATA / name).read_text("utf-8").rstrip("\n").split("\n")
-    return [line.split("\t")[index] for line in lines[skip:]]
+    return [line.split("\t")[index] for line in thinned(lines[skip:])]
 
 
 def messages(n=None):
@@ -105,7 +123,7 @@ def messages(n=None):
 
 
 def reviews(n=None):
-    return column("reviews/reviews.tsv", 1)[:n]
+    return shortened(column("reviews/reviews.tsv", 1)[:n])
 
 
 def rated_sentences(part):
@@ -137,10 +155,11 @@ def glosses():
     synsets = []
     for part in "noun", "verb", "adj", "adv":
         with (WORDNET / f"data.{part}").open(encoding="latin-1") as file:
-            for line in file:
+            for line in islice(file, 0, None, sized(1, 800)):
                 fields, _, gloss = line.partition("|")
                 if not fields.startswith(" "):  # the licence is indented
                     synsets.append((" ".join(gloss.split()), fields.split()[1]))
     random.Random(0).shuffle(synsets)
     X, y = map(list, zip(*synsets, strict=True))
-    return (X[:100_000], y[:100_000]), (X[100_000:], y[100_000:])
+    n_train = sized(100_000, 100)
+    return (X[:n_train], y[:n_train]), (X[n_train:], y[n_train:])

@@ -1,16 +1,22 @@
 """LS-GKM's job: time and peak memory, each case in a fresh process.
 
-All cases but `train` need STRKERN_DATA. `--tiny` only checks that they run.
+All cases but `train` need STRKERN_DATA.
 """
 
-import argparse
 import random
 import time
 from functools import partial
 from itertools import product
 
 from corpora import DATA
-from measure import in_fresh_process, peak_megabytes, print_header, print_row
+from measure import (
+    argument_parser,
+    in_fresh_process,
+    peak_megabytes,
+    print_header,
+    print_row,
+    sized,
+)
 
 import strkern as sk
 
@@ -30,9 +36,9 @@ def generated(n, length=300):
     return sequences, [1 if i % 2 else -1 for i in range(n)]
 
 
-def nfe2(tiny):
+def nfe2():
     bound, unbound = (
-        sk.read(DATA / "nfe2" / f"{name}.train.fa").X[: 20 if tiny else None]
+        sk.read(DATA / "nfe2" / f"{name}.train.fa").X[: sized(None, 20)]
         for name in ("bound", "unbound")
     )
     return bound + unbound, [1] * len(bound) + [-1] * len(unbound)
@@ -46,20 +52,20 @@ def gkm(length):
     return sk.GkmKernel(length)
 
 
-def train(length, tiny):
-    X, y = generated(40 if tiny else 20_000)
+def train(length):
+    X, y = generated(sized(20_000, 40))
     model = sk.KernelSVC(gapped(length), C=1)
     return f"train on {len(X):,} generated sequences", model.kernel, partial(model.fit, X, y)
 
 
-def train_nfe2(length, tiny):
-    X, y = nfe2(tiny)
+def train_nfe2(length):
+    X, y = nfe2()
     model = sk.KernelSVC(gkm(length), C=1)
     return f"train on {len(X):,} NFE2 sequences", model.kernel, partial(model.fit, X, y)
 
 
-def all_kmers(length, tiny):
-    model = sk.KernelSVC(gkm(length), C=1).fit(*nfe2(tiny))
+def all_kmers(length):
+    model = sk.KernelSVC(gkm(length), C=1).fit(*nfe2())
     kmers = list(map("".join, product("ACGT", repeat=length)))
 
     def job():
@@ -69,8 +75,8 @@ def all_kmers(length, tiny):
     return f"score {len(kmers):,} {length}-mers, and list the top three", model.kernel, job
 
 
-def gram(make_kernel, length, tiny):
-    (X, _), kernel = nfe2(tiny), make_kernel(length)
+def gram(make_kernel, length):
+    (X, _), kernel = nfe2(), make_kernel(length)
     return f"Gram matrix of {len(X):,} NFE2 sequences", kernel, partial(kernel, X)
 
 
@@ -83,8 +89,8 @@ CASES = {
 }
 
 
-def run(name, tiny):
-    title, kernel, job = CASES[name](7 if tiny else 11, tiny)
+def run(name):
+    title, kernel, job = CASES[name](sized(11, 7))
     start = time.perf_counter()
     result = job()
     seconds = time.perf_counter() - start
@@ -93,9 +99,8 @@ def run(name, tiny):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("cases", nargs="*", help=f"of {', '.join(CASES)} (default: all)")
-    parser.add_argument("--tiny", action="store_true")
     arguments = parser.parse_args()
     names = arguments.cases or (list(CASES) if DATA else ["train"])
     if not set(names) <= set(CASES):
@@ -104,4 +109,4 @@ if __name__ == "__main__":
         parser.error("set STRKERN_DATA to the folder of public data sets")
     print_header("job", "kernel", "seconds", "peak MB")
     for name in names:
-        print_row(*in_fresh_process(run, name, arguments.tiny))
+        print_row(*in_fresh_process(run, name))

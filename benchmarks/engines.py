@@ -1,19 +1,24 @@
 """Every engine against the others and against scikit-learn, as one Markdown table.
 
-    python benchmarks/engines.py [--usual] [part of a case's name]...
-
 Each case runs at a usual size and at ten times that (--usual leaves that out). A method that would
 take long is timed on a part of the samples, scaled by the square of the size, and marked "~".
 """
 
-import sys
 from contextlib import nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 from unittest import mock
 
 import corpora
-from measure import best_time, in_fresh_process, peak_megabytes, print_header, print_row
+from measure import (
+    argument_parser,
+    best_time,
+    in_fresh_process,
+    peak_megabytes,
+    print_header,
+    print_row,
+    sized,
+)
 from sklearn.feature_extraction.text import CountVectorizer
 
 import strkern as sk
@@ -35,10 +40,13 @@ class Case(NamedTuple):
     engines: tuple[str, ...] = ()  # those that can run it in reasonable time, if not all
 
 
+def long_dna(n):
+    return corpora.sequences(n, sized(10_000, 200), "ACGT")
+
+
 ALL, NGRAMS = sk.SubstringKernel(), sk.SubstringKernel(max_length=5)
 WORDS = sk.SubsequenceKernel(analyzer="word")
 DNA = partial(corpora.sequences, length=100, alphabet="ACGT")
-LONG_DNA = partial(corpora.sequences, length=10_000, alphabet="ACGT")
 PROTEINS = partial(corpora.sequences, length=200, alphabet=corpora.RESIDUES)
 # "table" and "neighbourhoods" list every possible window, so they need a small alphabet.
 GENERAL = ("windows", "masks")
@@ -60,7 +68,7 @@ CASES = {
     "subsequences, words": Case(WORDS, subsequences, corpora.prose, 300, ("tables",)),
     "gapped k-mers, DNA": Case(sk.GappedKmerKernel(), kmer_engines, DNA, 300, (*GENERAL, "table")),
     "gapped k-mers, long DNA": Case(
-        sk.GappedKmerKernel(), kmer_engines, LONG_DNA, 12, ("windows", "table")
+        sk.GappedKmerKernel(), kmer_engines, long_dna, 12, ("windows", "table")
     ),
     "gapped k-mers, proteins": Case(
         sk.GappedKmerKernel(8, 4), kmer_engines, PROTEINS, 300, GENERAL
@@ -106,8 +114,12 @@ def run(name, method, samples):
     return *seconds, peak_megabytes(), step > 1
 
 
-def main(arguments):
-    wanted = [word for word in arguments if word != "--usual"] or [""]
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("cases", nargs="*", help="parts of the names of cases; by default all")
+    parser.add_argument("--usual", action="store_true", help="leave out the larger size")
+    arguments = parser.parse_args()
+    wanted = arguments.cases or [""]
     print_header("case", "samples", "method", "1 thread, s", "2 threads, s", "÷ auto", "peak MB")
     for name, case in CASES.items():
         if not any(word in name for word in wanted):
@@ -117,7 +129,8 @@ def main(arguments):
             *(case.engines or case.family.ENGINES),
             *["CountVectorizer"] * (case.kernel is NGRAMS),
         ]
-        for size in [case.size] if "--usual" in arguments else [case.size, 10 * case.size]:
+        sizes = [case.size] if arguments.usual else [case.size, 10 * case.size]
+        for size in sized(sizes, [3]):
             samples = case.corpus(size)
             for method in methods:
                 one, two, peak, scaled = in_fresh_process(run, name, method, samples)
@@ -130,4 +143,4 @@ def main(arguments):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

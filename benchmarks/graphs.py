@@ -1,10 +1,12 @@
 """The graph kernels' accuracy, by repeated nested cross-validation. Needs STRKERN_DATA."""
 
-import argparse
-
 from accuracy import MUTAG_COSTS, MUTAG_ROUNDS, molecules, mutag_task
 from corpora import DATA
-from measure import print_header, print_row
+from measure import (
+    argument_parser,
+    print_header,
+    print_row,
+)
 from tuning import accuracy, svms
 
 import strkern as sk
@@ -23,7 +25,7 @@ def mutag():
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("task", choices=["mutag"])
     parser.parse_args()
     if DATA is None:

@@ -5,7 +5,6 @@ a matrix of its size. The tools are from `pip install strkernels gkmsvm-lite gra
 public data need STRKERN_DATA.
 """
 
-import argparse
 import time
 from collections.abc import Callable
 from functools import partial
@@ -14,7 +13,14 @@ from typing import Any, NamedTuple
 
 import corpora
 import numpy as np
-from measure import as_ratio, best_time, print_header, print_row
+from measure import (
+    argument_parser,
+    as_ratio,
+    best_time,
+    print_header,
+    print_row,
+    sized,
+)
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
@@ -185,22 +191,18 @@ def against_writing(job, samples, ours):
     return f"{writing:.2g}", as_ratio(ours / writing)
 
 
-def print_table(jobs, limit, compare, *columns):
+def print_table(jobs, compare, *columns):
     print_header("job", "samples", "strkern, s", *columns)
     for job in jobs:
-        samples = job.corpus(min(job.size, limit or job.size))
+        samples = job.corpus(sized(job.size, 12))
         ours = best_time(partial(job.kernel, samples), budget=2, min_runs=3)
         print_row(job.name, f"{len(samples):,}", f"{ours:.3g}", *compare(job, samples, ours))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, metavar="N", help="at most N for each job")
-    limit = parser.parse_args().samples
-    if limit is not None and limit < 2:
-        parser.error("--samples must be at least 2")
+    argument_parser(__doc__).parse_args()
     jobs = [job for job in JOBS if corpora.DATA or job.corpus not in PUBLIC]
     raced, alone = [job for job in jobs if job.peer], [job for job in jobs if not job.peer]
-    print_table(raced, limit, against_peer, "peer", "peer, s", "ratio")
+    print_table(raced, against_peer, "peer", "peer, s", "ratio")
     print()
-    print_table(alone, limit, against_writing, "`numpy.ones`, s", "multiple")
+    print_table(alone, against_writing, "`numpy.ones`, s", "multiple")

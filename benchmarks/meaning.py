@@ -4,12 +4,12 @@ Needs STRKERN_DATA and the extra `semantic`. Each task's texts are encoded first
 cache, so the whole fit takes the encoding and the rest together.
 """
 
-import argparse
 import time
 
 import corpora
 import numpy as np
-from contest import TASKS, row
+from contest import TASKS
+from measure import argument_parser, print_row
 
 from strkern import EmbeddingKernel, KernelClassifier, KernelRegressor
 
@@ -28,9 +28,8 @@ def sick():
     return part("train"), part("test")
 
 
-def measure(name, limit):
+def measure(name):
     (X, y), (Z, truth) = sick() if name == "sick" else TASKS[name]()[0]
-    X, y, Z, truth = X[:limit], y[:limit], Z[:limit], truth[:limit]
     _, encoding = timed(EmbeddingKernel().embed, np.ravel(X))
     cells = []
     for kernel in None, "semantic":
@@ -41,19 +40,20 @@ def measure(name, limit):
         else:
             cells.append(f"{100 * model.score(Z, truth):.1f}")
         cells.append(f"{seconds + (encoding if kernel else 0):.1f} s")
-    row(name, *cells, f"{encoding:.1f} s")
+    print_row(name, *cells, f"{encoding:.1f} s")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("tasks", nargs="*", default=["trec-6", "banking", "sick"])
-    parser.add_argument("--limit", type=int, help="the most samples, for a quick trial")
     arguments = parser.parse_args()
+    if corpora.DATA is None:
+        parser.error("set STRKERN_DATA to the folder of public data")
     EmbeddingKernel().embed(["The download is not timed."])
-    row("Task", "Default", "Its fit", '`"semantic"`', "Its fit", "Of that, encoding")
+    print_row("Task", "Default", "Its fit", '`"semantic"`', "Its fit", "Of that, encoding")
     print("|---" * 6 + "|")
     for name in arguments.tasks:
-        measure(name, arguments.limit)
+        measure(name)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,15 @@ from pathlib import Path
 
 import corpora
 import psutil
-from measure import best_time, in_fresh_process, peak_megabytes, print_header, print_row
+from measure import (
+    argument_parser,
+    best_time,
+    in_fresh_process,
+    peak_megabytes,
+    print_header,
+    print_row,
+    sized,
+)
 
 import strkern as sk
 
@@ -35,11 +43,13 @@ def run(path):
 
 
 if __name__ == "__main__":
+    argument_parser(__doc__).parse_args()
     print_header("file", "MB", "seconds", "added MB", "ten times: seconds", "added MB")
     with tempfile.TemporaryDirectory() as folder:
         for suffix, (header, corpus, n, spell) in FILES.items():
             path, cells = Path(folder, f"data.{suffix}"), []
-            body = "".join(f"{spell(sample)}\n" for sample in corpus(500)) * (n // 500)
+            body = "".join(f"{spell(sample)}\n" for sample in corpus(sized(500, 10)))
+            body *= sized(n // 500, 1)
             for times in 1, 10:
                 path.write_text(header + body * times)
                 seconds, added = in_fresh_process(run, path)

@@ -3,15 +3,20 @@
 Results go to standard output; the scores that choose the settings go to standard error.
 """
 
-import argparse
 import json
 import random
 import sys
 from functools import cache
 
 import numpy as np
-from corpora import DATA, column
-from measure import best_time, print_header, print_row
+from corpora import DATA, column, thinned
+from measure import (
+    argument_parser,
+    best_time,
+    print_header,
+    print_row,
+    sized,
+)
 
 import strkern as sk
 
@@ -64,7 +69,7 @@ def relation_sample(record):
 @cache
 def relations(part):
     with (DATA / f"semeval/{part}.jsonl").open(encoding="utf-8") as file:
-        records = [json.loads(line) for line in file]
+        records = [json.loads(line) for line in thinned(list(file))]
     return list(map(relation_sample, records)), np.array([record["label"] for record in records])
 
 
@@ -87,6 +92,7 @@ def note(*words):
 
 def hold_out(n_samples, n_held_out):
     order = np.random.default_rng(0).permutation(n_samples)
+    n_held_out = sized(n_held_out, n_samples // 4)
     return order[n_held_out:], order[:n_held_out]
 
 
@@ -97,7 +103,7 @@ def choose_recipe(parts, X, y):
     scores = {}
     for name, recipe in RECIPES.items():
         K = recipe(matrices).astype(float)
-        for C in COSTS:
+        for C in COSTS[: sized(None, 1)]:
             predicted = sk.KernelSVC("precomputed", C=C).fit(K[:n], y[kept]).predict(K[n:])
             _, scores[name, C] = relation_scores(y[held], predicted)
             note(f"held out: {name}, C={C}: macro F1 {scores[name, C]:.1f}")
@@ -177,7 +183,8 @@ def sick():
     pair_row(f"with WordNet, gamma={gamma}", kernels[gamma], train, with_wordnet(test))
 
 
-def paired(n_pairs):
+def paired():
+    n_pairs = sized(100_000, 100)
     rng, questions = random.Random(0), column("trec/train.tsv", 2, skip=1)
     X, Z = (rng.choices(questions, k=n_pairs) for _ in range(2))
     seconds = best_time(lambda: sk.SubstringKernel().paired(X, Z))
@@ -190,11 +197,10 @@ def main():
         "paths": paths,
         "combined": combined,
         "sick": sick,
-        "paired": lambda: paired(arguments.pairs),
+        "paired": paired,
     }
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; default: all")
-    parser.add_argument("--pairs", type=int, default=100_000, help="how many pairs to time")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(sections):
         parser.error(f"no such section: {', '.join(sorted(unknown))}")

@@ -3,7 +3,7 @@
 The matrices on disk take 10 GB of the temporary folder, which must not be in memory.
 """
 
-import argparse
+import io
 import tempfile
 import threading
 import time
@@ -13,7 +13,15 @@ from unittest import mock
 import corpora
 import numpy as np
 import psutil
-from measure import best_time, in_fresh_process, print_header, print_row
+from contest import standard_split
+from measure import (
+    argument_parser,
+    best_time,
+    in_fresh_process,
+    print_header,
+    print_row,
+    sized,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
@@ -39,7 +47,7 @@ def through_dask(X, y, path):
     sk.distributed.write_gram(KERNEL, X, path=path, dtype=np.float32)
 
 
-def nystroem(n_components=1000):
+def nystroem(n_components):
     return make_pipeline(sk.NystroemFeatures(n_components=n_components), LinearSVC())
 
 
@@ -47,7 +55,7 @@ WAYS = {
     "`kernel(X, dtype=np.float32)`": lambda X, y, path: KERNEL(X, dtype=np.float32),
     "the same into a memmap": to_memmap,
     "`write_gram`, local scheduler": through_dask,
-    "`NystroemFeatures`, `LinearSVC`": lambda X, y, path: nystroem().fit(X, y),
+    "`NystroemFeatures`, `LinearSVC`": lambda X, y, path: nystroem(sized(1000, 10)).fit(X, y),
 }
 
 
@@ -70,17 +78,20 @@ def watch(way, n):
 
 
 def ways():
-    print_header("way", "5,000 texts", "memory", "50,000 texts", "memory")
+    few, many = sized((5000, 50_000), (20, 40))
+    print_header("way", f"{few:,} texts", "memory", f"{many:,} texts", "memory")
     for way in WAYS:
-        print_row(way, *in_fresh_process(watch, way, 5000), *in_fresh_process(watch, way, 50_000))
+        print_row(way, *in_fresh_process(watch, way, few), *in_fresh_process(watch, way, many))
 
 
 def blocks():
-    X, out = corpora.prose(16_384), np.empty((16_384, 16_384), np.float32)
+    n = sized(16_384, 64)
+    X = corpora.prose(n)
+    out = np.empty((n, n), np.float32)
     whole = best_time(lambda: KERNEL(X, out=out), 10)
-    print_header("16,384 texts", "seconds", "against one index")
+    print_header(f"{n:,} texts", "seconds", "against one index")
     print_row("one index", f"{whole:.1f}", "1.0")
-    for size in 8192, 4096, 1024:
+    for size in n // 2, n // 4, n // 16:
 
         def refusing(self, corpus, job, size=size, matrix=sk.SubstringKernel._matrix):
             if max(map(len, corpus.parts)) > size:
@@ -90,15 +101,17 @@ def blocks():
         with mock.patch.object(sk.SubstringKernel, "_matrix", refusing):
             split = best_time(lambda: KERNEL(X, out=out), 10)
         print_row(f"blocks of {size:,}", f"{split:.1f}", f"{split / whole:.1f}")
-    task = best_time(lambda: KERNEL(X[:4096], X[-4096:], dtype=np.float32, n_threads=1), 3)
-    print(f"\nOne task of 4,096 × 4,096 on one thread: {task:.2f} s")
+    side = n // 4
+    task = best_time(lambda: KERNEL(X[:side], X[-side:], dtype=np.float32, n_threads=1), 3)
+    print(f"\nOne task of {side:,} × {side:,} on one thread: {task:.2f} s")
 
 
 def components():
     from matplotlib.figure import Figure
 
-    train, test = (sk.read(corpora.DATA / f"trec/{part}.tsv") for part in ("train", "test"))
-    sizes, results = [50, 100, 250, 500, 1000, 2000, 4000], []
+    train, test = standard_split("trec", label=0, text=2)
+    sizes = sized([50, 100, 250, 500, 1000, 2000, 4000], [10, 40])
+    results = []
     print_header("n_components", "accuracy", "seconds to fit")
     for size, model in *zip(sizes, map(nystroem, sizes), strict=True), ("exact", sk.KernelSVC()):
         seconds = best_time(lambda model=model: model.fit(train.X, train.y))
@@ -114,13 +127,14 @@ def components():
         ax.set(xlabel="n_components", ylabel=name, xticks=sizes, xticklabels=sizes)
         ax.minorticks_off()
     figure.axes[1].legend(frameon=False)
-    figure.savefig(PICTURE, dpi=90)
+    # A tiny run must not replace the manual's picture.
+    figure.savefig(sized(PICTURE, io.BytesIO()), dpi=90)
 
 
 SECTIONS = {f.__name__: f for f in (ways, blocks, components)}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; by default all")
     for name in parser.parse_args().sections or SECTIONS:
         if name not in SECTIONS or (name == "components" and not corpora.DATA):

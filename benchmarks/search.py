@@ -1,22 +1,25 @@
 """`KernelNeighbors()` against TF-IDF: accuracy, whole jobs, one query, and a million names.
 
-Needs STRKERN_DATA and `pip install sp-matmul-rs`, which is the engine of string_grouper.
+Needs STRKERN_DATA. The peer is from `pip install sp-matmul-rs`, the engine of string_grouper.
 """
 
-import argparse
 import os
 import time
+from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
 from baselines import name_vectorizer, trigram_vectorizer
 from corpora import DATA
 from measure import (
+    argument_parser,
     as_ratio,
     best_time,
     in_fresh_process,
     peak_megabytes,
     print_header,
     print_row,
+    sized,
 )
 
 from strkern import KernelNeighbors
@@ -28,7 +31,7 @@ def lines(path):
 
 def accuracy():
     ours, theirs, best_matches = [], [], []
-    for file in sorted((DATA / "joins").glob("*.tsv")):
+    for file in sorted((DATA / "joins").glob("*.tsv"))[: sized(None, 1)]:
         names = lines(file.with_suffix(".txt"))
         right, queries = zip(*(line.split("\t") for line in lines(file)[1:]), strict=True)
         right = np.array(right, int)
@@ -72,13 +75,18 @@ def whole_jobs(names):
     }
     print_header(f"Job on {len(names):,} names", "strkern", "Peer", "Faster")
     for name, job in jobs.items():
-        ours, theirs = (best_time(lambda f=f, job=job: f(*job), 10) for f in (by_strkern, by_peer))
-        print_row(name, f"{ours:.1f} s", f"{theirs:.1f} s", as_ratio(theirs / ours))
+        ours = best_time(partial(by_strkern, *job), 10)
+        if find_spec("sp_matmul_rs"):
+            theirs = best_time(partial(by_peer, *job), 10)
+            print_row(name, f"{ours:.1f} s", f"{theirs:.1f} s", as_ratio(theirs / ours))
+        else:
+            print_row(name, f"{ours:.1f} s", "sp-matmul-rs is not installed", "")
 
 
 def one_query(names):
-    queries = names[:500]
-    index = KernelNeighbors().fit(names[500:])
+    n_queries = sized(500, 10)
+    queries = names[:n_queries]
+    index = KernelNeighbors().fit(names[n_queries:])
     seconds = best_time(lambda: [index.search([query]) for query in queries]) / len(queries)
     print(f"\nOne query a call, for its ten nearest: {seconds * 1e3:.2f} ms")
 
@@ -106,9 +114,11 @@ def measure_duplicates(names, n, is_one_name):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=1_000_000, help="the most names in a job")
-    size = parser.parse_args().size
+    parser = argument_parser(__doc__)
+    parser.parse_args()
+    if DATA is None:
+        parser.error("set STRKERN_DATA to the folder of public data")
+    size = sized(1_000_000, 300)
     names = lines(DATA / "names" / "names.txt")[:size]
     accuracy()
     whole_jobs(names)

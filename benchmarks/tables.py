@@ -1,12 +1,18 @@
 """What useless and telling columns do to ``kernel="table"``. Needs STRKERN_DATA."""
 
-import argparse
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from contest import TASKS
-from measure import best_time, print_header, print_row
+from corpora import DATA
+from measure import (
+    argument_parser,
+    best_time,
+    print_header,
+    print_row,
+    sized,
+)
 
 from strkern import KernelClassifier
 
@@ -29,9 +35,11 @@ def added_columns(labels, rng):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=2000, help="the training rows")
-    size = parser.parse_args().size
+    parser = argument_parser(__doc__)
+    parser.parse_args()
+    if DATA is None:
+        parser.error("set STRKERN_DATA to the folder of public data")
+    size = sized(2000, 48)
     train, _ = TASKS["trec-6"]()[0]
     texts, labels = train.sample(size * 5 // 2)
     columns = added_columns(labels, np.random.default_rng(0))
@@ -43,7 +51,7 @@ def main():
     ]
     print_header("Columns added", *tables)
     print_row("Accuracy", *(f"{score:.1%}" for score in scores))
-    for n in 5 * size, 50 * size:
+    for n in sized([5 * size, 50 * size], [size]):
         rng = np.random.default_rng(0)
         classes = rng.choice(labels, n)
         table = pd.DataFrame(

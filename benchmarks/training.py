@@ -4,7 +4,6 @@ The glosses need Debian's wordnet-base, and the other cases STRKERN_DATA. The ca
 a Gram matrix of 3.2 GB.
 """
 
-import argparse
 import time
 import warnings
 from contextlib import ExitStack
@@ -15,7 +14,14 @@ import corpora
 import numpy as np
 import psutil
 from baselines import tfidf_classifier
-from measure import in_fresh_process, peak_megabytes, print_header, print_row
+from measure import (
+    argument_parser,
+    in_fresh_process,
+    peak_megabytes,
+    print_header,
+    print_row,
+    sized,
+)
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
@@ -70,8 +76,8 @@ def balanced_reviews(n):
     return [texts[i] for i in chosen], labels[chosen]
 
 
-def matrix(size):
-    X, y, Z = two_classes_of_glosses(size(20_000))
+def matrix():
+    X, y, Z = two_classes_of_glosses(sized(20_000, 40))
     task = f"{len(X):,} glosses, 2 classes"
     by_matrix = make_pipeline(sk.GramTransformer(KERNEL), SVC(kernel="precomputed", C=10))
     ours, theirs = (fit(m, X, y, Z, "decision_function") for m in (sk.KernelSVC(), by_matrix))
@@ -80,35 +86,34 @@ def matrix(size):
     report(task, "`KernelSVC()`", ours, f"{gain:.1f}× as fast", f"scores within {error:.1g}")
 
 
-def all_glosses(way, model, size):
+def all_glosses(way, model):
     (X, y), (Z, truth) = corpora.glosses()
-    n, m = size(len(X)), size(len(Z))
-    run = fit(model, X[:n], y[:n], Z[:m])
-    accuracy = np.mean(run.output == np.array(truth[:m]))
-    report(f"{n:,} glosses, {len(set(y[:n]))} classes", way, run, f"{accuracy:.1%} right")
+    run = fit(model, X, y, Z)
+    accuracy = np.mean(run.output == np.array(truth))
+    report(f"{len(X):,} glosses, {len(set(y))} classes", way, run, f"{accuracy:.1%} right")
 
 
-def glosses(size):
-    all_glosses("`KernelSVC()`", sk.KernelSVC(), size)
+def glosses():
+    all_glosses("`KernelSVC()`", sk.KernelSVC())
 
 
-def perceptron(size):
-    all_glosses("`KernelPerceptron()`", sk.KernelPerceptron(), size)
+def perceptron():
+    all_glosses("`KernelPerceptron()`", sk.KernelPerceptron())
 
 
-def tfidf(size):
-    all_glosses("TF-IDF and `LinearSVC`", tfidf_classifier(), size)
+def tfidf():
+    all_glosses("TF-IDF and `LinearSVC`", tfidf_classifier())
 
 
-def trees(size):
-    X, labels = corpora.varied_questions(size(40_000))
+def trees():
+    X, labels = corpora.varied_questions(sized(40_000, 40))
     y = [label in ("DESC", "ENTY", "ABBR") for label in labels]
     run = fit(sk.KernelSVC(sk.SubsetTreeKernel()), X, y)
     report(f"{len(X):,} question trees, 2 classes", "`KernelSVC(SubsetTreeKernel())`", run)
 
 
-def unnormalised(size):
-    X, y = balanced_reviews(size(200))
+def unnormalised():
+    X, y = balanced_reviews(sized(200, 40))
     run = fit(sk.KernelSVC(sk.SpectrumKernel(1, normalize=False)), X, y)
     report(f"{len(X):,} reviews", "`KernelSVC(SpectrumKernel(1, normalize=False))`", run)
 
@@ -119,8 +124,8 @@ def predict_once(model, x):
     return Run(time.perf_counter() - start, peak_megabytes(), True, before)
 
 
-def first_prediction(size):
-    X = corpora.column("trec/train.tsv", 2, skip=1)[: size(2000)]
+def first_prediction():
+    X = corpora.column("trec/train.tsv", 2, skip=1)[: sized(2000, 40)]
     n_classes = len(X) // 10
     model = sk.KernelSVC().fit(X, np.arange(len(X)) % n_classes)
     run = in_fresh_process(predict_once, model, X[0])
@@ -134,8 +139,8 @@ def vectorize(vectorizer, X):
     return Run(time.perf_counter() - start, peak_megabytes(), True, None)
 
 
-def vectorizer(size):
-    n, kernel = size(600), sk.SubstringKernel(max_length=7)
+def vectorizer():
+    n, kernel = sized(600, 40), sk.SubstringKernel(max_length=7)
     reviews = corpora.reviews(n + 20)
     X, Z = reviews[:n], [*reviews[n:], ""]
     counter = CountVectorizer(analyzer="char", ngram_range=(1, 7), lowercase=False)
@@ -154,12 +159,12 @@ def each_solver(name, X, y):
         report(f"{len(X):,} {name}, 2 classes", f"`KernelSVC()`, forced to {solver}", run)
 
 
-def solvers_on_reviews(size):
-    each_solver("reviews", *balanced_reviews(size(400)))
+def solvers_on_reviews():
+    each_solver("reviews", *balanced_reviews(sized(400, 40)))
 
 
-def solvers_on_glosses(size):
-    each_solver("glosses", *two_classes_of_glosses(size(7000))[:2])
+def solvers_on_glosses():
+    each_solver("glosses", *two_classes_of_glosses(sized(7000, 40))[:2])
 
 
 ON_WORDNET = matrix, glosses, tfidf, perceptron, solvers_on_glosses
@@ -167,13 +172,10 @@ ON_DATA = solvers_on_reviews, trees, unnormalised, first_prediction, vectorizer
 CASES = {case.__name__: case for case in ON_WORDNET + ON_DATA}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("cases", nargs="*", help=f"of {', '.join(CASES)}; by default all")
-    parser.add_argument("--scale", type=float, default=1, help="the share of the samples to use")
     arguments = parser.parse_args()
     names = arguments.cases or list(CASES)
-    if not 0 < arguments.scale <= 1:
-        parser.error("--scale must be above 0 and at most 1")
     for name in names:
         if name not in CASES:
             parser.error(f"choose from {', '.join(CASES)}")
@@ -183,4 +185,4 @@ if __name__ == "__main__":
             parser.error(f"{name} needs WordNet in {corpora.WORDNET}")
     print_header("Task", "Way", "Time", "Memory", "Result")
     for name in names:
-        CASES[name](lambda n: max(round(n * arguments.scale), 30))
+        CASES[name]()

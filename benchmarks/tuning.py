@@ -9,6 +9,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
+from measure import sized
 from sklearn.model_selection import ParameterGrid, ShuffleSplit
 
 import strkern as sk
@@ -54,12 +55,14 @@ def choose(models, costs, task, train):
 def accuracy(models, costs, task):
     """The percentage right over all test folds. A fold meets only the model chosen for it."""
     hits, choices = [], Counter()
-    for train, test in task.folds:
+    folds = task.folds[: sized(None, 1)]
+    costs = costs[: sized(None, 1)]
+    for train, test in folds:
         name, C = choose(models, costs, task, train)
         [predicted] = models[name](task.labels, train, test, [C])
         hits.extend(predicted == task.labels[test])
         choices[f"{name}, C={C}"] += 1
     [(commonest, n)] = choices.most_common(1)
     errors = len(hits) - sum(hits)
-    note(f"  {errors} of {len(hits)} wrong; chose {commonest} in {n} of {len(task.folds)} folds")
+    note(f"  {errors} of {len(hits)} wrong; chose {commonest} in {n} of {len(folds)} folds")
     return f"{100 * np.mean(hits):.1f}"

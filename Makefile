@@ -45,15 +45,17 @@ benchmark: $(VENV)/built $(VENV)/extra-test
 	$(BIN)/python benchmarks/engines.py
 
 # Builds a copy, so that the checkout keeps its fast extensions. Needs GCC on Linux.
+# A failed bounds check in a noexcept function cannot be raised, so pytest's warning of it is an error.
 sanitize: $(VENV)/built $(VENV)/extra-test
 	rm -rf build/checked && mkdir -p build/checked
 	cp -r $(SOURCES) build/checked
 	find build/checked -name '*.so' -delete
 	$(INSTALL) 'setuptools>=77' 'Cython>=3.1'
 	cd build/checked && STRKERN_SANITIZE=1 ../../$(BIN)/python setup.py --quiet build_ext --inplace
-	cd build/checked && ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH=$$PWD \
+	cd build/checked && ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=5 \
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-		../../$(BIN)/python -m pytest --capture=sys
+		PYTHONPATH=$$PWD $(PASSIVE) ../../$(BIN)/python -m pytest --numprocesses=2 --dist=worksteal \
+		--capture=sys -W error::pytest.PytestUnraisableExceptionWarning
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info

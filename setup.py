@@ -86,6 +86,8 @@ def translated_modules():
             "language_level": 3,
             "boundscheck": SANITIZE,
             "initializedcheck": SANITIZE,
+            # Otherwise Cython advises against each of the bounds checks.
+            "show_performance_hints": not SANITIZE,
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,

@@ -13,7 +13,6 @@ from unittest import mock
 import corpora
 import numpy as np
 import psutil
-from contest import standard_split
 from measure import (
     argument_parser,
     best_time,
@@ -106,16 +105,22 @@ def blocks():
     print(f"\nOne task of {side:,} × {side:,} on one thread: {task:.2f} s")
 
 
+def questions(part):
+    """Return TREC's samples, each a text with its tree, and their classes."""
+    data = sk.read(corpora.DATA / f"trec/{part}.tsv")
+    return corpora.thinned(data.X), corpora.thinned(data.y)
+
+
 def components():
     from matplotlib.figure import Figure
 
-    train, test = standard_split("trec", label=0, text=2)
+    train, test = map(questions, ["train", "test"])
     sizes = sized([50, 100, 250, 500, 1000, 2000, 4000], [10, 40])
     results = []
     print_header("n_components", "accuracy", "seconds to fit")
     for size, model in *zip(sizes, map(nystroem, sizes), strict=True), ("exact", sk.KernelSVC()):
-        seconds = best_time(lambda model=model: model.fit(train.X, train.y))
-        results.append((100 * model.score(test.X, test.y), seconds))
+        seconds = best_time(lambda model=model: model.fit(*train))
+        results.append((100 * model.score(*test), seconds))
         print_row(size, *(f"{value:.1f}" for value in results[-1]))
     figure = Figure((8, 3), layout="constrained")
     names = "accuracy, %", "seconds to fit"

@@ -9,9 +9,8 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from measure import sized
 from sklearn.model_selection import ParameterGrid, ShuffleSplit
-from sklearn.svm import LinearSVC
 
 import strkern as sk
 
@@ -42,22 +41,6 @@ def svms(kernel, samples, **grid):
     return {str(p): svm(kernel(**p)(samples)) for p in ParameterGrid(grid)}
 
 
-def tfidf(texts, **options):
-    """The texts are counted once; the vocabulary and its weights come from the training rows."""
-    words = None if "analyzer" in options else r"\w+|[^\w\s]"
-    counts = CountVectorizer(token_pattern=words, **options).fit_transform(texts)
-
-    def model(labels, train, test, costs):
-        seen = counts[:, counts[train].getnnz(axis=0) > 0]
-        weigh = TfidfTransformer(sublinear_tf=True).fit(seen[train])
-        known, unknown = weigh.transform(seen[train]), weigh.transform(seen[test])
-        for C in costs:
-            linear = LinearSVC(C=C, max_iter=10_000, random_state=0)
-            yield linear.fit(known, labels[train]).predict(unknown)
-
-    return model
-
-
 def choose(models, costs, task, train):
     """The model and C that get the most held-out training rows right; the first of equals."""
     right = Counter()
@@ -72,12 +55,14 @@ def choose(models, costs, task, train):
 def accuracy(models, costs, task):
     """The percentage right over all test folds. A fold meets only the model chosen for it."""
     hits, choices = [], Counter()
-    for train, test in task.folds:
+    folds = task.folds[: sized(None, 1)]
+    costs = costs[: sized(None, 1)]
+    for train, test in folds:
         name, C = choose(models, costs, task, train)
         [predicted] = models[name](task.labels, train, test, [C])
         hits.extend(predicted == task.labels[test])
         choices[f"{name}, C={C}"] += 1
     [(commonest, n)] = choices.most_common(1)
     errors = len(hits) - sum(hits)
-    note(f"  {errors} of {len(hits)} wrong; chose {commonest} in {n} of {len(task.folds)} folds")
+    note(f"  {errors} of {len(hits)} wrong; chose {commonest} in {n} of {len(folds)} folds")
     return f"{100 * np.mean(hits):.1f}"

@@ -7,6 +7,7 @@ from libcpp.vector cimport vector
 import numpy as np
 
 from .._core.runtime.job cimport Job
+from .._core.samples.characters cimport Text, spelling_step, text_of
 from .._core.samples.numbering cimport Numbering, number_of
 from .._core.runtime.common cimport NONE, PairTable, to_array
 
@@ -70,9 +71,10 @@ cdef class TreeEncoder:
 
     cdef i32 label_at(self, str text, i64 start, i64 stop) except -1:
         cdef i32 spelling = NONE
-        cdef i64 position
-        for position in range(start, stop):
-            spelling = self.spellings.intern(spelling, <i32>text[position])
+        cdef Text characters = text_of(text)
+        cdef i64 position = start
+        while position < stop:
+            spelling = self.spellings.intern(spelling, spelling_step(characters, &position, stop))
         if <i32>self.number_of_spelling.size() <= spelling:
             self.number_of_spelling.resize(2 * spelling + 1, <i32>NONE)
         if self.number_of_spelling[spelling] == NONE:

@@ -48,24 +48,33 @@ cdef inline void add_occurrence(Occurrence at, const number* sums, number* value
 
 cdef int add_tree(TreeSweep self, i64 i, i64 start, i64 stop, number* values) except -1 nogil:
     """Add the values of tree i with the forest's trees, which begin at `start`, up to `stop`."""
-    cdef const Occurrence* occurrence
-    cdef const Occurrence* end
+    cdef const Occurrence* occurrences
     cdef const number* sums
-    cdef i32 group, k
+    cdef i32 group
+    cdef i64 n, quarter, place, part
     sweep(self, i, stop, values)
     for group in self.met_groups:
         sums = <number*>self.sums.data() + self.forest.member_starts[group]
-        occurrence = self.forest.occurrences.data() + self.forest.occurrence_starts[group]
-        end = self.forest.occurrences.data() + self.forest.occurrence_starts[group + 1]
-        tick(self, end - occurrence)
-        while end - occurrence >= 4 and occurrence[3].tree < stop:
-            for k in range(4):
-                add_occurrence(occurrence[k], sums, values - start)
-            occurrence += 4
-        while occurrence < end and occurrence.tree < stop:
-            add_occurrence(occurrence[0], sums, values - start)
-            occurrence += 1
+        occurrences = self.forest.occurrences.data() + self.forest.occurrence_starts[group]
+        n = self.forest.occurrence_starts[group + 1] - self.forest.occurrence_starts[group]
+        n = occurrences_before(occurrences, n, stop)
+        # Neighbours often add to one tree, and so wait for each other. Four quarters do not.
+        quarter = n // 4
+        for place in range(quarter):
+            for part in range(4):
+                add_occurrence(occurrences[part * quarter + place], sums, values - start)
+        for place in range(4 * quarter, n):
+            add_occurrence(occurrences[place], sums, values - start)
+        tick(self, n)
     return 0
+
+
+cdef inline i64 occurrences_before(const Occurrence* occurrences, i64 n, i64 stop) noexcept nogil:
+    cdef const Occurrence* low = occurrences
+    while n > 1:
+        low += n // 2 * (low[n // 2].tree < stop)
+        n -= n // 2
+    return low - occurrences + (low.tree < stop)
 
 
 @cython.final

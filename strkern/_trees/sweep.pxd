@@ -36,6 +36,7 @@ cdef class TreeSweep(Engine):
     cdef vector[i32] free_rows
     cdef vector[i32] met_groups
     cdef vector[i32] widths  # by group: its members in the columns at hand, or NONE if not yet met
+    cdef vector[char] has_sums  # by group
     cdef vector[double] sums  # by member
 
 

@@ -13,6 +13,8 @@ A node's largest child is swept first and its other children are used up one by 
 O(log n) rows are alive at once, whatever the tree's shape.
 """
 
+from libcpp.algorithm cimport copy_n
+
 from .._core.runtime.common cimport NONE, lift
 from .forest cimport Link, Member, Place
 from .._core.runtime.job cimport tick
@@ -67,6 +69,7 @@ cdef int sweep(TreeSweep self, i64 i, i64 stop, number* kind) except -1 nogil:
         self.widths[met] = NONE
     self.met_groups.clear()
     self.widths.resize(self.forest.groups.size(), <i32>NONE)
+    self.has_sums.resize(self.forest.groups.size())
     self.sums.resize(self.forest.members.size() * (sizeof(number) // sizeof(double)))
     cdef number* sums = <number*>self.sums.data()
     push(self, tree, 0)
@@ -119,7 +122,7 @@ cdef inline int open_row(TreeSweep self, Frame* frame, i64 stop, number* sums) e
     if width == NONE:
         width = self.widths[frame.group] = members_before(self.forest, frame.group, stop)
         self.met_groups.push_back(frame.group)
-        fill(self, sums + self.forest.member_starts[frame.group], 0, width)
+        self.has_sums[frame.group] = False
     frame.row = acquire(self, width * sizeof(number))
     frame.slot = self.forest.groups[frame.group].first_slot
     fill(self, <number*>self.pool[frame.row].data(), 1, width)
@@ -302,7 +305,11 @@ cdef int close_row(TreeSweep self, FlatTree tree, Frame* frame, number* sums) ex
         similarity = similarities_to(self.similarities, tree.labels[frame.node])
         for m in range(width):
             row[m] = row[m] * lift(similarity[members[m].label], sums)
-    add_row_to(self, sums + first, row, width)
+    if self.has_sums[frame.group]:
+        add_row_to(self, sums + first, row, width)
+    else:
+        copy_n(row, width, sums + first)
+        self.has_sums[frame.group] = True
     return release(self, frame.table)
 
 

@@ -49,7 +49,7 @@ WORDS = sk.SubsequenceKernel(analyzer="word")
 DNA = partial(corpora.sequences, length=100, alphabet="ACGT")
 PROTEINS = partial(corpora.sequences, length=200, alphabet=corpora.RESIDUES)
 # "table" and "neighbourhoods" list every possible window, so they need a small alphabet.
-GENERAL = ("windows", "masks")
+GENERAL = ("windows", "bits", "masks")
 CASES = {
     "substrings, short prose": Case(ALL, substring_engines, corpora.prose, 1000),
     "substrings, documents": Case(ALL, substring_engines, corpora.documents, 200),

@@ -7,6 +7,8 @@
 namespace strkern {
 
 constexpr int DISTANCE_BITS = 5, MAX_DISTANCES = 8, COUNT_BITS = 48, CHUNK = 64;
+// Chunks that lay exactly 4 kB apart would compete for one set of the cache.
+constexpr int FOUND_STRIDE = CHUNK + 3;
 
 struct Diagonals {
   const uint64_t* differs;  // [symbol][position]: the columns that have another symbol there
@@ -14,7 +16,7 @@ struct Diagonals {
   const int32_t* x;         // where each of its symbols starts in `differs`
   const uint8_t* x_whole;
   int64_t x_length, z_length, window, n_distances;
-  uint64_t* found;   // scratch: [distance][CHUNK]
+  uint64_t* found;   // scratch: [distance][FOUND_STRIDE]
   uint64_t* counts;  // [distance][COUNT_BITS], from the lowest bit
   int64_t n_count_bits;  // that can be reached
 };
@@ -99,16 +101,16 @@ STRKERN_INLINE void diagonals_loop(const Diagonals job, int64_t first, int64_t s
       for (int d = 0; d < MAX_DISTANCES; ++d) {
         if (d == job.n_distances) break;
         const Bits high = near & (d & 4 ? distance[2] : ~distance[2]);
-        found[d * CHUNK + n_found] = high & (d & 2 ? distance[1] : ~distance[1]) & (d & 1 ? distance[0] : ~distance[0]);
+        found[d * FOUND_STRIDE + n_found] = high & (d & 2 ? distance[1] : ~distance[1]) & (d & 1 ? distance[0] : ~distance[0]);
       }
       if (++n_found < CHUNK) continue;
-      for (int d = 0; d < job.n_distances; ++d) add_chunk(counts + d * COUNT_BITS, found + d * CHUNK, job.n_count_bits);
+      for (int d = 0; d < job.n_distances; ++d) add_chunk(counts + d * COUNT_BITS, found + d * FOUND_STRIDE, job.n_count_bits);
       n_found = 0;
     }
   }
   for (int d = 0; d < job.n_distances; ++d) {
-    for (int rest = n_found; rest < CHUNK; ++rest) found[d * CHUNK + rest] = Bits{};
-    add_chunk(counts + d * COUNT_BITS, found + d * CHUNK, job.n_count_bits);
+    for (int rest = n_found; rest < CHUNK; ++rest) found[d * FOUND_STRIDE + rest] = Bits{};
+    add_chunk(counts + d * COUNT_BITS, found + d * FOUND_STRIDE, job.n_count_bits);
   }
 }
 

@@ -3,7 +3,7 @@
 The recurrence is that of windows.pyx, but every number is bit-sliced: its k-th bits for all the
 columns are one vector, and logic does the sums. Along a diagonal the distance stays in registers.
 The columns at each distance that has a weight are counted by carry-save adders (Muła, Kurz and
-Lemire 2018). A step takes about 30 instructions, for up to 512 pairs.
+Lemire 2018). A step takes about 35 vector instructions, for up to 512 pairs.
 """
 
 cimport cython
@@ -17,7 +17,7 @@ from .._core.samples.sequences cimport length_of, symbols_of
 
 
 cdef extern from "bit_counts.hpp" namespace "strkern" nogil:
-    const int DISTANCE_BITS, MAX_DISTANCES, COUNT_BITS, CHUNK
+    const int DISTANCE_BITS, MAX_DISTANCES, COUNT_BITS, FOUND_STRIDE
 
     cdef cppclass Diagonals:
         const u64* differs
@@ -66,7 +66,7 @@ cdef class SlicedWindows(LaneEngine):
         self.two_strands = two_strands
         self.diagonals.window = window
         self.diagonals.n_distances = len(weights)
-        self.diagonals.found = self.zeros(self.found, len(weights) * CHUNK)
+        self.diagonals.found = self.zeros(self.found, len(weights) * FOUND_STRIDE)
         self.strip_height = 128
 
     cdef u64* zeros(self, vector[char]& storage, i64 n_vectors) except NULL nogil:

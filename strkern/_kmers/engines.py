@@ -95,7 +95,7 @@ class HammingProblem:
     def bits_cost(self) -> float:
         if not self.can_slice:
             return np.inf
-        return self._n_steps(lane_count(self.job)) * (2.5 + 0.7 * len(self.weights))
+        return self._n_steps(lane_count(self.job)) * (6 + 1.1 * len(self.weights))
 
     def table_cost(self) -> float:
         n_rows = len(self.corpus) - self.corpus.first_row

@@ -2,8 +2,8 @@
 
 The recurrence is that of windows.pyx, but every number is bit-sliced: its k-th bits for all the
 columns are one vector, and logic does the sums. Along a diagonal the distance stays in registers.
-The columns at each distance that has a weight are counted by carry-save adders (Muła, Kurz and
-Lemire 2018). A step takes about 35 vector instructions, for up to 512 pairs.
+The columns at each distance that has a weight are counted by carry-save adders. A step takes about
+35 vector instructions, for up to 512 pairs.
 """
 
 cimport cython

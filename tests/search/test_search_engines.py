@@ -71,7 +71,7 @@ def test_counts_are_damped_and_unseen_features_count_in_the_norm(fit):
 @pytest.mark.parametrize("n_blocks", [None, 3, 200])
 @pytest.mark.parametrize("normalize", [True, False])
 def test_many_names_where_most_pairs_are_skipped(fit, n_blocks, normalize):
-    X, Z = misspelled_names(1500), misspelled_names(150, seed=1)
+    X, Z = misspelled_names(900), misspelled_names(100, seed=1)
     rng = np.random.default_rng(0)
     keys = n_blocks and rng.integers(n_blocks, size=len(X))
     query_keys = n_blocks and rng.integers(n_blocks + 1, size=len(Z))

@@ -13,8 +13,11 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from ..runtime.common cimport prefetch
 from ..runtime.job cimport Job
+
+
+cdef extern from "mirror.hpp" namespace "strkern" nogil:
+    void mirror_rows[Value](Value* values, i64 size, i64 stride, i64 first, i64 last, i64 since)
 
 # A product of two numbers within this bound is still a float64.
 cdef double SAFE = 1e150
@@ -24,7 +27,7 @@ cdef i64 ITEMS_PER_THREAD = 4
 
 cdef enum:
     TILE = 32
-    MIRROR_BAND = 32
+    MIRROR_BAND = 256  # so that each row below is read in a run that the processor fetches ahead
 
 
 cdef class Engine(Worker):
@@ -320,23 +323,8 @@ def fill_rows(make_engine, Scaling scaling, rows, out, bint lower, Job job):
 
 
 cdef void mirror_band(floating[:, :] matrix, i64 first, i64 since) noexcept nogil:
-    """Eight rows are read at a time, so that each write fills a cache line."""
     cdef i64 size = matrix.shape[0], stride = matrix.strides[0] // sizeof(floating)
-    cdef i64 last = min(first + MIRROR_BAND, size), start = max(first, since), i, j
-    cdef floating* values = &matrix[0, 0]
-    while start < size:
-        for j in range(start + 16, min(start + 24, size)):
-            for i in range(MIRROR_BAND // 8 + 1):
-                prefetch(values + j * stride + first + 8 * i)
-        if last <= start <= size - 8:
-            for i in range(first, last):
-                for j in range(8):
-                    values[i * stride + start + j] = values[(start + j) * stride + i]
-        else:
-            for i in range(first, last):
-                for j in range(max(start, i + 1), min(start + 8, size)):
-                    values[i * stride + j] = values[j * stride + i]
-        start += 8
+    mirror_rows(&matrix[0, 0], size, stride, first, min(first + MIRROR_BAND, size), since)
 
 
 @cython.final

@@ -27,6 +27,10 @@ cdef inline Shape shape_of(i64 n_samples, i64 n_columns) noexcept nogil:
     return Shape(n_samples=n_samples, n_columns=n_columns, square=n_samples == n_columns)
 
 
+cdef inline i64 first_row_of(Shape shape) noexcept nogil:
+    return 0 if shape.square else shape.n_columns
+
+
 cdef inline double n_pairs(Shape shape, double in_columns, double in_all) noexcept nogil:
     """The cells off the diagonal that a feature adds to, from the samples that have it."""
     return in_all * (in_all - 1) / 2 if shape.square else in_columns * (in_all - in_columns)
@@ -42,3 +46,13 @@ cdef inline bint is_shared(Shape shape, const Posting* postings, i64 size) noexc
 cdef inline double dense_cost(Shape shape) noexcept nogil:
     """Of one feature in the dense product, counted in additions from a posting list."""
     return n_pairs(shape, shape.n_columns, shape.n_samples) / 128 + shape.n_samples / 5.0
+
+
+cdef inline i64 n_before(const Posting* postings, i64 size, i64 sample) noexcept nogil:
+    """How many of a list's postings are of earlier samples."""
+    cdef i64 first = 0, half
+    while size > 1:
+        half = size // 2
+        first += half * (postings[first + half - 1].sample < sample)
+        size -= half
+    return first + (size == 1 and postings[first].sample < sample)

@@ -12,10 +12,13 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from ..runtime.common cimport INTERSECTION, i16, i32, i64, prefetch, u8
-from .builder cimport Engine, Strip, row_stop
+from .rare_features import RowEntries, SummedLists
+
+from ..runtime.common cimport INTERSECTION, i16, i32, i64, u8
+from .builder cimport Engine, Strip
 from ..runtime.job cimport Job, Worker, tick
-from .postings cimport Feature, Posting, Postings, Shape, dense_cost, n_pairs, shape_of
+from .postings cimport Feature, Posting, Postings, Shape, dense_cost, n_before, n_pairs, shape_of
+from .rare_features cimport RareFeatures
 
 
 cdef extern from "dense_product.hpp" namespace "strkern" nogil:
@@ -36,13 +39,7 @@ cdef enum:
     BLOCK_WORDS = 256  # keeps a tile's columns in the first-level cache
     BYTE_PEAK = 40  # larger counts would fill a 16-bit sum after too few features
     WORDS_PER_ITEM = 64
-    POSTINGS_PER_BATCH = 1 << 18
-    POSTINGS_PER_COLUMN = 128  # each batch brings the rows into cache again, which must pay
-
-# One of a row's rare features.
-cdef struct Entry:
-    i32 feature
-    i32 count
+    FEATURES_PER_ITEM = 1 << 15
 
 # Words of frequent features with one weight and one size of count.
 cdef struct Run:
@@ -51,7 +48,7 @@ cdef struct Run:
     bint in_bytes
     double weight
 
-ENTRY = np.dtype([("feature", np.int32), ("count", np.int32)])
+CACHED_CELLS = 1 << 19
 
 
 @cython.final
@@ -60,8 +57,7 @@ cdef class FeatureIndex:
     cdef Shape shape
     cdef bint minimum
     cdef i16[::1] peaks  # the largest count of a frequent feature, and zero for a rare one
-    cdef i64[::1] entry_starts
-    cdef Entry[::1] entries
+    cdef RareFeatures rare
     cdef i32[:, :, ::1] panel  # [tile of samples, word of features, sample]
     cdef vector[i64] slots  # the feature that starts at each byte of the words, or -1
     cdef vector[Run] runs
@@ -70,26 +66,16 @@ cdef class FeatureIndex:
         self.lists, self.shape = lists, shape_of(n_samples, n_columns)
         self.minimum = counting == INTERSECTION
         self.peaks = peaks = np.zeros(lists.n_features, np.int16)
-        self.transpose(job)
+        job.run(lambda: PeakFinder(self), lists.n_features // FEATURES_PER_ITEM + 1)
+        is_cached = n_pairs(self.shape, n_columns, n_samples) <= CACHED_CELLS
+        make_rare = SummedLists if is_cached else RowEntries
+        self.rare = make_rare(lists, self.shape, self.minimum, peaks, job)
         frequent = np.flatnonzero(peaks)
         order = np.lexsort([lists.feature_array["weight"][frequent], peaks[frequent] > BYTE_PEAK])
         self.lay_out(frequent[order])
         n_words = self.slots.size() // 4
         self.panel = np.zeros((n_samples // TILE_COLUMNS + 1, n_words, TILE_COLUMNS), np.int32)
         job.run(lambda: PanelWorker(self), (n_words + WORDS_PER_ITEM - 1) // WORDS_PER_ITEM)
-
-    cdef int transpose(self, Job job) except -1:
-        """List each row's rare features, by a counting sort with a range of features a thread."""
-        starts = self.lists.feature_array["start"]
-        n_parts = job.n_threads if len(self.lists.posting_array) > 100_000 else 1
-        bounds = np.searchsorted(starts, np.linspace(0, starts[len(starts) - 1], n_parts + 1))
-        cursors = np.zeros((n_parts, self.shape.n_samples), np.int64)
-        job.run(lambda: Transposer(self, bounds, cursors, False), n_parts)
-        self.entry_starts = entry_starts = np.append(0, cursors.sum(axis=0).cumsum())
-        cursors[:] = entry_starts[:self.shape.n_samples] + cursors.cumsum(axis=0) - cursors
-        self.entries = np.empty(entry_starts[self.shape.n_samples] + 1, ENTRY)
-        job.run(lambda: Transposer(self, bounds, cursors, True), n_parts)
-        return 0
 
     cdef int lay_out(self, const i64[::1] frequent) except -1:
         cdef i64 position, feature, peak, half
@@ -125,41 +111,28 @@ cdef class FeatureIndex:
 
 
 @cython.final
-cdef class Transposer(Worker):
-    """Counts the rows' entries and finds the frequent features, or else places the entries."""
+cdef class PeakFinder(Worker):
+    """Marks the frequent features, with their largest counts."""
 
     cdef FeatureIndex index
-    cdef const i64[::1] bounds
-    cdef i64[:, ::1] cursors
-    cdef bint place
 
-    def __init__(self, index, bounds, cursors, place):
-        self.index, self.bounds, self.cursors, self.place = index, bounds, cursors, place
+    def __init__(self, index):
+        self.index = index
 
     cdef int run(self, i64 item) except -1 nogil:
         cdef const Feature* features = &self.index.lists.features[0]
-        cdef const Posting* postings = &self.index.lists.postings[0]
-        cdef Entry* entries = &self.index.entries[0] if self.place else NULL
-        cdef i64* cursors = &self.cursors[item, 0] if self.cursors.shape[1] else NULL
+        cdef const Posting* postings
         cdef Shape shape = self.index.shape
         cdef double threshold = dense_cost(shape)
-        cdef i64 feature, start, stop, first_row, p
-        for feature in range(self.bounds[item], self.bounds[item + 1]):
-            start = first_row = features[feature].start
-            stop = features[feature + 1].start
-            while not shape.square and first_row < stop and (
-                postings[first_row].sample < shape.n_columns
-            ):
-                first_row += 1
-            if not self.place and n_pairs(shape, first_row - start, stop - start) > threshold:
-                self.index.peaks[feature] = peak_of(postings + start, stop - start)
-            if self.index.peaks[feature]:
+        cdef i64 first = item * FEATURES_PER_ITEM, feature, size
+        for feature in range(first, min(first + FEATURES_PER_ITEM, self.index.lists.n_features)):
+            postings = &self.index.lists.postings[features[feature].start]
+            size = features[feature + 1].start - features[feature].start
+            if size * size <= threshold:
                 continue
-            for p in range(first_row, stop):
-                if entries:
-                    entries[cursors[postings[p].sample]] = Entry(feature, postings[p].count)
-                cursors[postings[p].sample] += 1
-            tick(self, stop - start)
+            if n_pairs(shape, n_before(postings, size, shape.n_columns), size) > threshold:
+                self.index.peaks[feature] = peak_of(postings, size)
+            tick(self, size)
         return 0
 
 
@@ -210,7 +183,6 @@ cdef class PanelWorker(Worker):
 cdef class SharedFeatures(Engine):
     cdef FeatureIndex index
     cdef vector[i32] packed_rows  # [tile of rows, word in the block, row]
-    cdef vector[i64] cursors
 
     def __init__(self, FeatureIndex index):
         self.index = index
@@ -228,7 +200,7 @@ cdef class SharedFeatures(Engine):
                 last += 1
             self.add_block(strip, &self.index.runs[first], last - first)
             first = last
-        return self.add_rare(strip)
+        return self.index.rare.add_strip(strip, self)
 
     cdef int add_block(self, const Strip* strip, const Run* runs, i64 n_runs) except -1 nogil:
         cdef i64 first = runs[0].start, size = runs[n_runs - 1].stop - first
@@ -261,65 +233,3 @@ cdef class SharedFeatures(Engine):
             for word in range(size):
                 target[TILE_ROWS * word] = source[TILE_COLUMNS * word]
         return 0
-
-    cdef int add_rare(self, const Strip* strip) except -1 nogil:
-        """The rows take turns on a batch of lists, so that it comes from memory only once."""
-        cdef i64 n_features = self.index.lists.n_features, batch, r, i
-        cdef i64 n_batches = 1 + self.index.lists.postings.shape[0] // max(
-            POSTINGS_PER_BATCH, POSTINGS_PER_COLUMN * self.index.shape.n_columns
-        )
-        self.cursors.clear()
-        for r in range(strip.height):
-            self.cursors.push_back(self.index.entry_starts[strip.rows[r]])
-        for batch in range(n_batches):
-            for r in range(strip.height):
-                i = strip.rows[r]
-                self.cursors[r] = self.add_lists(
-                    self.cursors[r], self.index.entry_starts[i + 1],
-                    n_features * (batch + 1) // n_batches,
-                    row_stop(strip, r), strip.values + r * strip.stride,
-                )
-        return 0
-
-    cdef i64 add_lists(
-        self, i64 e, i64 end_of_row, i64 end_of_batch, i64 stop, double* values
-    ) except -1 nogil:
-        """Add the lists of entries e, e + 1, ..., and return the first entry that is left."""
-        cdef const Feature* features = &self.index.lists.features[0]
-        cdef const Posting* postings = &self.index.lists.postings[0]
-        cdef const Entry* entries = &self.index.entries[0]
-        cdef const Feature* feature
-        cdef const Posting* posting
-        cdef const Posting* end
-        cdef i64 first = e, lane
-        cdef double needed = <double>stop / self.index.shape.n_samples, weight
-        cdef i32 count
-        while e < end_of_row and entries[e].feature < end_of_batch:
-            # The lists lie far apart, so each is fetched a few turns ahead.
-            prefetch(features + entries[min(e + 16, end_of_row - 1)].feature)
-            feature = features + entries[min(e + 4, end_of_row - 1)].feature
-            posting = postings + feature.start
-            end = posting + min(<i64>((feature[1].start - feature.start) * needed) + 1, 256)
-            while posting < end:
-                for lane in range(4):
-                    prefetch(posting + 8 * lane)
-                posting += 32
-            feature, count = features + entries[e].feature, entries[e].count
-            posting, end = postings + feature.start, postings + feature[1].start
-            weight = feature.weight
-            if self.index.minimum:
-                while posting < end and posting.sample < stop:
-                    values[posting.sample] += weight * min(count, posting.count)
-                    posting += 1
-            else:
-                weight *= count
-                while posting + 3 < end and posting[3].sample < stop:
-                    for lane in range(4):
-                        values[posting[lane].sample] += weight * posting[lane].count
-                    posting += 4
-                while posting < end and posting.sample < stop:
-                    values[posting.sample] += weight * posting.count
-                    posting += 1
-            e += 1
-        tick(self, 20 * (e - first))
-        return e

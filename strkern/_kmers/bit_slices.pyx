@@ -10,7 +10,8 @@ cimport cython
 from libcpp.algorithm cimport fill
 from libcpp.vector cimport vector
 
-from .._core.gram.lanes cimport LaneEngine, aligned_zeros
+from .._core.gram.lanes cimport LaneEngine
+from .._core.runtime.alignment cimport aligned_zeros
 from .._core.runtime.common cimport i32, i64, leading_zeros, trailing_zeros, u8, u64
 from .._core.runtime.job cimport Job, tick
 from .._core.samples.sequences cimport length_of, symbols_of

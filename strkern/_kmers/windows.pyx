@@ -16,9 +16,10 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
+from .._core.runtime.alignment cimport aligned_zeros, on_cache_line
 from .._core.runtime.common cimport i32, i64, u8
 from .._core.runtime.job cimport tick
-from .._core.gram.lanes cimport LaneEngine, aligned_zeros, on_cache_line
+from .._core.gram.lanes cimport LaneEngine
 from .._core.samples.sequences cimport length_of, symbols_of
 
 

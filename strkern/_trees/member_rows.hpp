@@ -15,7 +15,7 @@ STRKERN_INLINE void update_loop(double* __restrict row, const double* terms, dou
 
 // A store that straddles two cache lines costs double, so the row is split at its first line.
 STRKERN_INLINE void update_by_lines(double* row, const double* terms, double value, int64_t n) {
-  const int64_t head = -reinterpret_cast<uintptr_t>(row) % 64 / sizeof(double);
+  const int64_t head = -reinterpret_cast<uintptr_t>(row) % LINE_BYTES / sizeof(double);
   update_loop(row, terms, value, head);
   update_loop(row + head, terms ? terms + head : nullptr, value, n - head);
 }

@@ -13,16 +13,21 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
+from ..runtime.alignment cimport aligned_zeros
 from ..runtime.job cimport Job
 
 
 cdef extern from "mirror.hpp" namespace "strkern" nogil:
     void mirror_rows[Value](Value* values, i64 size, i64 stride, i64 first, i64 last, i64 since)
 
+cdef extern from "normalize.hpp" namespace "strkern" nogil:
+    double clipped(double value)
+    void normalize_row[Result](
+        Result* out, const double* values, double own, const double* others, i64 n, bint avx2
+    )
+
 # A product of two numbers within this bound is still a float64.
 cdef double SAFE = 1e150
-# Scaling rounds three times, and equal samples should give exactly 1.
-cdef double ALMOST_ONE = 1 - 1e-15
 cdef i64 ITEMS_PER_THREAD = 4
 
 cdef enum:
@@ -157,7 +162,7 @@ cdef class Scaling:
         """Scale, in place, the raw values of these rows with the first columns."""
         cdef i64 r
         for r in range(values.shape[0] if values.shape[1] else 0):
-            store_row(self, rows[r], 0, values.shape[1], &values[r, 0], &values[r, 0])
+            store_row(self, rows[r], 0, values.shape[1], &values[r, 0], &values[r, 0], False)
 
     def apply_to_pairs(self, SelfValues pairs, i64 n):
         """The results for each sample n + j with j, from their raw values."""
@@ -189,24 +194,16 @@ cdef class Scaling:
         return total < SAFE
 
 
-cdef inline double clipped(double value) noexcept nogil:
-    value = 1 if value > ALMOST_ONE else value
-    return -1 if value < -1 else value
-
-
 cdef void store_row(
-    Scaling scaling, i64 i, i64 start, i64 stop, const double* values, floating* out
+    Scaling scaling, i64 i, i64 start, i64 stop, const double* values, floating* out, bint avx2
 ) noexcept nogil:
     cdef const double* inverse_norms = scaling.narrow_inverse_norms.data()
-    cdef double factor = scaling.factor.narrow(), own
+    cdef double factor = scaling.factor.narrow()
     cdef i64 j
     if scaling.normalize:
-        # The norms are multiplied first, so that k(i, j) rounds as k(j, i) does, unless they are so
-        # small that their product could overflow.
-        own = inverse_norms[i]
-        factor, own = (own, 1.0) if own > 1e100 else (1.0, own)
-        for j in range(start, stop):
-            out[j] = <floating>clipped(values[j - start] * factor * (own * inverse_norms[j]))
+        normalize_row(
+            out + start, values, inverse_norms[i], inverse_norms + start, stop - start, avx2
+        )
     elif DBL_MIN < factor < DBL_MAX:
         for j in range(start, stop):
             out[j] = <floating>(values[j - start] * factor)
@@ -248,7 +245,7 @@ cdef class StripWorker(EngineWorker):
     cdef float[:, :] out32
     cdef bint single, lower
     cdef i64 height, width, n_columns
-    cdef vector[double] values
+    cdef vector[char] values
     cdef vector[Wide] wide_values
 
     def __init__(self, Engine engine, Scaling scaling, rows, out, bint lower, height, width):
@@ -263,7 +260,7 @@ cdef class StripWorker(EngineWorker):
     cdef int run(self, i64 item) except -1 nogil:
         cdef i64 across = (self.n_columns + self.width - 1) // self.width
         cdef i64 down = (self.rows.shape[0] + self.height - 1) // self.height
-        cdef i64 index = item // across, first, r, last_row = 0
+        cdef i64 index = item // across, first, r, n_values, last_row = 0
         cdef Strip strip
         # Long and short strips of a triangle alternate, so that progress is even.
         first = self.height * (index // 2 if index % 2 else down - 1 - index // 2)
@@ -279,8 +276,8 @@ cdef class StripWorker(EngineWorker):
         # Whole tiles, so that vector loops need no remainder; an odd number, to spread the rows
         # over the cache's sets.
         strip.stride = ((strip.stop - strip.start + TILE - 1) // TILE | 1) * TILE
-        self.values.assign(<size_t>((strip.height + 3) // 4 * 4 * strip.stride), 0.0)
-        strip.values = self.values.data()
+        n_values = (strip.height + 3) // 4 * 4 * strip.stride
+        strip.values = <double*>aligned_zeros(self.values, n_values * sizeof(double))
         self.engine.add_strip(&strip)
         for r in range(strip.height):
             if self.single:
@@ -294,7 +291,7 @@ cdef int store(StripWorker worker, const Strip* strip, i64 r, floating* out) exc
     cdef i64 i = strip.rows[r], start = strip.start, stop = row_stop(strip, r)
     cdef const double* values = strip.values + r * strip.stride
     if not worker.engine.has_wide_rows or worker.scaling.is_safe(i, values, stop - start):
-        store_row(worker.scaling, i, start, stop, values, out)
+        store_row(worker.scaling, i, start, stop, values, out, worker.job.avx2)
     else:
         worker.wide_values.assign(<size_t>(stop - start), Wide(0))
         worker.engine.add_wide_row(i, start, stop, worker.wide_values.data())

@@ -1,4 +1,3 @@
-from libc.string cimport memset
 from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
@@ -18,13 +17,3 @@ cdef class LaneEngine(Engine):
 
     cdef int load(self, const i64* columns, i64 n_columns, i64 length) except -1 nogil
     cdef int compare(self, i64 i, double* totals) except -1 nogil
-
-
-cdef inline void* aligned_zeros(vector[char]& storage, size_t n_bytes) except NULL nogil:
-    """Starts on a cache line: a vector that straddles two costs double."""
-    storage.resize(max(storage.size(), n_bytes + 64))
-    return memset(on_cache_line(storage), 0, n_bytes)
-
-
-cdef inline void* on_cache_line(vector[char]& storage) noexcept nogil:
-    return storage.data() + (-<size_t>storage.data() & 63)

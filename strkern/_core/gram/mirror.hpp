@@ -11,7 +11,6 @@
 
 namespace strkern {
 
-constexpr int64_t LINE_BYTES = 64;
 constexpr int64_t MIRROR_STEP = 16;  // values: a whole number of lines, in either precision
 
 #ifdef STRKERN_HAS_AVX2

@@ -14,6 +14,7 @@ import numpy as np
 
 from .rare_features import RowEntries, SummedLists
 
+from ..runtime.alignment cimport aligned_array
 from ..runtime.common cimport INTERSECTION, i16, i32, i64, u8
 from .builder cimport Engine, Strip
 from ..runtime.job cimport Job, Worker, tick
@@ -35,8 +36,8 @@ cdef extern from "dense_product.hpp" namespace "strkern" nogil:
 
 cdef enum:
     TILE_ROWS = 4
-    TILE_COLUMNS = 16
-    BLOCK_WORDS = 256  # keeps a tile's columns in the first-level cache
+    TILE_COLUMNS = 32
+    BLOCK_WORDS = 128  # keeps a tile's columns in the first-level cache
     BYTE_PEAK = 40  # larger counts would fill a 16-bit sum after too few features
     WORDS_PER_ITEM = 64
     FEATURES_PER_ITEM = 1 << 15
@@ -48,6 +49,7 @@ cdef struct Run:
     bint in_bytes
     double weight
 
+# Up to this many pairs of samples, `SummedLists` is the faster way with rare features.
 CACHED_CELLS = 1 << 19
 
 
@@ -74,7 +76,7 @@ cdef class FeatureIndex:
         order = np.lexsort([lists.feature_array["weight"][frequent], peaks[frequent] > BYTE_PEAK])
         self.lay_out(frequent[order])
         n_words = self.slots.size() // 4
-        self.panel = np.zeros((n_samples // TILE_COLUMNS + 1, n_words, TILE_COLUMNS), np.int32)
+        self.panel = aligned_array((n_samples // TILE_COLUMNS + 1, n_words, TILE_COLUMNS), np.int32)
         job.run(lambda: PanelWorker(self), (n_words + WORDS_PER_ITEM - 1) // WORDS_PER_ITEM)
 
     cdef int lay_out(self, const i64[::1] frequent) except -1:

@@ -25,6 +25,8 @@
 
 namespace strkern {
 
+constexpr int64_t LINE_BYTES = 64;  // of the cache
+
 enum Simd { PORTABLE, AVX2, AVX512 };
 
 inline int widest_simd() {

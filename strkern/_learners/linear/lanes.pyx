@@ -14,6 +14,7 @@ import numpy as np
 from ..._core.features.frequencies cimport SharedRows
 from ..._core.features.multipliers cimport Multipliers, fill_multipliers
 from ..._core.features.rows cimport Row
+from ..._core.runtime.alignment cimport aligned_array
 from ..._core.runtime.common cimport i64, prefetch, shuffle, u8, u64
 from ..._core.runtime.job cimport Job, Worker, tick
 from ..._core.runtime.vector_loops cimport add_scaled, dot_product
@@ -58,9 +59,7 @@ cdef class LaneTable:
     cdef int width, first, n_used
 
     def __init__(self, SharedRows rows, weights, int width, multipliers, int first, Job job):
-        memory = np.empty(2 * width * (rows.n_features + 1) + 16, np.float32)
-        aligned = memory[-memory.ctypes.data % 64 // 4:][:2 * width * (rows.n_features + 1)]
-        self.cells = aligned.reshape(-1, 2, width)
+        self.cells = aligned_array((rows.n_features + 1, 2, width), np.float32)
         self.data = &self.cells[0, 0, 0]
         self.rows = rows
         self.multipliers = multipliers

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from support import assert_matches, corpora, decays, forced, random_texts, texts
 
 from strkern import SpectrumKernel, SubstringKernel
+from strkern._core.gram import shared_features
 from strkern._strings import substring_engines
 
 COUNTINGS = ["count", "presence", "intersection"]
@@ -22,6 +23,33 @@ def test_every_engine_equals_the_twin(engine, counting, X, Y, shortest, extra, d
     options = {"min_length": shortest, "max_length": longest, "decay": decay, "counting": counting}
     with forced(substring_engines, engine):
         assert_matches(SubstringKernel(**options), partial(twins.substring, **options), X, Y)
+
+
+@pytest.fixture(params=["row entries", "summed lists"])
+def rare_features(request, monkeypatch):
+    cached_cells = np.inf if request.param == "summed lists" else -1
+    monkeypatch.setattr(shared_features, "CACHED_CELLS", cached_cells)
+
+
+@pytest.mark.parametrize("counting", COUNTINGS)
+@given(corpora(st.text("abcd", max_size=9)), corpora(st.text("abcd", max_size=9)), decays)
+def test_rare_features_equal_the_twin(rare_features, counting, X, Y, decay):
+    # Among more samples, a feature of two is rare.
+    X, options = [*X, *random_texts(9, 8)], {"decay": decay, "counting": counting}
+    with forced(substring_engines, "postings"):
+        assert_matches(SubstringKernel(**options), partial(twins.substring, **options), X, Y)
+
+
+@pytest.mark.parametrize("counting", COUNTINGS)
+def test_threads_share_out_the_rare_features_and_change_no_sum(rare_features, counting):
+    X, kernel = random_texts(150, 1500), SubstringKernel(decay=0.7, counting=counting)
+    with forced(substring_engines, "automaton"):
+        expected = kernel(X)
+    with forced(substring_engines, "postings"):
+        for rows, columns, part in [(X, None, expected), (X[:70], X[70:], expected[:70, 70:])]:
+            alone, *others = (kernel(rows, columns, n_threads=n) for n in (1, 2, 5))
+            np.testing.assert_allclose(alone, part, rtol=1e-11)
+            assert all((alone == other).all() for other in others)
 
 
 def near_duplicates():
@@ -61,7 +89,7 @@ def test_vocabulary_above_65536(engine, counting):
 
 
 @pytest.mark.parametrize("length", [30_000, 40_000])
-def test_counts_near_and_past_16_bits(length, simd):
+def test_counts_near_and_past_16_bits(length, simd, rare_features):
     X = ["abc" * length] * 40
     with forced(substring_engines, "postings"):
         assert (SpectrumKernel(1, normalize=False)(X) == 3.0 * length**2).all()

@@ -1,3 +1,4 @@
+import math
 import os
 import signal
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from strkern._core.gram import shared_features
 from strkern._core.runtime import machine
 
 settings.register_profile(
@@ -34,3 +36,9 @@ def simd(request, monkeypatch):
     if (level := machine.SIMD_NAMES.index(request.param)) > machine.SIMD:
         pytest.skip(f"this processor has no {request.param}")
     monkeypatch.setattr(machine, "SIMD", level)
+
+
+@pytest.fixture(params=["row entries", "summed lists"])
+def rare_features(request, monkeypatch):
+    cached_cells = math.inf if request.param == "summed lists" else -1
+    monkeypatch.setattr(shared_features, "CACHED_CELLS", cached_cells)

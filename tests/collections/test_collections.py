@@ -19,7 +19,7 @@ words = st.text("ab", max_size=4)
 
 @pytest.mark.parametrize("counting", ["count", "presence", "intersection"])
 @given(corpora(plain_bags) | corpora(bags), corpora(plain_bags))
-def test_bags_equal_the_twin(counting, X, Y):
+def test_bags_equal_the_twin(counting, rare_features, X, Y):
     assert_matches(sk.BagKernel(counting=counting), partial(twins.bag, counting=counting), X, Y)
 
 

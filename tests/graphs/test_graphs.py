@@ -28,7 +28,7 @@ def graphs(draw):
 
 
 @given(corpora(graphs()), corpora(graphs()), st.integers(0, 3))
-def test_equals_the_twin(X, Y, n_iter):
+def test_equals_the_twin(rare_features, X, Y, n_iter):
     twin = partial(twins.weisfeiler_lehman, n_iter=n_iter)
     assert_matches(WeisfeilerLehmanKernel(n_iter), twin, X, Y)
 

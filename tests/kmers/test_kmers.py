@@ -75,7 +75,7 @@ def test_weighted_degree_on_long_runs(degree, simd):
     ],
     ids=["many", "long windows", "windows past a byte", "alphabet past a byte"],
 )
-def test_engines_agree_where_the_twin_is_too_slow(length, gaps, X, simd):
+def test_engines_agree_where_the_twin_is_too_slow(length, gaps, X, simd, rare_features):
     results = []
     for engine in ("windows", "masks"):
         with forced(kmer_engines, engine):

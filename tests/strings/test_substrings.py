@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from support import assert_matches, corpora, decays, forced, random_texts, texts
 
 from strkern import SpectrumKernel, SubstringKernel
-from strkern._core.gram import shared_features
 from strkern._strings import substring_engines
 
 COUNTINGS = ["count", "presence", "intersection"]
@@ -23,12 +22,6 @@ def test_every_engine_equals_the_twin(engine, counting, X, Y, shortest, extra, d
     options = {"min_length": shortest, "max_length": longest, "decay": decay, "counting": counting}
     with forced(substring_engines, engine):
         assert_matches(SubstringKernel(**options), partial(twins.substring, **options), X, Y)
-
-
-@pytest.fixture(params=["row entries", "summed lists"])
-def rare_features(request, monkeypatch):
-    cached_cells = np.inf if request.param == "summed lists" else -1
-    monkeypatch.setattr(shared_features, "CACHED_CELLS", cached_cells)
 
 
 @pytest.mark.parametrize("counting", COUNTINGS)

@@ -347,5 +347,8 @@ cdef class MirrorWorker(Worker):
 
 
 def mirror(matrix, i64 since, Job job):
-    """Copy the lower triangle's rows from `since` on to the upper. Rows are contiguous."""
+    """Copy the lower triangle's rows from `since` on to the upper.
+
+    The rows must be contiguous, and the values aligned to their own size.
+    """
     job.run(lambda: MirrorWorker(matrix, since), (len(matrix) + MIRROR_BAND - 1) // MIRROR_BAND)

@@ -18,13 +18,14 @@ struct DenseTile {
   const int32_t* rows;     // [word][4 rows]
   const int32_t* columns;  // [word][32 columns]
   int64_t n_words;
-  bool in_bytes;  // then each half of a word is summed in 16 bits
+  bool in_bytes;  // then the sum over each half of the words must fit 16 bits
   double weight;
   double* values;
   int64_t stride;
 };
 
-// Each place in a word has its own narrow sum, which leaves a loop that any compiler vectorises.
+// Each place in a word has its own narrow sum, and the row's word is repeated to fill 128 bits. That
+// leaves an inner loop of one vector's width, which GCC vectorises unless it has unrolled it first.
 template <class Count, bool minimum>
 inline void add_half_portable(const DenseTile& tile, int first) {
   using Sum = std::conditional_t<sizeof(Count) == 1, int16_t, int32_t>;
@@ -37,7 +38,9 @@ inline void add_half_portable(const DenseTile& tile, int first) {
       std::memcpy(row, repeated, sizeof row);
       std::memcpy(columns, tile.columns + 32 * word + first, sizeof columns);
       for (int start = 0; start < SIZE; start += 4 * PER_WORD)
+#ifdef __GNUC__
 #pragma GCC unroll 1
+#endif
         for (int k = 0; k < 4 * PER_WORD; ++k)
           sums[start + k] += minimum ? std::min(row[k], columns[start + k]) : row[k] * columns[start + k];
     }
@@ -149,8 +152,10 @@ inline void add_tile_of(const DenseTile& tile, int simd) {
 }
 
 inline void add_tile(const DenseTile& tile, bool minimum, int simd) {
-  if (minimum) tile.in_bytes ? add_tile_of<uint8_t, true>(tile, simd) : add_tile_of<int16_t, true>(tile, simd);
-  else tile.in_bytes ? add_tile_of<uint8_t, false>(tile, simd) : add_tile_of<int16_t, false>(tile, simd);
+  if (minimum && tile.in_bytes) add_tile_of<uint8_t, true>(tile, simd);
+  else if (minimum) add_tile_of<int16_t, true>(tile, simd);
+  else if (tile.in_bytes) add_tile_of<uint8_t, false>(tile, simd);
+  else add_tile_of<int16_t, false>(tile, simd);
 }
 
 }  // namespace strkern

@@ -1,8 +1,8 @@
 """What the features that few samples have add to a matrix, in two ways.
 
 `RowEntries` lists each row's features, and adds their posting lists when the row is asked for. That
-fetches a list once for every sample in it. Where the whole matrix stays in cache, `SummedLists`
-instead reads the lists in order, and adds each to all its cells at once.
+fetches a list once for every sample in it. For a matrix small enough to stay in cache,
+`SummedLists` instead reads the lists in order, and adds each to all its cells at once.
 """
 
 cimport cython
@@ -33,7 +33,11 @@ cdef class RareFeatures:
         self.lists, self.shape, self.minimum, self.peaks = lists, shape, minimum, peaks
         self.prepare(job.n_threads if len(lists.posting_array) > POSTINGS_FOR_THREADS else 1, job)
 
+    def prepare(self, i64 n_parts, Job job):
+        raise NotImplementedError
+
     cdef int add_strip(self, const Strip* strip, Worker worker) except -1 nogil:
+        """The strip starts at column 0, as for any engine that is not pairwise."""
         raise NotImplementedError
 
 
@@ -154,6 +158,7 @@ cdef class SummedLists(RareFeatures):
     def prepare(self, i64 n_parts, Job job):
         """Each part has its own rows, so threads change no sum."""
         cdef i64 first_row = first_row_of(self.shape), n_rows = self.shape.n_samples - first_row
+        # A triangle's area grows with the square of its rows.
         shares = np.linspace(0, 1, n_parts + 1) ** (0.5 if self.shape.square else 1)
         bounds = first_row + (n_rows * shares).astype(np.int64)
         self.sums = np.zeros((n_rows, self.shape.n_columns))
@@ -167,6 +172,7 @@ cdef class SummedLists(RareFeatures):
             values = strip.values + r * strip.stride
             for j in range(min(i, stop)):
                 values[j] += self.sums[i - first_row, j]
+            # Only a whole row of a square reaches past the diagonal.
             for j in range(i + 1, stop):
                 values[j] += self.sums[j, i]
         return 0

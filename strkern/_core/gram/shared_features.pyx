@@ -130,6 +130,7 @@ cdef class PeakFinder(Worker):
         for feature in range(first, min(first + FEATURES_PER_ITEM, self.index.lists.n_features)):
             postings = &self.index.lists.postings[features[feature].start]
             size = features[feature + 1].start - features[feature].start
+            # Most lists are too short to be worth reading.
             if size * size <= threshold:
                 continue
             if n_pairs(shape, n_before(postings, size, shape.n_columns), size) > threshold:

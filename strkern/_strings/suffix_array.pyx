@@ -136,7 +136,7 @@ cdef class BucketDistributor(Worker):
 
     cdef int run(self, i64 item) except -1 nogil:
         cdef i64* cursors = &self.cursors[item, 0]
-        cdef bint place = self.place
+        cdef Suffix* suffixes = &self.array.suffixes[0] if self.place and self.array.size else NULL
         cdef int shift = 64 - self.array.bucket_bits
         cdef i32 sample, position, start, stop
         cdef u64 bucket
@@ -145,8 +145,9 @@ cdef class BucketDistributor(Worker):
             stop = start + length_of(self.array.sequences, sample)
             for position in range(start, stop):
                 bucket = key_at(self.array, position) >> shift
-                if place:
-                    self.array.suffixes[cursors[bucket]] = Suffix(position=position, sample=sample)
+                if suffixes:
+                    prefetch(suffixes + cursors[bucket] + 8)
+                    suffixes[cursors[bucket]] = Suffix(position=position, sample=sample)
                 cursors[bucket] += 1
                 if position % 4096 == 0:
                     tick(self, 4096)

@@ -51,6 +51,8 @@ cdef inline double dense_cost(Shape shape) noexcept nogil:
 cdef inline i64 n_before(const Posting* postings, i64 size, i64 sample) noexcept nogil:
     """How many of a list's postings are of earlier samples."""
     cdef i64 first = 0, half
+    if sample == 0:
+        return 0
     while size > 1:
         half = size // 2
         first += half * (postings[first + half - 1].sample < sample)

@@ -197,10 +197,9 @@ cdef class ListAdder(Worker):
             postings = &self.rare.lists.postings[features[feature].start]
             size = features[feature + 1].start - features[feature].start
             in_columns = size if shape.square else n_before(postings, size, first_row)
-            for p in range(
-                n_before(postings, size, self.bounds[item]),
-                n_before(postings, size, self.bounds[item + 1]),
-            ):
+            for p in range(n_before(postings, size, self.bounds[item]), size):
+                if postings[p].sample >= self.bounds[item + 1]:
+                    break
                 add_postings(
                     &self.rare.sums[postings[p].sample - first_row, 0], postings,
                     min(p, in_columns), features[feature].weight, postings[p].count,

@@ -40,7 +40,7 @@ def test_optimal_assignment_equals_the_twin(X, Y, n_iter):
 
 
 @given(corpora(graphs()), corpora(graphs()))
-def test_shortest_paths_equal_the_twin(X, Y):
+def test_shortest_paths_equal_the_twin(rare_features, X, Y):
     X = [*X, chain(""), chain("NCOOCNCO")]
     assert_matches(ShortestPathKernel(), twins.shortest_path, X, Y)
 

@@ -162,7 +162,8 @@ cdef class SummedLists(RareFeatures):
         shares = np.linspace(0, 1, n_parts + 1) ** (0.5 if self.shape.square else 1)
         bounds = first_row + (n_rows * shares).astype(np.int64)
         self.sums = np.zeros((n_rows, self.shape.n_columns))
-        job.run(lambda: ListAdder(self, bounds), n_parts)
+        if self.shape.n_columns:  # a diagonal alone has none
+            job.run(lambda: ListAdder(self, bounds), n_parts)
 
     cdef int add_strip(self, const Strip* strip, Worker worker) except -1 nogil:
         cdef i64 first_row = first_row_of(self.shape), r, i, j, stop

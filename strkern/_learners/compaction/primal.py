@@ -9,7 +9,7 @@ from scipy import sparse
 from ..._core.features.frequencies import SharedRows
 from ..._core.runtime.job import Job
 from ..._core.runtime.types import Floats, Integers
-from ..linear.lanes import LaneTable
+from ..linear.lane_table import LaneTable
 from ..linear.weighting import lane_count, output_groups
 from .ngrams import Ngrams
 

@@ -16,7 +16,8 @@ from ..._core.runtime.job import Job
 from ..._core.runtime.types import Floats
 from ..._core.samples.case import convert_case
 from ..._core.samples.containers import Samples
-from ..linear.lanes import LaneDescent, LaneTable
+from ..linear.lane_table import LaneTable
+from ..linear.lanes import LaneDescent
 from ..linear.weighting import LaneTerms, lane_count, output_groups
 from .tries import Trie
 

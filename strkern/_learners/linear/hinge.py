@@ -14,7 +14,8 @@ from ..._core.runtime.types import Floats, Integers
 from ..solvers.problem import Problem, Solution, sum_to_zero
 from ..solvers.solve import Solver, Task
 from ..solvers.vectors import as_design
-from .lanes import LaneDescent, LaneTable
+from .lane_table import LaneTable
+from .lanes import LaneDescent
 from .targets import OneVsRestProblem
 from .training_set import TrainingSet
 from .weighting import FeatureWeights, LaneTerms, lane_count, output_groups

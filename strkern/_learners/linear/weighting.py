@@ -19,7 +19,7 @@ from ..._core.runtime.job import Job
 from ..._core.runtime.progress import muted, spans
 from ..._core.runtime.types import Floats, Integers
 from ..solvers.design import Design, SharedTerm
-from .lanes import LaneTable
+from .lane_table import LaneTable
 
 # m is the mean over evenly spaced samples that hold about this many features.
 _ENTRIES_FOR_THE_MEAN = 2_000_000

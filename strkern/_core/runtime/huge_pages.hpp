@@ -30,7 +30,12 @@ struct HugePages {
   }
 
   void deallocate(T* memory, size_t n) {
-    n * sizeof(T) < PAGE ? ::operator delete(memory) : ::operator delete(memory, std::align_val_t(PAGE));
+    // Not `?:`, of whose two calls clang runs both.
+    if (n * sizeof(T) < PAGE) {
+      ::operator delete(memory);
+    } else {
+      ::operator delete(memory, std::align_val_t(PAGE));
+    }
   }
 };
 

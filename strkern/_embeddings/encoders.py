@@ -22,22 +22,12 @@ _BATCH_SCALING = b"DynamicQuantize"
 
 
 class ObjectEncoder:
-    """An object of the user's, which is known by its identity."""
+    """An object of the user's. It has no digest, since it may change unseen between two calls."""
 
     digest = None
 
     def __init__(self, model: Any) -> None:
         self.model = model
-
-    def __hash__(self) -> int:
-        return id(self.model)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, ObjectEncoder) and other.model is self.model
-
-    @property
-    def key(self) -> Hashable:
-        return self
 
     def encode(self, texts: list[str], max_tokens: int, job: Job) -> Floats:
         blocks = []
@@ -65,7 +55,7 @@ class OnnxEncoder:
             content = b"" if path is None else path.read_bytes()
             hashed.update(hashlib.sha256(content).digest())
             self.scales_batches |= path is files.graph and _BATCH_SCALING in content
-        self.digest = self.key = hashed.hexdigest()
+        self.digest = hashed.hexdigest()
 
     @cached_property
     def _parts(self) -> tuple[Any, Any, bool]:

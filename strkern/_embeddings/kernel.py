@@ -38,8 +38,8 @@ class EmbeddingKernel(Kernel):
     ----------
     model : str, path, or an object with ``encode(list of str)``
         A name on the Hugging Face Hub, which is downloaded at first use, or a folder laid out like
-        one. Either needs the extra ``semantic``. An object cannot be stored by `save`. Its vectors
-        are cached too, so after training it further, pass a copy.
+        one. Either needs the extra ``semantic``. An object cannot be stored by `save`, and its
+        vectors are not cached.
     file : str
         The ONNX file, beside ``tokenizer.json``. The tokens' vectors are averaged, unless
         ``1_Pooling/config.json`` asks for the first token's.
@@ -83,7 +83,7 @@ class EmbeddingKernel(Kernel):
         self.max_tokens = max_tokens
 
     def __sklearn_clone__(self) -> Self:
-        # A deep copy of an encoder would be large, and unknown to the cache.
+        # A deep copy of an encoder would be large.
         return type(self)(**self.get_params(deep=False))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -202,7 +202,7 @@ class EmbeddingKernel(Kernel):
     def _encode(self, texts: list[str], job: Job) -> dict[str, Floats]:
         """Return these texts' vectors, from the cache or else from the encoder."""
         encoder = self._encoder()
-        key = encoder.key, self.prefix, self.max_tokens
+        key = encoder.digest, self.prefix, self.max_tokens
         vectors = CACHE.get(key, texts)
         # In order of length, a block's texts fall into few batches.
         missing = sorted((text for text in texts if text not in vectors), key=len)
@@ -213,7 +213,10 @@ class EmbeddingKernel(Kernel):
             if len(bad := np.flatnonzero(~np.isfinite(norms))):
                 raise ValueError(f"The encoder gave NaN or infinity for {block[bad[0]][:60]!r}")
             units = (raw * inverse_norms(norms)[:, None]).astype(np.float32)
-            CACHE.add(key, new := dict(zip(block, units, strict=True)))
+            new = dict(zip(block, units, strict=True))
+            # An object may be trained further, which would leave its cached vectors stale.
+            if self._has_files:
+                CACHE.add(key, new)
             vectors |= new
         return vectors
 

@@ -133,6 +133,18 @@ def test_an_object_needs_no_extra_and_is_not_saved(tmp_path, monkeypatch):
         sk.save(model, tmp_path / "model")
 
 
+def test_an_object_that_is_trained_further_gives_its_new_vectors():
+    class Encoder:
+        def encode(self, texts):
+            return [self.vectors[text] for text in texts]
+
+    encoder = Encoder()
+    encoder.vectors = {"tram": [1, 0], "bus": [0, 1]}
+    assert sk.EmbeddingKernel(encoder).pair("tram", "bus") == 0
+    encoder.vectors["bus"] = [4, 3]
+    assert sk.EmbeddingKernel(encoder).pair("tram", "bus") == pytest.approx(0.8)
+
+
 def test_what_is_missing_is_named(folder, monkeypatch):
     def offline(*_, **__):
         raise huggingface_hub.errors.LocalEntryNotFoundError("no network")

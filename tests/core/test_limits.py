@@ -10,6 +10,7 @@ import time
 import numpy as np
 import pandas as pd
 import polars as pl
+import psutil
 import pytest
 import spacy
 from sklearn.base import clone
@@ -36,10 +37,15 @@ def test_tokens_that_equal_only_themselves_are_refused():
 
 
 @pytest.mark.parametrize("learner", [sk.KernelSVC, sk.KernelClassifier])
-def test_texts_wrapped_in_lists_get_a_warning(learner):
+def test_texts_wrapped_in_lists_are_refused(learner):
     model = learner().fit(X, Y)
-    with pytest.warns(UserWarning, match=r"X\[0\] is a list"):
+    with pytest.raises(TypeError, match=r"X\[0\] is a list"):
         model.predict([["an apple"], ["a lorry"]])
+
+
+def test_a_list_of_phrases_beside_texts_of_words_gets_a_warning():
+    with pytest.warns(UserWarning, match=r"Y\[0\] is a list"):
+        assert sk.BagKernel()(["green tea"], [["green tea"]]).tolist() == [[0]]
 
 
 def test_weights_that_cancel_beyond_float64():
@@ -143,8 +149,8 @@ def test_a_cgroup_is_shared_and_its_cache_is_free(line, own_limit, expected, tmp
 
 @on_linux
 def test_the_limit_on_address_space(monkeypatch):
-    taken = machine.psutil.Process().memory_info().vms
-    monkeypatch.setattr(machine.psutil.Process, "rlimit", lambda *_: (taken + 10**8, -1))
+    taken = psutil.Process().memory_info().vms
+    monkeypatch.setattr(psutil.Process, "rlimit", lambda *_: (taken + 10**8, -1))
     assert machine.available_memory() < 2 * 10**8
 
 

@@ -8,7 +8,6 @@ import functools
 import os
 import platform
 import threading
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,12 +48,6 @@ _CGROUP_V2 = _CgroupFiles(
     usage="memory.current",
     reclaimable=("active_file", "inactive_file", "slab_reclaimable"),
 )
-
-
-def __getattr__(name: str) -> Any:
-    if name != "psutil":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_module(name)
 
 
 def _note_fork() -> None:

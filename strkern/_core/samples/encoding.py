@@ -40,7 +40,7 @@ def tokenize(corpus: Corpus, analyzer: Analyzer, lowercase: Lowercase) -> list[S
     else:
         samples = [_as_sequence(corpus, i, sample) for i, sample in enumerate(samples)]
         _check_not_mixed(corpus, samples)
-        _warn_of_wrapped_texts(corpus, samples, analyzer)
+        _check_not_wrapped(corpus, samples, analyzer)
         texts = iter(convert_case([s for s in samples if isinstance(s, str)], lowercase))
         samples = [next(texts) if isinstance(s, str) else s for s in samples]
     if analyzer == "word":
@@ -75,7 +75,7 @@ def _check_not_mixed(corpus: Corpus, samples: list[Any]) -> None:
         )
 
 
-def _warn_of_wrapped_texts(corpus: Corpus, samples: list[Any], analyzer: Analyzer) -> None:
+def _check_not_wrapped(corpus: Corpus, samples: list[Any], analyzer: Analyzer) -> None:
     """A list of whole texts is taken for tokens, and no token of a str could equal those."""
 
     def is_text(token: object) -> bool:
@@ -85,12 +85,14 @@ def _warn_of_wrapped_texts(corpus: Corpus, samples: list[Any], analyzer: Analyze
         return
     for index, sample in enumerate(samples):
         if isinstance(sample, list | tuple) and sample and all(map(is_text, sample)):
-            warnings.warn(
+            message = (
                 f"{corpus.name(index)} is a list whose items are taken as tokens, so it matches "
-                "none of the samples that are str. Pass each text itself, not in a list",
-                UserWarning,
-                stacklevel=2,
+                "none of the samples that are str. Pass each text itself, not in a list"
             )
+            if analyzer == "char":
+                raise TypeError(message)
+            # Among words, such a list may be meant: a bag of phrases, such as ["New York"].
+            warnings.warn(message, UserWarning, stacklevel=2)
             return
 
 

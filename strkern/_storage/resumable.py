@@ -54,7 +54,7 @@ class ResumableMatrix:
             files = self.files = held.enter_context(ExitStack())
             self.progress.touch()
             self.flags = files.enter_context(self.progress.open("rb+", buffering=0))
-            # Keeps out the first release, and a call that opened the lock file as it was removed.
+            # Keeps out a call that opened the lock file as it was removed.
             _flock(self.flags, self.target)
             is_new = not (self.partial.exists() and self.progress.stat().st_size)
             if is_new:
@@ -93,7 +93,7 @@ class ResumableMatrix:
                 "functions"
             )
         changed = [k for k, v in self.identity.items() if k != "details" and theirs.get(k) != v]
-        # The first release wrote no details.
+        # A progress file may have no details.
         if not changed and theirs.get("details") not in (None, self.identity["details"]):
             changed = ["function or class in the kernel or the samples"]
         if theirs and changed:

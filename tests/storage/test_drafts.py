@@ -45,7 +45,7 @@ def test_only_a_killed_writer_loses_its_draft(tmp_path):
 def test_a_draft_from_elsewhere_goes_only_when_it_is_old(tmp_path):
     elsewhere = f".strkern-{'a' * 16}-99999999-"
     kept = {elsewhere + "1" * 16: 6, ".strkern-notes": 99, f".strkern-{'2' * 16}.bak": 99}
-    removed = {elsewhere + "3" * 16: 8, ".strkern-" + "4" * 16: 8}
+    removed = {elsewhere + "3" * 16: 8}
     for name, days in (kept | removed).items():
         (tmp_path / name).touch()
         then = time.time() - days * 24 * 3600

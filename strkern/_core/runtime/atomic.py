@@ -18,8 +18,7 @@ from pathlib import Path
 
 from .types import PathLike
 
-# Earlier releases wrote only the random part.
-_DRAFT_NAME = re.compile(r"\.strkern-((?P<scope>[0-9a-f]{16})-(?P<pid>[0-9]{1,10})-)?[0-9a-f]{16}")
+_DRAFT_NAME = re.compile(r"\.strkern-(?P<scope>[0-9a-f]{16})-(?P<pid>[0-9]{1,10})-[0-9a-f]{16}")
 # A writer that cannot be seen from here is taken for dead once its draft is unchanged for so long.
 _ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
 

@@ -1,7 +1,7 @@
 """Kernels over one cell of a table: a category, or a number."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,8 @@ from .._core.gram.matrix import Matrix
 from .._core.gram.vectors import sparse_matrix
 from .._core.runtime.job import Job
 from .._core.runtime.public import public
-from .._core.runtime.text import is_number
 from .._core.runtime.types import Floats, Integers
-from .._core.samples.categories import categories_of
+from .._core.samples.categories import categories_of, value_finder
 from .._core.samples.containers import Corpus, Samples
 from .._core.samples.numbers import numbers_of
 
@@ -34,17 +33,15 @@ class CategorySpace(_CellSpace):
         return _one_each(categories, {}, self.numbers)
 
     def occurrences(self, samples: Samples, job: Job) -> Occurrences:
-        unseen: dict[Any, int] = {}
-        occurrences = _one_each(categories_of(samples), self.numbers, unseen)
-        for category in unseen:
-            if (known := _as_other_type(category)) is not None and known in self.numbers:
-                warnings.warn(
-                    f"The category {category!r} is unseen, but {known!r} was seen. Give the column "
-                    "the type that it had in training",
-                    stacklevel=2,
-                )
-                break
-        return occurrences
+        categories = categories_of(samples)
+        if unseen := set(categories).difference(self.numbers):
+            known = {category: self._find_value(category) for category in unseen}
+            categories = [known.get(category, category) for category in categories]
+        return _one_each(categories, self.numbers, {})
+
+    @cached_property
+    def _find_value(self) -> Callable[[Any], Any]:
+        return value_finder(self.numbers)
 
     def spell(self, features: Integers, job: Job) -> list[Any]:
         categories = list(self.numbers)
@@ -55,13 +52,6 @@ def _as_feature(category: Any) -> Any:
     if isinstance(category, bool):
         return Predicate(f"is {category}")
     return _MISSING if category is None else category
-
-
-def _as_other_type(category: Any) -> str | float | None:
-    """Return a number as text, or the number that a text spells."""
-    if isinstance(category, str):
-        return float(category) if is_number(category) else None
-    return f"{category:.15g}" if isinstance(category, float) else str(category)
 
 
 def _one_each(categories: list[Any], known: dict[Any, int], new: dict[Any, int]) -> Occurrences:

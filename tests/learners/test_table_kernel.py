@@ -126,6 +126,23 @@ def test_a_later_fit_forgets_the_fill_values():
     assert model.predict(["cd"]).tolist() == [1]
 
 
+@pytest.mark.parametrize(("fitted", "given"), [(str, int), (str, float), (int, str), (float, str)])
+def test_a_code_is_known_as_a_number_and_as_text(fitted, given):
+    codes = [4150, 8020, 77]
+    model = sk.KernelClassifier(sk.CategoryKernel()).fit(list(map(fitted, codes)), codes)
+    np.testing.assert_allclose(
+        model.decision_function(list(map(given, codes))),
+        model.decision_function(list(map(fitted, codes))),
+    )
+    assert model.predict(list(map(given, codes))).tolist() == codes
+
+
+def test_a_long_code_as_text_is_not_rounded_to_another():
+    codes = [2**62, 2**62 + 1]
+    model = sk.KernelClassifier(sk.CategoryKernel()).fit(codes, ["even", "odd"])
+    assert model.predict(list(map(str, codes))).tolist() == ["even", "odd"]
+
+
 def test_mistakes_are_named(model):
     with pytest.raises(TypeError, match=r"X\[40\]\['n'\] is 'n/a'"):
         sk.KernelClassifier("table").fit([{"n": n} for n in [*range(40), "n/a"]], y[:41])
@@ -133,10 +150,6 @@ def test_mistakes_are_named(model):
         model.predict([{"Colour": "red"}])
     with pytest.raises(ValueError, match="Rename them"):
         model.predict([{"colour": "red", "Price": 3}])
-    with pytest.warns(UserWarning, match="category 101 is unseen, but '101' was seen"):
-        sk.KernelClassifier("table").fit([{"zip": "101"}, {"zip": "7"}], [0, 1]).predict(
-            [{"zip": 101}]
-        )
     with pytest.raises(ValueError, match="no column 'price'"):
         model.predict(pd.DataFrame(ROWS).drop(columns="price"))
     with pytest.raises(ValueError, match="is for KernelClassifier and KernelRegressor"):

@@ -5,7 +5,7 @@ UV := $(CURDIR)/$(BIN)/uv
 INSTALL ?= $(BIN)/pip install --quiet
 CYTHON := $(shell find strkern -name '*.pyx' -o -name '*.pxd')
 NATIVE := $(CYTHON) $(shell find strkern -name '*.hpp')
-SOURCES := strkern tests docs examples benchmarks setup.py pyproject.toml README.md LICENSE
+SOURCES := strkern tests docs examples benchmarks setup.py pyproject.toml README.md CHANGELOG.md LICENSE
 # Threads that spin while they wait would take the cores from the other test process.
 PASSIVE := OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4
 

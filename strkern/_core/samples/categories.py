@@ -1,12 +1,23 @@
 """Values that are only ever equal or not: categories, and the keys of blocks."""
 
-from collections.abc import Hashable
+import re
+import unicodedata
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from datetime import date, datetime
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from ..runtime.text import is_number
 from .containers import Samples, describe, is_frame, is_missing
+
+# A leading zero marks a code, such as a postcode, which is not the number that it spells.
+CODE = re.compile(r"0\d{2,}")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_TRUTH_VALUES = {"false": 0, "true": 1}
 
 
 def is_known_by_its_text(value: Any) -> bool:
@@ -36,3 +47,41 @@ def _category(value: Any, samples: Samples, index: int) -> Hashable:
     if type(value) is date:
         return datetime(value.year, value.month, value.day)
     return None if is_missing(value) else value
+
+
+def spelled_value(value: Any) -> Hashable:
+    """Return what is equal for all the spellings of a number, truth value, date or text."""
+    if isinstance(value, bool | np.bool_):
+        return int(value)
+    if not isinstance(value, str):
+        return Decimal(str(value)) if isinstance(value, Real) and is_number(str(value)) else value
+    text = value.strip()
+    with suppress(ArithmeticError, ValueError):
+        if is_number(text) and not CODE.fullmatch(text):
+            return Decimal(text)
+        if ISO_DATE.match(text):
+            return datetime.fromisoformat(text)
+    return _TRUTH_VALUES.get(text.lower(), unicodedata.normalize("NFC", value))
+
+
+def value_finder(known: Iterable[Any]) -> Callable[[Any], Any]:
+    """Return a function from a value to the known one that it spells, or else to itself.
+
+    So "1.0" finds 1 and True finds "TRUE", since each file format has its own spellings.
+    """
+    exact: dict[Hashable, Any] = {}
+    by_value: dict[Hashable, Any] = {}
+    for value in known:
+        if value is not None:
+            exact.setdefault(str(value), value)
+        by_value.setdefault(spelled_value(value), value)
+
+    def find(value: Any) -> Any:
+        if value in exact:
+            return exact[value]
+        # pandas reads the code 007 as the number 7.
+        is_code = isinstance(value, str) and CODE.fullmatch(value)
+        found = by_value.get(Decimal(value) if is_code else spelled_value(value), value)
+        return value if is_code and isinstance(found, str) else found
+
+    return find

@@ -34,6 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with leaving_on_signals(), warnings.catch_warnings():
+            import_module(".overwriting", __name__).check_outputs(arguments)
             run = _import_command(arguments.command)
             warnings.simplefilter("default", UserWarning)
             # The command says these itself, with the file and the option.

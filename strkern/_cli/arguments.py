@@ -2,10 +2,12 @@
 
 import argparse
 import math
+import re
 from collections.abc import Callable
 
 from .._core.runtime.text import is_number
 from .._version import __version__
+from .parser import Parser
 
 _SPEC_HELP = """\
 SPEC is a kernel's name and parameters; several are summed:
@@ -35,7 +37,11 @@ def _threshold(text: str) -> float:
 
 
 def _names(text: str) -> list[str]:
-    return text.split(",")
+    """Split it at its commas, but for those of a name in double quotes."""
+    return [
+        quoted.replace('""', '"') or plain
+        for quoted, plain in re.findall(r'(?:\s*"((?:[^"]|"")+)"\s*|([^,]*)),', f"{text},")
+    ]
 
 
 def _path(text: str) -> str:
@@ -46,14 +52,17 @@ def _path(text: str) -> str:
 
 
 def _pair(text: str) -> list[str]:
-    names = [name.strip() for name in text.split(",")]
+    names = [name.strip() for name in _names(text)]
     if len(names) != 2 or not all(names) or names[0].lower() == names[1].lower():
-        raise argparse.ArgumentTypeError("needs two different columns, such as first,second")
+        raise argparse.ArgumentTypeError(
+            "needs two different columns, such as first,second. Quote a name that has a comma, as "
+            """in '"Name, in full",second'"""
+        )
     return names
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="strkern",
         description="Classify and match text, trees and sequences with exact kernels.",
     )
@@ -92,7 +101,12 @@ def build_parser() -> argparse.ArgumentParser:
     )
     split = evaluate.add_mutually_exclusive_group()
     split.add_argument(
-        "--test", type=_path, nargs="+", metavar="FILE", help="labelled samples to score on"
+        "--test",
+        action="append",
+        type=_path,
+        nargs="+",
+        metavar="FILE",
+        help="labelled samples to score on",
     )
     split.add_argument("--folds", type=_whole_number(2), help="cross-validate (default: 5)")
     evaluate.add_argument(
@@ -137,8 +151,6 @@ def build_parser() -> argparse.ArgumentParser:
     table.add_argument(
         "--probabilities", action="store_true", help="print a table with the probabilities too"
     )
-    # This abbreviates --probabilities, though --pair starts with it too.
-    table.add_argument("--p", action="store_true", dest="probabilities", help=argparse.SUPPRESS)
     table.add_argument(
         "--top", type=_whole_number(1), metavar="K", help="print a table of the K likeliest labels"
     )
@@ -225,13 +237,6 @@ def build_parser() -> argparse.ArgumentParser:
         learns = each in (evaluate, train)
         _add_model_options(each, has_kernel=each is not predict, learns=learns)
         _add_reading_options(each, has_pair=each not in (match, dedupe))
-        # These abbreviate --label-column, though --label-separator starts with them too.
-        short = ["--label-"[:n] for n in range(len("--la" if learns else "--l"), 9)]
-        each.add_argument(*short, dest="label_column", help=argparse.SUPPRESS)
-    # These keep their meaning, though --errors, --explain and --top start with them too.
-    for each in evaluate, predict:
-        each.add_argument("--e", dest="encoding", help=argparse.SUPPRESS)
-    predict.add_argument("--t", dest="threads", type=_whole_number(1), help=argparse.SUPPRESS)
     return parser
 
 
@@ -258,8 +263,7 @@ def _add_model_options(parser: argparse.ArgumentParser, has_kernel: bool, learns
         group.add_argument(
             "--learner",
             choices=["svm", "perceptron", "classifier", "regressor"],
-            help="default: svm, or classifier for several labels, --pair, and --kernel semantic "
-            "or table",
+            help="default: classifier, or svm for a --kernel of your own and one label a sample",
         )
         group.add_argument(
             "--class-weight", choices=["balanced"], help="make rare classes count as common ones do"
@@ -284,10 +288,6 @@ def _add_reading_options(parser: argparse.ArgumentParser, has_pair: bool) -> Non
         metavar="NAME,...",
         help="the columns of samples (default: text and tree)",
     )
-    # This abbreviates --columns, though --class-weight starts with it too.
-    samples.add_argument(
-        "--c", action="extend", type=_names, dest="columns", help=argparse.SUPPRESS
-    )
     if has_pair:
         samples.add_argument(
             "--pair",
@@ -307,5 +307,11 @@ def _add_reading_options(parser: argparse.ArgumentParser, has_pair: bool) -> Non
         type=lambda text: "\t" if text in ("tab", r"\t") else text,
         help="one character, or tab",
     )
-    group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether it has one")
+    for flag, const, says in (
+        ("--header", True, "it has one"),
+        ("--no-header", False, "it has none"),
+    ):
+        group.add_argument(
+            flag, action="store_const", const=const, default=None, dest="header", help=says
+        )
     group.add_argument("--encoding", help="such as utf-8 or cp1252")

@@ -11,16 +11,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_regressor
 
-from .._core.runtime.atomic import check_target
 from .._core.samples.containers import Samples
 from .._learners.classifier import KernelClassifier
 from .._learners.default_kernel import COLUMN_KERNELS
 from .._learners.regressor import KernelRegressor
 from .._learners.solvers.choice import SMALL
-from .._learners.svm import KernelSVC
 from .._learners.weighted_model import WeightedModel
 from .._readers.datafile import DataFile
-from .._readers.joined import check_agreement, has_numeric_labels
+from .._readers.joined import check_agreement, class_names_of, has_numeric_labels
 from .._readers.labels import spelled_as
 from .._storage.files import is_compact, save
 from . import tell
@@ -28,12 +26,13 @@ from .errors import write_errors
 from .fitted import FittedModel
 from .folds import Folds, split
 from .gram_files import SUFFIXES, libsvm_labels, write_matrix
-from .hints import hint_at_learner
+from .hints import hint_at_gkm
 from .inputs import open_file, open_files
 from .kernels import (
     is_semantic,
     is_table,
     kernel_for,
+    needs_table,
     open_training_files,
     samples_for,
     table_samples,
@@ -57,9 +56,6 @@ from .targets import (
 
 def evaluate(arguments: Namespace) -> None:
     start = time.perf_counter()
-    if arguments.errors:
-        inputs = [arguments.model, *arguments.train, *(arguments.test or ())]
-        _check_output(arguments.errors, *inputs, flag="--errors")
     trial = try_stored_model(arguments) if arguments.model else _try_new_model(arguments)
     seconds = time.perf_counter() - start
     scores = score(trial.truth, trial.outcomes)
@@ -91,7 +87,7 @@ def _try_new_model(arguments: Namespace) -> Trial:
         method = f"trained on {len(y):,} samples, tested on {len(truth):,}"
     else:
         y = numbers_of(file) if is_regressor(model) else classes_of(file)
-        folds = split(arguments, file, y)
+        folds = split(arguments, file, samples, y)
         outcomes = list(_cross_validate(model, samples, as_array(y), folds))
         rows = [int(row) for _, unknown in folds for row in unknown]
         truth = [y[row] for row in rows]
@@ -103,22 +99,26 @@ def _try_new_model(arguments: Namespace) -> Trial:
 def _model_and_samples(file: DataFile, arguments: Namespace) -> tuple[Any, Samples]:
     """Return the unfitted model that the options ask for, and the rows that it reads."""
     model = learner_for(file, arguments)
+    if isinstance(model, WeightedModel) and needs_table(file, arguments):
+        tell(f"{file.name} has columns of numbers, so the kernel is table")
+        arguments.kernel = ["table"]
     if is_table(arguments):
         return model.set_params(kernel="table"), table_samples(file, arguments)
     kernel = kernel_for(file, arguments, model._default_kernels)
     samples = samples_for(kernel, file)
-    if arguments.learner is None and isinstance(model, KernelSVC):
-        hint_at_learner(file, kernel, arguments)
+    if arguments.learner is None:
+        hint_at_gkm(file, kernel, arguments)
     return model.set_params(kernel=kernel), samples
 
 
-def _paths(training: list[str], test: list[str]) -> tuple[list[str], list[str]]:
+def _paths(training: list[str], tests: list[list[str]]) -> tuple[list[str], list[str]]:
     """The training and test files. In ``--test test.tsv train.tsv``, the option takes both."""
+    test = [path for paths in tests for path in paths]
     if training:
         return training, test
-    if len(test) == 2:
+    if list(map(len, tests)) == [2]:
         return test[1:], test[:1]
-    if len(test) > 2:
+    if len(test) > 1:
         raise ValueError("--test took every file. Put the training files before it")
     tell("using the bundled questions, which are model-written and model-labelled")
     return [str(files("strkern") / "_data" / "questions.tsv")], test
@@ -156,7 +156,6 @@ def _cross_validate(model: Any, samples: Samples, y: Any, folds: Folds) -> Itera
 
 
 def train(arguments: Namespace) -> None:
-    _check_output(arguments.output, *arguments.train)
     file = open_training_files(arguments.train, arguments)
     model, samples = _model_and_samples(file, arguments)
     y = numbers_of(file) if is_regressor(model) else classes_of(file)
@@ -164,13 +163,15 @@ def train(arguments: Namespace) -> None:
     if is_semantic(arguments) or is_table(arguments):
         tell(f"chose {model.kernel_._describe()}")
         model.set_params(kernel=arguments.kernel[0])
+    if not is_regressor(model) and (names := class_names_of(file)):
+        # With these, `evaluate --model` can tell a file that numbers its classes otherwise.
+        model.class_names_ = names
     save(model.set_params(n_threads=None), arguments.output)
     kind = "a regressor" if is_regressor(model) else f"{len(model.classes_):,} classes"
     tell(f"wrote {arguments.output}: {kind}, {len(model.support_):,} support samples")
 
 
 def compact(arguments: Namespace) -> None:
-    _check_output(arguments.output, arguments.model)
     model = open_model(arguments.model)
     if is_compact(model):
         raise ValueError(f"{arguments.model} is compact already. Give the model that it came from")
@@ -187,7 +188,6 @@ def gram(arguments: Namespace) -> None:
     output = Path(arguments.output)
     if output.suffix.lower() not in SUFFIXES:
         raise ValueError(f"-o {output}: the name must end in one of {', '.join(SUFFIXES)}")
-    _check_output(arguments.output, arguments.file, arguments.against)
     file = training = open_training_files([arguments.against or arguments.file], arguments)
     kernel = kernel_for(training, arguments, COLUMN_KERNELS)
     rows = columns = samples_for(kernel, training)
@@ -202,9 +202,3 @@ def gram(arguments: Namespace) -> None:
         output, shape, lambda out: kernel(rows, columns, out=out, n_threads=threads), labels
     )
     tell(f"wrote {output}: {shape[0]:,} × {shape[1]:,}")
-
-
-def _check_output(output: str, *inputs: str | None, flag: str = "-o") -> None:
-    target = check_target(output)
-    if any(path and target == Path(os.path.realpath(path)) for path in inputs):
-        raise ValueError(f"{flag} {output} would overwrite the input. Choose another name")

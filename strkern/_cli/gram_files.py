@@ -10,7 +10,7 @@ from .._core.runtime.atomic import replacing
 from .._core.runtime.machine import require_memory
 from .._core.runtime.text import escape_separator, is_number
 from .._core.runtime.types import Floats
-from .._readers.labels import unify_spellings
+from .._readers.labels import spelled_as
 from . import tell
 
 SUFFIXES = (".npy", ".csv", ".libsvm")
@@ -44,7 +44,7 @@ def write_matrix(
 
 def libsvm_labels(labels: list[str], training: list[str]) -> list[str]:
     """Numbers stay. Other labels are numbered in sorted order, the training labels first."""
-    labels = unify_spellings(labels, training)
+    labels = spelled_as(labels, set(training))
     classes = sorted(set(training))
     if all(map(is_number, classes)):
         if strays := sorted(label for label in set(labels) if not is_number(label)):

@@ -13,14 +13,13 @@ _DNA = re.compile(r"[ACGTN]{10,}", re.IGNORECASE)
 _N_CHECKED = 100
 
 
-def hint_at_learner(file: DataFile, kernel: Kernel, arguments: Namespace) -> None:
-    """Name what usually beats the SVM, for a user who did not choose it."""
+def hint_at_gkm(file: DataFile, kernel: Kernel, arguments: Namespace) -> None:
+    """Name the kernel for DNA, if the samples look like it and another was chosen."""
     texts = [name for name, kind in (kernel._columns or {}).items() if kind == "text"]
     cells = [cell for name in texts for cell in file.cells(name, "columns")[:_N_CHECKED]]
     n_sequences = sum(isinstance(cell, str) and bool(_DNA.fullmatch(cell)) for cell in cells)
-    if n_sequences <= 0.9 * len(cells):
-        tell("hint: the learner is svm; --learner classifier is often more accurate")
-    elif not any(spec.partition(":")[0] == "gkm" for spec in arguments.kernel or ()):
+    has_gkm = any(spec.partition(":")[0] == "gkm" for spec in arguments.kernel or ())
+    if n_sequences > 0.9 * len(cells) and not has_gkm:
         tell("hint: the samples look like DNA, for which --kernel gkm is often more accurate")
 
 

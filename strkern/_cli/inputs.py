@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .._core.runtime.text import as_tsv_cell, counted
@@ -13,6 +14,8 @@ from .._readers.table import Options, canonical
 from . import tell
 from .cells import read_column
 from .models import check_is_no_model
+
+_MAX_PARTS_OF_A_NAME = 8
 
 
 def open_file(
@@ -26,8 +29,11 @@ def open_file(
     names = "format", "label_column", "columns", "delimiter", "header", "encoding"
     given = {name: getattr(arguments, name) for name in (*names, "label_separator")}
     given["columns"] = arguments.pair or arguments.columns
+    expected = [*expected, *(",".join(run) for run in _runs(arguments.columns or []))]
     options = Options(**given, expected=expected, as_flags=True, expects_labels=expects_labels)
     file = DataFile.open(path, options, is_part)
+    if arguments.columns:
+        file.options = replace(options, columns=_rejoined(arguments.columns, file.names))
     for name in arguments.pair or ():
         file.column(name, "pair")
     found = f"{file.name}: {counted(len(file.table), 'sample')}, {file.format}, {file.encoding}"
@@ -36,6 +42,23 @@ def open_file(
     for note in file.table.notes:
         tell(f"{file.name}: {note}")
     return file
+
+
+def _runs(parts: list[str]) -> list[list[str]]:
+    """Return the adjacent parts of ``--columns`` that could be one name, cut at its commas."""
+    lengths = range(2, _MAX_PARTS_OF_A_NAME + 1)
+    return [parts[i : i + n] for n in lengths for i in range(len(parts) - n + 1)]
+
+
+def _rejoined(parts: list[str], names: list[str]) -> list[str]:
+    """Join adjacent parts that spell one of a file's names, unless each is a name itself."""
+    parts, known = list(parts), set(names)
+    for length in range(_MAX_PARTS_OF_A_NAME, 1, -1):
+        for start in reversed(range(len(parts) - length + 1)):
+            run = parts[start : start + length]
+            if canonical(",".join(run)) in known and not known.issuperset(map(canonical, run)):
+                parts[start : start + length] = [",".join(run)]
+    return parts
 
 
 def open_files(

@@ -10,8 +10,11 @@ import strkern
 from .._core.kernel import Kernel
 
 _TEXTS = ("alphabet", "model", "file", "revision", "prefix")
-# A comma before a number continues a list, as in knots=0,10,20.
-_SEPARATOR = re.compile(r",(?!\s*[-+.\d])")
+# A comma before a number continues a list, as in knots=0,10,20. A column's name runs to its closing
+# quote, or else to the next parameter.
+_SETTING = re.compile(
+    r'\s*column\s*=(?:\s*"(?:[^"]|"")+"\s*|[^,]*(?:,[^,=]++(?!=))*)|(?:[^,]|,(?=\s*[-+.\d]))+'
+)
 _CONSTANTS = {"true": True, "false": False, "none": None}
 
 
@@ -49,7 +52,7 @@ def parse_spec(text: str) -> Spec:
     parameters = inspect.signature(KERNELS[name]).parameters
     values: dict[str, Any] = {key: None for key, p in parameters.items() if p.default is p.empty}
     column = None
-    for setting in filter(None, _SEPARATOR.split(settings)):
+    for setting in _SETTING.findall(settings):
         key, equals, value = (part.strip() for part in setting.partition("="))
         key = key.replace("-", "_")
         if not equals or key not in (*parameters, "column"):
@@ -58,7 +61,7 @@ def parse_spec(text: str) -> Spec:
                 f"are: {', '.join([*parameters, 'column'])}"
             )
         if key == "column":
-            column = value
+            column = value[1:-1].replace('""', '"') if re.fullmatch('".+"', value) else value
         elif key == "knots":
             values[key] = [_literal(knot) for knot in value.split(",")]
         elif key == "prefix":

@@ -5,20 +5,27 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import add
 
+import numpy as np
+
 from .._collections.pairs import DifferenceKernel
 from .._core.kernel import Kernel
 from .._core.samples.containers import Samples
+from .._core.samples.vectors import vectors_of
 from .._learners.default_kernel import COLUMN_KERNELS, WEIGHTED_KERNELS, Defaults
 from .._learners.semantic import Semantic
 from .._readers.datafile import DataFile
 from .._readers.dataset import rows_of
 from .._readers.table import canonical, kind_of
 from .._vectors.kernels import LinearKernel
+from .._vectors.standardized import StandardizedKernel
 from . import tell
 from .cells import holds_numbers, read_any_kind
 from .hints import hint_at_table
 from .inputs import kind_read, open_files, samples_in
 from .kernel_spec import Spec, parse_spec
+
+# A standardised vector's variance is up to 10, and a tree's or a text's kernel is at most 1.
+_VECTOR_WEIGHT = 0.1
 
 
 def is_semantic(arguments: Namespace) -> bool:
@@ -27,6 +34,15 @@ def is_semantic(arguments: Namespace) -> bool:
 
 def is_table(arguments: Namespace) -> bool:
     return arguments.kernel == ["table"] and arguments.command in ("evaluate", "train")
+
+
+def needs_table(file: DataFile, arguments: Namespace) -> bool:
+    """Whether no kernel is given, and some of ``--columns`` or else all the columns are numbers."""
+    if arguments.kernel or arguments.pair:
+        return False
+    names = list(map(canonical, file.sample_names()))
+    numeric = set(_numeric_columns(file, [name for name in names if name not in COLUMN_KERNELS]))
+    return bool(numeric) if file.options.columns else numeric == set(names)
 
 
 def specs_of(arguments: Namespace) -> list[Spec]:
@@ -67,7 +83,8 @@ def table_samples(file: DataFile, arguments: Namespace) -> Samples:
     """Return the rows that ``--kernel table`` chooses its terms from, with numbers as numbers."""
     if arguments.pair:
         raise ValueError("--kernel table reads each column alone. Drop it, or use --columns")
-    others = [name for name in file.names if name not in (file.label_name, "id")]
+    unread = file.label_name, "id", canonical(getattr(arguments, "group", None) or "")
+    others = [name for name in file.names if name not in unread]
     chosen = file.options.columns or file.table.samples or others or file.sample_names()
     names = list(dict.fromkeys(map(canonical, chosen)))
     _check_label_is_unread(file, names)
@@ -156,7 +173,15 @@ def _default_kernels(file: DataFile, defaults: Defaults) -> list[Kernel]:
             f"{file.name} has no column 'text' or 'tree'. Choose with --columns, and if need be "
             f"--label-column, from: {', '.join(file.names)}. Or read them all with --kernel table"
         )
-    return [defaults.get(kind_held(file, name), LinearKernel)().on(name) for name in names]
+    kernels = []
+    for name in names:
+        kernel = defaults.get(kind := kind_held(file, name), LinearKernel)()
+        if kind == "vector" and defaults is WEIGHTED_KERNELS:
+            vectors = vectors_of(samples_in(file, {name: kind}, kind).column(name))
+            kernel = StandardizedKernel.of(vectors, np.ones(vectors.shape[0]))
+            kernel = kernel * _VECTOR_WEIGHT if len(names) > 1 else kernel
+        kernels.append(kernel.on(name))
+    return kernels
 
 
 def samples_for(kernel: Kernel, file: DataFile) -> Samples:

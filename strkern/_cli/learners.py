@@ -9,7 +9,7 @@ from .._learners.perceptron import KernelPerceptron
 from .._learners.regressor import KernelRegressor
 from .._learners.svm import KernelSVC
 from .._readers.datafile import DataFile
-from .kernels import is_semantic, is_table
+from .kernels import is_table, specs_of
 from .targets import has_several
 
 _LEARNERS = {
@@ -23,9 +23,8 @@ _LEARNERS = {
 def learner_for(file: DataFile, arguments: Namespace) -> Any:
     """An unfitted learner, whose kernel is yet to be set."""
     is_multilabel = has_several(file.labels() or ())
-    needs_classifier = (
-        is_multilabel or arguments.pair or is_semantic(arguments) or is_table(arguments)
-    )
+    has_own_kernel = bool(specs_of(arguments))
+    needs_classifier = is_multilabel or arguments.pair or not has_own_kernel
     name = arguments.learner or ("classifier" if needs_classifier else "svm")
     if is_multilabel and name in ("svm", "perceptron"):
         raise ValueError(

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from .._core.runtime.text import is_number
 from .._readers.datafile import DataFile
 from .._readers.joined import JoinedFiles, are_splits, has_numeric_labels
-from .._readers.labels import PREFIX, spelled_as
 from .._readers.labels import classes_in as classes_in
+from .._readers.labels import spelled_as
 from . import tell
-from .cells import value_finder
 
 # More samples than this, each alone in its class, must be labelled by a column of names.
 _MAX_LONE_CLASSES = 10
@@ -42,23 +41,8 @@ def labels_of(file: DataFile, as_fasttext: bool = False) -> list[Any]:
 
 def labels_as_known(file: DataFile, classes: list[Any]) -> list[Any]:
     """Return a file's labels, spelled as a stored model's classes are printed."""
-    known = set(map(str, classes))
-    find = value_finder(classes)
-
-    def respell(label: str) -> str:
-        # fastText's prefix is dropped only from files with several labels a sample.
-        for spelling in label, label.removeprefix(PREFIX), PREFIX + label:
-            if (name := str(find(spelling))) in known:
-                return name
-        return label
-
-    labels = labels_of(file)
-    spellings = {label: respell(label) for label in classes_in(labels)}
-    if has_several(labels):
-        labels = [[spellings[label] for label in row] for row in labels]
-    else:
-        labels = [spellings[label] for label in labels]
-    return spelled_as(labels, known, has_numeric_labels(file))
+    are_numbers = has_numeric_labels(file) or not any(isinstance(each, str) for each in classes)
+    return spelled_as(labels_of(file), map(str, classes), are_numbers)
 
 
 def warn_of_new_labels(file: DataFile, labels: list[Any], known: set[str]) -> None:

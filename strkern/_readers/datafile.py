@@ -11,7 +11,7 @@ from .._core.runtime.garbage import pause_collection
 from .._core.runtime.parameters import check_choice, check_flag
 from .folders import read_folders
 from .formats import BINARY_READERS, READERS, find_format, format_by_name
-from .labels import Labels, has_fasttext_lists, read_labels, unify_spellings
+from .labels import Labels, has_fasttext_lists, read_labels
 from .source import Source
 from .table import Options, Table, canonical, parse_trees
 
@@ -108,9 +108,7 @@ class DataFile:
         `as_fasttext` drops the prefix ``__label__`` even if no line has several.
         """
         cells, is_fasttext = self._label_cells(), as_fasttext or self.has_fasttext_lists
-        labels = read_labels(cells, self.options, is_fasttext, self.table.place)
-        # Where cells have types, 1 and 1.0 are one value. Elsewhere they are what someone wrote.
-        return labels and unify_spellings(labels, by_value=self.format in ("json", "jsonl", "xlsx"))
+        return read_labels(cells, self.options, is_fasttext, self.table.place)
 
     def ids(self) -> list[str] | None:
         """The column "id", or FASTA's headers. A missing id is empty."""

@@ -42,7 +42,7 @@ def read_csv(source: Source, options: Options) -> Table:
         (line + "\n" for line in source.lines),
         delimiter=delimiter,
         # People who type "label, text" put that space in every row.
-        skipinitialspace=f"{delimiter} " in (header or ""),
+        skipinitialspace=f"{delimiter} " in (header or "") or _has_spaced_quotes(source, delimiter),
         strict=True,
     )
     rows: Rows = {}
@@ -64,18 +64,31 @@ def read_csv(source: Source, options: Options) -> Table:
     return table
 
 
+def _has_spaced_quotes(source: Source, delimiter: str) -> bool:
+    """Whether most cells that open with a space and a quote are quoted whole, and so not text."""
+    if ' "' not in source.text:
+        return False
+    mark = re.escape(delimiter)
+    cell = rf'(?m)(?:^|{mark})( *+)({_WELL_QUOTED.pattern}(?= *(?:{mark}|$))|")'
+    spaced = [match[2] != '"' for match in re.finditer(cell, source.text) if match[1]]
+    return 2 * sum(spaced) > len(spaced)
+
+
 def header_line(source: Source, options: Options) -> str | None:
     """The early line that names the most columns, whatever its delimiter."""
+    names, marks = options.header_names, f"[{_DELIMITERS}]"
+    with_marks = [name for name in names if re.search(marks, name)]
 
     def n_names(line: str) -> int:
-        cells = re.split(f"[{_DELIMITERS}]", _shortened(line, _SAMPLE_WIDTH))
-        return len({canonical(cell.strip(' "')) for cell in cells} & options.header_names)
+        line = _shortened(line, _SAMPLE_WIDTH)
+        cells = {canonical(cell.strip(' "')) for cell in re.split(marks, line)}
+        return len(cells & names) + sum(name in line.lower() for name in with_marks)
 
     lines = ["" if FASTTEXT_LABEL.search(line) else line for line in source.head(LEADING_ROWS)]
     # Only a title stands above a header. Further down, one name is more likely a word of a text.
     top, rest = lines[: MAX_TITLE_LINES + 1], lines[MAX_TITLE_LINES + 1 :]
     found = [line for line in top if n_names(line)] + [line for line in rest if n_names(line) > 1]
-    found.sort(key=lambda line: (-n_names(line), not re.search(f"[{_DELIMITERS}]", line)))
+    found.sort(key=lambda line: (-n_names(line), not re.search(marks, line)))
     return found[0] if found and options.header is not False else None
 
 

@@ -24,12 +24,12 @@ def _entries(folder: Path) -> list[Path]:
     return [folder / name for name in sorted(names) if not name.startswith(".")]
 
 
-def _files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+def files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     if folder.resolve() in above:
         raise ValueError(f"{folder} is a link to a folder above it. Remove the link")
     for entry in _entries(folder):
         if entry.is_dir():
-            yield from _files(entry, (*above, folder.resolve()))
+            yield from files_in(entry, (*above, folder.resolve()))
         elif entry.is_file():
             yield entry
         else:
@@ -39,7 +39,7 @@ def _files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 def read_folders(path: str, options: Options) -> tuple[Table, str]:
     """The table, and the commonest encoding. Without subfolders, the files have no labels."""
     root = Path(path)
-    files = list(_files(root))
+    files = list(files_in(root))
     labelled = [file for file in files if file.parent != root]
     sources, size = [], 0
     for file in labelled or files:

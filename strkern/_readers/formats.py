@@ -47,7 +47,7 @@ _FOREIGN = {
 _LEADING_COMMENTS = r"(?:\s++|[%#].*+)*+"
 _COMMENTS = "#", ";", "!", "*x*", "//"
 _FENCE = re.compile(r"(?:.*:\n)?\s*```\w*\n")
-_JOINED_LABEL = re.compile(rf"(?<!\S){PREFIX}[^\s,;|]*+([,;|])|([,;|]){PREFIX}")
+_JOINED_LABEL = re.compile(rf"(?<!\S){PREFIX}[^\s,;|]*+([,;|])(?! )|([,;|]){PREFIX}")
 _MARKED_ROW = re.compile(rf"(?:{PREFIX}[^\t]*+)?\t(?!.*{PREFIX})[^\t]*")
 _MARKUP_WITHIN = 100_000
 _RESIDUES = re.compile(r"([A-Za-z]{10} )*[A-Za-z*.-]+")
@@ -140,11 +140,13 @@ def format_by_content(source: Source, header: str, expects_labels: bool = True) 
 
 def _heads_a_table(header: str, lines: list[str]) -> bool:
     """A sentence may have "text" between two commas, but the lines after it lack those."""
-    delimiter = max(",;|", key=header.count)
-    if delimiter not in header:
+    unquoted = re.sub('"[^"]*"', "", header)
+    delimiter = max(",;|", key=unquoted.count)
+    if delimiter not in unquoted:
         return header == lines[0]
     below = lines[lines.index(header) + 1 :]
-    return 2 * sum(line.count(delimiter) >= header.count(delimiter) for line in below) > len(below)
+    n_delimiters = unquoted.count(delimiter)
+    return 2 * sum(line.count(delimiter) >= n_delimiters for line in below) > len(below)
 
 
 def _starts_with_trees(source: Source) -> bool:

@@ -9,7 +9,7 @@ from itertools import accumulate, chain
 from typing import Any
 
 from .datafile import DataFile
-from .labels import Labels, classes_in, spelled_as
+from .labels import Labels, classes_in, spelled_as, warn_of_case
 from .table import LazyColumns, Table
 
 _SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
@@ -38,15 +38,28 @@ def check_agreement(*groups: DataFile) -> None:
             cure = f"If that is wrong, give it a column {file.options.label!r}; it has {file.names}"
             message = f"{file.name} has no labels, unlike {other}, so its name is its class. {cure}"
             warnings.warn(message, UserWarning, stacklevel=2)
-    longest = max(labelled, key=lambda file: len(file.table.class_names), default=None)
-    if longest is None or not (names := longest.table.class_names):
+    if labelled:
+        longest = max(labelled, key=lambda file: len(file.table.class_names))
+        check_numbering(labelled, longest.table.class_names, longest.name)
+
+
+def class_names_of(file: DataFile) -> list[str]:
+    """Return the names of its numbered classes, if it or any of its parts gives them."""
+    return max((part.table.class_names for part, _ in _parts(file)), key=len)
+
+
+def check_numbering(files: Sequence[DataFile], names: list[str], source: str) -> None:
+    """Check that each file numbers its classes as `source` does, which has these `names`."""
+    if not names:
         return
-    for file in labelled:
+    for file in (part for each in files for part, name in _parts(each) if name is None):
         own = file.table.class_names
         spelled_out = set() if own else classes_in(file.labels() or ()).intersection(names)
-        if own != names[: len(own)] or any(name != str(names.index(name)) for name in spelled_out):
+        if own[: len(names)] != names[: len(own)] or any(
+            name != str(names.index(name)) for name in spelled_out
+        ):
             raise ValueError(
-                f"{longest.name} numbers its classes in the order {names[:9]}, but {file.name} has "
+                f"{source} numbers its classes in the order {names[:9]}, but {file.name} has "
                 f"{own[:9] or 'their names'}. Write the names in place of the numbers in each file"
             )
 
@@ -143,6 +156,7 @@ class JoinedFiles(DataFile):
             respelled = spelled_as(own, known, are_numbers)
             labels += respelled
             known |= classes_in(respelled)
+        warn_of_case(labels, self._place)
         if any(isinstance(row, list) for row in labels):
             return [row if isinstance(row, list) else [row] for row in labels]
         return labels

@@ -5,7 +5,7 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import partial
@@ -21,6 +21,7 @@ PREFIX = "__label__"
 FASTTEXT_LABEL = re.compile(rf"(?<!\S){PREFIX}\S+")
 ONLY_LABELS = re.compile(rf"\s*+(?:{PREFIX}\S++\s*+)++")
 
+_TRAILING_MARK = re.compile(rf"(?<!\S)({PREFIX}\S+?)[,;|](?!\S)")
 _QUOTED = re.compile(r"""'[^'\\]*+'|"[^"\\]*+["]""")
 # As Python, NumPy and R print a list of strings.
 _PRINTED_LIST = re.compile(rf"(?:c?\(|[\[{{])\s*+(?:(?:{_QUOTED.pattern})[,\s]*+)++[\])}}]")
@@ -46,7 +47,8 @@ def read_labels(
     cells: list[Any], options: Options, is_fasttext: bool, place: Callable[[int], str]
 ) -> Labels | None:
     """Lists for all the samples if any cell can hold several; None if every cell is empty."""
-    cells = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
+    written = cells
+    cells = [_trimmed(cell) if isinstance(cell, str) else cell for cell in cells]
     if all(cell in ("", None) for cell in cells):
         return None
     cells, separator = list(map(_unpack, cells)), options.label_separator
@@ -64,11 +66,44 @@ def read_labels(
         row = next(i for i, own in enumerate(rows) if doubt[0] in classes_in([own]))
         message = f"{place(row)}: took {doubt[0][:40]!r} as one class, but {doubt[1]}"
         warnings.warn(message, UserWarning, stacklevel=2)
+    if twins := _twins(
+        (cell for cell in written if isinstance(cell, str) and cell.strip()), str.strip
+    ):
+        message = f"took {twins[0][:40]!r} and {twins[1][:40]!r} as one label. Delete the spaces"
+        warnings.warn(f"{place(written.index(twins[1]))}: {message}", UserWarning, stacklevel=2)
+    rows = unify_spellings(rows)
+    warn_of_case(rows, place)
     return rows
 
 
+def _trimmed(label: str) -> str:
+    """Return it without outer space, or a comma or the like after each of fastText's labels."""
+    return _TRAILING_MARK.sub(r"\1", label.strip()) if PREFIX in label else label.strip()
+
+
+def _twins(labels: Iterable[str], key: Callable[[str], str]) -> tuple[str, str] | None:
+    """Return the first two different labels that have one key."""
+    first: dict[str, str] = {}
+    pairs = ((first.setdefault(key(label), label), label) for label in dict.fromkeys(labels))
+    return next((pair for pair in pairs if pair[0] != pair[1]), None)
+
+
+def warn_of_case(labels: list[Any], place: Callable[[int], str]) -> None:
+    if twins := _twins(_flat(labels), str.casefold):
+        row = next(i for i, own in enumerate(labels) if twins[1] in classes_in([own]))
+        message = (
+            f"{place(row)}: {twins[1][:40]!r} and {twins[0][:40]!r} differ only in case, and are "
+            "taken as two classes. If they are one, spell them alike"
+        )
+        warnings.warn(message, UserWarning, stacklevel=2)
+
+
+def _flat(labels: Iterable[Any]) -> Iterator[str]:
+    return (label for row in labels for label in (row if isinstance(row, list) else [row]))
+
+
 def classes_in(labels: Iterable[Any]) -> set[str]:
-    return {label for row in labels for label in (row if isinstance(row, list) else [row])}
+    return set(_flat(labels))
 
 
 def _unpack(cell: Any) -> Any:
@@ -133,12 +168,11 @@ def _doubt(classes: set[str], options: Options) -> tuple[str, str] | None:
     return None
 
 
-def unify_spellings(labels: Any, known: Sequence[Any] = (), by_value: bool = False) -> list[Any]:
-    """Give labels that are equal under NFC their first spelling, in `known` or else in `labels`."""
-    flat = (each for row in (*known, *labels) for each in (row if isinstance(row, list) else [row]))
-    key = _value if by_value else _nfc
+def unify_spellings(labels: list[Any]) -> list[Any]:
+    """Give labels that mean the same, such as 1 and 1.0, their first spelling."""
     first: dict[Decimal | str, str] = {}
-    return _respell(labels, {own: first.setdefault(key(own), own) for own in dict.fromkeys(flat)})
+    spellings = {own: first.setdefault(_value(own), own) for own in dict.fromkeys(_flat(labels))}
+    return _respell(labels, spellings)
 
 
 def spelled_as(labels: list[Any], known: Iterable[str], are_numbers: bool = False) -> list[Any]:

@@ -174,7 +174,7 @@ def test_no_option_is_ignored(run, mail, tmp_path):
     both = run("evaluate", *labelled, "--columns", "body,sender", "--kernel", "spectrum:k=1")
     assert "columns body, sender" in both.err
     mistyped = "--label-column", "x", "-o", tmp_path / "k.libsvm"
-    assert "folder" in run("gram", *mail, *mistyped, status=1).err
+    assert "folder" in run("gram", mail[0], *mail[3:], *mistyped, status=1).err
 
 
 def test_vectors_get_a_linear_kernel(run, tmp_path):

@@ -7,7 +7,6 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import strkern as sk
-from strkern._cli.arguments import build_parser
 from strkern._cli.rejection import rejection_table
 
 RANDOM = np.random.default_rng(0)
@@ -179,8 +178,7 @@ def test_class_weight(command):
 
 def test_hints(command):
     put("a.tsv", LABELS)
-    assert command("train a.tsv -o m").err.count("--learner classifier") == 1
-    assert "hint" not in command("train a.tsv -o m --learner svm").err
+    assert "hint" not in command("train a.tsv -o m").err
     for name, motif in ("at.fa", "AT"), ("gc.fa", "GC"):
         Path(name).write_text(f">one\n{motif * 9}\n>two\n{motif * 8}\n")
     err = command("train at.fa gc.fa -o m").err
@@ -213,28 +211,5 @@ def test_a_model_is_not_taken_for_data(command, model):
         ("a.tsv --errors a.tsv", "would overwrite"),
     ],
 )
-def test_refusals(command, line, message):
+def test_refusals(command, model, line, message):
     assert message in command(f"evaluate {line}", 1).err
-
-
-READING = "label-column=x label-separator=x columns=x pair=a,b format=x delimiter=x header "
-READING += "no-header encoding=x threads=2 help"
-LEARNING = "kernel=x learner=svm C=2"
-RELEASED = {
-    "evaluate a": f"{READING} {LEARNING} test=x folds=3 group=x seed=1 json",
-    "train a -o m": f"{READING} {LEARNING} output=x",
-    "predict m a": f"{READING} scores probabilities ids",
-    "gram a -o m": f"{READING} kernel=x against=x output=x",
-}
-
-
-@pytest.mark.parametrize("start", RELEASED)
-def test_released_abbreviations_keep_their_meaning(start):
-    parser = build_parser()
-    options = [option.partition("=") for option in RELEASED[start].split()]
-    names = [name for name, _, _ in options]
-    for name, equals, value in options:
-        for prefix in (name[:n] for n in range(1, len(name)) if name != "help"):
-            if sum(other.startswith(prefix) for other in names) == 1:
-                short, long = ([*start.split(), f"--{x}{equals}{value}"] for x in (prefix, name))
-                assert parser.parse_args(short) == parser.parse_args(long)

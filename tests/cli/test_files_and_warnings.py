@@ -72,9 +72,9 @@ def test_unlikely_classes(run, labels, advice, followed):
 
 
 def test_a_class_of_one_is_named(run):
-    put_table("a.jsonl", [*"xy" * 5, "X"])
+    put_table("a.jsonl", [*"xy" * 5, "z"])
     err = run("evaluate a.jsonl").err
-    assert "line 11: the class 'X' has only 1 sample" in err
+    assert "line 11: the class 'z' has only 1 sample" in err
     assert err.count("warning") == 1
     put_table("a.jsonl", [*"xy" * 5, "x"])
     assert "warning" not in run("evaluate a.jsonl").err

@@ -11,7 +11,8 @@ from strkern._cli import main
 
 WORDS = ["red", "green", "blue", "cat", "dog", "bird", "sun", "rain"]
 RANDOM = np.random.default_rng(0)
-TEXTS = [" ".join(RANDOM.choice(WORDS, 4)) for _ in range(80)]
+# They are all different, so the folds are scikit-learn's.
+TEXTS = [" ".join([*RANDOM.choice(WORDS, 4), str(i)]) for i in range(80)]
 ROWS = [{"text": text} for text in TEXTS]
 NOISE = RANDOM.choice(["=a", "b"], 80).tolist()
 NUMBERS = [text.count("red") + RANDOM.normal(0, 0.3) for text in TEXTS]
@@ -102,13 +103,6 @@ def test_fasttext_files_of_both_sorts_lose_the_prefix(run, tmp_path, files):
     assert run(f"evaluate {files} --json")["micro_f1"] > 0.9
 
 
-@pytest.mark.parametrize("flag", ["--la", "--label", "--label-", "--label-c"])
-def test_abbreviations_of_label_column(run, flag):
-    run(f"train noise {flag} author -o m")
-    assert len(sk.load("m").classes_) == 7
-    assert len(run("predict m noise --l author")) == 80
-
-
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -121,5 +115,5 @@ def test_abbreviations_of_label_column(run, flag):
     ],
 )
 def test_errors(run, line, message):
-    run("train noise -o m")
+    run("train noise --learner svm -o m")
     assert message in run(line, status=1)

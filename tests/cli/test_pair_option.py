@@ -33,7 +33,10 @@ def test_a_stored_model_is_the_default_classifier_of_tuples(run):
     run("train p.tsv --pair A,B -o m")
     expected = sk.KernelClassifier().fit(PAIRS, LABELS).predict_proba(PAIRS)
     for file in ("p.tsv", "renamed.tsv --pair x,y"):
-        rows = [line.split("\t")[1:] for line in run(f"predict m {file} --p").splitlines()[1:]]
+        rows = [
+            line.split("\t")[1:]
+            for line in run(f"predict m {file} --probabilities").splitlines()[1:]
+        ]
         np.testing.assert_allclose(np.array(rows, float), expected, atol=1e-6)
     assert run("predict m p.tsv --pair B,A").split() == ["same", "dropped", "added"] * 12
     assert sk.load("m").explain({"a": "red cat", "b": "no red cat"}).label == "added"
@@ -45,7 +48,7 @@ def test_evaluate(run, options):
 
 
 def test_regressor(run):
-    run("train p.tsv --pair A,B --label size --learner regressor -o m")
+    run("train p.tsv --pair A,B --label-column size --learner regressor -o m")
     expected = sk.KernelRegressor().fit(PAIRS, [len(b) for _, b in PAIRS]).predict(PAIRS)
     np.testing.assert_allclose(np.array(run("predict m p.tsv").split(), float), expected, 1e-6)
 

@@ -83,7 +83,8 @@ def test_categories_from_python_meet_their_spellings(command):
 
 
 def test_what_the_default_kernel_misreads_or_leaves(command):
-    err = command("train a.csv --columns note,age -o m").err
+    assert "NumberKernel" in command("train a.csv --columns note,age -o m").err
+    err = command("train a.csv --columns note,age --learner svm -o m").err
     assert "'age' holds numbers, which are read as text" in err
     assert "--kernel table" in err
     assert "as text" not in command("train a.csv --columns age --kernel spectrum -o m").err

@@ -37,10 +37,10 @@ def predict(arguments: Namespace) -> None:
     tell(fitted.description if is_compact(model) else f"kernel {fitted.description}")
     file = open_file(arguments.file, arguments, fitted.names)
     samples = fitted.samples(file)
-    outcome = outcome_of(model, samples)
+    outcome = outcome_of(model, samples, may_reject=arguments.min_score is not None)
     is_kept = [True] * len(samples)
     if arguments.min_score is not None:
-        is_kept = (outcome.scores.max(axis=1) >= arguments.min_score).tolist()
+        is_kept = (outcome.best_scores >= arguments.min_score).tolist()
 
     parts = [_Columns(["id"], zip(id_cells(file)))] if arguments.ids else []
     if is_regressor(model):

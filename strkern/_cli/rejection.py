@@ -22,17 +22,22 @@ class Rejection(NamedTuple):
 
 def rejection_table(best_scores: Floats, is_right: list[bool]) -> list[Rejection]:
     """Return a row for each share, from each sample's best score and whether its class is right."""
-    order = np.argsort(best_scores)
+    # Every threshold rejects the unknown texts.
+    n_unknown = int(np.isinf(best_scores).sum())
+    order = np.argsort(best_scores)[n_unknown:]
+    if not len(order):
+        return []
     upper = best_scores[order]
-    # A threshold between lower[i] and upper[i] rejects i samples.
+    # A threshold between lower[i] and upper[i] rejects i more.
     lower = np.append(upper[0] - 0.01 * max(1, abs(upper[0])), upper[:-1])
     cuts = np.flatnonzero(upper - lower > _TIE * np.maximum(1, np.abs(upper)))
     hits = np.array(is_right)[order]
     rows = []
     for share in _SHARES:
-        cut = int(cuts[np.abs(cuts - share * len(order)).argmin()])
+        cut = int(cuts[np.abs(n_unknown + cuts - share * len(is_right)).argmin()])
         threshold = _short_number_between(float(lower[cut]), float(upper[cut]))
-        rows.append(Rejection(cut / len(order), threshold, float(hits[cut:].mean())))
+        rejected = (n_unknown + cut) / len(is_right)
+        rows.append(Rejection(rejected, threshold, float(hits[cut:].mean())))
     return rows
 
 

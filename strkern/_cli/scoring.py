@@ -48,7 +48,7 @@ def score(truth: list[Any], outcomes: list[Outcome]) -> Scores:
     scores = _score_labels(as_lists(truth), as_lists(predicted), is_multilabel)
     if not is_multilabel:
         scores.confusions.update(zip(truth, predicted, strict=True))
-        best_scores = np.concatenate([outcome.scores.max(axis=1) for outcome in outcomes])
+        best_scores = np.concatenate([outcome.best_scores for outcome in outcomes])
         is_right = [a == b for a, b in zip(truth, predicted, strict=True)]
         scores.rejection = rejection_table(best_scores, is_right)
         classes = outcomes[0].classes

@@ -111,6 +111,9 @@ class CompactModel:
         """A copy of the constants that are added to the scores, one for each output."""
         return self._intercepts.copy()
 
+    def _adapted(self, samples: Samples) -> Samples:
+        return adapt_samples(samples, self._columns, True)
+
     def _read(self, samples: Samples, term: Term) -> Samples:
         return reduce(Samples.column, term.columns, samples)
 
@@ -123,7 +126,7 @@ class CompactModel:
                 return self._score_texts([texts] * len(self._terms))
             except (AttributeError, TypeError):
                 pass
-        samples = adapt_samples(Samples.of(X), self._columns, True)
+        samples = self._adapted(Samples.of(X))
         return self._score_texts([self._texts(samples, term) for term in self._terms])
 
     def _score_texts(self, texts: list[list[str]]) -> Floats:
@@ -251,9 +254,7 @@ class CompactModel:
         """
         n = check_whole("n", n, 0)
         is_table = len(getattr(x, "shape", ())) == 2
-        sample = adapt_samples(
-            Samples.of(x, "x") if is_table else Samples.one(x), self._columns, True
-        )
+        sample = self._adapted(Samples.of(x, "x") if is_table else Samples.one(x))
         if len(sample) != 1:
             raise ValueError(f"x has {len(sample)} rows; explain takes one sample")
         scores = self._scores(sample)

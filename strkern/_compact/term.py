@@ -65,6 +65,14 @@ class Term:
         nodes, outputs, values = self._weights
         return np.bincount(nodes, values * output_signs[outputs], len(self.n_weights)) * 1.0
 
+    def nodes_at(self, depth: int) -> range:
+        """Return the nodes of the n-grams that have this length."""
+        nodes = range(1)
+        for _ in range(depth):
+            n_children = int(self.n_children[nodes.start : nodes.stop].sum())
+            nodes = range(nodes.stop, nodes.stop + n_children)
+        return nodes
+
     def spell(self, node: int) -> str | tuple[str, ...]:
         tokens = []
         while node:

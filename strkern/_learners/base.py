@@ -1,8 +1,9 @@
 """What every estimator shares: settling its kernel, and checking its samples and their columns."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import wraps
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -16,12 +17,33 @@ from .._core.runtime.progress import open_job
 from .._core.runtime.types import Floats
 from .._core.samples.adapting import adapt_samples
 from .._core.samples.containers import Samples, are_tiny, is_frame
+from .._core.samples.copies import detached
 from .._core.samples.vectors import vectors_of
 from .default_kernel import COLUMN_KERNELS, settle_kernel
 from .diagnostics import warn_of_unread_columns
 
 # A fitted estimator keeps its samples in one of these.
 SAMPLE_ATTRIBUTES = ("support_samples_", "samples_", "components_")
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def atomic(fit: Method) -> Method:
+    """Make a method that fails, or is interrupted, leave its estimator as it was.
+
+    The method must replace attributes, and never change their values in place.
+    """
+
+    @wraps(fit)
+    def fit_or_restore(self: Any, *arguments: Any, **options: Any) -> Any:
+        state = dict(vars(self))
+        try:
+            return fit(self, *arguments, **options)
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(state)
+            raise
+
+    return cast(Method, fit_or_restore)
 
 
 class KernelEstimator(BaseEstimator):  # type: ignore[misc]
@@ -57,7 +79,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
             samples = self._as_vectors(samples, table, reset=True)
         if self.kernel is None:
             warn_of_unread_columns(kernel, samples)
-        return kernel, samples
+        return kernel, detached(samples)
 
     def _settle_kernel(self, samples: Samples) -> Kernel:
         return settle_kernel(self.kernel, samples, self._default_kernels)

@@ -1,6 +1,6 @@
 """The classifier to start with."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.utils import Tags, check_random_state
@@ -12,6 +12,7 @@ from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples, are_tiny
+from .base import atomic
 from .diagnostics import (
     require_room_for_coefficients,
     warn_of_dwarfed_terms,
@@ -21,6 +22,7 @@ from .diagnostics import (
 from .dual import DualClassifier
 from .labels import check_sample_weight, one_vs_rest_problem, read_targets
 from .linear.calibration import Calibration, calibrate
+from .linear.calibration_set import held_out_samples, recurring_samples
 from .linear.hinge import solve_hinge
 from .linear.targets import OneVsRestProblem
 from .linear.training_set import TrainingSet
@@ -30,6 +32,15 @@ from .weighted_model import WeightedModel
 
 # For samples whose squared distance from their mean is about 1, as under a normalised kernel.
 _USUAL_C = 3.0
+
+
+class _Fit(NamedTuple):
+    problem: OneVsRestProblem
+    training: TrainingSet
+    feature_weights: FeatureWeights | None
+    C: float
+    solutions: list[Solution]
+    calibration: Calibration
 
 
 @public
@@ -68,7 +79,7 @@ class KernelClassifier(DualClassifier, WeightedModel):
         A copy of the kernel given, or the one that `fit` chose.
     support_ : ndarray of shape (n_support,)
         The indices of the training samples that the model needs. Under a weighting, that is every
-        sample with a positive weight.
+        sample with a positive weight, unless the whole set was repeated.
     support_samples_ : list, DataFrame or array
         Those samples.
     dual_coef_ : ndarray of shape (n_outputs, n_support)
@@ -77,7 +88,7 @@ class KernelClassifier(DualClassifier, WeightedModel):
     intercept_ : ndarray of shape (n_outputs,)
         The constant that is added to each output's score.
     coef_ : ndarray of shape (n_outputs, n_features)
-        The primal weights, under `LinearKernel` only.
+        The primal weights, for vectors under the default kernel or `LinearKernel`.
     C_ : float
         The ``C`` that was used.
     temperature_ : float
@@ -134,6 +145,7 @@ class KernelClassifier(DualClassifier, WeightedModel):
         tags.classifier_tags.multi_label = True
         return tags
 
+    @atomic
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the weights, the coefficients and the link to probabilities.
 
@@ -161,7 +173,7 @@ class KernelClassifier(DualClassifier, WeightedModel):
         weights[problem.kept] = check_sample_weight(sample_weight, len(samples))[problem.kept]
         kernel = self._final_kernel(kernel, samples, targets, weights)
         fitted = self._solve(kernel, samples, problem, check_random_state(self.random_state))
-        training, feature_weights, self.C_, solutions, calibration = fitted
+        problem, training, feature_weights, self.C_, solutions, calibration = fitted
         if self.kernel is not None:
             warn_of_dwarfed_terms(kernel, training.samples, training.job)
         warn_of_empty_samples(training.self_values + training.vectors.self_values)
@@ -181,29 +193,37 @@ class KernelClassifier(DualClassifier, WeightedModel):
         samples: Samples,
         problem: OneVsRestProblem,
         random: np.random.RandomState,
-    ) -> tuple[TrainingSet, FeatureWeights | None, float, list[Solution], Calibration]:
+    ) -> _Fit:
         """Run the stages of `linear` in turn."""
         C = None if self.C is None else check_real("C", self.C)
         params = self._weighting_params()
         seed = int(random.randint(2**31 - 1))
         with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
             with part_of(job, 0.3):
-                training = TrainingSet.of(
-                    kernel, samples.take(problem.kept), params is not None, job
+                training, repeats = TrainingSet.without_repeats(
+                    kernel,
+                    samples.take(problem.kept),
+                    problem.members,
+                    problem.sample_weights,
+                    params is not None,
+                    job,
                 )
-            holdouts = problem.holdouts(training.first_copies(), random)
+            if repeats.factor > 1:
+                problem = problem.take(repeats.needed)
+            holdouts = problem.holdouts(training.first_copies, random)
             with part_of(job, 0.1):
                 weights = training.learn_weights(problem.members, params, holdouts)
             C = C or _USUAL_C / training.spread
             with part_of(job, 0.6):
                 solutions, scores = solve_hinge(problem, training, holdouts, weights, C, seed)
         final = weights[-1] if weights else None
-        return training, final, C, solutions, calibrate(problem, holdouts, scores)
+        held_out = held_out_samples(problem, training.first_copies, holdouts, scores)
+        recurring = recurring_samples(problem, training.first_copies, repeats.factor, solutions, C)
+        return _Fit(problem, training, final, C, solutions, calibrate(problem, held_out, recurring))
 
     def _holdout_loss(self, kernel: Kernel, samples: Samples, y: Any, weights: Floats) -> float:
         problem = one_vs_rest_problem(y, self.class_weight, weights)
-        *_, calibration = self._solve(kernel, samples, problem, np.random.RandomState(0))
-        return calibration.loss
+        return self._solve(kernel, samples, problem, np.random.RandomState(0)).calibration.loss
 
     @property
     def _outputs(self) -> Classes:

@@ -1,7 +1,5 @@
 """What a fit refuses before it starts, and what it warns of."""
 
-import warnings
-
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
@@ -11,6 +9,7 @@ from .._core.runtime.job import Job
 from .._core.runtime.machine import require_memory
 from .._core.runtime.progress import muted
 from .._core.runtime.types import Floats
+from .._core.runtime.warn import warn
 from .._core.samples.containers import Samples
 from .._core.samples.tables import column_names
 from .solvers.problem import Solution
@@ -43,39 +42,35 @@ def warn_of_dwarfed_terms(kernel: Kernel, samples: Samples, job: Job) -> None:
     # Raw numbers, such as years, show by their size. Anything else must stand out by its spread.
     bar = 3 if sizes[largest] > 1000 * others else 30
     if others > 0 and spreads[largest] > bar * max(others, 1):
-        warnings.warn(
+        warn(
             f"The term {terms[largest]._describe()} varies {spreads[largest] / others:,.0f} times "
             "as much as the rest of the kernel, which it dwarfs. Scale it: standardise its "
-            f"numbers, normalise it, or multiply it by about {others / spreads[largest]:.1g}",
-            stacklevel=3,
+            f"numbers, normalise it, or multiply it by about {others / spreads[largest]:.1g}"
         )
 
 
 def warn_of_unread_columns(kernel: Kernel, samples: Samples) -> None:
     read = list(kernel._columns or ())
     if read and (unread := [name for name in column_names(samples) if name not in read]):
-        warnings.warn(
+        warn(
             f"The default kernel reads only {read}, and ignores the columns {unread}. To learn "
             'from them all, use KernelClassifier or KernelRegressor with kernel="table". To '
-            "silence this, pass only the columns to be read",
-            stacklevel=4,
+            "silence this, pass only the columns to be read"
         )
 
 
 def warn_of_empty_samples(self_values: Floats) -> None:
     if count := np.count_nonzero(self_values == 0):
-        warnings.warn(
+        warn(
             f"{count} of {len(self_values)} training samples have no features under this kernel: "
-            "they are empty, or shorter than its patterns",
-            stacklevel=3,
+            "they are empty, constant, or shorter than its patterns"
         )
 
 
 def warn_unless_converged(solutions: list[Solution], remedy: str) -> None:
     if count := sum(not solution.converged for solution in solutions):
-        warnings.warn(
+        warn(
             f"The solver stopped short of the optimum for {count} of {len(solutions)} outputs. "
             f"Standardise any numbers, use a kernel with normalize=True, or {remedy}",
             ConvergenceWarning,
-            stacklevel=3,
         )

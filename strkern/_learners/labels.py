@@ -1,6 +1,5 @@
 """Labels and weights: checking them, and numbering the classes."""
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Set
 from numbers import Real
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from .._core.runtime.types import Floats, Integers
+from .._core.runtime.warn import warn
 from .._core.samples.containers import describe, is_missing
 from .linear.targets import OneVsRestProblem
 
@@ -36,7 +36,7 @@ def read_targets(y: Any, n_samples: int) -> Targets:
             "y has several columns, and is not a matrix of 0 and 1, so each row is read as a set "
             "of labels. For separate targets, fit a model for each column; for sets, pass lists"
         )
-        warnings.warn(message, UserWarning, stacklevel=3)
+        warn(message)
     return targets
 
 

@@ -1,6 +1,5 @@
 """The Nyström method (Williams and Seeger 2001): φ(x) = k(x, L) k(L, L)^(-1/2), on landmarks L."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -17,8 +16,9 @@ from .._core.runtime.products import dot_rows
 from .._core.runtime.progress import interruptibly, open_job, spans, steps
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
+from .._core.runtime.warn import warn
 from .._core.samples.containers import Samples
-from .base import KernelEstimator
+from .base import KernelEstimator, atomic
 
 # A negative eigenvalue smaller than this share of the largest is rounding.
 _EIGENVALUE_TOLERANCE = 1e-8
@@ -32,7 +32,7 @@ def _inverse_root(gram: Floats) -> Floats:
     largest = max(values[-1], 1)
     if values[0] < -_EIGENVALUE_TOLERANCE * largest or gram.diagonal().min() < 0:
         message = "The kernel is not positive semi-definite, so no features can reproduce it"
-        warnings.warn(message, UserWarning, stacklevel=4)
+        warn(message)
     kept = values > largest * max(len(gram), 100) * np.finfo(float).eps
     basis = vectors[:, kept]
     return np.asarray(interruptibly(np.matmul, basis / np.sqrt(values[kept]), basis.T) * scales)
@@ -100,6 +100,7 @@ class NystroemFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Kernel
     def _n_features_out(self) -> int:
         return len(self.normalization_)
 
+    @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
         """Draw the landmarks at random, and compute ``normalization_`` from their matrix.
 
@@ -133,6 +134,7 @@ class NystroemFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Kernel
         """
         return self._features(self._new_samples(X))
 
+    @atomic
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """Fit, and return the training samples' features, reading a generator only once.
 

@@ -10,6 +10,7 @@ from .._core.runtime.parameters import check_flag, check_whole
 from .._core.runtime.progress import open_job
 from .._core.runtime.public import public
 from .._core.samples.containers import are_tiny
+from .base import atomic
 from .diagnostics import warn_of_dwarfed_terms, warn_of_empty_samples
 from .dual import DualClassifier
 from .labels import one_against_rest
@@ -96,6 +97,7 @@ class KernelPerceptron(DualClassifier):
         self.n_threads = n_threads
         self.progress = progress
 
+    @atomic
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the coefficients, in up to ``max_iter`` passes over the samples.
 

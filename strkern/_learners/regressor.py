@@ -16,6 +16,8 @@ from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples, are_tiny, describe
+from .._core.samples.copies import first_copies
+from .base import atomic
 from .diagnostics import (
     require_room_for_coefficients,
     warn_of_dwarfed_terms,
@@ -29,6 +31,8 @@ from .weighted_model import WeightedModel
 
 # A sample whose weight is as small as this implies has no effect.
 _MAX_RIDGE = 1e100
+_N_PARTS = 5
+_ENOUGH_FOR_ONE_PART = 1000
 
 
 @public
@@ -67,7 +71,7 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
     intercept_ : ndarray of shape (n_outputs,)
         The constant that is added to each output's score.
     coef_ : ndarray of shape (n_outputs, n_features)
-        The primal weights, under `LinearKernel` only.
+        The primal weights, for vectors under the default kernel or `LinearKernel`.
     target_ndim_ : int
         The dimensions of ``y``, 1 or 2, which predictions have too.
     weighting_ : dict or None
@@ -111,6 +115,7 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
         tags.target_tags.multi_output = True
         return tags
 
+    @atomic
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the weights and the coefficients.
 
@@ -139,11 +144,20 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
         by_output = np.ascontiguousarray(targets.reshape(len(targets), -1)[kept].T)
         require_room_for_coefficients(*by_output.shape)
         kernel = self._final_kernel(kernel, samples, targets, sample_weight)
-        ridge = alpha / np.maximum(sample_weight[kept], alpha / _MAX_RIDGE)
-        no_classes = sparse.csr_array((1, len(kept)), dtype=bool)
         with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
             with part_of(job, 0.25):
-                training = TrainingSet.of(kernel, samples.take(kept), params is not None, job)
+                training, repeats = TrainingSet.without_repeats(
+                    kernel,
+                    samples.take(kept),
+                    by_output,
+                    sample_weight[kept],
+                    params is not None,
+                    job,
+                )
+            kept = kept[repeats.needed]
+            by_output = np.ascontiguousarray(by_output[:, repeats.needed])
+            ridge = alpha / np.maximum(sample_weight[kept], alpha / _MAX_RIDGE)
+            no_classes = sparse.csr_array((1, len(kept)), dtype=bool)
             if self.kernel is not None:
                 warn_of_dwarfed_terms(kernel, training.samples, job)
             with part_of(job, 0.75):
@@ -160,11 +174,16 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
 
     def _holdout_loss(self, kernel: Kernel, samples: Samples, y: Any, weights: Floats) -> float:
         """Return the squared error on a fifth of the samples, or on each fifth if they are few."""
-        used = np.random.default_rng(0).permutation(np.flatnonzero(weights))
+        used = np.flatnonzero(weights)
+        # Copies are held out together, or the loss would favour a kernel that memorises.
+        firsts, groups = np.unique(first_copies(samples.take(used).rows()), return_inverse=True)
+        if len(firsts) < _N_PARTS:
+            return 0.0
+        parts = np.random.default_rng(0).permutation(len(firsts))[groups] % _N_PARTS
         trial = clone(self).set_params(kernel=kernel)
         loss = 0.0
-        for part in range(0 if len(used) < 5 else 5 if len(used) < 1000 else 1):
-            held_out = used[part::5]
+        for part in range(_N_PARTS if len(firsts) < _ENOUGH_FOR_ONE_PART else 1):
+            held_out = used[parts == part]
             trial.fit(samples, y, np.where(np.isin(np.arange(len(y)), held_out), 0, weights))
             errors = (trial.predict(samples.take(held_out)) - y[held_out]) / (
                 np.ptp(y, axis=0) + 1e-300

@@ -9,6 +9,7 @@ from .._core.runtime.parameters import check_real
 from .._core.runtime.progress import open_job
 from .._core.runtime.public import public
 from .._core.samples.containers import are_tiny
+from .base import atomic
 from .diagnostics import warn_of_dwarfed_terms, warn_of_empty_samples, warn_unless_converged
 from .dual import DualClassifier
 from .labels import check_sample_weight, check_two_classes, class_weights, one_against_rest
@@ -89,6 +90,7 @@ class KernelSVC(DualClassifier):
         self.n_threads = n_threads
         self.progress = progress
 
+    @atomic
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the support samples and their coefficients.
 

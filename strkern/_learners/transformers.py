@@ -8,7 +8,7 @@ from .._core.kernel import Kernel
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples
-from .base import KernelEstimator
+from .base import KernelEstimator, atomic
 
 
 @public
@@ -57,6 +57,7 @@ class GramTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         self.n_threads = n_threads
         self.progress = progress
 
+    @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check and keep the training samples.
 
@@ -93,6 +94,7 @@ class GramTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         samples = self._new_samples(X)
         return self._gram(self.kernel_, samples, Samples.of(self.samples_, "samples_"))
 
+    @atomic
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """Fit, and return the symmetric training matrix for half the work.
 

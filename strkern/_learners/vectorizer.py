@@ -13,7 +13,7 @@ from .._core.runtime.parameters import check_whole
 from .._core.runtime.progress import muted, open_job
 from .._core.runtime.public import public
 from .._core.samples.containers import Samples
-from .base import KernelEstimator
+from .base import KernelEstimator, atomic
 
 
 def _columns_of(kernel: Kernel, samples: Samples, min_df: int, job: Job) -> Columns:
@@ -114,6 +114,7 @@ class KernelVectorizer(TransformerMixin, KernelEstimator, auto_wrap_output_keys=
                 self._columns = _columns_of(self.kernel_, samples, self.min_df_, job)
         return self._columns
 
+    @atomic
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the training samples' features, and give them columns.
 
@@ -133,6 +134,7 @@ class KernelVectorizer(TransformerMixin, KernelEstimator, auto_wrap_output_keys=
             self._fit(X, job)
         return self
 
+    @atomic
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and return the training samples' features without reading them again.
 

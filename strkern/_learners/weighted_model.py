@@ -15,6 +15,8 @@ from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples, are_tiny
 from .._core.samples.tables import column_names, fill_missing
+from .._core.samples.vectors import vectors_of
+from .._vectors.standardized import StandardizedKernel
 from .compaction.build import build_compact_model
 from .compaction.ngrams import list_ngrams, substring_terms
 from .compaction.refit import FullModel
@@ -68,8 +70,11 @@ class WeightedModel(KernelModel):
         ]
 
     def _final_kernel(self, kernel: Kernel, samples: Samples, y: Any, weights: Floats) -> Kernel:
-        """Return the kernel with "semantic" settled, and with the samples' vectors in it."""
+        """Return the kernel with what it learns from the samples, and their vectors, in it."""
         self._weighting_params()  # a bad one is refused before any text is encoded
+        if self.kernel is None and kernel._reads == "vector":
+            used = np.flatnonzero(weights)
+            return StandardizedKernel.of(vectors_of(samples.take(used)), weights[used])
         if isinstance(kernel, Semantic):
 
             def holdout_loss(trial: Kernel, trial_weights: Floats) -> float:

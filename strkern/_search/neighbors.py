@@ -15,7 +15,7 @@ from .._core.runtime.progress import muted, open_job
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples, are_tiny
-from .._learners.base import KernelEstimator
+from .._learners.base import KernelEstimator, atomic
 from .blocks import BlockNumbers, read_keys
 from .default_kernel import settle_search_kernel
 from .index import Index, Queries
@@ -95,6 +95,7 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
     def _settle_kernel(self, samples: Samples) -> Kernel:
         return settle_search_kernel(self.kernel, samples)
 
+    @atomic
     def fit(self, X: Any, y: Any = None, *, blocks: Any = None) -> Self:
         """Build the index.
 
@@ -244,6 +245,7 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         with self._open_job(samples) as job:
             return self._graph(self._queries(samples, blocks, job), job)
 
+    @atomic
     def fit_transform(self, X: Any, y: Any = None, *, blocks: Any = None) -> Any:
         """Fit, and return what `transform` does for the same samples.
 

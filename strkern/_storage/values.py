@@ -31,6 +31,7 @@ from .._learners.base import SAMPLE_ATTRIBUTES, KernelEstimator
 from .._lexicon.vectors import VectorSimilarity
 from .._lexicon.wordnet import WordNetSimilarity
 from .._trees.tree import Tree, from_nltk
+from .._vectors.standardized import StandardizedKernel
 
 
 class UnstorableError(ValueError):
@@ -38,8 +39,10 @@ class UnstorableError(ValueError):
 
 
 def _public_class(name: str) -> Any:
-    if name == LsgkmKernel.__name__:  # users get it from load_lsgkm
-        return LsgkmKernel
+    # Users get these from load_lsgkm and from fit.
+    for private in LsgkmKernel, StandardizedKernel:
+        if name == private.__name__:
+            return private
     cls = getattr(import_module("strkern"), name, None)
     return cls if isinstance(cls, type) and issubclass(cls, Kernel | KernelEstimator) else None
 

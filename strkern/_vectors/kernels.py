@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 
 from .._core.algebra import KernelOfKernels
@@ -37,18 +38,22 @@ class LinearKernel(Kernel):
     def _check_parameters(self) -> None:
         pass
 
+    def _rescale(self, vectors: Any) -> Any:
+        """Return dense or CSR rows in the units in which they are multiplied."""
+        return vectors
+
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        return VectorMatrix(corpus, job, encode_vectors(corpus))
+        return VectorMatrix(corpus, job, self._rescale(encode_vectors(corpus)))
 
     def _vectors(self, samples: Samples, job: Job) -> tuple[Any, float]:
-        return vectors_of(samples), 1.0
+        return self._rescale(vectors_of(samples)), 1.0
 
     def _primal_weights(self, support: Samples, coef: Floats) -> Floats:
-        return combine_rows(coef, vectors_of(support))
+        return np.asarray(self._rescale(combine_rows(coef, self._rescale(vectors_of(support)))))
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
         if len(support):
-            vectors = vectors_of(support)
+            vectors = self._rescale(vectors_of(support))
             if not sparse.issparse(vectors) or vectors.shape[1] * len(coef) <= BLOCK_CELLS:
                 first = support.take(slice(1))
                 weights = combine_rows(coef, vectors)
@@ -58,7 +63,7 @@ class LinearKernel(Kernel):
                     support,
                     coef,
                     weights,
-                    lambda new, _: encode_vectors(Corpus(first, new))[1:],
+                    lambda new, _: self._rescale(encode_vectors(Corpus(first, new))[1:]),
                 )
         return super()._expand(support, coef, job)
 

@@ -60,13 +60,13 @@ def test_ridge_on_numbers_that_dwarf_alpha(sizes, alpha):
     y = np.column_stack([TARGETS, V[:, 3] ** 2])
     weights = np.linspace(0.1, 2, 150)
     expected = Ridge(alpha, solver="svd").fit(X, y, weights).predict(X)
-    model = sk.KernelRegressor(alpha=alpha).fit(X, y, weights)
+    model = sk.KernelRegressor(sk.LinearKernel(), alpha=alpha).fit(X, y, weights)
     np.testing.assert_allclose(model.predict(X), expected, atol=1e-5)
 
 
 def test_ridge_warns_of_columns_too_unlike_for_one_set_of_coefficients():
     with pytest.warns(ConvergenceWarning, match="Standardise"):
-        sk.KernelRegressor().fit(V * [1e16, 1, 1, 1], TARGETS)
+        sk.KernelRegressor(sk.LinearKernel()).fit(V * [1e16, 1, 1, 1], TARGETS)
 
 
 def test_a_system_that_float64_cannot_solve_names_alpha():

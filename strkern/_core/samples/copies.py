@@ -1,4 +1,4 @@
-"""Finds the samples that are equal, whatever their type."""
+"""Finds the samples that are equal, whatever their type, and makes copies for a model to keep."""
 
 from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any
@@ -7,7 +7,26 @@ import numpy as np
 from scipy import sparse
 
 from ..runtime.types import Integers
-from .containers import is_nltk_tree, is_series
+from .containers import Samples, is_nltk_tree, is_series
+
+_MUTABLE = {dict, list, set, np.ndarray}
+
+
+def detached(samples: Samples) -> Samples:
+    """Return samples that stay as they are when the user changes a dict or list of these."""
+    if not isinstance(samples.data, list) or _MUTABLE.isdisjoint(map(type, samples.data)):
+        return samples
+    return Samples(_copy(samples.data, depth=3), samples.name)
+
+
+def _copy(value: Any, depth: int) -> Any:
+    if not depth or type(value) not in _MUTABLE:
+        return value
+    if type(value) is dict and not _MUTABLE.isdisjoint(map(type, value.values())):
+        return {name: _copy(cell, depth - 1) for name, cell in value.items()}
+    if type(value) is list and not _MUTABLE.isdisjoint(map(type, value)):
+        return [_copy(item, depth - 1) for item in value]
+    return value.copy()
 
 
 def first_copies(samples: Iterable[Any]) -> Integers:

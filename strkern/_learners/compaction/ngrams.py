@@ -38,7 +38,9 @@ class SubstringTerm(NamedTuple):
         return reduce(Samples.column, self.columns, samples)
 
 
-def substring_terms(kernel: Kernel, support: Samples) -> list[SubstringTerm]:
+def substring_terms(
+    kernel: Kernel, support: Samples, any_length: bool = False
+) -> list[SubstringTerm]:
     """Return the kernel's terms, or raise TypeError for one that a compact model cannot hold."""
     terms = []
     for summand in kernel._summands():
@@ -56,7 +58,7 @@ def substring_terms(kernel: Kernel, support: Samples) -> list[SubstringTerm]:
         problem = "is no sum, scaling or column of substring and spectrum kernels"
         if isinstance(base, SubstringKernel | SpectrumKernel):
             terms.append(SubstringTerm(base._substrings, columns, weight))
-            problem = _problem_with(terms[-1], support)
+            problem = _problem_with(terms[-1], support, any_length)
         if problem:
             raise TypeError(
                 f"compact cannot take the term {summand._describe()}, which {problem}. Fit a model "
@@ -65,8 +67,8 @@ def substring_terms(kernel: Kernel, support: Samples) -> list[SubstringTerm]:
     return terms
 
 
-def _problem_with(term: SubstringTerm, support: Samples) -> str:
-    if term.substrings.max_length is None:
+def _problem_with(term: SubstringTerm, support: Samples, any_length: bool) -> str:
+    if term.substrings.max_length is None and not any_length:
         return "has no max_length"
     if term.substrings.min_length > MAX_LENGTH - _MAX_EXTRA_LENGTH:
         return f"has no substring of up to {MAX_LENGTH - _MAX_EXTRA_LENGTH} symbols"

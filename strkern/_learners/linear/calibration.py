@@ -6,6 +6,7 @@ the squared hinge piles up near -1 the scores of a rare class.
 """
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ from scipy.special import expit
 from ..._core.probabilities import probabilities
 from ..._core.runtime.products import blas_threads
 from ..._core.runtime.types import Floats, Integers
-from .targets import ENOUGH_HELD_OUT, OneVsRestProblem, effective_size
+from .calibration_set import ScoredSamples
+from .targets import ENOUGH_HELD_OUT, OneVsRestProblem
 
 _KNOTS = np.array([-1.3, -1.1, -1.0, -0.9, -0.75, -0.5, 0.0, 0.5, 1.0])
 # For a training set of which nothing can be held out. It also starts the search.
@@ -29,9 +31,12 @@ _MAX_OWN_SHIFT = 1.0
 # A share is missed if it is off by this many standard errors, and by this part of itself.
 _CLEARLY = 3.0
 _MUCH = 0.1
+# Shifts for smaller misses rest on a handful of samples, and cost accuracy on new ones.
+_NEGLIGIBLE_SHARE = 0.03
+# The share of the decisions that may go wrong under shifts, as near ties do by chance.
+_CHANCE_ERRORS = 0.01
 _COMMON_SHARE = 0.1
 _N_MATCHING_STEPS = 15
-_MAX_CELLS = 50_000
 _MAX_SEARCHES = 10
 _NEGLIGIBLE_LOSS = 0.5
 
@@ -45,14 +50,27 @@ class Calibration(NamedTuple):
     loss: float = 0.0
 
 
-class _HeldOut(NamedTuple):
-    """Held-out samples, with a column for each output."""
+class _Scored(NamedTuple):
+    """The samples to calibrate on, with a column for each output."""
 
     scores: Floats
     targets: Floats
     weights: Floats
-    size: float
     is_softmax: bool
+
+    @property
+    def size(self) -> float:
+        return float(self.weights.mean(axis=1).sum())
+
+    def added_errors(self, shifts: Floats) -> Floats:
+        """Return the weight by which these shifts make each decision more wrong."""
+        return self._errors(self.scores + shifts) - self._errors(self.scores)
+
+    def _errors(self, scores: Floats) -> Floats:
+        if not self.is_softmax:
+            return np.asarray(self.weights * np.abs((scores > 0) - self.targets))
+        best = np.arange(len(scores)), scores.argmax(axis=1)
+        return np.asarray(self.weights[best] * (1 - self.targets[best]))
 
     def loss(self, logits: Floats) -> tuple[float, Floats]:
         """Return the summed cross-entropy, and its gradient by each logit."""
@@ -71,37 +89,53 @@ class _HeldOut(NamedTuple):
 
 
 def calibrate(
-    problem: OneVsRestProblem, holdouts: list[Integers], scores: list[Floats]
+    problem: OneVsRestProblem, held_out: ScoredSamples, recurring: ScoredSamples
 ) -> Calibration:
-    """Return the likeliest link, from each holdout's scores.
+    """Return the likeliest link, with shifts only if they cost these samples no accuracy.
 
     As in Platt (1999), the targets are a little short of 0 and 1, so that a few samples that are
     all right do not make the model certain.
     """
     n_outputs = problem.members.shape[0]
-    if not holdouts:
+    scores, shares, weights = map(np.vstack, zip(held_out, recurring, strict=True))
+    if not len(scores):
         return Calibration(1 / _USUAL_SLOPE, None, np.zeros(n_outputs))
-    samples = np.concatenate(holdouts)
-    n_used = min(len(samples), max(_MAX_CELLS // n_outputs, 2 * ENOUGH_HELD_OUT))
-    some = np.linspace(0, len(samples) - 1, n_used).astype(int)
-    truth = problem.members[:, samples[some]].T.toarray(order="C")
-    weights = np.minimum(problem.weights(truth, samples[some], slice(None)), np.finfo(float).max)
-    weights /= weights.max() or 1
-    size = effective_size(weights.mean(axis=1))
-    weights *= size / (weights.mean(axis=1).sum() or 1)
     is_softmax = n_outputs > 1 and not problem.is_multilabel
-    label_smoothing = 1 / (size + 2)
-    targets = np.where(truth, 1 - label_smoothing, label_smoothing / (n_outputs - is_softmax))
-    held_out = _HeldOut(np.vstack(scores)[some], targets, weights, size, is_softmax)
+    smoothing = 1 / (weights.mean(axis=1).sum() + 2)
+    targets = shares * (1 - smoothing) + (1 - shares) * smoothing / (n_outputs - is_softmax)
+    scored = _Scored(scores, targets, weights, is_softmax)
+
+    @cache
+    def unshifted() -> Calibration:
+        return _fit(scored, np.full(n_outputs, -1), 0)
 
     if problem.has_class_weights:
-        return _fit(held_out, np.arange(n_outputs), _MAX_OWN_SHIFT)
-    if problem.is_multilabel and len(samples) >= ENOUGH_HELD_OUT:
-        return _fit(held_out, np.zeros(n_outputs, int), _MAX_COMMON_SHIFT)
-    calibration = _fit(held_out, np.full(n_outputs, -1), 0)
-    # Where the scores say little, no link can give every class its share. If it clearly misses
-    # some, those are shifted, and so are the common ones, which make up the difference.
-    chances = probabilities(held_out.scores, *calibration[:2], not is_softmax)
+        shifted = _fit(scored, np.arange(n_outputs), _MAX_OWN_SHIFT)
+    elif len(held_out.scores) < ENOUGH_HELD_OUT:
+        return unshifted()
+    elif problem.is_multilabel:
+        shifted = _fit(scored, np.zeros(n_outputs, int), _MAX_COMMON_SHIFT)
+    else:
+        shifted = _match_shares(scored, unshifted())
+    changes = scored.added_errors(shifted.shifts)
+    # A recurring sample stands for many, each with its own variance.
+    variances = np.minimum(changes**2, np.abs(changes) * held_out.weights.max(initial=1))
+    by_chance = 2 * math.sqrt(variances.sum())
+    # Class weights ask for shifts, so there only a clear loss drops them.
+    if not problem.has_class_weights:
+        by_chance = min(by_chance, _CHANCE_ERRORS * scored.size)
+    return unshifted() if changes.sum() > by_chance else shifted
+
+
+def _match_shares(scored: _Scored, calibration: Calibration) -> Calibration:
+    """Where the scores say little, no link can give every class its share.
+
+    If it clearly misses some, those are shifted, and so are the common ones, which make up the
+    difference.
+    """
+    scores, targets, weights, is_softmax = scored
+    truth = targets > 0.5
+    chances = probabilities(scores, *calibration[:2], not is_softmax)
     errors = weights * (chances - targets)
     # The classes' sizes among the held-out samples are fixed, so only the errors within them vary.
     variances = (errors**2).sum(axis=0) + 1
@@ -109,21 +143,24 @@ def calibrate(
         variances -= (errors * side).sum(axis=0) ** 2 / np.maximum(side.sum(axis=0), 1)
     is_missed = errors.sum(axis=0) ** 2 > _CLEARLY**2 * variances
     is_missed &= np.abs(errors.sum(axis=0)) > _MUCH * (weights * targets).sum(axis=0)
-    if len(samples) < ENOUGH_HELD_OUT or not is_missed.any():
+    if np.abs(errors.sum(axis=0))[is_missed].max(initial=0) <= _NEGLIGIBLE_SHARE * scored.size:
         return calibration
     is_shifted = is_missed | (truth.mean(axis=0) > _COMMON_SHARE)
+    if is_softmax and is_shifted.all():
+        # One shift of all the classes would change next to nothing, so rounding would decide it.
+        is_shifted[0] = False
     temperature, link, shifts, loss = _fit(
-        held_out, np.where(is_shifted, is_shifted.cumsum() - 1, -1), _MAX_OWN_SHIFT
+        scored, np.where(is_shifted, is_shifted.cumsum() - 1, -1), _MAX_OWN_SHIFT
     )
     # Under a bent link the likeliest shifts still miss the shares a little. These steps close that.
     for step in range(_N_MATCHING_STEPS):
-        chances = probabilities(held_out.scores + shifts, temperature, link, not is_softmax)
+        chances = probabilities(scores + shifts, temperature, link, not is_softmax)
         excess = np.log((weights * chances).sum(axis=0) / (weights * targets).sum(axis=0))
         shifts -= is_shifted * excess * temperature / (2 + step / 3)
     return Calibration(temperature, link, np.clip(shifts, -_MAX_OWN_SHIFT, _MAX_OWN_SHIFT), loss)
 
 
-def _fit(held_out: _HeldOut, shift_of: Integers, max_shift: float) -> Calibration:
+def _fit(scored: _Scored, shift_of: Integers, max_shift: float) -> Calibration:
     """Fit a slope for each segment between the knots, and the shift that each output may have."""
     lower, upper = np.append(-np.inf, _KNOTS), np.append(_KNOTS, np.inf)
     # Each segment's end that is nearer to 0, and how much of every segment lies between the two.
@@ -135,10 +172,10 @@ def _fit(held_out: _HeldOut, shift_of: Integers, max_shift: float) -> Calibratio
     def objective(parameters: Floats) -> tuple[float, Floats]:
         log_slopes, shifts = np.split(parameters, [n_slopes])
         slopes = np.exp(log_slopes)
-        scores = held_out.scores + np.append(shifts, 0)[shift_of]
+        scores = scored.scores + np.append(shifts, 0)[shift_of]
         segments = np.searchsorted(_KNOTS, scores)
         offsets = scores - anchors[segments]
-        loss, errors = held_out.loss((lengths @ slopes)[segments] + slopes[segments] * offsets)
+        loss, errors = scored.loss((lengths @ slopes)[segments] + slopes[segments] * offsets)
         by_slope = np.bincount(segments.ravel(), errors.ravel(), n_slopes) @ lengths
         by_slope += np.bincount(segments.ravel(), (errors * offsets).ravel(), n_slopes)
         by_shift = np.bincount(shift_of + 1, (errors * slopes[segments]).sum(axis=0))[1:]

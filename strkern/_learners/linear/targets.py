@@ -1,8 +1,8 @@
 """What a classifier is to learn: each class against the rest, and which samples to hold out."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -44,6 +44,15 @@ class OneVsRestProblem:
             return np.asarray(
                 self.sample_weights[samples, None] * np.where(in_class, inside, outside)
             )
+
+    def take(self, samples: Integers) -> Self:
+        return replace(
+            self,
+            kept=self.kept[samples],
+            classes=self.classes[:, samples],
+            members=self.members[:, samples],
+            sample_weights=self.sample_weights[samples],
+        )
 
     def holdouts(self, first_copies: Integers, random: np.random.RandomState) -> list[Integers]:
         """Return sets of samples to hold out in turn, each spread over the classes.

@@ -19,6 +19,7 @@ from ..._core.samples.containers import Samples
 from ..._core.samples.copies import first_copies
 from ..solvers.design import Design, diagonal_of, lay_out, split_by_features
 from ..solvers.vectors import Vectors, as_design, split_vectors
+from .repeats import Repeats, find_repeats
 from .weighting import FeatureWeights, WeightingParams, learn_weights
 
 _N_REFERENCE_SAMPLES = 200
@@ -67,6 +68,27 @@ class TrainingSet:
         design, implicit = lay_out(others, samples, job)
         return cls(samples, job, None, [], unweighted.plus(design), vectors, implicit)
 
+    @classmethod
+    def without_repeats(
+        cls,
+        kernel: Kernel,
+        samples: Samples,
+        targets: Any,
+        weights: Floats,
+        is_weighted: bool,
+        job: Job,
+    ) -> tuple[Self, Repeats]:
+        """Return the rows that `find_repeats` needs. With no weighting, all count as given."""
+        training = cls.of(kernel, samples, is_weighted, job)
+        if not is_weighted:
+            return training, Repeats(1, np.arange(len(samples)))
+        repeats = find_repeats(training.first_copies, targets, weights)
+        if repeats.factor > 1:
+            del training
+            with muted(job):
+                training = cls.of(kernel, samples.take(repeats.needed), is_weighted, job)
+        return training, repeats
+
     def learn_weights(
         self, members: Any, params: WeightingParams | None, holdouts: Sequence[Integers] = ()
     ) -> list[FeatureWeights]:
@@ -101,8 +123,9 @@ class TrainingSet:
             spread = values[self.references].mean() - gram.mean()
         return float(f"{spread:.2g}") if 1e-12 * values.mean() < spread < np.inf else 1.0
 
+    @cached_property
     def first_copies(self) -> Integers:
-        """Return, for each sample, the first one that the kernel cannot tell from it."""
+        """For each sample, the first one that the kernel cannot tell from it."""
         statistics = [*self.statistics, *(term.statistics for term in self.unweighted.terms)]
         keys: list[NDArray[np.generic]] = [own.shared.signatures for own in statistics]
         if self.vectors.dense.size:

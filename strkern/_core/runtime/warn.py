@@ -1,0 +1,13 @@
+"""Warnings that point at the user's own line, however deep in the package they arise."""
+
+import inspect
+import warnings
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    frame = inspect.currentframe()
+    level = 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("strkern."):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, category, stacklevel=level)

@@ -14,7 +14,9 @@ from .._core.samples.containers import Samples
 from .._storage.files import is_compact
 
 # A text in another script may still hold a brand's name or a unit.
-_MIN_KNOWN_SHARE = 0.15
+_MIN_SHARE_OF_LETTERS = 1 / 3
+# Many words and longer n-grams are new even in the model's own language.
+_MIN_SHARE_OF_NGRAMS = 0.1
 
 
 class _Reader(NamedTuple):
@@ -24,6 +26,10 @@ class _Reader(NamedTuple):
     lowercase: Lowercase
     analyzer: Any
     length: int
+
+    @property
+    def reads_letters(self) -> bool:
+        return self.analyzer == "char" and self.length == 1
 
     def ngrams(self, samples: Samples) -> Iterator[Sequence[str]]:
         texts = reduce(Samples.column, self.columns, samples).objects()
@@ -37,24 +43,30 @@ class _Reader(NamedTuple):
 def are_unknown(model: Any, samples: Samples) -> NDArray[np.bool_]:
     """Return which samples no term knows. A model with other terms may know any sample."""
     is_unknown = None
+    by_letters: list[Sequence[Any]] = []
     for reader, known in _compact_terms(model) if is_compact(model) else _full_terms(model):
+        # The letters decide for the words of the same text too.
+        if reader.columns in by_letters:
+            continue
+        by_letters += [reader.columns] * reader.reads_letters
         is_unknown = np.ones(len(samples), bool) if is_unknown is None else is_unknown
         rows = np.flatnonzero(is_unknown)
         adapted = model._adapted(samples.take(rows))
-        is_unknown[rows] = [not _is_known(each, known) for each in reader.ngrams(adapted)]
+        share = _MIN_SHARE_OF_LETTERS if reader.reads_letters else _MIN_SHARE_OF_NGRAMS
+        is_unknown[rows] = [not _is_known(each, known, share) for each in reader.ngrams(adapted)]
         if not is_unknown.any():
             break
     return np.zeros(len(samples), bool) if is_unknown is None else is_unknown
 
 
-def _is_known(ngrams: Sequence[str], known: set[str]) -> bool:
+def _is_known(ngrams: Sequence[str], known: set[str], min_share: float) -> bool:
     if known.issuperset(ngrams):
         return not all(map(str.isspace, ngrams))
     # All scripts share digits and punctuation, so those count only in a text with no letter.
     telling = [ngram for ngram in ngrams if any(map(str.isalpha, ngram))]
     telling = telling or [ngram for ngram in ngrams if not ngram.isspace()]
     n_known = sum(len(ngram) for ngram in telling if ngram in known)
-    return n_known > _MIN_KNOWN_SHARE * sum(map(len, telling))
+    return n_known > min_share * sum(map(len, telling))
 
 
 def _compact_terms(model: Any) -> Iterator[tuple[_Reader, set[str]]]:

@@ -12,6 +12,8 @@ from .kernels import LinearKernel
 # Up to this many columns have a variance of about 1 each. More share as much between them, or a
 # regressor's usual alpha would hardly regularise wide data.
 _MAX_TOTAL_VARIANCE = 10
+# A column that varies by this share of its size is constant, as a sum of proportions is.
+_ROUNDING = 1e-14
 
 
 class StandardizedKernel(LinearKernel):
@@ -34,11 +36,14 @@ class StandardizedKernel(LinearKernel):
             columns, positions = np.unique(vectors.indices, return_inverse=True)
             shape = vectors.shape[0], len(columns)
             used = sparse.csr_array((vectors.data, positions, vectors.indptr), shape)
-            deviations, mean_deviations = _sparse_deviations(used, shares)
+            sizes = np.zeros(len(columns))
+            np.maximum.at(sizes, positions, np.abs(vectors.data))
+            deviations, mean_deviations = _sparse_deviations(used, shares, _power_of_two(sizes))
         else:
             columns = np.arange(vectors.shape[1])
-            deviations, mean_deviations = _dense_deviations(vectors, shares)
-        varies = mean_deviations > 0
+            sizes = np.abs(vectors).max(axis=0)
+            deviations, mean_deviations = _dense_deviations(vectors, shares, _power_of_two(sizes))
+        varies = deviations > _ROUNDING * sizes
         deviations = deviations[varies]
         # The standard deviation alone would blow up a column that is seldom used, such as a rare
         # word's. This ratio undoes that, and is 1 for a normal variable.
@@ -47,7 +52,7 @@ class StandardizedKernel(LinearKernel):
         return cls(columns[varies], deviations * ratios * math.sqrt(excess))
 
     def __repr__(self) -> str:
-        return "LinearKernel() of standardised columns"
+        return f"StandardizedKernel(<{len(self.columns):,} scales>)"
 
     def _check_parameters(self) -> None:
         are_ascending = self.columns.dtype.kind == "i" and (np.diff(self.columns, prepend=-1) > 0)
@@ -69,9 +74,8 @@ class StandardizedKernel(LinearKernel):
             return sparse.csr_array(entries, vectors.shape)
 
 
-def _dense_deviations(vectors: Floats, shares: Floats) -> tuple[Floats, Floats]:
+def _dense_deviations(vectors: Floats, shares: Floats, units: Floats) -> tuple[Floats, Floats]:
     """Return each column's standard deviation, and its mean absolute deviation."""
-    units = _power_of_two(np.abs(vectors).max(axis=0))
     centered = vectors / units
     # This makes a constant column exactly 0, which its rounded mean would not.
     centered -= centered[0].copy()
@@ -79,7 +83,7 @@ def _dense_deviations(vectors: Floats, shares: Floats) -> tuple[Floats, Floats]:
     return np.sqrt(shares @ centered**2) * units, shares @ np.abs(centered) * units
 
 
-def _sparse_deviations(vectors: Any, shares: Floats) -> tuple[Floats, Floats]:
+def _sparse_deviations(vectors: Any, shares: Floats, units: Floats) -> tuple[Floats, Floats]:
     """Return what `_dense_deviations` does, from CSR rows."""
     n_rows, n_columns = vectors.shape
     columns = vectors.indices
@@ -91,9 +95,6 @@ def _sparse_deviations(vectors: Any, shares: Floats) -> tuple[Floats, Floats]:
 
     has_zeros = np.bincount(columns, minlength=n_columns) < n_rows
     zero_shares = np.maximum(1 - np.bincount(columns, entry_shares, n_columns), 0) * has_zeros
-    largest = np.zeros(n_columns)
-    np.maximum.at(largest, columns, np.abs(vectors.data))
-    units = _power_of_two(largest)
     origins = vectors[[0]].toarray()[0] / units
     values = vectors.data / units[columns] - origins[columns]
     means = mean(values, -origins)

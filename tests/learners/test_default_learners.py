@@ -50,7 +50,8 @@ def test_repeating_or_shuffling_the_rows_keeps_the_score(Learner, kind, seed):
     assert expected > 0.25
     shuffle = np.random.default_rng(seed).permutation
     assert held_out_score(Learner, X, y, np.tile(rows, 2 + seed)) == pytest.approx(expected)
-    for changed in shuffle(rows), shuffle(np.repeat(rows, 25))[:-40]:
+    unevenly = np.repeat(rows, shuffle(rows) % 5 + 8)
+    for changed in shuffle(rows), shuffle(np.repeat(rows, 25))[:-40], unevenly:
         assert held_out_score(Learner, X, y, changed) == pytest.approx(expected, abs=0.025)
 
 
@@ -79,6 +80,17 @@ def test_a_standardised_model_is_stored_and_explained(Learner, tmp_path):
     np.testing.assert_array_equal(sk.load(tmp_path / "model").predict(X), model.predict(X))
     why = model.explain(X[0], n=60)
     assert sum(vote for _, vote in why.examples) + why.intercept == pytest.approx(why.score)
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_a_column_that_varies_by_rounding_alone_counts_for_nothing(form):
+    X = np.column_stack([np.arange(40), [0.3, 0.1 + 0.2] * 20])
+    assert sk.KernelRegressor().fit(form(X), np.arange(40) ** 2).coef_[0, 1] == 0
+
+
+def test_a_category_that_decides_the_target_is_not_shrunk():
+    kinds = np.random.default_rng(0).integers(60, size=900)
+    assert sk.KernelRegressor(sk.CategoryKernel()).fit(kinds, kinds).score(kinds, kinds) > 0.99
 
 
 def test_constant_columns_give_the_mean():
@@ -128,9 +140,9 @@ def test_shifts_that_cost_accuracy_are_dropped(class_weight, monkeypatch):
 
 
 def test_rows_that_recur_by_nature_all_count():
-    samples = np.sort(np.random.default_rng(0).integers(50, size=500))
+    samples = np.sort(np.random.default_rng(0).integers(50, size=5000))
     firsts = np.searchsorted(samples, samples)
-    assert find_repeats(firsts, samples[None] * 1.0, np.ones(500)).factor == 1
+    assert find_repeats(firsts, samples[None] * 1.0, np.ones(5000)).factor == 1
     evenly = np.arange(500) % 50
     assert find_repeats(evenly, evenly[None] * 1.0, np.ones(500)).factor == 10
     assert find_repeats(evenly, np.arange(500.0)[None], np.ones(500)).factor == 1

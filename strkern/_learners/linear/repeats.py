@@ -1,7 +1,8 @@
 """Finds a training set that was repeated as a whole, as by a join or a file that was added twice.
 
 Its copies are no new evidence, and would weaken the regularisation and inflate the weighting.
-Samples that recur by nature, as short messages do, have many different counts, and are left alone.
+Samples that recur by nature are left alone: most occur once, or their copies' targets differ, or
+they recur so often, and so unevenly, that new samples will be copies too.
 """
 
 from typing import Any, NamedTuple
@@ -12,10 +13,12 @@ from ..._core.runtime.types import Floats, Integers
 
 # Fewer distinct rows are a table to look up, which every copy makes surer.
 _MIN_DISTINCT_ROWS = 30
+_MAX_UNEVEN_FACTOR = 20
+_MAX_TARGETS_PER_SAMPLE = 1.1
 
 
 class Repeats(NamedTuple):
-    """Most rows occur `factor` times. `needed` has one in `factor` of each row's copies."""
+    """The median row occurs `factor` times. `needed` has one in `factor` of each row's copies."""
 
     factor: int
     needed: Integers
@@ -31,9 +34,13 @@ def find_repeats(first_copies: Integers, targets: Any, weights: Floats) -> Repea
     factors = np.random.default_rng(0).random(targets.shape[0]) / targets.shape[0]
     keys = np.column_stack([first_copies, (targets * factors[:, None]).sum(axis=0), weights])
     _, rows, counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
-    factor = int(np.bincount(counts).argmax())
-    if len(counts) < _MIN_DISTINCT_ROWS or 2 * np.count_nonzero(counts == factor) <= len(counts):
+    factor = int(np.median(counts))
+    is_even = 2 * np.count_nonzero(counts == factor) > len(counts)
+    do_copies_agree = len(counts) <= _MAX_TARGETS_PER_SAMPLE * np.count_nonzero(n_copies)
+    is_repeated = is_even or (do_copies_agree and factor <= _MAX_UNEVEN_FACTOR)
+    if len(counts) < _MIN_DISTINCT_ROWS or not is_repeated:
         return everything
     order = np.argsort(rows.ravel(), kind="stable")
     ranks = np.arange(len(order)) - np.repeat(counts.cumsum() - counts, counts)
-    return Repeats(factor, np.sort(order[ranks % factor == 0]))
+    n_needed = np.maximum(np.round(counts / factor), 1)
+    return Repeats(factor, np.sort(order[ranks < np.repeat(n_needed, counts)]))

@@ -78,9 +78,13 @@ class TrainingSet:
         is_weighted: bool,
         job: Job,
     ) -> tuple[Self, Repeats]:
-        """Return the rows that `find_repeats` needs. With no weighting, all count as given."""
+        """Return the rows that `find_repeats` needs. With no weighting, all count as given.
+
+        So they do if the samples are only categories and numbers, which recur by nature.
+        """
         training = cls.of(kernel, samples, is_weighted, job)
-        if not is_weighted:
+        kinds = set((kernel._columns or {None: kernel._reads}).values())
+        if not is_weighted or kinds <= {"category", "number"}:
             return training, Repeats(1, np.arange(len(samples)))
         repeats = find_repeats(training.first_copies, targets, weights)
         if repeats.factor > 1:

@@ -84,7 +84,7 @@ def test_a_standardised_model_is_stored_and_explained(Learner, tmp_path):
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 def test_a_column_that_varies_by_rounding_alone_counts_for_nothing(form):
-    X = np.column_stack([np.arange(40), [0.3, 0.1 + 0.2] * 20])
+    X = np.column_stack([np.arange(1, 41), [0.3, 0.1 + 0.2] * 20])
     assert sk.KernelRegressor().fit(form(X), np.arange(40) ** 2).coef_[0, 1] == 0
 
 

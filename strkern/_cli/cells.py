@@ -1,19 +1,12 @@
-"""A file's cells, which are text, as the numbers, categories and classes that a model knows."""
+"""A file's cells, which are text, as the numbers and categories that a kernel reads."""
 
 import math
 import re
-import unicodedata
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from datetime import datetime
-from decimal import Decimal
-from numbers import Real
-from typing import Any
-
-import numpy as np
+from datetime import datetime, time, timedelta
+from typing import Any, TypeAlias
 
 from .._core.runtime.text import is_number
-from .._core.samples.containers import is_missing
+from .._core.samples.categories import CODE, parse_time
 from .._readers.datafile import DataFile
 from .._readers.table import canonical, parse_trees
 from . import tell
@@ -22,10 +15,10 @@ from . import tell
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null"}
 # Among this many numbers for each word, the words are likely to be mistakes.
 _NUMBERS_PER_TYPO = 9
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_CODE = re.compile(r"0\d{2,}")
+# A phone number, or more digits than a float keeps.
+_IDENTIFIER = re.compile(r"\+\d{6,}|\d{17,}")
 _WITH_COMMAS = re.compile(r"[-+]?\d[\d.,]*")
-_TRUTH_VALUES = {"false": Decimal(0), "true": Decimal(1)}
+Quantity: TypeAlias = float | datetime | time | timedelta | None
 
 
 def _lacks_number(cell: Any) -> bool:
@@ -36,14 +29,11 @@ def _is_number(cell: Any) -> bool:
     return isinstance(cell, str) and is_number(cell.strip()) and math.isfinite(float(cell))
 
 
-def _as_quantity(cell: Any) -> float | datetime | None:
-    """Return the number or the ISO 8601 date that a cell spells, if it does."""
+def _as_quantity(cell: Any) -> Quantity:
+    """Return the number, date, time or duration that a cell spells, if it does."""
     if _is_number(cell):
         return float(cell)
-    if isinstance(cell, str) and _DATE.match(cell.strip()):
-        with suppress(ValueError):
-            return datetime.fromisoformat(cell.strip())
-    return None
+    return parse_time(cell.strip()) if isinstance(cell, str) else None
 
 
 def _is_stray(cell: Any) -> bool:
@@ -59,10 +49,27 @@ def holds_numbers(file: DataFile, name: str) -> bool:
     cells = file.cells(name, "columns")
     if any(map(_is_stray, cells)) or all(map(_lacks_number, cells)):
         return False
-    return not any(_CODE.fullmatch(cell.strip()) for cell in cells if cell is not None)
+    return not any(CODE.fullmatch(cell.strip()) for cell in cells if cell is not None)
 
 
-def read_numbers(file: DataFile, name: str) -> list[float | datetime | None]:
+def holds_magnitudes(file: DataFile, name: str) -> bool:
+    """Return whether a column holds numbers that are not identifiers."""
+    if not holds_numbers(file, name):
+        return False
+    return not any(map(_IDENTIFIER.fullmatch, _filled_cells(file, name)))
+
+
+def has_fixed_digits(file: DataFile, name: str) -> bool:
+    """Return whether a column's cells are equally long strings of digits, as codes are."""
+    cells = _filled_cells(file, name)
+    return all(map(str.isdecimal, cells)) and len(set(map(len, cells))) == 1
+
+
+def _filled_cells(file: DataFile, name: str) -> list[str]:
+    return [str(cell).strip() for cell in file.cells(name, "columns") if not _lacks_number(cell)]
+
+
+def read_numbers(file: DataFile, name: str) -> list[Quantity]:
     cells = file.cells(name, "columns")
     if any(map(_is_stray, cells)):
         raise ValueError(_describe_stray(file, name, "but the kernel reads a number there"))
@@ -71,7 +78,7 @@ def read_numbers(file: DataFile, name: str) -> list[float | datetime | None]:
 
 def read_any_kind(file: DataFile, name: str) -> list[Any]:
     """Return a column as numbers if it holds those, and with None for each empty cell."""
-    if holds_numbers(file, name):
+    if holds_magnitudes(file, name):
         return read_numbers(file, name)
     cells = file.cells(name, "columns")
     n_strays = sum(map(_is_stray, cells))
@@ -106,38 +113,3 @@ def read_column(file: DataFile, name: str, kind: str, allows_gaps: bool = False)
     if kind == "category" or allows_gaps:
         return _read_with_gaps(file, name)
     return file.column(name)
-
-
-def _spelled_number(text: str) -> Decimal | None:
-    return Decimal(text) if _is_number(text) else _TRUTH_VALUES.get(text.strip().lower())
-
-
-def value_finder(known: Iterable[Any]) -> Callable[[Any], Any]:
-    """Return a function from a cell to the known value that it spells, or else to itself.
-
-    So "1.0" is 1 and "TRUE" is True, whether those are known as values or as texts.
-    """
-    texts: dict[str, Any] = {}
-    numbers: dict[Decimal, Any] = {}
-    for value in known:
-        if isinstance(value, bool | np.bool_):
-            numbers[Decimal(int(value))] = value
-        elif isinstance(value, Real) and is_number(str(value)):
-            numbers[Decimal(str(value))] = value
-        elif not is_missing(value):
-            texts.setdefault(unicodedata.normalize("NFC", str(value)), value)
-    # Formats spell one number or truth value differently.
-    for text, value in texts.items():
-        if (number := _spelled_number(text)) is not None and not _CODE.fullmatch(text):
-            numbers.setdefault(number, value)
-    exact = {value for value in texts.values() if isinstance(value, str)}
-
-    def find(cell: Any) -> Any:
-        if not isinstance(cell, str) or cell in exact:
-            return cell
-        if (text := unicodedata.normalize("NFC", cell)) in texts:
-            return texts[text]
-        number = _spelled_number(cell)
-        return cell if number is None else numbers.get(number, cell)
-
-    return find

@@ -100,7 +100,10 @@ def _model_and_samples(file: DataFile, arguments: Namespace) -> tuple[Any, Sampl
     """Return the unfitted model that the options ask for, and the rows that it reads."""
     model = learner_for(file, arguments)
     if isinstance(model, WeightedModel) and needs_table(file, arguments):
-        tell(f"{file.name} has columns of numbers, so the kernel is table")
+        tell(
+            f"{file.name} has columns of numbers, so the kernel is table. To read digits as text, "
+            "use --kernel substring"
+        )
         arguments.kernel = ["table"]
     if is_table(arguments):
         return model.set_params(kernel="table"), table_samples(file, arguments)

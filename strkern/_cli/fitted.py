@@ -1,14 +1,14 @@
 """A fitted model, full or compact, as `predict` and `evaluate` apply it to files."""
 
 from argparse import Namespace
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+from .._core.samples.categories import categories_of, value_finder
 from .._core.samples.containers import Samples
 from .._readers.datafile import DataFile
 from .._storage.files import is_compact
-from .cells import value_finder
 from .inputs import samples_in, sources_in
 from .models import open_model
 
@@ -55,11 +55,17 @@ class FittedModel:
         is_table = hasattr(self.model, "fill_values_")
         samples = samples_in(file, self.columns, self.reads, self.pair, allows_gaps=is_table)
         if self.columns is None and self.reads == "category":
-            find = value_finder(self.model._input.support().objects())
+            find = _cell_finder(self.model._input.support())
             return Samples(list(map(find, samples.data)), samples.name)
         for name, kind in (self.columns or {}).items():
             if kind == "category":
-                find = value_finder(self.model._input.support().column(name).data)
+                find = _cell_finder(self.model._input.support().column(name))
                 for row in samples.data:
                     row[name] = find(row[name])
         return samples
+
+
+def _cell_finder(known: Samples) -> Callable[[Any], Any]:
+    """Return a function from a file's cell to the known category that it spells, or to itself."""
+    find = value_finder(dict.fromkeys(categories_of(known)))
+    return lambda cell: find(cell) if isinstance(cell, str) else cell

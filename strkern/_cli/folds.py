@@ -36,8 +36,11 @@ def split(arguments: Namespace, file: DataFile, samples: Samples, targets: list[
         groups = [str(cell).strip() for cell in file.column(arguments.group, "group")]
         if len(set(groups)) < n_folds:
             raise ValueError(f"{file.name} has only {len(set(groups))} groups; lower --folds")
-    folds = _folds_of_copies(file, samples, targets, groups, n_folds, arguments.seed)
-    if not folds:
+    given = _numbered(groups or range(len(targets)))
+    merged = _groups_with_copies(file, samples, targets, given)
+    folds = _folds_of_copies(file, targets, given, merged, n_folds, arguments.seed)
+    keeps_copies = bool(folds)
+    if not keeps_copies:
         plain, grouped = (
             (StratifiedKFold, StratifiedGroupKFold) if are_classes else (KFold, GroupKFold)
         )
@@ -49,7 +52,7 @@ def split(arguments: Namespace, file: DataFile, samples: Samples, targets: list[
     if _trains_on_one_class(folds, targets):
         raise ValueError(f"{file.name}: some fold would train on one class. Use --test")
     if are_classes:
-        _warn_of_small_classes(file, targets, n_folds)
+        _warn_of_small_classes(file, targets, merged if keeps_copies else given, n_folds)
     return folds
 
 
@@ -58,31 +61,50 @@ def _trains_on_one_class(folds: Folds, targets: list[Any]) -> bool:
     return are_classes and any(len({targets[i] for i in known}) < 2 for known, _ in folds)
 
 
-def _folds_of_copies(
-    file: DataFile,
-    samples: Samples,
-    targets: list[Any],
-    groups: list[str] | None,
-    n_folds: int,
-    seed: int,
-) -> Folds:
-    """Return folds that split neither copies nor groups; or none, if unneeded or impossible."""
+def _groups_with_copies(
+    file: DataFile, samples: Samples, targets: list[Any], given: Integers
+) -> Integers:
+    """Return each row's group, with copies joined unless a class would never be trained on."""
     copies = _numbered(map(_copy_key, samples.data))
-    given = _numbered(groups or range(len(targets)))
     merged = _merged(given, copies)
+    if not isinstance(targets[0], str):
+        return merged
+    before, after = _groups_by_class(targets, given), _groups_by_class(targets, merged)
+    lone = {label for label in before if after[label] == 1 < before[label]}
+    if not lone:
+        return merged
+    rows = np.flatnonzero([label in lone for label in targets])
+    others = f" In all, {len(lone):,} classes are like that." if len(lone) > 1 else ""
+    tell(
+        f"warning: {file.table.place(int(rows[0]))}: copies join the whole class "
+        f"{targets[rows[0]][:40]!r} into one group, so its rows are split, and its score is for "
+        f"samples that were seen in training.{others}"
+    )
+    copies[rows] = len(copies) + rows
+    return _merged(given, _numbered(copies.tolist()))
+
+
+def _groups_by_class(labels: list[str], groups: Integers) -> Counter[str]:
+    return Counter(label for label, _ in dict.fromkeys(zip(labels, groups.tolist(), strict=True)))
+
+
+def _folds_of_copies(
+    file: DataFile, targets: list[Any], given: Integers, merged: Integers, n_folds: int, seed: int
+) -> Folds:
+    """Return folds that split none of the `merged` groups; or none, if unneeded or impossible."""
     if merged.max() == given.max():
         return []
     strata = _numbered(targets) if isinstance(targets[0], str) else np.zeros(len(targets), int)
     fold_of = _assign_folds(merged, strata, n_folds, seed)
     folds = [(np.flatnonzero(fold_of != i), np.flatnonzero(fold_of == i)) for i in range(n_folds)]
-    found = f"{file.name}: {counted(len(copies) - copies.max() - 1, 'row')} repeating a sample"
+    noun = "row" if given.max() + 1 == len(given) else "group"
+    found = f"{file.name}: {counted(given.max() - merged.max(), noun)} repeating a sample"
     # As with rows, some class must be able to reach every fold.
     groups_by_stratum = np.bincount(np.unique(np.c_[strata, merged], axis=0)[:, 0])
     if groups_by_stratum.max() < n_folds or _trains_on_one_class(folds, targets):
         tell(
             f"warning: {found}. Keeping copies together leaves too few groups for {n_folds} folds, "
-            f"so the {'groups of --group' if groups else 'rows'} are split, and the score is for "
-            "samples that were seen in training"
+            f"so the {noun}s are split, and the score is for samples that were seen in training"
         )
         return []
     tell(f"{found}; copies stay in one fold")
@@ -137,13 +159,16 @@ def _assign_folds(groups: Integers, strata: Integers, n_folds: int, seed: int) -
     return fold_of[groups]
 
 
-def _warn_of_small_classes(file: DataFile, labels: list[str], n_folds: int) -> None:
-    sizes = Counter(labels)
+def _warn_of_small_classes(
+    file: DataFile, labels: list[str], groups: Integers, n_folds: int
+) -> None:
+    sizes = _groups_by_class(labels, groups)
     if small := [label for label, size in sizes.items() if size < n_folds]:
         label = min(small, key=sizes.__getitem__)
+        noun = "sample" if sizes[label] == labels.count(label) else "separate group"
         others = f" In all, {len(small):,} classes have too few." if len(small) > 1 else ""
         tell(
             f"warning: {file.table.place(labels.index(label))}: the class {label[:40]!r} has only "
-            f"{counted(sizes[label], 'sample')}, fewer than the {n_folds} folds.{others} Check the "
+            f"{counted(sizes[label], noun)}, fewer than the {n_folds} folds.{others} Check the "
             "label's spelling, or add samples"
         )

@@ -6,7 +6,7 @@ from argparse import Namespace
 from .._core.kernel import Kernel
 from .._readers.datafile import DataFile
 from . import tell
-from .cells import holds_numbers
+from .cells import holds_magnitudes
 
 # Shorter runs of these letters could be words.
 _DNA = re.compile(r"[ACGTN]{10,}", re.IGNORECASE)
@@ -27,7 +27,7 @@ def hint_at_table(file: DataFile, kernel: Kernel, arguments: Namespace) -> None:
     """Name the columns that the default kernel reads as the wrong kind, or not at all."""
     columns = kernel._columns or {}
     for name, kind in columns.items():
-        if kind == "text" and holds_numbers(file, name):
+        if kind == "text" and holds_magnitudes(file, name):
             tell(
                 f"warning: {file.name}: the column {name!r} holds numbers, which are read as "
                 "text. To read them as numbers, use --kernel table"

@@ -19,7 +19,7 @@ from .._readers.table import canonical, kind_of
 from .._vectors.kernels import LinearKernel
 from .._vectors.standardized import StandardizedKernel
 from . import tell
-from .cells import holds_numbers, read_any_kind
+from .cells import has_fixed_digits, holds_magnitudes, holds_numbers, read_any_kind
 from .hints import hint_at_table
 from .inputs import kind_read, open_files, samples_in
 from .kernel_spec import Spec, parse_spec
@@ -42,7 +42,11 @@ def needs_table(file: DataFile, arguments: Namespace) -> bool:
         return False
     names = list(map(canonical, file.sample_names()))
     numeric = set(_numeric_columns(file, [name for name in names if name not in COLUMN_KERNELS]))
-    return bool(numeric) if file.options.columns else numeric == set(names)
+    if not any(holds_magnitudes(file, name) for name in numeric):
+        return False
+    if len(names) == 1:
+        return not has_fixed_digits(file, names[0])
+    return bool(file.options.columns) or numeric == set(names)
 
 
 def specs_of(arguments: Namespace) -> list[Spec]:

@@ -13,18 +13,20 @@ from typing import IO
 from .._compact import MAGIC
 from .._core.runtime.atomic import check_target
 from .._readers.folders import files_in
+from .wildcards import SINGLE_INPUTS
 
-_INPUTS = "model", "file", "against", "queries", "reference"
 # No command reads samples from such a file.
 _OUTPUT_SUFFIXES = ".strkern", ".npy"
 # How each kind of output starts.
 _MODEL = rb"PK\x03\x04.{26}strkern\.json|" + re.escape(MAGIC)
 _ERRORS = rb"id\tlabel\tpredicted\tconfidence"
+# A float as Python prints it. Only the first bytes are read, so the last number may be cut short.
+_FLOAT = rb"-?\d++(?:\.(?:\d*[1-9]|0)(?:e[-+]\d+)?|e[-+]\d+)"
 _MATRICES = {
-    ".csv": rb"(-?\d+[.e][-+e\d]+,)*+(-?\d+[.e][-+e\d]+\n|[-+.e\d]*\Z)",
+    ".csv": rb"(?:" + _FLOAT + rb"[,\n])++[-+.e\d]*\Z",
     ".libsvm": rb"\S+ 0:1 ",
 }
-_START_LENGTH = 4096
+_START_LENGTH = 2**16
 
 
 def check_outputs(arguments: Namespace) -> None:
@@ -33,7 +35,7 @@ def check_outputs(arguments: Namespace) -> None:
     listed = [
         path for paths in (given.get("train", ()), *(given.get("test") or ())) for path in paths
     ]
-    inputs = [*listed, *filter(None, map(given.get, _INPUTS))]
+    inputs = [*listed, *filter(None, map(given.get, SINGLE_INPUTS))]
     if output := given.get("output"):
         suffix = Path(output).suffix.lower()
         start = _MATRICES.get(suffix, b"") if arguments.command == "gram" else _MODEL

@@ -11,6 +11,7 @@ from .source import MAX_BYTES, Source
 from .table import Options, Table, canonical
 
 _DELIMITERS = ",;\t|"
+_BLANKS = " \t"
 _WELL_QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 # No text has it, so that a file of one column is not split.
 _NO_DELIMITER = "\uffff"
@@ -38,11 +39,12 @@ def read_csv(source: Source, options: Options) -> Table:
     header = header and re.sub('"[^"]*"', '""', header)
     delimiter = options.delimiter or _find_delimiter(source, header, options)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
+    # People who type "label, text" put that space in every row.
+    is_spaced = f"{delimiter} " in (header or "") or _has_spaced_quotes(source, delimiter)
     reader = csv.reader(
-        (line + "\n" for line in source.lines),
+        (line + "\n" for line in _unpadded_lines(source, delimiter, is_spaced)),
         delimiter=delimiter,
-        # People who type "label, text" put that space in every row.
-        skipinitialspace=f"{delimiter} " in (header or "") or _has_spaced_quotes(source, delimiter),
+        skipinitialspace=is_spaced,
         strict=True,
     )
     rows: Rows = {}
@@ -64,14 +66,32 @@ def read_csv(source: Source, options: Options) -> Table:
     return table
 
 
-def _has_spaced_quotes(source: Source, delimiter: str) -> bool:
-    """Whether most cells that open with a space and a quote are quoted whole, and so not text."""
-    if ' "' not in source.text:
-        return False
+def _cell_in_quotes(delimiter: str) -> re.Pattern[str]:
+    """Return a pattern whose groups are the blanks, and the quoted cell or else a lone quote."""
     mark = re.escape(delimiter)
-    cell = rf'(?m)(?:^|{mark})( *+)({_WELL_QUOTED.pattern}(?= *(?:{mark}|$))|")'
-    spaced = [match[2] != '"' for match in re.finditer(cell, source.text) if match[1]]
+    blanks = f"[{_BLANKS.replace(delimiter, '')}]*+"
+    quoted = rf"{_WELL_QUOTED.pattern}{blanks}(?={mark}|$)"
+    return re.compile(rf'(?m)(?:^|(?<={mark}))({blanks})({quoted}|")')
+
+
+def _has_spaced_quotes(source: Source, delimiter: str) -> bool:
+    """Whether most cells that open with a blank and a quote are quoted whole, and so not text."""
+    if not any(f'{blank}"' in source.text for blank in _BLANKS):
+        return False
+    spaced = [cell != '"' for gap, cell in _cell_in_quotes(delimiter).findall(source.text) if gap]
     return 2 * sum(spaced) > len(spaced)
+
+
+def _unpadded_lines(source: Source, delimiter: str, is_spaced: bool) -> list[str]:
+    """Return the lines without the blanks around quoted cells, most of which `csv` refuses."""
+    if not any(padding in source.text for padding in ('" ', '"\t', '\t"')):
+        return source.lines
+
+    def unpadded(match: re.Match[str]) -> str:
+        is_text = match[2] == '"' or (match[1] and not is_spaced)
+        return match[0] if is_text else match[2].rstrip(_BLANKS)
+
+    return _cell_in_quotes(delimiter).sub(unpadded, "\n".join(source.lines)).split("\n")
 
 
 def header_line(source: Source, options: Options) -> str | None:

@@ -6,6 +6,7 @@ import shlex
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -92,6 +93,9 @@ def plain_cell(value: Any) -> Any:
         return value
     if isinstance(value, int | float):
         return json.dumps(value) if value == value else None
+    if isinstance(value, timedelta):
+        # Python leaves out "0 days", and the rest would be a time of day.
+        return f"{value.days} days {(datetime.min + value % timedelta(days=1)).time()}"
     return str(value)
 
 

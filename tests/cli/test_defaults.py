@@ -4,9 +4,11 @@ import json
 import os
 import sys
 from argparse import Namespace
+from datetime import datetime, time, timedelta
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.model_selection import StratifiedKFold
 
@@ -211,3 +213,63 @@ def test_a_name_may_have_a_comma(flags, columns):
     put("a.txt", [(*row, "word") for row in PETS], '"Kind, true","Said, aloud",other')
     assert main(["train", "a.txt", "--label-column", "Kind, true", *flags, "-o", "m"]) == 0
     assert list(sk.load("m").kernel_._columns) == columns
+
+
+@pytest.mark.parametrize("form", ["{}", "+49{}", "{}00000000000"])
+def test_codes_of_digits_are_text(command, form):
+    numbers = np.random.default_rng(0).integers(100, 999, (80, 2))
+    rows = [(i % 2, f"{a}{'777' if i % 2 else '131'}{b}") for i, (a, b) in enumerate(numbers)]
+    # Only the plain codes are equally long.
+    extra = "" if form == "{}" else "5"
+    put("a.csv", [(y, form.format(x) + extra * (int(x) % 2)) for y, x in rows], "label,code")
+    assert accuracy(command, "a.csv") > 0.95
+
+
+def test_a_lone_column_of_sizes_is_numbers_and_the_notice_names_the_way_back(command):
+    put("a.csv", [(int(size > 500), size) for size in range(5, 1000, 20)], "label,size")
+    assert "--kernel substring" in command("evaluate a.csv").err
+    assert "kernel is table" not in command("evaluate a.csv --kernel substring").err
+
+
+@pytest.mark.parametrize("content", ["1.5,2.5\n3.5,\n", "1.5,2.5\n3,4\n", "1.50,2.25\n"])
+def test_gram_spares_numbers_that_it_would_not_write(command, content):
+    put("a.csv")
+    Path("sizes.csv").write_text(content)
+    assert "may be your data" in command("gram a.csv -o sizes.csv", status=1).err
+    assert Path("sizes.csv").read_text() == content
+
+
+def test_errors_spares_data_beside_a_test_file(command):
+    put("a.csv")
+    put("b.csv")
+    assert "may be your data" in command("evaluate --test a.csv --errors b.csv", status=1).err
+
+
+def test_a_class_of_one_repeated_text_is_trained_on(command):
+    put("a.csv", PETS + [("cow", "moo")] * 30)
+    assert "whole class 'cow'" in command("evaluate a.csv").err
+    assert accuracy(command, "a.csv") == 1
+
+
+def test_a_small_class_is_counted_in_groups(command):
+    put("a.csv", PETS + [("cow", "moo"), ("cow", "mooing")] * 15)
+    assert "'cow' has only 2 separate groups" in command("evaluate a.csv").err
+
+
+# Arrow writes a category of durations as plain integers.
+@pytest.mark.parametrize(
+    ("dtype", "suffix"), [(None, "csv"), (None, "parquet"), ("category", "csv")]
+)
+@pytest.mark.parametrize(
+    "values",
+    [
+        [datetime(1999, 5, 1), datetime(2004, 5, 1)],
+        [timedelta(minutes=-5), timedelta(minutes=90)],
+        [time(6, 15), time(21, 0)],
+    ],
+)
+def test_a_model_from_python_reads_times_in_files(command, values, dtype, suffix):
+    frame = pd.DataFrame({"when": pd.Series(values * 4, dtype=dtype), "shop": "one"})
+    sk.save(sk.KernelClassifier("table").fit(frame, ["early", "late"] * 4), "m")
+    getattr(frame, f"to_{suffix}")(f"a.{suffix}", index=False)
+    assert command(f"predict m a.{suffix}").out.split() == ["early", "late"] * 4

@@ -52,3 +52,11 @@ def test_a_space_before_a_quoted_cell(read, rows, texts):
 def test_punctuation_after_fasttext_labels(read, marks, n_plain):
     data = read(a_txt=f"{marks} oak, elm\n" + "__label__a fir\n" * n_plain)
     assert (data.X, data.y) == (["oak, elm"] + ["fir"] * n_plain, [["a", "b"]] + [["a"]] * n_plain)
+
+
+@pytest.mark.parametrize(("before", "after"), [(" ", " "), ("", "  "), ("\t", ""), ("", "\t")])
+def test_blanks_around_quoted_cells(read, before, after):
+    rows = [['"a"', '"oak, ""elm"" , fir"'], ['"b"', '"ash\n yew "']]
+    lines = [f"{label}{after},{before}{text}{after}\n" for label, text in rows]
+    data = read(a_csv=f"label,{before}text\n" + "".join(lines))
+    assert (data.X, data.y) == (['oak, "elm" , fir', "ash\n yew "], ["a", "b"])

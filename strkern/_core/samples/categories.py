@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -16,7 +16,9 @@ from .containers import Samples, describe, is_frame, is_missing
 
 # A leading zero marks a code, such as a postcode, which is not the number that it spells.
 CODE = re.compile(r"0\d{2,}")
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_TIME = re.compile(r"\d\d:\d\d:\d\d(\.\d+)?")
+_DURATION = re.compile(r"(-?\d+) days?,? \+?(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
 _TRUTH_VALUES = {"false": 0, "true": 1}
 
 
@@ -49,6 +51,19 @@ def _category(value: Any, samples: Samples, index: int) -> Hashable:
     return None if is_missing(value) else value
 
 
+def parse_time(text: str) -> datetime | time | timedelta | None:
+    """Return the ISO 8601 date or time of day, or the duration as pandas writes it, if any."""
+    with suppress(OverflowError, ValueError):
+        if _DATE.match(text):
+            return datetime.fromisoformat(text)
+        if _TIME.fullmatch(text):
+            return time.fromisoformat(text)
+        if match := _DURATION.fullmatch(text):
+            days, hours, minutes, seconds = map(float, match.groups())
+            return timedelta(days, seconds, minutes=minutes, hours=hours)
+    return None
+
+
 def spelled_value(value: Any) -> Hashable:
     """Return what is equal for all the spellings of a number, truth value, date or text."""
     if isinstance(value, bool | np.bool_):
@@ -59,8 +74,8 @@ def spelled_value(value: Any) -> Hashable:
     with suppress(ArithmeticError, ValueError):
         if is_number(text) and not CODE.fullmatch(text):
             return Decimal(text)
-        if ISO_DATE.match(text):
-            return datetime.fromisoformat(text)
+    if (parsed := parse_time(text)) is not None:
+        return parsed
     return _TRUTH_VALUES.get(text.lower(), unicodedata.normalize("NFC", value))
 
 

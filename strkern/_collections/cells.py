@@ -106,7 +106,7 @@ class KnotSpace(_CellSpace):
         numbers = np.where(is_missing, self.knots[0], numbers).clip(self.knots[0], self.knots[-1])
         below = np.searchsorted(self.knots, numbers, "right") - 1
         # The last knot has none above it, and takes all of a number.
-        gaps = np.append(np.diff(self.knots), 1)
+        gaps = np.append(np.diff(self.knots), [1])
         share_above = (numbers - self.knots[below]) / gaps[below]
         features = np.column_stack([np.where(is_missing, len(self.knots), below), below + 1])
         amounts = np.column_stack([1 - share_above, share_above])

@@ -47,11 +47,11 @@ class Term:
 
     @cached_property
     def _parents(self) -> Integers:
-        return np.append(0, np.repeat(np.arange(len(self.n_children)), self.n_children))
+        return np.append([0], np.repeat(np.arange(len(self.n_children)), self.n_children))
 
     @cached_property
     def _symbols(self) -> Integers:
-        return np.append(0, from_gaps(self.symbol_gaps[1:], self.n_children))
+        return np.append([0], from_gaps(self.symbol_gaps[1:], self.n_children))
 
     @cached_property
     def _weights(self) -> tuple[Integers, Integers, Floats]:

@@ -50,7 +50,7 @@ def _claim(
 ) -> None:
     """In order, let each candidate that is still unclaimed take the samples it scores best with."""
     samples, starts = np.unique(candidates, return_index=True)
-    stops = np.append(starts[1:], len(candidates))[: len(starts)]
+    stops = np.append(starts[1:], [len(candidates)])[: len(starts)]
     for sample, start, stop in zip(samples.tolist(), starts.tolist(), stops.tolist(), strict=True):
         if scores[sample] == 0:
             better = start + np.flatnonzero(score[start:stop] > scores[match[start:stop]])

@@ -51,7 +51,7 @@ def shares_of_nodes(subtrees: Subtrees, decay: float, job: Job) -> Floats:
     require_memory(40 * n_cells, "Explaining the tree", "Split the tree.")
     links, children = {}, {}
     for node, matched in matches.items():
-        together = list(subtrees.children(np.append(node, subtrees.examples[matched])))
+        together = list(subtrees.children(np.append([node], subtrees.examples[matched])))
         children[node] = [child[0] - first for child in together]
         for child in together:
             if child[0] in matches:

@@ -65,8 +65,8 @@ class StandardizedKernel(LinearKernel):
         is_sparse = sparse.issparse(vectors)
         columns = vectors.indices if is_sparse else np.arange(vectors.shape[1])
         positions = np.searchsorted(self.columns, columns)
-        is_known = np.append(self.columns, -1)[positions] == columns
-        scales = np.where(is_known, np.append(self.scales, np.inf)[positions], np.inf)
+        is_known = np.append(self.columns, [-1])[positions] == columns
+        scales = np.where(is_known, np.append(self.scales, [np.inf])[positions], np.inf)
         with np.errstate(over="ignore"):
             if not is_sparse:
                 return vectors / scales

@@ -119,9 +119,9 @@ class CountedSpace(FeatureSpace):
         self, sample: Samples, counts: Counts, credits: Floats, n: int, job: Job
     ) -> Evidence:
         # The occurrences that are of no feature make one more entry, which is worth nothing.
-        occurring = np.append(self.occurrences(sample, job).features, -1)
+        occurring = np.append(self.occurrences(sample, job).features, [-1])
         features, firsts, entries, repeats = np.unique(occurring, True, True, True)
-        credits = np.append(0, credits[np.argsort(counts.rows.features)])
+        credits = np.append([0], credits[np.argsort(counts.rows.features)])
         ties = np.unique(occurring[::-1], True)[1] if self.numbers_from_the_end else firsts
         best = np.lexsort((ties, -np.abs(credits)))[: min(n, np.count_nonzero(credits))]
         names = self.spell_in(sample, features[best], firsts[best], job)

@@ -68,10 +68,10 @@ class Trie:
             ngrams,
             candidates.take(in_order),
             [tokens[symbol] for symbol in order],
-            np.append(0, nodes[prefixes[features]]),
-            np.append(0, ranks[symbols[features]]),
-            np.append(np.inf, importances[features]),
-            np.append(0, norm_codes),
+            np.append([0], nodes[prefixes[features]]),
+            np.append([0], ranks[symbols[features]]),
+            np.append([np.inf], importances[features]),
+            np.append([0], norm_codes),
             norm_weights,
         )
 
@@ -117,7 +117,7 @@ class Trie:
             unknown_weights=_rounded(self.ngrams.unseen_weights),
             scales=_rounded(steps * units * self.ngrams.factor),
             n_children=n_children.astype(np.int32),
-            symbol_gaps=np.append(0, to_gaps(self.symbols[1:], n_children)).astype(np.int32),
+            symbol_gaps=np.append([0], to_gaps(self.symbols[1:], n_children)).astype(np.int32),
             norm_codes=self.norm_codes.astype(np.int32),
             n_weights=n_weights.astype(np.int32),
             output_gaps=to_gaps(outputs, n_weights).astype(np.int32),

@@ -172,7 +172,7 @@ def _fit(scored: _Scored, shift_of: Integers, max_shift: float) -> Calibration:
     def objective(parameters: Floats) -> tuple[float, Floats]:
         log_slopes, shifts = np.split(parameters, [n_slopes])
         slopes = np.exp(log_slopes)
-        scores = scored.scores + np.append(shifts, 0)[shift_of]
+        scores = scored.scores + np.append(shifts, [0])[shift_of]
         segments = np.searchsorted(_KNOTS, scores)
         offsets = scores - anchors[segments]
         loss, errors = scored.loss((lengths @ slopes)[segments] + slopes[segments] * offsets)
@@ -204,4 +204,4 @@ def _fit(scored: _Scored, shift_of: Integers, max_shift: float) -> Calibration:
     logits = (np.clip(knots[:, None], lower, upper) - anchors) @ np.exp(found[:n_slopes])
     temperature = 2 / float(np.ptp(np.interp([-1, 1], knots, logits)))
     link = np.array([knots, logits * temperature - knots])
-    return Calibration(temperature, link, np.append(found[n_slopes:], 0)[shift_of], result.fun)
+    return Calibration(temperature, link, np.append(found[n_slopes:], [0])[shift_of], result.fun)

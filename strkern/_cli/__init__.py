@@ -11,6 +11,7 @@ from importlib import import_module
 from .._core.runtime.text import printable
 from .arguments import build_parser
 from .signals import leaving_on_signals
+from .wildcards import expand_wildcards
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _NO_MEMORY = "out of memory. Use fewer samples or --threads, or raise the limit on memory"
@@ -28,12 +29,20 @@ def _import_command(name: str) -> Callable[[Namespace], None]:
     return command
 
 
+def _configure_streams() -> None:
+    """A file or a pipe gets the same bytes on every system. A terminal gets what it can show."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            encoding, newline = (stream.encoding, None) if stream.isatty() else ("utf-8", "\n")
+            stream.reconfigure(encoding=encoding, errors="backslashreplace", newline=newline)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    _configure_streams()
     arguments = build_parser().parse_args(argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with leaving_on_signals(), warnings.catch_warnings():
+            expand_wildcards(arguments)
             import_module(".overwriting", __name__).check_outputs(arguments)
             run = _import_command(arguments.command)
             warnings.simplefilter("default", UserWarning)

@@ -1,7 +1,10 @@
 """Writes a Gram matrix in the format that its file's name asks for."""
 
+import gc
 import sys
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +25,8 @@ def write_matrix(
     """`labels` are for LIBSVM's format."""
     with replacing(path) as draft:
         if path.suffix.lower() == ".npy":
-            mapped = np.lib.format.open_memmap(draft, "w+", np.float64, shape)
-            fill(mapped)
-            mapped.flush()
-            del mapped  # Windows cannot rename a mapped file
+            with _unmapping():
+                _write_mapped(draft, shape, fill)
             return
         require_memory(8 * shape[0] * shape[1], "The matrix", "Write a .npy file instead.")
         fill(gram := np.empty(shape))
@@ -40,6 +41,27 @@ def write_matrix(
         with draft.open("w", encoding="ascii", newline="\n") as file:
             for start, row in zip(starts, gram, strict=True):
                 file.write(f"{start}{line % tuple(row.tolist())}\n")
+
+
+def _write_mapped(path: Path, shape: tuple[int, int], fill: Callable[[Floats], object]) -> None:
+    mapped = np.lib.format.open_memmap(path, "w+", np.float64, shape)
+    fill(mapped)
+    mapped.flush()
+
+
+@contextmanager
+def _unmapping() -> Iterator[None]:
+    """Windows cannot rename or remove a mapped file, and a traceback or a cycle keeps the map."""
+    try:
+        yield
+    except BaseException as raised:
+        error: BaseException | None = raised
+        while error:
+            traceback.clear_frames(error.__traceback__)
+            error = error.__context__
+        raise
+    finally:
+        gc.collect()
 
 
 def libsvm_labels(labels: list[str], training: list[str]) -> list[str]:

@@ -73,7 +73,9 @@ def replacing(path: PathLike) -> Iterator[Path]:
             yield draft
             publish(draft, target)
         finally:
-            draft.unlink(missing_ok=True)
+            # An error here would hide the first one. A later write removes what stays.
+            with suppress(OSError):
+                draft.unlink()
             _drafts.discard(draft)
 
 

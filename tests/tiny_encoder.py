@@ -16,26 +16,52 @@ def word_vectors(seed=0):
     return vectors.astype(np.float32)
 
 
-def expected_vector(text, max_tokens=256):
-    ids = [1, *(WORDS.index(w) if w in WORDS else 0 for w in text.split())][:max_tokens]
-    mean = word_vectors()[ids].mean(axis=0)
+def token_states(text, seed=0):
+    return word_vectors(seed)[[1, *(WORDS.index(w) if w in WORDS else 0 for w in text.split())]]
+
+
+def expected_vector(text):
+    mean = token_states(text).mean(axis=0)
     return mean / np.linalg.norm(mean)
 
 
-def write_graph(folder, seed=0, quantized=False):
+def write_graph(folder, seed=0, quantized=False, weights=None, with_head=False):
+    """`weights` names a file for the table. The head gives the maximum over the tokens."""
     nodes = [helper.make_node("Gather", ["table", "input_ids"], ["states"])]
     if quantized:
         nodes.append(helper.make_node("DynamicQuantizeLinear", ["states"], ["q", "scale", "zero"]))
         nodes.append(helper.make_node("DequantizeLinear", ["q", "scale", "zero"], ["rounded"]))
     nodes.append(helper.make_node("Identity", nodes[-1].output, ["last_hidden_state"]))
+    outputs = ["last_hidden_state"]
+    if with_head:
+        outputs.append("sentence_embedding")
+        nodes.append(helper.make_node("ReduceMax", ["states"], outputs[1:], axes=[1], keepdims=0))
     graph = helper.make_graph(
         nodes,
         "tiny",
         [helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["batch", "tokens"])],
-        [helper.make_tensor_value_info("last_hidden_state", TensorProto.FLOAT, None)],
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
         [numpy_helper.from_array(word_vectors(seed), "table")],
     )
     (folder / "onnx").mkdir(parents=True, exist_ok=True)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
+    path = str(folder / "onnx" / "model.onnx")
+    save(model, path, save_as_external_data=bool(weights), location=weights, size_threshold=0)
+
+
+def write_static_graph(folder):
+    """It takes all texts' tokens in one row, and gives the vector of each text's first."""
+    nodes = [
+        helper.make_node("Gather", ["input_ids", "offsets"], ["firsts"]),
+        helper.make_node("Gather", ["table", "firsts"], ["embeddings"]),
+    ]
+    graph = helper.make_graph(
+        nodes,
+        "static",
+        [helper.make_tensor_value_info(name, TensorProto.INT64, [name]) for name in nodes[0].input],
+        [helper.make_tensor_value_info("embeddings", TensorProto.FLOAT, None)],
+        [numpy_helper.from_array(word_vectors(), "table")],
+    )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
     save(model, folder / "onnx" / "model.onnx")
 

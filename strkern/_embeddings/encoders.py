@@ -1,7 +1,6 @@
 """From texts to vectors, by an ONNX model or by an object with ``encode``."""
 
 import hashlib
-import json
 from collections.abc import Hashable
 from functools import cached_property, lru_cache
 from itertools import groupby
@@ -12,10 +11,16 @@ import numpy as np
 from .._core.runtime.job import Job
 from .._core.runtime.progress import spans, steps
 from .._core.runtime.types import Floats
-from .model_files import ModelFiles, import_extra
+from .hub import import_extra
+from .model_files import ModelFiles
+from .settings import POOLINGS, read_first_settings, read_settings
+from .tokens import Tokenizer
 
 _TOKENS_PER_BATCH = 512
 _TEXTS_PER_CALL = 256
+# Digest 1, which has no such mark, stands for `read_first_settings` and the tokens' output.
+DIGEST_MARK = "2:"
+_TEXT_OUTPUT = "sentence_embedding"
 _TOKEN_OUTPUTS = ("last_hidden_state", "token_embeddings")
 # Such an operator scales a whole batch by its largest value, so each text would affect the others.
 _BATCH_SCALING = b"DynamicQuantize"
@@ -24,12 +29,13 @@ _BATCH_SCALING = b"DynamicQuantize"
 class ObjectEncoder:
     """An object of the user's. It has no digest, since it may change unseen between two calls."""
 
-    digest = None
+    digest = key = None
 
     def __init__(self, model: Any) -> None:
         self.model = model
 
-    def encode(self, texts: list[str], max_tokens: int, job: Job) -> Floats:
+    def encode(self, texts: list[str], prefix: str, max_tokens: int | None, job: Job) -> Floats:
+        texts = [prefix + text for text in texts]
         blocks = []
         for block in steps(job, spans(len(texts), _TEXTS_PER_CALL)):
             blocks.append(vectors := np.asarray(self.model.encode(texts[block]), float))
@@ -45,66 +51,84 @@ class ObjectEncoder:
 
 
 class OnnxEncoder:
-    """Each batch runs on one thread, so ONNX Runtime starts none, and survives a fork."""
+    """Each batch runs on one thread, so ONNX Runtime starts none, and survives a fork.
 
-    def __init__(self, files: ModelFiles) -> None:
+    A fitted model keeps the `digest`. The `key` of cached vectors covers every file in any case.
+    """
+
+    def __init__(self, files: ModelFiles, with_settings: bool) -> None:
         self.files = files
-        hashed = hashlib.sha256()
+        self.settings = read_settings(files) if with_settings else read_first_settings(files)
+        self._outputs = (_TEXT_OUTPUT, *_TOKEN_OUTPUTS) if with_settings else _TOKEN_OUTPUTS
         self.scales_batches = False
-        for path in files:
+        hashes = []
+        for path in files.paths():
             content = b"" if path is None else path.read_bytes()
-            hashed.update(hashlib.sha256(content).digest())
+            hashes.append(hashlib.sha256(content).digest())
             self.scales_batches |= path is files.graph and _BATCH_SCALING in content
-        self.digest = hashed.hexdigest()
+        covered = b"".join(hashes if with_settings else hashes[:4])
+        self.digest = DIGEST_MARK * with_settings + hashlib.sha256(covered).hexdigest()
+        self.key = self.digest, *hashes
 
     @cached_property
-    def _parts(self) -> tuple[Any, Any, bool]:
-        """The tokenizer, the session, and whether a text's vector is its first token's."""
-        tokenizers = import_extra("tokenizers")
+    def _parts(self) -> tuple[Tokenizer, Any, str]:
+        """The tokenizer, the session, and the name of its output."""
         onnxruntime = import_extra("onnxruntime")
+        # Windows' own tracing does not read the variable that `import_extra` sets.
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         # Errors are raised, and need not be printed too.
         options.log_severity_level = 4
-        path = self.files.tokenizer
+        path = self.files.graph
         try:
-            tokenizer = tokenizers.Tokenizer.from_file(str(path)).compile()
-            path = self.files.graph
             session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
-            path = self.files.pooling or path
-            pooling = json.loads(path.read_bytes()) if self.files.pooling else {}
-            takes_first = (
-                pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
-            )
-        # Both libraries raise classes of their own, which derive from Exception alone.
+        # The library's classes derive from Exception alone.
         except Exception as error:
             raise ValueError(f"{path} cannot be read ({error}). Download it again") from error
-        return tokenizer, session, bool(takes_first)
+        names = [each.name for each in session.get_outputs()]
+        output = next((name for name in self._outputs if name in names), names[0])
+        if self.settings.other_modules and output != _TEXT_OUTPUT:
+            raise ValueError(
+                f"{self.files.modules} lists {', '.join(self.settings.other_modules)}, which "
+                f"strkern cannot apply. Pass a SentenceTransformer as model=, or as file= a graph "
+                f"with the output {_TEXT_OUTPUT}"
+            )
+        is_static = self.settings.is_static or _takes_offsets(session)
+        return Tokenizer(self.files.tokenizer, self.settings, is_static), session, output
 
-    def encode(self, texts: list[str], max_tokens: int, job: Job) -> Floats:
-        """Texts of equally many tokens share a batch, which then needs no padding."""
+    def encode(self, texts: list[str], prefix: str, max_tokens: int | None, job: Job) -> Floats:
+        """A text's vector is the sum of its windows'."""
         tokenizer, _, _ = self._parts
-        truncation = import_extra("tokenizers").Truncation(max_length=max_tokens)
-        # A lone surrogate has no UTF-8.
-        clean = (text.encode(errors="replace").decode() for text in texts)
-        tokens = [tokenizer.encode(text, padding=None, truncation=truncation).ids for text in clean]
-        order = sorted(range(len(texts)), key=lambda i: -len(tokens[i]))
+        prompt = prefix or self.settings.prompt
+        skips_prompt = prompt and not self.settings.include_prompt
+        n_skipped = len(tokenizer.before) + len(tokenizer.ids(prompt)) if skips_prompt else 0
+        windows = [tokenizer.windows(text, prompt, max_tokens) for text in texts]
+        vectors = self._encode_windows([ids for each in windows for ids in each], n_skipped, job)
+        starts = np.cumsum([0, *map(len, windows[:-1])])
+        return np.add.reduceat(vectors[:, : self.settings.truncate_dim], starts)
+
+    def _encode_windows(self, tokens: list[list[int]], n_skipped: int, job: Job) -> Floats:
+        """Windows of equally many tokens share a batch, which then needs no padding."""
+        order = sorted(range(len(tokens)), key=lambda i: -len(tokens[i]))
         batches = []
         for length, run in groupby(order, lambda i: len(tokens[i])):
-            alike = list(run)
+            alike = [tokens[i] for i in run]
             size = 1 if self.scales_batches else _TOKENS_PER_BATCH // (length + 1) + 1
             batches += [alike[span] for span in spans(len(alike), size)]
-        found = job.map(lambda b, _: self._run([tokens[i] for i in batches[b]]), len(batches))
-        vectors = np.empty((len(texts), found[0].shape[1]), np.float32)
+        found = job.map(lambda b, _: self._run(batches[b], n_skipped), len(batches))
+        vectors = np.empty((len(tokens), found[0].shape[1]), np.float32)
         vectors[order] = np.concatenate(found)
         return vectors
 
-    def _run(self, tokens: list[Any]) -> Floats:
-        _, session, takes_first = self._parts
+    def _run(self, tokens: list[list[int]], n_skipped: int) -> Floats:
+        _, session, output = self._parts
         # A text of which the tokenizer leaves nothing is run as token 0, and its vector dropped.
-        ids = np.array([list(own) or [0] for own in tokens])
+        ids = np.array([window or [0] for window in tokens])
+        length = ids.shape[1]
         inputs = {
-            "input_ids": ids,
+            "input_ids": ids.ravel() if _takes_offsets(session) else ids,
+            "offsets": np.arange(0, ids.size, length),
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
             "position_ids": np.indices(ids.shape)[1],
@@ -114,20 +138,30 @@ class OnnxEncoder:
             for each in session.get_inputs()
             if each.name in inputs
         }
-        names = [each.name for each in session.get_outputs()]
-        name = next((name for name in _TOKEN_OUTPUTS if name in names), names[0])
         try:
-            [states] = session.run([name], feed)
+            [states] = session.run([output], feed)
         except Exception as error:
             raise ValueError(
-                f"{self.files.graph} failed on texts of {ids.shape[1]} tokens ({error}). Check "
+                f"{self.files.graph} failed on texts of {length} tokens ({error}). Check "
                 "that it is a sentence encoder, or lower max_tokens"
             ) from error
         if states.ndim == 3:
-            states = states[:, 0] if takes_first else states.mean(axis=1, dtype=np.float32)
-        return np.asarray(states * bool(len(tokens[0])), np.float32)
+            first = min(n_skipped, length - 1)
+            kept, positions = states[:, first:], np.arange(first + 1.0, length + 1)
+            states = np.hstack([POOLINGS[mode](kept, positions) for mode in self.settings.poolings])
+        elif n_skipped:
+            raise ValueError(
+                f"{self.files.pooling} turns include_prompt off, but the graph pools all tokens "
+                "itself. Pass a SentenceTransformer as model="
+            )
+        return np.asarray(states * (len(tokens[0]) > n_skipped), np.float32)
+
+
+def _takes_offsets(session: Any) -> bool:
+    """Whether it takes all texts' tokens in one row, as a static model may."""
+    return any(each.name == "offsets" for each in session.get_inputs())
 
 
 @lru_cache(maxsize=2)
-def open_encoder(files: ModelFiles, _stamps: Hashable) -> OnnxEncoder:
-    return OnnxEncoder(files)
+def open_encoder(files: ModelFiles, with_settings: bool, _stamps: Hashable) -> OnnxEncoder:
+    return OnnxEncoder(files, with_settings)

@@ -20,8 +20,8 @@ from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Corpus, Samples
 from .cache import CACHE
-from .encoders import ObjectEncoder, OnnxEncoder, open_encoder
-from .model_files import find_files
+from .encoders import DIGEST_MARK, ObjectEncoder, OnnxEncoder, open_encoder
+from .model_files import DEFAULT_MODEL, find_files
 
 # What is encoded before Ctrl-C stays in the cache, a block at a time.
 _TEXTS_PER_BLOCK = 4096
@@ -41,14 +41,15 @@ class EmbeddingKernel(Kernel):
         one. Either needs the extra ``semantic``. An object cannot be stored by `save`, and its
         vectors are not cached.
     file : str
-        The ONNX file, beside ``tokenizer.json``. The tokens' vectors are averaged, unless
-        ``1_Pooling/config.json`` asks for the first token's.
+        The ONNX file, beside ``tokenizer.json``. The model's files for sentence-transformers are
+        followed, or refused by name. Without them the tokens' vectors are averaged.
     revision : str, optional
         A branch, tag or commit on the Hub.
     prefix : str
-        Goes before each text, as E5's models need.
-    max_tokens : int
-        Longer texts are cut to this many tokens, at least 3. An object does its own cutting.
+        Goes before each text, as E5's models need. If empty, the model's default prompt does.
+    max_tokens : int, optional
+        Cut texts to this many tokens, at least 3, with a warning. By default a long text is read
+        in windows, whose vectors are averaged. An object does its own cutting.
 
     Examples
     --------
@@ -66,15 +67,16 @@ class EmbeddingKernel(Kernel):
     texts_: list[str]
     vectors_: Floats
     digest_: str | None
+    folder_: str
 
     def __init__(
         self,
-        model: Any = "Xenova/all-MiniLM-L6-v2",
+        model: Any = DEFAULT_MODEL,
         *,
         file: str = "onnx/model.onnx",
         revision: str | None = None,
         prefix: str = "",
-        max_tokens: int = 256,
+        max_tokens: int | None = None,
     ) -> None:
         self.model = model
         self.file = file
@@ -103,7 +105,7 @@ class EmbeddingKernel(Kernel):
             This kernel.
         """
         if params:
-            for name in "texts_", "vectors_", "digest_", "_rows":
+            for name in "texts_", "vectors_", "digest_", "folder_", "_rows":
                 self.__dict__.pop(name, None)
         super().set_params(**params)
         return self
@@ -117,7 +119,8 @@ class EmbeddingKernel(Kernel):
         for name in "file", "prefix", *["revision"] * (self.revision is not None):
             if not isinstance(getattr(self, name), str):
                 raise TypeError(f"{name} must be a str; got {getattr(self, name)!r}")
-        check_whole("max_tokens", self.max_tokens, 3)
+        if self.max_tokens is not None:
+            check_whole("max_tokens", self.max_tokens, 3)
         if hasattr(self, "texts_") and not self._has_valid_vectors():
             raise ValueError("vectors_ must be a row of finite float32 for each of texts_")
 
@@ -162,14 +165,22 @@ class EmbeddingKernel(Kernel):
     def _encoder(self) -> OnnxEncoder | ObjectEncoder:
         if not self._has_files:
             return ObjectEncoder(self.model)
-        files = find_files(os.fspath(self.model), self.file, self.revision)
-        encoder = open_encoder(files, files.stamps())
-        if getattr(self, "digest_", None) not in (None, encoder.digest):
-            raise ValueError(
-                f"The files of the encoder {self.model} have changed since the model was fitted. "
-                "Restore them, or fit again; revision= holds a name to one version"
-            )
-        return encoder
+        digest = getattr(self, "digest_", None)
+        with_settings = digest is None or digest.startswith(DIGEST_MARK)
+        for place in self._folders() or [getattr(self, "folder_", os.fspath(self.model))]:
+            for files in find_files(place, self.file, self.revision, with_settings):
+                encoder = open_encoder(files, with_settings, files.stamps())
+                if digest in (None, encoder.digest):
+                    return encoder
+        raise ValueError(
+            f"The files of the encoder {self.model} have changed since the model was fitted. "
+            "Restore them, or fit again; revision= holds a name to one version"
+        )
+
+    def _folders(self) -> list[str]:
+        """Return where the encoder was at the fit, and where `model` leads now, if they exist."""
+        places = [getattr(self, "folder_", ""), os.fspath(self.model)] if self._has_files else []
+        return [place for place in places if os.path.isdir(place)]
 
     def _embed(self, corpus: Corpus, job: Job, needs_width: bool = False) -> Floats:
         texts = list(corpus)
@@ -179,7 +190,7 @@ class EmbeddingKernel(Kernel):
         distinct = [text for text in dict.fromkeys(texts) if text and not text.isspace()]
         vectors = self._kept_vectors(distinct)
         missing = [text for text in distinct if text not in vectors]
-        if missing or (self._has_files and os.path.isdir(self.model)):
+        if missing or self._folders():
             vectors |= self._encode(missing, job)
         if "_seen" in vars(self):
             self._seen |= vectors
@@ -202,13 +213,13 @@ class EmbeddingKernel(Kernel):
     def _encode(self, texts: list[str], job: Job) -> dict[str, Floats]:
         """Return these texts' vectors, from the cache or else from the encoder."""
         encoder = self._encoder()
-        key = encoder.digest, self.prefix, self.max_tokens
+        key = encoder.key, self.prefix, self.max_tokens
         vectors = CACHE.get(key, texts)
         # In order of length, a block's texts fall into few batches.
         missing = sorted((text for text in texts if text not in vectors), key=len)
         blocks = [missing[span] for span in spans(len(missing), _TEXTS_PER_BLOCK)]
         for block in steps(job, blocks, [sum(map(len, block)) for block in blocks]):
-            raw = encoder.encode([self.prefix + text for text in block], int(self.max_tokens), job)
+            raw = encoder.encode(block, self.prefix, self.max_tokens and int(self.max_tokens), job)
             norms = squared_norms(raw.astype(float))
             if len(bad := np.flatnonzero(~np.isfinite(norms))):
                 raise ValueError(f"The encoder gave NaN or infinity for {block[bad[0]][:60]!r}")
@@ -230,6 +241,8 @@ class EmbeddingKernel(Kernel):
             del self._seen
         if seen and len(seen) != len(getattr(self, "texts_", ())):
             self.digest_ = self._encoder().digest
+            if folders := self._folders():
+                self.folder_ = os.path.realpath(folders[0])
             self.texts_ = list(seen)
             self.vectors_ = np.array(list(seen.values()))
             self.__dict__.pop("_rows", None)

@@ -1,96 +1,158 @@
-"""Where an encoder's files are: in a folder, or on the Hugging Face Hub."""
+"""Which files make up an encoder, in a folder or on the Hugging Face Hub."""
 
-import warnings
-from functools import cache
-from importlib import import_module
-from pathlib import Path
-from types import ModuleType
-from typing import NamedTuple
+import json
+import posixpath
+import re
+from collections.abc import Callable, Hashable, Iterator
+from functools import cache, lru_cache
+from pathlib import Path, PureWindowsPath
+from typing import Any, NamedTuple
 
+from .hub import download
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _TOKENIZER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"
+# The start of an entry "location" in a tensor's external_data, which is protobuf's field 13 ("j").
+_LOCATION = re.compile(rb"\n\x08location\x12(?:(?<=j.{12})|(?<=j.{13}))([\x80-\xff]?.)", re.DOTALL)
+
+Finder = Callable[[str], Path | None]
 
 
 class ModelFiles(NamedTuple):
-    """A large graph keeps its `weights` in a file beside it."""
+    """Digest 1 covers the first four. A large graph keeps its `weights` in files beside it."""
 
     graph: Path
     tokenizer: Path
     pooling: Path | None
-    weights: Path | None
+    graph_data: Path | None
+    weights: tuple[Path, ...]
+    modules: Path | None = None
+    transformer: Path | None = None
+    tokenizer_config: Path | None = None
+    prompts: Path | None = None
 
-    def stamps(self) -> tuple[tuple[int, int], ...]:
+    def paths(self) -> list[Path | None]:
+        return [*self[:4], *self.weights, *self[5:]]
+
+    def stamps(self) -> Hashable:
         """Return what changes when a file does."""
-        stats = [path.stat() for path in self if path is not None]
-        return tuple((stat.st_size, stat.st_mtime_ns) for stat in stats)
+        return tuple(_stamp(path) for path in self.paths() if path is not None)
 
 
-def import_extra(name: str) -> ModuleType:
+def _stamp(path: Path) -> Hashable:
+    stat = path.stat()
+    return stat.st_size, stat.st_mtime_ns
+
+
+def read_json(path: Path | None, kind: type = dict) -> Any:
+    """Return a file's content, which is empty if there is no file."""
     try:
-        return import_module(name)
-    except ImportError as error:
-        raise ImportError(
-            f"EmbeddingKernel needs {name}, from the extra 'semantic'. In a clone of strkern, run: "
-            'pip install ".[semantic]"'
-        ) from error
+        content = kind() if path is None else json.loads(path.read_bytes())
+        if not isinstance(content, kind):
+            raise ValueError(f"it is no {kind.__name__}")
+    except ValueError as error:
+        raise ValueError(f"{path} cannot be read ({error}). Download it again") from error
+    return content
 
 
-def find_files(model: str, file: str, revision: str | None) -> ModelFiles:
-    if not Path(model).is_dir():
-        return _download(model, file, revision)
-    graph, tokenizer, pooling, weights = (
-        Path(model, name).resolve() for name in (file, _TOKENIZER, _POOLING, f"{file}_data")
-    )
-    for name, path in (file, graph), (_TOKENIZER, tokenizer):
-        if not path.is_file():
-            raise FileNotFoundError(
-                f"The folder {model} has no {name}. An encoder needs {_TOKENIZER} and an ONNX "
-                "file, which file= names"
-            )
-    return ModelFiles(graph, tokenizer, *(p if p.is_file() else None for p in (pooling, weights)))
+def read_modules(path: Path | None) -> dict[str, str]:
+    """Return each module's folder, by the class's name. Another package's has its full name."""
+    try:
+        return {
+            re.sub(r"^sentence_transformers\.(.*\.)?", "", module["type"]): str(module["path"])
+            for module in read_json(path, list)
+        }
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"{path} must give each module's type and path") from error
+
+
+def find_files(
+    model: str, file: str, revision: str | None, with_settings: bool
+) -> Iterator[ModelFiles]:
+    """Yield the files that `model` may stand for, first those that need no network."""
+
+    def find(name: str) -> Path | None:
+        # Links are not resolved: in the Hub's cache they lead away from the graph's weights.
+        path = Path(model, name).absolute()
+        return path if path.is_file() else None
+
+    if Path(model).is_dir():
+        yield _gather(f"The folder {model}", file, find, find, with_settings)
+    elif Path(model).is_absolute():
+        raise FileNotFoundError(f"The encoder's folder {model} is missing. Put it there")
+    else:
+        # A digest 1 that matches the cached files shows that no other file was read.
+        for cached_only in [False] if with_settings else [True, False]:
+            yield _download(model, file, revision, with_settings, cached_only)
 
 
 @cache
-def _download(model: str, file: str, revision: str | None) -> ModelFiles:
-    hub = import_extra("huggingface_hub")
+def _download(
+    model: str, file: str, revision: str | None, with_settings: bool, cached_only: bool
+) -> ModelFiles:
+    """With `cached_only`, an optional file that is not in the cache counts as absent."""
 
-    def optional(name: str) -> Path | None:
-        try:
-            return Path(hub.hf_hub_download(model, name, revision=revision))
-        except hub.errors.LocalEntryNotFoundError as error:
-            # A mirror's plain 404 comes as this error too. The Hub's own 404 is remembered.
-            response = getattr(error.__cause__, "response", None)
-            is_remembered = hub.try_to_load_from_cache(model, name, revision=revision) is not None
-            is_absent = is_remembered or getattr(response, "status_code", None) == 404
-            if name == _POOLING and not is_absent:
-                warnings.warn(
-                    f"Cannot reach the Hugging Face Hub to see whether {model} has {name}, so its "
-                    "tokens' vectors are averaged. To work offline, give its folder as model=",
-                    stacklevel=1,
-                )
-            return None
-        except hub.errors.EntryNotFoundError:
-            return None
+    def find(name: str, cached_only: bool = False) -> Path | None:
+        nonlocal revision
+        path = download(model, name, revision, cached_only)
+        if path and name == _TOKENIZER:
+            # The snapshot is named by its commit, which the other files must come from too.
+            revision = path.parent.name
+        return path
 
+    # The default has no optional file, so its graph and tokenizer are enough without a network.
+    cached_only |= model == DEFAULT_MODEL and revision is None
+    where = f"On the Hugging Face Hub, {model}"
+    return _gather(where, file, find, lambda name: find(name, cached_only), with_settings)
+
+
+def _gather(
+    where: str, file: str, find: Finder, optional: Finder, with_settings: bool
+) -> ModelFiles:
     def required(name: str) -> Path:
-        try:
-            return Path(hub.hf_hub_download(model, name, revision=revision))
-        except hub.errors.LocalEntryNotFoundError as error:
+        if (path := find(name)) is None:
             raise FileNotFoundError(
-                f"Cannot download {name} of {model}: the Hugging Face Hub cannot be reached, or "
-                "has no such model or file. Check the network, model= and file=; or copy the "
-                "model's folder here, and give it as model="
-            ) from error
-        except hub.errors.EntryNotFoundError as error:
-            raise FileNotFoundError(
-                f"{model} has no {name} on the Hugging Face Hub. An encoder needs {_TOKENIZER} and "
-                "an ONNX file, which file= names"
-            ) from error
-        except (hub.errors.HfHubHTTPError, hub.errors.HFValidationError) as error:
-            raise FileNotFoundError(
-                f"{model} is no folder, and no model that the Hugging Face Hub gives you. Check "
-                f"model= and revision= ({str(error).splitlines()[0]})"
-            ) from error
+                f"{where} has no {name}. An encoder needs {_TOKENIZER}, and the ONNX file that "
+                "file= names with its weights"
+            )
+        return path
+
+    def inside(folder: str, name: str) -> str:
+        joined = posixpath.normpath(posixpath.join(folder, name))
+        if PureWindowsPath(joined).anchor or ".." in PureWindowsPath(joined).parts:
+            raise ValueError(f"{where} names the file {joined}, which lies outside it")
+        return joined
 
     tokenizer = required(_TOKENIZER)
-    return ModelFiles(required(file), tokenizer, optional(_POOLING), optional(f"{file}_data"))
+    graph = required(file)
+    names = [inside("", name) for name in _external_weights(graph, _stamp(graph))]
+    weights = tuple(required(posixpath.join(posixpath.dirname(file), name)) for name in names)
+    if not with_settings:
+        return ModelFiles(graph, tokenizer, optional(_POOLING), optional(f"{file}_data"), weights)
+    modules = optional("modules.json")
+    folders = read_modules(modules)
+    pooling = required(inside(folders["Pooling"], "config.json")) if "Pooling" in folders else None
+    transformer = folders.get("Transformer", "")
+    return ModelFiles(
+        graph,
+        tokenizer,
+        pooling or optional(_POOLING),
+        None,
+        weights,
+        modules,
+        optional(inside(transformer, "sentence_bert_config.json")),
+        modules and optional(inside(transformer, "tokenizer_config.json")),
+        optional("config_sentence_transformers.json"),
+    )
+
+
+@lru_cache(maxsize=8)
+def _external_weights(graph: Path, _stamp: Hashable) -> list[str]:
+    """Return the names of a graph's other files. ONNX Runtime has no call that lists them."""
+    content = graph.read_bytes()
+    names = set()
+    for match in _LOCATION.finditer(content):
+        length = sum((byte & 127) << 7 * i for i, byte in enumerate(match[1]))
+        names.add(content[match.end() : match.end() + length].decode(errors="replace"))
+    return sorted(names)

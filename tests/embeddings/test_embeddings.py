@@ -5,7 +5,6 @@ import sys
 from collections import Counter
 from functools import partial
 from itertools import product
-from types import SimpleNamespace
 
 import huggingface_hub
 import numpy as np
@@ -69,7 +68,8 @@ def test_vectors_are_unit_means_of_the_tokens(folder):
 
 
 def test_prefix_cut_and_first_token(folder):
-    [found] = sk.EmbeddingKernel(folder, prefix="query ", max_tokens=3).embed(["cat van van"])
+    with pytest.warns(UserWarning, match="only the first 3 tokens"):
+        [found] = sk.EmbeddingKernel(folder, prefix="query ", max_tokens=3).embed(["cat van van"])
     np.testing.assert_allclose(found, expected_vector("query cat"), atol=1e-6)
     (folder / "1_Pooling").mkdir()
     (folder / "1_Pooling" / "config.json").write_text('{"pooling_mode_cls_token": true}')
@@ -165,20 +165,6 @@ def test_what_is_missing_is_named(folder, monkeypatch):
         sk.EmbeddingKernel(folder).embed(["cat"])
 
 
-@pytest.mark.parametrize("status", [404, 503, None])
-def test_a_pooling_that_cannot_be_looked_up_is_a_warning(status, folder, monkeypatch, recwarn):
-    def download(model, name, **_):
-        if (folder / name).exists():
-            return folder / name
-        cause = OSError()
-        cause.response = SimpleNamespace(status_code=status)
-        raise huggingface_hub.errors.LocalEntryNotFoundError("not cached") from cause
-
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-    sk.EmbeddingKernel(f"some/name-{status}").embed(["cat"])
-    assert any("vectors are averaged" in str(w.message) for w in recwarn) == (status != 404)
-
-
 @pytest.mark.usefixtures("_tiny_default")
 @pytest.mark.parametrize("Model", [sk.KernelClassifier, sk.KernelRegressor])
 @pytest.mark.parametrize("form", [list, lambda texts: pd.DataFrame({"text": texts})])
@@ -241,10 +227,14 @@ def test_the_stored_example_gives_what_it_gave(tmp_path, monkeypatch):
 def test_the_default_encoder_agrees_with_sentence_transformers():
     """The values begin the vectors that sentence-transformers gives for all-MiniLM-L6-v2."""
     expected = json.loads((STORED / "minilm.json").read_text("utf-8"))
+    texts = [text * times for text, times, _ in expected]
     try:
-        vectors = sk.EmbeddingKernel().embed([text * times for text, times, _ in expected])
+        whole = sk.EmbeddingKernel().embed(texts)
     except FileNotFoundError as error:
         pytest.skip(f"the encoder cannot be had: {error}")
+    with pytest.warns(UserWarning, match="first 256 tokens"):
+        vectors = sk.EmbeddingKernel(max_tokens=256).embed(texts)
+    np.testing.assert_allclose(whole[:-1], vectors[:-1], atol=1e-6)
     np.testing.assert_allclose(vectors[:, :6], [start for *_, start in expected], atol=1e-4)
 
 

@@ -1,0 +1,74 @@
+"""What a model's files ask for, as sentence-transformers reads them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._core.runtime.types import Floats
+from .model_files import ModelFiles, read_json, read_modules
+
+# Each takes the states (text, token, dimension) and the tokens' positions, counted from 1.
+POOLINGS: dict[str, Callable[[Floats, Floats], Any]] = {
+    "cls": lambda states, _: states[:, 0],
+    "max": lambda states, _: states.max(axis=1),
+    "mean": lambda states, _: states.mean(axis=1, dtype=np.float32),
+    "mean_sqrt_len_tokens": lambda states, _: states.sum(1, np.float32) / states.shape[1] ** 0.5,
+    "weightedmean": lambda states, positions: np.average(states, axis=1, weights=positions),
+    "lasttoken": lambda states, _: states[:, -1],
+}
+# The other spelling has a flag for each, and joins the vectors in this order.
+_FLAGS = "cls_token max_tokens mean_tokens mean_sqrt_len_tokens weightedmean_tokens lasttoken"
+_KNOWN_MODULES = {"Transformer", "StaticEmbedding", "Pooling", "Normalize", "Dropout"}
+# A tokenizer with no limit is saved with a huge one.
+_NO_LIMIT = 10**9
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`other_modules` are those that only the graph itself can apply."""
+
+    poolings: tuple[str, ...]
+    include_prompt: bool = True
+    prompt: str = ""
+    lowercase: bool = False
+    max_seq_length: int | None = None
+    truncate_dim: int | None = None
+    is_static: bool = False
+    other_modules: tuple[str, ...] = ()
+
+
+def read_first_settings(files: ModelFiles) -> Settings:
+    """A model with digest 1 was fitted on the first token's vector, or else on the mean."""
+    pooling = read_json(files.pooling)
+    takes_first = pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
+    return Settings(("cls" if takes_first else "mean",))
+
+
+def read_settings(files: ModelFiles) -> Settings:
+    pooling = read_json(files.pooling)
+    flags = dict(zip(POOLINGS, _FLAGS.split(), strict=True))
+    flagged = [mode for mode, flag in flags.items() if pooling.get(f"pooling_mode_{flag}")]
+    modes = pooling.get("pooling_mode") or flagged or "mean"
+    poolings = tuple(map(str, modes if isinstance(modes, list) else [modes]))
+    if unknown := sorted(set(poolings) - set(POOLINGS)):
+        raise ValueError(
+            f"{files.pooling} asks for the pooling {unknown[0]!r}, which strkern does not have. "
+            "Pass a SentenceTransformer as model="
+        )
+    modules = read_modules(files.modules)
+    transformer = read_json(files.transformer)
+    general = read_json(files.prompts)
+    limit = transformer.get("max_seq_length")
+    limit = limit or read_json(files.tokenizer_config).get("model_max_length")
+    return Settings(
+        poolings,
+        include_prompt=pooling.get("include_prompt", True),
+        prompt=(general.get("prompts") or {}).get(general.get("default_prompt_name")) or "",
+        lowercase=transformer.get("do_lower_case", False),
+        max_seq_length=int(limit) if limit and float(limit) < _NO_LIMIT else None,
+        truncate_dim=general.get("truncate_dim"),
+        is_static="StaticEmbedding" in modules,
+        other_modules=tuple(name for name in modules if name not in _KNOWN_MODULES),
+    )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .probabilities import probabilities
 from .runtime.types import Floats
+from .samples.frames import as_array
 
 # One label a sample; lists or sets of them; a matrix of 0 and 1, of -1 and 1, or a sparse one.
 LABEL_FORMS = ("one", "lists", "sets", "matrix", "signs", "sparse")
@@ -76,6 +77,7 @@ class Classes(NamedTuple):
         """Return the share of the samples whose labels are all right."""
         from sklearn.metrics import accuracy_score
 
+        y, sample_weight = as_array(y, "y"), as_array(sample_weight, "sample_weight")
         if self.form == "one":
             return float(accuracy_score(_unwrap(y), predicted, sample_weight=sample_weight))
         if not isinstance(predicted, list):
@@ -129,4 +131,5 @@ class Numbers(NamedTuple):
         """Return R²."""
         from sklearn.metrics import r2_score
 
+        y, sample_weight = as_array(y, "y"), as_array(sample_weight, "sample_weight")
         return float(r2_score(y, predicted, sample_weight=sample_weight))

@@ -57,6 +57,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.string = getattr(self.kernel, "_reads", None) != "vector"
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.kernel == "table"
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -79,7 +80,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
             samples = self._as_vectors(samples, table, reset=True)
         if self.kernel is None:
             warn_of_unread_columns(kernel, samples)
-        return kernel, detached(samples)
+        return kernel, detached(samples.with_fields(kernel._columns or ()))
 
     def _settle_kernel(self, samples: Samples) -> Kernel:
         return settle_kernel(self.kernel, samples, self._default_kernels)
@@ -105,6 +106,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
     def _adapted(self, samples: Samples) -> Samples:
         """Return the samples as rows or as plain samples, whichever the kernel reads."""
         columns = list(self.kernel_._columns or ())
+        samples = samples.with_fields(columns)
         if len(columns) == 1:
             return adapt_samples(samples, columns, self._held_texts(columns[0]))
         return adapt_samples(samples, columns, self.kernel_._reads == "text")

@@ -1,5 +1,6 @@
 """How a model reads X and keeps its support, when X holds samples."""
 
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -59,7 +60,7 @@ class SampleInput:
         if len(getattr(x, "shape", ())) == 2 and takes_rows:
             if x.shape[0] != 1:
                 raise ValueError(f"x has {x.shape[0]} rows; explain takes one sample")
-            return self.new(Samples(Samples.of(x, "x").data, lambda _: "x"))
+            return self.new(replace(Samples.of(x, "x"), name=lambda _: "x"))
         is_column = is_series(x) and not has_text_field(x)
         is_list = is_column or (isinstance(x, list | np.ndarray) and not is_nltk_tree(x))
         if is_list and _are_texts(self.model.support_samples_) and len(x) == 1:

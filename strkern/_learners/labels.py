@@ -14,6 +14,7 @@ from sklearn.utils.validation import column_or_1d
 from .._core.runtime.types import Floats, Integers
 from .._core.runtime.warn import warn
 from .._core.samples.containers import describe, is_missing
+from .._core.samples.frames import as_array
 from .linear.targets import OneVsRestProblem
 
 _MAX_FIXED_LENGTH = 100
@@ -67,12 +68,10 @@ def _read_any_form(y: Any, n_samples: int) -> Targets:
 
 
 def _as_list_or_array(y: Any) -> Any:
+    y = as_array(y, "y")
     if hasattr(y, "__array__"):
         array = np.asarray(y)
-        if array.dtype.kind == "T":
-            return array.astype(object)
-        # polars converts its strings to NumPy's, which drop a final NUL.
-        return list(y) if array.dtype.kind == "U" and hasattr(y, "to_list") else array
+        return array.astype(object) if array.dtype.kind == "T" else array
     if not isinstance(y, Iterable) or isinstance(y, str | bytes | Set | Mapping):
         raise ValueError(f"y is {describe(y)}; expected a list with a label for each sample")
     return list(y)
@@ -180,7 +179,8 @@ def _multilabel_targets(classes: NDArray[Any], members: Any, form: str) -> Targe
 
 def check_sample_weight(sample_weight: Any, n_samples: int) -> Floats:
     """Return a finite, non-negative weight for each sample."""
-    weights: Floats = np.asarray(1.0 if sample_weight is None else sample_weight, float)
+    given = as_array(sample_weight, "sample_weight")
+    weights: Floats = np.asarray(1.0 if given is None else given, float)
     if weights.shape not in ((), (n_samples,)):
         raise ValueError(f"sample_weight has the shape {weights.shape}; need {(n_samples,)}")
     return _check_not_negative(weights * np.ones(n_samples))

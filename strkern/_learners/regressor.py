@@ -17,6 +17,7 @@ from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples, are_tiny, describe
 from .._core.samples.copies import first_copies
+from .._core.samples.frames import as_array
 from .base import atomic
 from .diagnostics import (
     require_room_for_coefficients,
@@ -201,6 +202,7 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
 def _read_numbers(y: Any, n_samples: int) -> Floats:
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
+    y = as_array(y, "y")
     given = np.asarray(y) if hasattr(y, "__array__") else np.asarray(y, object)
     for index, value in np.ndenumerate(given) if given.dtype.kind not in "biuf" else ():
         if not isinstance(value, Real | np.bool_):

@@ -57,7 +57,8 @@ def _column_term(samples: Samples, name: Any) -> ColumnTerm:
     column = column_with_gaps(samples, name)
     known = column.take(np.flatnonzero([not is_missing(cell) for cell in column.data]))
     cells = known.data
-    if not cells or (is_frame(samples.data) and samples.data[name].dtype == "category"):
+    is_declared = is_frame(samples.data) and samples.data[name].dtype == "category"
+    if not cells or is_declared or (samples.schema and name in samples.schema.categorical):
         return ColumnTerm(CategoryKernel())
     if all(isinstance(cell, bool | np.bool_) for cell in cells):
         return ColumnTerm(CategoryKernel())

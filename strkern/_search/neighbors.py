@@ -219,7 +219,7 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         with open_job(self.n_threads, self.progress) as job:
             return find_leaders(self._fitted_index(job), min_score, job)
 
-    def transform(self, Z: Any, *, blocks: Any = None) -> Any:
+    def transform(self, X: Any, *, blocks: Any = None) -> Any:
         """Return the distances to the nearest fitted samples, for ``metric="precomputed"``.
 
         Distances are those of the kernel's feature space: √(2 - 2 score) under a normalised one.
@@ -229,19 +229,19 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
 
         Parameters
         ----------
-        Z : samples
+        X : samples
             The queries, in the form that `fit` took.
         blocks : list, Series, array or DataFrame, optional
-            A key for each of ``Z``, if `fit` had keys. A row has at most as many entries as its
+            A key for each of ``X``, if `fit` had keys. A row has at most as many entries as its
             block has samples.
 
         Returns
         -------
-        csr_array of shape (len(Z), n_fitted_samples)
+        csr_array of shape (len(X), n_fitted_samples)
             The distances from each query to its nearest fitted samples.
         """
         self._check_fitted()
-        samples = self._new_samples(Z, "Z")
+        samples = self._new_samples(X)
         with self._open_job(samples) as job:
             return self._graph(self._queries(samples, blocks, job), job)
 

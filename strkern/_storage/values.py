@@ -255,12 +255,18 @@ def _sparse(data: Any, indices: Any, starts: Any, shape: tuple[int, ...]) -> Any
     return rows
 
 
+def _stays_objects(column: Any) -> bool:
+    """Beside a null, integers would become floats, and long ones would be rounded."""
+    kinds = set(map(type, column))
+    return isinstance(next(iter(column), ""), str) or (int in kinds and len(kinds) > 1)
+
+
 def _table(names: list[Any], columns: list[Any], n_rows: int) -> Any:
     pandas = import_module("pandas")
     cells = [_objects([n_rows], column or [None] * n_rows) for column in columns]
     # Left to itself, pandas may keep strings in Arrow, which refuses lone surrogates.
     series = [pandas.Series(column, dtype=object) for column in cells]
-    typed = [s if isinstance(next(iter(s), ""), str) else s.infer_objects() for s in series]
+    typed = [s if _stays_objects(s) else s.infer_objects() for s in series]
     return pandas.DataFrame(dict(enumerate(typed))).set_axis(names, axis=1)
 
 

@@ -19,7 +19,7 @@ from support import random_texts
 
 import strkern as sk
 from strkern._core.runtime import machine, progress
-from strkern._core.samples import containers
+from strkern._core.samples import frames
 from strkern._vectors import matrices
 
 X, Y = ["ripe apple", "sour apples", "fast lorry", "slow lorries"], [0, 0, 1, 1]
@@ -91,14 +91,14 @@ def test_a_long_text_of_the_support_is_explained(counting):
 @pytest.mark.parametrize("has_pandas", [True, False])
 @pytest.mark.filterwarnings("ignore:The default kernel reads only")
 def test_polars_frames(has_pandas, monkeypatch):
-    monkeypatch.setattr(containers, "find_spec", lambda _: has_pandas)
+    monkeypatch.setattr(frames, "find_spec", lambda _: has_pandas)
     table = pl.DataFrame({"text": X, "n": Y})
     model = sk.KernelSVC().fit(table, table["n"])
     assert model.predict(table).tolist() == Y
     assert model.explain(table[:1]).label == 0
     steps = make_pipeline(sk.NystroemFeatures(), sk.KernelSVC()).set_output(transform="polars")
     assert steps.fit(X, Y).predict(X).tolist() == Y
-    with pytest.raises(TypeError, match="lazy"), pytest.warns(pl.exceptions.PerformanceWarning):
+    with pytest.raises(TypeError, match="lazy"):
         model.predict(table.lazy())
 
 

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import strkern as sk
-from strkern._core.samples import containers
+from strkern._core.samples import frames
 
 TEXTS = [f"{animal} {i}" for i in range(4) for animal in ("otter", "falcon", "shrimp")]
 Y = np.arange(12) % 3
@@ -72,7 +72,7 @@ def test_a_final_nul_makes_another_label(Classifier, form, tmp_path):
 @pytest.mark.parametrize("library", ["pandas", "polars", "polars alone"])
 @pytest.mark.filterwarnings("ignore:The default kernel reads only")
 def test_a_table_sets_its_width_and_names(Estimator, library, monkeypatch, tmp_path):
-    monkeypatch.setattr(containers, "find_spec", lambda _: library != "polars alone")
+    monkeypatch.setattr(frames, "find_spec", lambda _: library != "polars alone")
     table = TABLE if library == "pandas" else pl.DataFrame(TABLE.to_dict("list"))
     sk.save(Estimator().fit(table, Y), tmp_path / "model")
     model = sk.load(tmp_path / "model")

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..runtime.text import is_number
 from .containers import Samples, describe, is_frame, is_missing
+from .frames import column_values
 
 # A leading zero marks a code, such as a postcode, which is not the number that it spells.
 CODE = re.compile(r"0\d{2,}")
@@ -30,11 +31,17 @@ def is_known_by_its_text(value: Any) -> bool:
 def categories_of(samples: Samples) -> list[Hashable]:
     """Return values that are equal if the samples are. A row is a tuple, and missing is None."""
     data = samples.data
-    rows = data.itertuples(index=False, name=None) if is_frame(data) else samples.rows()
+    rows: Iterable[Any]
+    if is_frame(data):
+        rows = zip(*(column_values(column) for _, column in data.items()), strict=True)
+    else:
+        rows = samples.rows()
     return [row if type(row) is str else _category(row, samples, i) for i, row in enumerate(rows)]
 
 
 def _category(value: Any, samples: Samples, index: int) -> Hashable:
+    if isinstance(value, dict) and samples.schema:
+        value = tuple(value.values())
     if isinstance(value, tuple | list | np.ndarray):
         parts = tuple(_category(part, samples, index) for part in value)
         return parts[0] if len(parts) == 1 else parts

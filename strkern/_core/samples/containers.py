@@ -3,9 +3,8 @@
 import reprlib
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
-from importlib.util import find_spec
 from itertools import chain, islice
 from numbers import Integral
 from operator import length_hint
@@ -14,6 +13,9 @@ from typing import Any
 import numpy as np
 
 from ..runtime.types import Integers
+from .frames import Schema, column_values, is_column, is_table, table_rows
+from .frames import is_frame as is_frame
+from .frames import is_series as is_series
 
 _TINY_COUNT, _TINY_BULK = 100, 2000
 _PARTS_FOR_THE_BULK = 64
@@ -32,14 +34,6 @@ class TreeBase:
 
 def is_nltk_tree(sample: object) -> bool:
     return isinstance(sample, list) and callable(getattr(sample, "label", None))
-
-
-def is_frame(data: object) -> bool:
-    return hasattr(data, "columns") and hasattr(data, "iloc")
-
-
-def is_series(data: object) -> bool:
-    return hasattr(data, "iloc") and not hasattr(data, "columns")
 
 
 def is_sparse(data: object) -> bool:
@@ -67,12 +61,18 @@ class Samples:
 
     data: Any
     name: Callable[[int], str]
+    schema: Schema | None = None
 
     @classmethod
     def of(cls, X: Any, argument: str = "X") -> "Samples":
         if isinstance(X, Samples):
             return X
-        return cls(X if type(X) is list else _as_rows(X, argument), lambda i: f"{argument}[{i}]")
+        schema = None
+        if is_table(X) and not is_frame(X):
+            X, schema = table_rows(X, argument)
+        elif type(X) is not list:
+            X = _as_rows(X, argument)
+        return cls(X, lambda i: f"{argument}[{i}]", schema)
 
     @classmethod
     def one(cls, sample: Any, argument: str = "x") -> "Samples":
@@ -87,7 +87,7 @@ class Samples:
             data = list(map(self.data.__getitem__, chosen.tolist()))
         else:
             data = self.data.iloc[chosen] if is_frame(self.data) else self.data[chosen]
-        return Samples(data, lambda i: self.name(int(chosen[i])))
+        return Samples(data, lambda i: self.name(int(chosen[i])), self.schema)
 
     def bulk(self) -> float:
         """Roughly how many symbols, nodes or numbers they hold, judged from some of them."""
@@ -116,19 +116,32 @@ class Samples:
     def rows(self) -> list[Any]:
         """The samples, whatever they are. A DataFrame's are Series."""
         if is_frame(self.data):
-            return [row for _, row in self.data.iterrows()]
+            # In one row of floats, long integers would be rounded.
+            is_mixed = len(set(self.data.dtypes)) > 1
+            return [
+                row for _, row in (self.data.astype(object) if is_mixed else self.data).iterrows()
+            ]
         if is_sparse(self.data):
             return [self.data[[i]] for i in range(len(self))]
         return list(self.data)
+
+    def with_fields(self, columns: Iterable[Any]) -> "Samples":
+        """The rows as dicts, if they are a table's array and any of these columns is a name."""
+        is_array = isinstance(self.data, np.ndarray)
+        if not (self.schema and is_array and any(isinstance(each, str) for each in columns)):
+            return self
+        rows = [dict(zip(self.schema.names, row, strict=True)) for row in self.data.tolist()]
+        return replace(self, data=rows)
 
     def column(self, column: Any) -> "Samples":
         """One field of each sample, or a list of fields as one vector."""
         if isinstance(column, list):
             values = self._fields(column)
         elif is_frame(self.data):
-            values = self.data.iloc[:, column_position(list(self.data.columns), column)].tolist()
+            position = column_position(list(self.data.columns), column)
+            values = column_values(self.data.iloc[:, position])
         else:
-            rows = self.data
+            rows = self.with_fields([column]).data
             if is_sparse(rows):
                 raise TypeError("A sparse matrix has no fields; slice its columns instead")
             values = [self._field(row, column, i) for i, row in enumerate(rows)]
@@ -189,6 +202,8 @@ def column_position(names: list[Any], column: Any) -> int:
 def _as_rows(X: Any, argument: str) -> Any:
     if is_frame(X):
         return X
+    if is_column(X):
+        return column_values(X, argument)
     if is_sparse(X) and X.ndim == 2:
         return import_module("scipy.sparse").csr_array(X)
     lone = (str, bytes, bytearray, Mapping, TreeBase)
@@ -199,8 +214,6 @@ def _as_rows(X: Any, argument: str) -> Any:
         )
     if isinstance(X, Set):
         raise TypeError(f"{argument} is a set, whose samples have no order; pass a list")
-    if hasattr(X, "columns"):
-        return _other_frame(X, argument)
     if np.ma.is_masked(X):
         raise ValueError(
             f"{argument} has masked values. Drop them, or use {argument}.filled(value)"
@@ -214,23 +227,6 @@ def _as_rows(X: Any, argument: str) -> Any:
     if not isinstance(X, Iterable) or isinstance(X, np.ndarray):
         raise TypeError(f"{argument} is {describe(X)}; expected a list of samples")
     return list(X)
-
-
-def _other_frame(table: Any, argument: str) -> Any:
-    """A polars or Arrow table as a DataFrame; without pandas, as an array or as dicts."""
-    import narwhals
-
-    try:
-        frame = narwhals.from_native(table, eager_only=True)
-    except TypeError:
-        raise TypeError(
-            f"{argument} is a lazy table, or one of an unknown kind; pass a pandas or polars "
-            "DataFrame"
-        ) from None
-    if find_spec("pandas"):
-        return import_module("pandas").DataFrame(frame.to_dict(as_series=False))
-    is_numeric = all(dtype.is_numeric() for dtype in frame.schema.dtypes())
-    return frame.to_numpy() if is_numeric else frame.rows(named=True)
 
 
 def are_tiny(*arguments: Samples | None) -> bool:

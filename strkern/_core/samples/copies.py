@@ -1,6 +1,7 @@
 """Finds the samples that are equal, whatever their type, and makes copies for a model to keep."""
 
 from collections.abc import Hashable, Iterable, Mapping, Set
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ def detached(samples: Samples) -> Samples:
     """Return samples that stay as they are when the user changes a dict or list of these."""
     if not isinstance(samples.data, list) or _MUTABLE.isdisjoint(map(type, samples.data)):
         return samples
-    return Samples(_copy(samples.data, depth=3), samples.name)
+    return replace(samples, data=_copy(samples.data, depth=3))
 
 
 def _copy(value: Any, depth: int) -> Any:

@@ -11,9 +11,9 @@ from ..runtime.machine import require_memory
 from ..runtime.parameters import check_choice
 from . import sequences
 from .case import Lowercase, check_lowercase, convert_case
-from .characters import words
 from .containers import Corpus, TreeBase, describe, is_nltk_tree
-from .sequences import Sequences
+from .frames import column_values, is_column
+from .sequences import Sequences, words
 
 Analyzer: TypeAlias = str | Callable[[str], Iterable[Hashable]]
 
@@ -59,6 +59,8 @@ def _as_sequence(corpus: Corpus, index: int, sample: Any) -> Any:
         return bytes(sample)
     if isinstance(sample, list | tuple) and not is_nltk_tree(sample):
         return tuple(sample)
+    if is_column(sample):
+        return column_values(sample)
     if hasattr(sample, "__array__") and np.ndim(sample) == 1:
         return np.asarray(sample).tolist()
     if isinstance(sample, TreeBase) or is_nltk_tree(sample):

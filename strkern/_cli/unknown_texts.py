@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.samples.case import Lowercase, convert_case
-from .._core.samples.characters import words
 from .._core.samples.containers import Samples
+from .._core.samples.sequences import words
 from .._storage.files import is_compact
 
 # A text in another script may still hold a brand's name or a unit.

@@ -14,11 +14,10 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from .._core.runtime.common cimport NONE, PairTable, i16, i32, i64, leading_zeros, prefetch
-from .._core.runtime.common cimport u64
+from .._core.runtime.common cimport NONE, PairTable, i16, i32, i64, leading_zeros, prefetch, u64
 from .._core.runtime.job cimport Job, Worker, tick
 from .._core.runtime.vector_loops cimport add_scaled
-from .._core.samples.characters cimport Text, code_at, spelling_step, text_of, word_end
+from .._core.samples.sequences cimport Text, code_at, spelling_step, text_of, word_end
 
 
 cdef extern from "byte_rows.hpp" namespace "strkern" nogil:

@@ -10,8 +10,8 @@ from .._core.features.evidence import Evidence, Ranking, largest
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.case import Lowercase, convert_case
-from .._core.samples.characters import words
 from .._core.samples.containers import Samples
+from .._core.samples.sequences import words
 from .._core.samples.vocabulary import locate
 from .scoring import NgramTable
 

@@ -12,7 +12,7 @@ from .._core.runtime.types import Integers
 from .._core.samples.containers import Corpus, describe
 from .._core.samples.encoding import encode_tokens
 from .._core.samples.sequences import Sequences
-from .edges import EdgeCollector
+from .walks import EdgeCollector
 
 _Adjacency = list[dict[Any, Any]]
 # The nodes' labels, names and neighbours, and the edges' labels in the same order.

@@ -9,7 +9,7 @@ from .._core.runtime.job import Job
 from .._core.runtime.parameters import check_whole
 from .._core.runtime.public import public
 from .._core.runtime.types import Integers
-from .._core.samples.numbering import Numbering
+from .._core.samples.sequences import Numbering
 from .graph import Graphs
 from .space import GraphKernel, GraphSpace
 from .walks import number_colours, number_paths, path_parts

@@ -11,7 +11,7 @@ from .._core.runtime.job import Job
 from .._core.runtime.parameters import check_flag
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus, Samples
-from .._core.samples.numbering import Numbering
+from .._core.samples.sequences import Numbering
 from .._core.samples.vocabulary import Vocabulary
 from .graph import Graphs, encode_graphs
 

@@ -1,9 +1,14 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
-from .._core.samples.numbering import Numbering
+from .._core.samples.sequences import Numbering
 from .graph import Graphs
+
+class EdgeCollector:
+    def add(self, nodes: Iterable[Any], around: list[dict[Any, Any]]) -> int: ...
+    def finish(self) -> tuple[Integers, Integers]: ...
 
 def number_colours(graphs: Graphs, n_iter: int, numbering: Numbering, job: Job) -> Integers: ...
 def number_paths(

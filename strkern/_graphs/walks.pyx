@@ -1,7 +1,4 @@
-"""Numbers what can be seen by walking a graph: neighbourhoods and shortest paths.
-
-Both read `Graphs`, in which nodes are numbered through the whole corpus.
-"""
+"""Collects graphs' edges, and numbers what can be seen by walking them."""
 
 cimport cython
 from libcpp.algorithm cimport sort
@@ -12,7 +9,44 @@ import numpy as np
 
 from .._core.runtime.common cimport NONE, PairTable, i32, i64, to_array
 from .._core.runtime.job cimport Job, Worker, tick
-from .._core.samples.numbering cimport Numbering, number_of
+from .._core.samples.sequences cimport Numbering, number_of
+
+
+# Collects graphs' edges as flat arrays, with the nodes numbered through all of them.
+
+@cython.final
+cdef class EdgeCollector:
+    cdef vector[i64] first_edges, neighbours
+    cdef dict numbers
+
+    def __init__(self):
+        self.first_edges.push_back(0)
+        self.numbers = {}
+
+    def add(self, nodes, list around):
+        """From one graph's nodes and the neighbours of each. Returns its number of edge ends."""
+        cdef i64 first = self.first_edges.size() - 1, before = self.neighbours.size(), rank = 0
+        self.numbers.clear()
+        for node in nodes:
+            self.numbers[node] = rank
+            rank += 1
+        for neighbours in around:
+            for node in neighbours:
+                self.neighbours.push_back(first + <i64>self.numbers[node])
+            self.first_edges.push_back(self.neighbours.size())
+        return self.neighbours.size() - before
+
+    def finish(self):
+        """Where each node's edges start, and the nodes that they lead to."""
+        return (
+            to_array(self.first_edges.data(), self.first_edges.size(), np.int64),
+            to_array(self.neighbours.data(), self.neighbours.size(), np.int64),
+        )
+
+
+# Numbers what can be seen by walking a graph: neighbourhoods and shortest paths.
+#
+# Both read `Graphs`, in which nodes are numbered through the whole corpus.
 
 # Marks in a spelling, none of which is a number. Edge labels count down from the last.
 cdef enum:

@@ -1,4 +1,4 @@
-// Counts pairs of windows by their distance, for a column in each bit of a vector. See bit_slices.pyx.
+// Counts pairs of windows by their distance, for a column in each bit of a vector. See windows.pyx.
 #pragma once
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.gram.collect import Collector
+from .._core.gram.postings import Collector
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.sequences import Sequences
 

@@ -3,9 +3,8 @@
 cimport cython
 from libcpp.vector cimport vector
 
-from .._core.gram.collect cimport Collector, Occurrence
-from .._core.gram.postings cimport Posting
-from .._core.runtime.common cimport PairTable, i32, i64, trailing_zeros, u8, u64
+from .._core.gram.postings cimport Collector, Occurrence, Posting
+from .._core.runtime.common cimport PairTable, i32, i64, trailing_zeros, u64, u8
 from .._core.runtime.job cimport tick
 from .._core.samples.sequences cimport Sequences, length_of, symbols_of
 

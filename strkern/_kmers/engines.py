@@ -12,20 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from .._core.gram.collect import Collector
 from .._core.gram.limits import MAX_CELLS, check_table_sizes
 from .._core.gram.matrix import Matrix, ZeroMatrix, collected_matrix, pairwise_matrix
+from .._core.gram.postings import Collector
 from .._core.runtime.job import Job
 from .._core.runtime.machine import fits_in_memory, require_memory
 from .._core.runtime.types import Integers
 from .._core.samples.containers import Corpus
 from .._core.samples.sequences import Sequences
 from .alphabet import symbol_counts
-from .bit_slices import SlicedWindows, can_slice, lane_count
 from .collectors import MaskedWindows, Neighbourhoods
 from .definition import Hamming
 from .matrices import TableMatrix, UnclippedMatrix, window_scores
-from .windows import LANES, bytes_per_cell
+from .windows import LANES, SlicedWindows, bytes_per_cell, can_slice, lane_count
 
 ENGINES = ("windows", "bits", "masks", "neighbourhoods", "table")
 

@@ -21,8 +21,8 @@ from .._core.samples.vocabulary import Vocabulary, locate
 from .alphabet import with_opposite_strands
 from .definition import Hamming, WindowTable
 from .matrices import check_self_values, self_values
-from .shares import share_by_pairs
 from .table import convolve, window_codes
+from .windows import share_by_pairs
 
 # A support with fewer windows than this share of the table's cells is quicker to compare with.
 _LEAST_FILL = 1e-3

@@ -1,5 +1,6 @@
 from .._core.gram.builder import Engine
-from .._core.runtime.types import Floats
+from .._core.runtime.job import Job
+from .._core.runtime.types import Floats, Integers
 from .._core.samples.sequences import Sequences
 
 LANES: int
@@ -16,3 +17,21 @@ class WindowScores(Engine):
         two_strands: bool = False,
         position_weights: Floats | None = None,
     ) -> None: ...
+
+def lane_count(job: Job) -> int: ...
+def can_slice(window: int, n_distances: int, n_symbols: int, longest: int) -> bool: ...
+
+class SlicedWindows(Engine):
+    def __init__(
+        self, job: Job, sequences: Sequences, window: int, weights: Floats, two_strands: bool
+    ) -> None: ...
+
+def share_by_pairs(
+    x: Integers,
+    x_weights: Floats,
+    z: Integers,
+    z_weights: Floats,
+    length: int,
+    by_distance: Floats,
+    job: Job,
+) -> Floats: ...

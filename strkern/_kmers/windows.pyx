@@ -12,14 +12,15 @@ the length of the common run that ends there.
 """
 
 cimport cython
+from libcpp.algorithm cimport fill
 from libcpp.vector cimport vector
 
 import numpy as np
 
+from .._core.gram.builder cimport LaneEngine
 from .._core.runtime.alignment cimport aligned_zeros, on_cache_line
-from .._core.runtime.common cimport i32, i64, u8
-from .._core.runtime.job cimport tick
-from .._core.gram.lanes cimport LaneEngine
+from .._core.runtime.common cimport i32, i64, leading_zeros, trailing_zeros, u64, u8
+from .._core.runtime.job cimport Job, Worker, tick
 from .._core.samples.sequences cimport length_of, symbols_of
 
 
@@ -167,3 +168,204 @@ cdef int add_scores(WindowScores self, i64 i, double* totals, cell* kind) except
     for position in range(1, WINDOW_LANES if self.step == 1 else 0):
         totals[0] += totals[position]
     return 0
+
+
+# Counts pairs of windows by their Hamming distance, with a column in each bit of a vector.
+#
+# The recurrence is that of windows.pyx, but every number is bit-sliced: its k-th bits for all the
+# columns are one vector, and logic does the sums. Along a diagonal the distance stays in registers.
+# The columns at each distance that has a weight are counted by carry-save adders. A step takes
+# about 35 vector instructions, for up to 512 pairs.
+
+cdef extern from "bit_counts.hpp" namespace "strkern" nogil:
+    const int DISTANCE_BITS, MAX_DISTANCES, COUNT_BITS, FOUND_STRIDE
+
+    cdef cppclass Diagonals:
+        const u64* differs
+        const u64* whole
+        const i32* x
+        const u8* x_whole
+        i64 x_length, z_length, window, n_distances
+        u64* found
+        u64* counts
+        i64 n_count_bits
+
+    int bit_lanes(int simd)
+    void count_diagonals(const Diagonals& job, i64 first, i64 stop, int simd)
+
+cdef enum:
+    CELLS_PER_CALL = 1 << 16
+    # Of a symbol and a position. Each takes a vector.
+    MAX_CELLS = 1 << 19
+
+
+def lane_count(Job job):
+    return bit_lanes(job.simd)
+
+
+def can_slice(window, n_distances, n_symbols, longest):
+    is_small = 0 < n_symbols * longest <= MAX_CELLS
+    return is_small and window < 1 << DISTANCE_BITS and n_distances <= MAX_DISTANCES
+
+
+@cython.final
+cdef class SlicedWindows(LaneEngine):
+    cdef const double[::1] weights
+    cdef i64 n_symbols, n_words
+    cdef bint two_strands
+    cdef Diagonals diagonals
+    cdef vector[char] differs, whole, found, counts
+    cdef vector[i32] x
+    cdef vector[u8] x_whole
+
+    def __init__(self, Job job, sequences, window, weights, two_strands):
+        """`weights` is indexed by distance."""
+        super().__init__(sequences, bit_lanes(job.simd))
+        self.weights = weights
+        self.n_symbols = len(sequences.vocabulary)
+        self.n_words = self.n_lanes // 64
+        self.two_strands = two_strands
+        self.diagonals.window = window
+        self.diagonals.n_distances = len(weights)
+        self.diagonals.found = self.zeros(self.found, len(weights) * FOUND_STRIDE)
+        self.strip_height = 128
+
+    cdef u64* zeros(self, vector[char]& storage, i64 n_vectors) except NULL nogil:
+        return <u64*>aligned_zeros(storage, n_vectors * self.n_words * sizeof(u64))
+
+    cdef int load(self, const i64* columns, i64 n_columns, i64 length) except -1 nogil:
+        cdef u64* differs = self.zeros(self.differs, self.n_symbols * length)
+        cdef u64* whole = self.zeros(self.whole, length)
+        cdef const i32* z
+        cdef i64 lane, word, j, since_gap
+        cdef u64 bit
+        fill(differs, differs + self.n_symbols * length * self.n_words, ~<u64>0)
+        for lane in range(n_columns):
+            z = symbols_of(self.sequences, columns[lane])
+            word = lane // 64
+            bit = <u64>1 << lane % 64
+            since_gap = 0
+            for j in range(length_of(self.sequences, columns[lane])):
+                since_gap = since_gap + 1 if z[j] >= 0 else 0
+                if since_gap:
+                    differs[(z[j] * length + j) * self.n_words + word] ^= bit
+                if since_gap >= self.diagonals.window:
+                    whole[j * self.n_words + word] |= bit
+        self.diagonals.differs = differs
+        self.diagonals.whole = whole
+        self.diagonals.z_length = length
+        return tick(self, n_columns * length)
+
+    cdef int compare(self, i64 i, double* totals) except -1 nogil:
+        cdef Diagonals* job = &self.diagonals
+        self.load_row(i)
+        if min(job.x_length, job.z_length) < job.window:
+            return 0
+        job.counts = self.zeros(self.counts, job.n_distances * COUNT_BITS)
+        job.n_count_bits = 64 - leading_zeros(job.x_length * job.z_length)
+        cdef i64 first = job.window - job.x_length, stop = job.z_length - job.window + 1
+        cdef i64 step = CELLS_PER_CALL // min(job.x_length, job.z_length) + 1
+        while first < stop:
+            count_diagonals(job[0], first, min(first + step, stop), self.job.simd)
+            first += step
+            tick(self, CELLS_PER_CALL)
+        return self.add_counts(totals)
+
+    cdef int load_row(self, i64 i) except -1 nogil:
+        cdef const i32* x = symbols_of(self.sequences, i)
+        cdef i64 length = length_of(self.sequences, i) // (1 + self.two_strands)
+        cdef i64 since_gap = 0, position
+        self.x.resize(length)
+        self.x_whole.resize(length)
+        for position in range(length):
+            since_gap = since_gap + 1 if x[position] >= 0 else 0
+            # No window that counts has a gap, so any symbol can stand for one.
+            self.x[position] = max(x[position], 0) * self.diagonals.z_length
+            self.x_whole[position] = since_gap >= self.diagonals.window
+        self.diagonals.x = self.x.data()
+        self.diagonals.x_whole = self.x_whole.data()
+        self.diagonals.x_length = length
+        return 0
+
+    cdef int add_counts(self, double* totals) except -1 nogil:
+        cdef const u64* counts
+        cdef i64 distance, bit, word
+        cdef double weight
+        cdef u64 lanes
+        for distance in range(self.diagonals.n_distances):
+            for bit in range(self.diagonals.n_count_bits):
+                counts = self.diagonals.counts + (distance * COUNT_BITS + bit) * self.n_words
+                weight = self.weights[distance] * <double>(<i64>1 << bit)
+                for word in range(self.n_words):
+                    lanes = counts[word]
+                    while lanes:
+                        totals[64 * word + trailing_zeros(lanes)] += weight
+                        lanes &= lanes - 1
+        return 0
+
+
+# Splits a score over the positions of one sample, by comparing its windows with the support's.
+#
+# matches(i, j) = matches(i - 1, j - 1) + [x[i] = z[j]] - [x[i - l] = z[j - l]], as in windows.pyx.
+# It serves any alphabet and length, at O(|z|) for each position of the support.
+
+# The parts are fixed, so that threads change no sum.
+cdef enum:
+    N_PARTS = 16
+
+
+@cython.final
+cdef class ShareWorker(Worker):
+    """Adds the shares of a part of the pairs of windows.
+
+    Both sides have a weight where each window ends, which is 0 where there is no window.
+    """
+
+    cdef const i32[::1] x, z
+    cdef const double[::1] x_weights, z_weights, by_distance
+    cdef double[:, ::1] shares
+    cdef i64 length
+    cdef vector[i32] above, row, padded
+
+    def __init__(self, x, x_weights, z, z_weights, length, by_distance, shares):
+        self.x, self.x_weights, self.z, self.z_weights = x, x_weights, z, z_weights
+        self.length, self.by_distance, self.shares = length, by_distance, shares
+        self.padded = [-1] * length + z.tolist()
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef i64 n = self.z.shape[0], start = self.x.shape[0] * item // N_PARTS, i, j
+        cdef i64 first = max(start - self.length, 0)
+        cdef i32 entering, leaving, most, fewest = self.length + 1 - self.by_distance.shape[0]
+        cdef const i32* z = self.padded.data()
+        cdef const i32* above
+        cdef i32* row
+        self.above.assign(<size_t>n + 1, 0)
+        self.row.assign(<size_t>n + 1, 0)
+        for i in range(first, self.x.shape[0] * (item + 1) // N_PARTS):
+            entering = self.x[i] if self.x[i] >= 0 else -2
+            leaving = self.x[i - self.length] if i - self.length >= first else -2
+            leaving = leaving if leaving >= 0 else -2
+            above, row, most = self.above.data(), self.row.data() + 1, 0
+            for j in range(n):
+                row[j] = above[j] + (z[j + self.length] == entering) - (z[j] == leaving)
+                most = max(most, row[j])
+            for j in range(n if i >= start and most >= fewest and self.x_weights[i] else 0):
+                if row[j] >= fewest and self.z_weights[j]:
+                    self.share(i, j, row[j], &self.shares[item, j])
+            self.above.swap(self.row)
+            tick(self, n)
+        return 0
+
+    cdef inline void share(self, i64 i, i64 j, i32 matches, double* last) noexcept nogil:
+        cdef double worth = self.x_weights[i] * self.z_weights[j]
+        cdef i64 back
+        worth *= self.by_distance[self.length - matches] / (matches or self.length)
+        for back in range(self.length):
+            last[-back] += worth * (matches == 0 or self.x[i - back] == self.z[j - back])
+
+
+def share_by_pairs(x, x_weights, z, z_weights, length, by_distance, Job job):
+    """Each pair of windows gives its worth equally to the positions of z at which they agree."""
+    shares = np.zeros((N_PARTS, len(z)))
+    job.run(lambda: ShareWorker(x, x_weights, z, z_weights, length, by_distance, shares), N_PARTS)
+    return shares.sum(axis=0)

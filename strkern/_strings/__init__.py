@@ -1,7 +1,7 @@
 """Kernels over contiguous substrings; `gappy` has the one over subsequences.
 
 `substrings` has the kernels, and `substring_engines` picks one of three engines for a matrix:
-`substring_pairwise`, `substring_automaton`, or posting lists from `suffix_array` and `repeats`.
-`spaces` lists the features, by `ngrams` or by the `segments` of an `automaton`. `expansion`
+the two in `substring_pairs`, or posting lists from `suffix_array` and `repeats`.
+`spaces` lists the features, by `ngrams` or by the segments of an `automaton`. `expansion`
 predicts through `substring_index`.
 """

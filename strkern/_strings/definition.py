@@ -19,11 +19,11 @@ from .._core.samples.containers import Corpus, Samples
 from .._core.samples.encoding import MAX_SYMBOLS, Analyzer, encode_sequences, pad, tokenize
 from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import locate
+from .automaton import Segments
 from .segment_shares import position_shares
-from .segments import Segments
-from .substring_automaton import StreamedSubstrings
 from .substring_engines import weights_up_to
 from .substring_index import SubstringIndex
+from .substring_pairs import StreamedSubstrings
 
 MAX_FEATURE_SYMBOLS = 10**8
 INDEX_BYTES_PER_SYMBOL = 150

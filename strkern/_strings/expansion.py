@@ -15,8 +15,8 @@ from .._core.samples.containers import Samples
 from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import TextKind, Vocabulary
 from .definition import INDEX_BYTES_PER_SYMBOL, INDEX_HINT, Substrings
-from .substring_automaton import StreamedSubstrings
 from .substring_index import SubstringIndex
+from .substring_pairs import StreamedSubstrings
 
 
 class SubstringExpansion(FoldedExpansion):

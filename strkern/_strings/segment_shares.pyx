@@ -17,7 +17,7 @@ import numpy as np
 
 from .._core.runtime.common cimport NONE, i32
 from .._core.runtime.job cimport Job
-from .segments cimport Segment, Segments
+from .automaton cimport Segment, Segments
 
 # Rates that differ by less than this share are sums of the same coefficients.
 cdef double ROUNDING = 1e-12

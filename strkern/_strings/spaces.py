@@ -18,9 +18,9 @@ from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples
 from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import TextKind, Vocabulary
+from .automaton import SEGMENT
 from .definition import INDEX_HINT, Substrings
 from .ngrams import NgramNumbering, count_ngrams
-from .segments import SEGMENT
 
 # Up to this length, listing every n-gram costs less than an automaton.
 MAX_NGRAM_LENGTH = 8

@@ -20,8 +20,7 @@ from .._core.runtime.types import Floats
 from .._core.samples.containers import Corpus
 from .._core.samples.sequences import Sequences
 from .repeats import Repeats
-from .substring_automaton import StreamedSubstrings, miss_and_run_rates
-from .substring_pairwise import PairwiseSubstrings
+from .substring_pairs import PairwiseSubstrings, StreamedSubstrings, miss_and_run_rates
 from .suffix_array import SuffixArray
 
 ENGINES = ("pairwise", "automaton", "postings")

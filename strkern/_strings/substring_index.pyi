@@ -7,7 +7,7 @@ from .._core.gram.builder import Engine
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.sequences import Sequences
-from .segments import Segments
+from .automaton import Segments
 
 class SubstringIndex:
     support: Sequences

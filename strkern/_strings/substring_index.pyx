@@ -11,13 +11,13 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from .automaton cimport ROOT, Automaton, Match, advance, shorten
-from .._core.runtime.common cimport COUNT, INTERSECTION, NONE, PRESENCE, Counting
-from .._core.runtime.common cimport PairTable, i32, i64, prefetch, u64
 from .._core.gram.builder cimport Engine
+from .._core.runtime.common cimport (
+    COUNT, INTERSECTION, NONE, PRESENCE, Counting, PairTable, i32, i64, prefetch, u64,
+)
 from .._core.runtime.job cimport Job, Worker, tick
-from .segments cimport Segments
 from .._core.samples.sequences cimport Sequences, length_of, symbols_of
+from .automaton cimport ROOT, Automaton, Match, Segments, advance, shorten
 
 cdef enum:
     # Up to this length a trie is smaller than a suffix automaton, which cannot stop at a length.

@@ -1,7 +1,7 @@
 """From a corpus of trees in any form to the flat arrays that engines read."""
 
 from .._core.samples.containers import Corpus, is_nltk_tree
-from .flat import TreeEncoder, Trees
+from .forest import TreeEncoder, Trees
 from .tree import Tree, from_nltk
 
 

@@ -15,9 +15,8 @@ from .._core.samples.sequences import Sequences
 from .._lexicon.base import Similarity, SimilarityTable
 from .._lexicon.similarity import Similarities
 from .._lexicon.smoothed import SmoothedMatrix
-from .flat import Trees
-from .forest import Forest
-from .rows import PairwiseTrees, SharedSubtrees
+from .forest import Forest, Trees
+from .sweep import PairwiseTrees, SharedSubtrees
 
 ENGINES = ("pairwise", "forest")
 

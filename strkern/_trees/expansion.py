@@ -16,10 +16,10 @@ from .._core.samples.containers import Corpus, Samples
 from .._core.samples.vocabulary import Vocabulary
 from .encoding import encode_trees
 from .engines import TreeProblem
-from .flat import Trees
+from .forest import Trees
 from .fragment_search import search_fragments
-from .rows import score_trees
 from .subtrees import Subtrees
+from .sweep import score_trees
 from .tree import tree_at
 
 # Within e to this power, products of two norms are safe in float64.

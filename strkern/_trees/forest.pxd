@@ -2,7 +2,24 @@ from libcpp.vector cimport vector
 
 from .._core.runtime.common cimport PairTable, i32, i64
 from .._core.runtime.job cimport Worker
-from .flat cimport FlatTree, Trees
+from .._core.samples.sequences cimport Sequences
+
+
+# Nodes in preorder. A node's first child follows it, and a sibling follows `sizes` nodes later.
+cdef struct FlatTree:
+    const i32* labels
+    const i32* sizes
+
+
+cdef class Trees:
+    cdef readonly Sequences labels
+    cdef readonly object sizes
+    cdef const i32* size_data
+
+
+cdef inline FlatTree tree_of(Trees trees, i64 i) noexcept nogil:
+    cdef i64 start = trees.labels.starts[i]
+    return FlatTree(labels=trees.labels.data + start, sizes=trees.size_data + start)
 
 
 # The distinct subtrees that can match one node. Its members are ranked by first use.

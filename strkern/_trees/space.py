@@ -9,10 +9,10 @@ from .._core.features.occurrences import CountedSpace, Occurrences, check_room
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus, Samples
-from .._core.samples.numbering import Numbering
+from .._core.samples.sequences import Numbering
 from .._core.samples.vocabulary import Vocabulary
 from .encoding import encode_trees
-from .flat import Trees, number_subtrees
+from .forest import Trees, number_subtrees
 from .tree import tree_at
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
-from .._core.samples.numbering import Numbering
-from .flat import Trees, number_subtrees
+from .._core.samples.sequences import Numbering
+from .forest import Trees, number_subtrees
 
 
 class Subtrees:

@@ -1,10 +1,10 @@
 from libcpp.vector cimport vector
 
-from .._core.runtime.common cimport i32, i64, number
-from .forest cimport Forest
 from .._core.gram.builder cimport Engine
+from .._core.runtime.common cimport i32, i64, number
 from .._lexicon.similarity cimport Similarities
-from .flat cimport Trees
+from .forest cimport Forest, Trees
+
 
 cdef enum:
     # Few children have more later siblings than this.

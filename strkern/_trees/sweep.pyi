@@ -1,7 +1,8 @@
 from .._core.gram.builder import Engine
+from .._core.runtime.job import Job
+from .._core.runtime.types import Floats
 from .._lexicon.similarity import Similarities
-from .flat import Trees
-from .forest import Forest
+from .forest import Forest, Trees
 
 class TreeSweep(Engine):
     def __init__(
@@ -13,3 +14,15 @@ class TreeSweep(Engine):
         leaf_weight: float = 1,
         similarities: Similarities | None = None,
     ) -> None: ...
+
+class SharedSubtrees(TreeSweep): ...
+class PairwiseTrees(TreeSweep): ...
+
+def score_trees(
+    trees: Trees,
+    forest: Forest,
+    decays: tuple[float, float, float],
+    weights: Floats,
+    scores: Floats,
+    job: Job,
+) -> None: ...

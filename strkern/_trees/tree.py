@@ -7,7 +7,7 @@ from typing import Any
 from .._core.runtime.public import public
 from .._core.samples.containers import TreeBase, is_nltk_tree
 from . import editing
-from .flat import MAX_NODES, TreeEncoder, Trees
+from .forest import MAX_NODES, TreeEncoder, Trees
 
 _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(" \t\n\r\f\v", "_"))
 

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import strkern
 from strkern import SpectrumKernel, SubsetTreeKernel, SubstringKernel, Tree
-from strkern._core.runtime import machine
+from strkern._core.runtime import job, machine
 from strkern._core.samples import containers
 
 X = random_texts(5, 12)
@@ -80,6 +80,7 @@ def test_progress_shows_only_when_asked_or_watched(capsys):
     assert "%" in capsys.readouterr().err
 
 
+@pytest.mark.skipif(not job.HAS_OPENMP, reason="threadpoolctl limits only OpenMP")
 def test_threadpoolctl_limits_the_default(capsys):
     with threadpool_limits(1):
         config = strkern.show_config()

@@ -12,7 +12,7 @@ from strkern._core.features.space import Counts, as_sparse
 from strkern._core.features.statistics import FeatureStatistics
 from strkern._core.runtime.job import Job
 from strkern._core.samples import sequences
-from strkern._core.samples.characters import words
+from strkern._core.samples.sequences import words
 from strkern._strings.ngrams import NgramNumbering, count_ngrams
 
 # Enough for several rounds of chunks, and for several parts of the encoding.

@@ -14,7 +14,7 @@ from ..runtime.machine import require_memory
 from ..runtime.text import spell
 from ..runtime.types import Floats, Integers
 from ..samples.containers import Samples
-from .export import export_rows
+from .rows import export_rows
 from .space import Counts
 from .terms import Features
 

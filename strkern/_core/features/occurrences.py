@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..gram.collect import CountedSymbols
 from ..gram.matrix import Factors, Matrix, collected_matrix, postings_matrix
-from ..gram.postings import Postings
+from ..gram.postings import CountedSymbols, Postings
 from ..gram.vectors import SparsePairs
 from ..runtime.job import Job
 from ..runtime.machine import require_memory

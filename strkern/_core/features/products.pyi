@@ -1,7 +1,26 @@
+from typing import Any
+
 from ..runtime.job import Job
-from ..runtime.types import Floats
-from .multipliers import Multipliers
+from ..runtime.types import Floats, Integers
 from .rows import Rows
+
+class Multipliers:
+    n_outputs: int
+    def __init__(
+        self,
+        by_frequency: Floats,
+        ranks: Integers,
+        exceptions: Any,
+        of_members: Floats,
+        owners: Integers,
+        classes: Any,
+    ) -> None: ...
+    def to_array(self, n_features: int, first: int, width: int) -> Floats: ...
+    def of_singletons(self, owners: Integers, first: int, width: int) -> Floats: ...
+    def cache(self, n_cells: int) -> None: ...
+    def weighted_sums(
+        self, rows: Rows, weights: Floats, later_weights: Floats, job: Job
+    ) -> Floats: ...
 
 CELLS_PER_ENTRY: float
 

@@ -7,8 +7,7 @@ from ..runtime.job import Job
 from ..runtime.machine import require_memory
 from ..runtime.types import Floats, Integers
 from .levels import Levels
-from .multipliers import Multipliers
-from .products import ProductTable
+from .products import Multipliers, ProductTable
 from .rows import Rows
 from .terms import Term
 

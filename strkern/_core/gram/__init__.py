@@ -1,6 +1,6 @@
 """Gram matrices: `matrix` computes rows on request, and `output` writes a whole one.
 
 `builder` asks an `Engine` for raw rows, then scales and stores them. An index is shared and
-read-only; an engine is one thread's scratch space over it. `collect` makes `postings`, which
+read-only; an engine is one thread's scratch space over it. `postings` lists features, which
 `shared_features` and `rare_features` multiply out, and `vectors` does so for real numbers.
 """

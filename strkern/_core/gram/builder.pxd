@@ -1,5 +1,9 @@
+from libcpp.pair cimport pair
+from libcpp.vector cimport vector
+
 from ..runtime.common cimport Wide, i64
 from ..runtime.job cimport Worker
+from ..samples.sequences cimport Sequences
 
 
 # Raw values of some rows against the columns [start, stop), each row `stride` after the last.
@@ -25,3 +29,16 @@ cdef class Engine(Worker):
     cdef int add_strip(self, const Strip* strip) except -1 nogil
     cdef int add_row(self, i64 i, i64 start, i64 stop, double* values) except -1 nogil
     cdef int add_wide_row(self, i64 i, i64 start, i64 stop, Wide* values) except -1 nogil
+
+
+cdef enum:
+    MAX_LANES = 512
+
+
+cdef class LaneEngine(Engine):
+    cdef Sequences sequences
+    cdef i64 n_lanes
+    cdef vector[pair[i64, i64]] by_length
+
+    cdef int load(self, const i64* columns, i64 n_columns, i64 length) except -1 nogil
+    cdef int compare(self, i64 i, double* totals) except -1 nogil

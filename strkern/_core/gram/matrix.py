@@ -14,8 +14,7 @@ from ..runtime.progress import spans, steps
 from ..runtime.types import Floats, Integers
 from ..samples.containers import Corpus
 from .builder import Engine, Scaling, SelfValues, fill_rows
-from .collect import Collection, Collector
-from .postings import Postings
+from .postings import Collection, Collector, Postings
 from .shared_features import FeatureIndex, SharedFeatures
 
 BAND_CELLS = 1 << 21

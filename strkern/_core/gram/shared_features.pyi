@@ -1,3 +1,5 @@
+from typing import Any
+
 from ..runtime.job import Job
 from .builder import Engine
 from .postings import Postings
@@ -9,3 +11,9 @@ class FeatureIndex:
 
 class SharedFeatures(Engine):
     def __init__(self, index: FeatureIndex) -> None: ...
+
+class Compressed:
+    def __init__(self, matrix: Any) -> None: ...
+
+class SparseRows(Engine):
+    def __init__(self, by_sample: Compressed, by_feature: Compressed, minimum: bool) -> None: ...

@@ -14,7 +14,7 @@ from ..runtime.types import Floats, Integers
 from ..samples.containers import Corpus
 from .builder import SelfValues
 from .matrix import BAND_CELLS, BandedMatrix, EngineMatrix, Matrix, ScaledMatrix
-from .sparse_rows import Compressed, SparseRows
+from .shared_features import Compressed, SparseRows
 
 
 def squared_norms(vectors: Any) -> Floats:

@@ -26,6 +26,7 @@ WIDEST_SIMD = widest_simd()
 
 
 def max_threads():
+    """OpenMP's limit for the calling thread, or 0 in a build without OpenMP."""
     return openmp_threads()
 
 
@@ -37,7 +38,7 @@ cdef class Job:
     """One call's threads and progress: the step under way takes `done` up by `share`."""
 
     def __init__(self, int n_threads, int simd, report=None):
-        self.n_threads = n_threads if has_openmp else 1
+        self.n_threads = n_threads
         self.simd, self.avx2 = simd, simd > 0
         self.report = report
         self.share = 1

@@ -79,11 +79,17 @@ def _n_cores(_affinity: int) -> int:
     return int(joblib.cpu_count())
 
 
+def _threads_in_environment() -> int:
+    """Return OMP_NUM_THREADS, by which joblib and Dask limit their workers, or 0 if it is unset."""
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return int(outermost) if outermost.isdecimal() else 0
+
+
 def thread_count(n_threads: int | None) -> int:
     """The threads for one call, from the user's ``n_threads``."""
     cores = _n_cores(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0)
     if n_threads is None or n_threads == -1:
-        count = min(job.max_threads(), cores)
+        count = min(job.max_threads() or _threads_in_environment() or cores, cores)
     else:
         count = min(check_whole("n_threads", n_threads, 1), _MAX_THREADS_PER_CORE * cores)
     # With libgomp, a forked child hangs if it starts threads after its parent did.
@@ -171,9 +177,9 @@ def show_config() -> dict[str, Any]:
     Returns
     -------
     dict
-        ``openmp`` (False for a one-thread build), ``n_threads`` (the default), ``simd``
-        (``"avx512"``, ``"avx2"`` or ``"portable"``), and the versions of strkern, Python and the
-        libraries.
+        ``openmp`` (False if the build starts threads of its own), ``n_threads`` (the default),
+        ``simd`` (``"avx512"``, ``"avx2"`` or ``"portable"``), and the versions of strkern, Python
+        and the libraries.
     """
     from importlib.metadata import version
 
@@ -187,6 +193,4 @@ def show_config() -> dict[str, Any]:
     }
     for name, value in config.items():
         print(f"{name:>12}: {value}")
-    if not job.HAS_OPENMP:
-        print("Built without OpenMP, so it uses one thread. Reinstall with an OpenMP compiler.")
     return config

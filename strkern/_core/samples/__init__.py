@@ -3,5 +3,5 @@
 `containers` reads lists, tables and arrays by row. `encoding` and `vectors` make arrays of them.
 `case` converts texts as ``lowercase`` asks, through `folding`, `loosening` and `spacing`.
 `adapting` turns rows into plain samples or back.
-`vocabulary` and `numbering` give a new sample's tokens and structures the numbers that they had.
+`vocabulary` and `sequences` give a new sample's tokens and structures the numbers that they had.
 """

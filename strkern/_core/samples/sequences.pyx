@@ -1,14 +1,49 @@
-"""Samples as one flat array of small integers: their tokens, numbered in order of first sight."""
+"""Turns samples into small integers: their characters, their tokens and their structures."""
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libcpp.vector cimport vector
 
+import unicodedata
+
 import numpy as np
 
 from ..runtime.common cimport NONE, PairTable
 from ..runtime.job cimport Job, Worker, tick
-from .characters cimport Text, code_at, spelling_step, text_of, word_end
+
+
+# Reads the characters and words of a str in place, without the GIL.
+
+cdef u8 categories[0x110000]
+CATEGORIES = categories
+
+
+cdef u8 categorize(i32 code) except 0 nogil:
+    with gil:
+        character = chr(code)
+        # Vowel signs and accents are marks, which would otherwise cut most Indic words apart.
+        if character.isalnum() or character == "_" or unicodedata.category(character)[0] == "M":
+            categories[code] = WORD
+        else:
+            categories[code] = SPACE if character.isspace() else OTHER
+    return categories[code]
+
+
+def words(str string):
+    """Return the runs of letters, marks, digits and "_", and each other character but spaces."""
+    cdef Text text = text_of(string)
+    cdef list tokens = []
+    cdef i64 start = 0, stop
+    while start < text.length:
+        stop = word_end(text, start)
+        if stop > start:
+            tokens.append(string[start:stop])
+        start = max(stop, start + 1)
+        PyErr_CheckSignals()
+    return tokens
+
+
+# Samples as one flat array of small integers: their tokens, numbered in order of first sight.
 
 cdef enum:
     CHARACTERS_PER_THREAD = 1 << 15
@@ -204,3 +239,26 @@ def encode_texts(list strings, bint by_words, bint padded, Job job):
     sequences = Sequences(np.empty(starts[len(strings)], np.int32), offsets, list(numbers))
     job.run(make_writer, n_parts)
     return sequences
+
+
+# Numbers structures exactly, so that they can be counted like words.
+#
+# A structure is spelled as a sequence of its parts' numbers, and `number_of` is folded over the
+# spelling: equal numbers mean equal structures.
+
+@cython.final
+cdef class Numbering:
+    """Keeps the numbers of `known`, which it only reads, and numbers what is new from `first`."""
+
+    def __init__(self, Numbering known=None):
+        self.known, self.first = known, 0 if known is None else len(known)
+
+    def __len__(self):
+        return self.first + self.table.size()
+
+    def pairs(self):
+        """The two parts of each new number."""
+        result = np.empty((self.table.size() + 1, 2), np.int32)
+        cdef i32[:, ::1] view = result
+        self.table.list_pairs(&view[0, 0])
+        return result[:self.table.size()]

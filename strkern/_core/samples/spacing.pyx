@@ -5,7 +5,7 @@ from libc.stdint cimport uint16_t
 from libcpp.vector cimport vector
 
 from ..runtime.common cimport i32, i64, u8
-from .characters cimport Text, text_of
+from .sequences cimport Text, text_of
 
 ctypedef fused Code:
     u8

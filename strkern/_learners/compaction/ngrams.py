@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._compact.scoring import MAX_LENGTH
 from ..._core.algebra import ColumnKernel, ScaledKernel
-from ..._core.features.multipliers import Multipliers
+from ..._core.features.products import Multipliers
 from ..._core.features.statistics import (
     FeatureStatistics,
     IdfSpace,

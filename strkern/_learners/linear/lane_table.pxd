@@ -1,7 +1,7 @@
 cimport cython
 
 from ..._core.features.frequencies cimport SharedRows
-from ..._core.features.multipliers cimport Multipliers
+from ..._core.features.products cimport Multipliers
 from ..._core.features.rows cimport Row
 from ..._core.runtime.job cimport Job
 

@@ -1,7 +1,7 @@
 from typing import Any
 
 from ..._core.features.frequencies import SharedRows
-from ..._core.features.multipliers import Multipliers
+from ..._core.features.products import Multipliers
 from ..._core.runtime.job import Job
 from ..._core.runtime.types import Floats, Integers
 

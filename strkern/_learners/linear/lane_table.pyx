@@ -4,7 +4,7 @@ cimport cython
 
 import numpy as np
 
-from ..._core.features.multipliers cimport fill_multipliers
+from ..._core.features.products cimport fill_multipliers
 from ..._core.runtime.alignment cimport aligned_array
 from ..._core.runtime.common cimport i64
 from ..._core.runtime.job cimport Worker

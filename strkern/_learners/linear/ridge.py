@@ -8,8 +8,8 @@ from scipy.sparse.linalg import LinearOperator, cg
 from ..._core.gram.vectors import squared_norms
 from ..._core.runtime.progress import interruptibly, steps
 from ..._core.runtime.types import Floats
+from ..solvers.descent import Primal
 from ..solvers.design import Design
-from ..solvers.primal import Primal
 from ..solvers.problem import Problem, Solution
 from ..solvers.solve import Solver, Task
 from ..solvers.vectors import as_design

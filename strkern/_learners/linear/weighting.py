@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from ..._core.features.multipliers import Multipliers
+from ..._core.features.products import Multipliers
 from ..._core.features.statistics import FeatureStatistics
 from ..._core.features.terms import Features, inverse_norms, scaled_sum
 from ..._core.runtime.job import Job

@@ -1,7 +1,13 @@
 from ..._core.runtime.job import Job
-from ..._core.runtime.types import Floats
-from .primal import Primal
+from ..._core.runtime.types import Floats, Integers
+from .design import Design
 from .problem import Block, Problem
+
+class Primal:
+    def __init__(self, design: Design, coef: Floats, job: Job) -> None: ...
+    def add(self, i: int, step: float) -> None: ...
+    def scores(self, job: Job) -> Floats: ...
+    def count_right(self, samples: Integers, signs: Floats) -> int: ...
 
 class Descent:
     budget: float

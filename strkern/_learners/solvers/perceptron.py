@@ -10,8 +10,8 @@ from ..._core.runtime.job import Job
 from ..._core.runtime.types import Floats, Integers
 from ..._core.samples.containers import Samples
 from .choice import SMALL
+from .descent import Primal
 from .design import Design, lay_out
-from .primal import Primal
 from .row_cache import RowCache
 
 # Most visits change nothing, so margins are checked this many samples at a time.

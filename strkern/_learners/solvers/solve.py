@@ -18,10 +18,9 @@ from ..._core.runtime.job import Job
 from ..._core.runtime.progress import muted, steps
 from ..._core.runtime.types import Floats, Integers
 from ..._core.samples.containers import Samples
-from .descent import Descent
+from .descent import Descent, Primal
 from .design import Design
 from .gradient import descend_by_products
-from .primal import Primal
 from .problem import TOLERANCE, Block, Problem, Solution
 
 _OVERFLOW = "The scores pass float64 in training. Use normalize=True"

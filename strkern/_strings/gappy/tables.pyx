@@ -16,7 +16,7 @@ import numpy as np
 from ..._core.runtime.alignment cimport aligned_zeros
 from ..._core.runtime.common cimport NONE, Wide, i32, i64, lift, number
 from ..._core.runtime.job cimport Job, Worker, tick
-from ..._core.gram.lanes cimport LaneEngine
+from ..._core.gram.builder cimport LaneEngine
 from ..._core.samples.sequences cimport Sequences, length_of, symbols_of
 from ..._lexicon.similarity cimport Similarities, similarities_to
 

@@ -3,6 +3,11 @@ from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.sequences import Sequences
 
+class PairwiseSubstrings(Engine):
+    def __init__(
+        self, sequences: Sequences, weight_up_to: Floats, min_length: int, decays: bool
+    ) -> None: ...
+
 class StreamedSubstrings(Engine):
     def __init__(self, sequences: Sequences, weight_up_to: Floats, counting: int) -> None: ...
 

@@ -1,8 +1,0 @@
-from .._core.gram.builder import Engine
-from .._core.runtime.types import Floats
-from .._core.samples.sequences import Sequences
-
-class PairwiseSubstrings(Engine):
-    def __init__(
-        self, sequences: Sequences, weight_up_to: Floats, min_length: int, decays: bool
-    ) -> None: ...

@@ -6,7 +6,7 @@ import runpy
 import shutil
 import sys
 from importlib import import_module
-from importlib.util import find_spec
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -118,8 +118,11 @@ def test_accuracy(run, data, wordnet, encoder):
     # The commonest of TREC's six classes has under 30% of the questions.
     for method in "TF-IDF", "text + tree", "grct, WordNet", "lct, word vectors", "+ embeddings":
         assert number(report.row(method)[2]) > 45
-    if find_spec("grakel"):
-        assert report.after("differ by at most") < 1e-12
+
+
+def test_accuracy_beside_grakel(run, data):
+    pytest.importorskip("grakel")
+    assert run("accuracy", "mutag").after("differ by at most") < 1e-12
 
 
 def test_biology(run, data):
@@ -138,8 +141,7 @@ def test_classifier(run, data):
 
 
 def test_contest(run, data, wordnet):
-    has_fasttext = bool(shutil.which("fasttext"))
-    report = run("contest", *["--fasttext"] * has_fasttext)
+    report = run("contest")
     *tasks, mean = report.rows
     assert len(tasks) == 9
     for _, ours, theirs, gain, *_ in tasks:
@@ -147,8 +149,11 @@ def test_contest(run, data, wordnet):
     gains = [number(cells[3]) for cells in tasks]
     assert number(mean[3]) == pytest.approx(sum(gains) / 9, abs=0.11)
     assert min(map(number, report.row("trec-6")[1:3])) > 50
-    if has_fasttext:
-        assert number(report.row("trec-6")[7]) > 30
+
+
+@pytest.mark.skipif(not shutil.which("fasttext"), reason="needs the fasttext command")
+def test_contest_beside_fasttext(run, data):
+    assert number(run("contest", "trec-6", "--fasttext").row("trec-6")[7]) > 30
 
 
 def test_dna(run, data):
@@ -165,10 +170,13 @@ def test_engines(run):
     assert {cells[2] for cells in report.rows} == {"auto", "CountVectorizer", *engines}
 
 
-def test_graphs(run, data):
+def test_graphs(run, data, monkeypatch):
+    # A fold of the thinned molecules is too small to tell a kernel from a guess.
+    monkeypatch.setattr(import_module("accuracy"), "thinned", lambda rows, _: rows)
     accuracies = [number(accuracy) for _, accuracy in run("graphs", "mutag").rows]
     assert len(accuracies) == 3
-    assert min(accuracies) >= 50
+    # At most 13 of a fold's 19 molecules are of the commoner class.
+    assert min(accuracies) > 100 * 13.5 / 19
 
 
 def test_matrices(run, monkeypatch):
@@ -178,8 +186,11 @@ def test_matrices(run, monkeypatch):
     report = run("matrices")
     assert report.row("gapped 10-mers")[3] == "gkmsvm-lite is not installed"
     assert report.row("mismatches, proteins")[1] == "12"
-    if "STRKERN_DATA" in os.environ:
-        assert report.row("1–5-grams")[3] == "CountVectorizer"
+
+
+def test_matrices_of_public_data(run, data, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gkmsvm", None)
+    assert run("matrices").row("1–5-grams")[3] == "CountVectorizer"
 
 
 def test_meaning(run, data, encoder):
@@ -198,11 +209,16 @@ def test_memory(run, measure):
     assert all(before - 1 < peak < measure.peak_megabytes() + 1 for peak in peaks)
 
 
-def test_prediction(run):
-    _, n_trained, _, batch_ratio, _, single_ratio = run("prediction").row("generated texts")
-    assert n_trained == "50"
-    assert number(batch_ratio) > 0
-    assert number(single_ratio) > 0
+def test_prediction(run, measure, monkeypatch):
+    # Our batch and our single samples, and then theirs.
+    seconds = cycle([0.002, 0.004, 0.006, 0.02])
+
+    def scripted_time(job, *_, **__):
+        assert len(job()) == 20
+        return next(seconds)
+
+    monkeypatch.setattr(measure, "best_time", scripted_time)
+    assert run("prediction").row("generated texts")[1:] == ["50", "2.0", "3×", "200", "5×"]
 
 
 def test_reading(run, monkeypatch):
@@ -249,12 +265,15 @@ def test_search(run, data):
 
 
 def test_serving(run, data):
-    [(_, full, compact, smallest, peer, *_)] = run("serving", "trec-6").rows
+    [(_, full, compact, smallest, *_)] = run("serving", "trec-6").rows
     assert number(full) > 50
     assert number(compact) == pytest.approx(number(full), abs=10)
     assert 0 < number(smallest.partition("(")[2]) <= 250
-    if find_spec("fasttext"):
-        assert number(peer) > 30
+
+
+def test_serving_beside_fasttext(run, data):
+    pytest.importorskip("fasttext")
+    assert number(run("serving", "trec-6").row("trec-6")[4]) > 30
 
 
 def test_tables(run, data):

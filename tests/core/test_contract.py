@@ -50,7 +50,7 @@ def test_symmetric_and_positive_semi_definite(case):
 def test_normalised_values(case):
     kernel, _, gram = case
     if not getattr(kernel, "normalize", isinstance(kernel, strkern.NormalizedKernel)):
-        return
+        pytest.skip("the kernel is not normalised")
     assert set(gram.diagonal()) <= {0, 1}
     assert np.abs(gram).max() == 1
     assert not gram[gram.diagonal() == 0].any()

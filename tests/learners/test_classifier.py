@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import random_texts, random_trees
 
@@ -73,7 +73,7 @@ def test_storage_changes_nothing(model, y, X, new, tmp_path):
     for other in (pickle.loads(stored), sk.load(tmp_path / "model")):
         np.testing.assert_array_equal(scores(other, new), scores(one, new))
         np.testing.assert_array_equal(other.predict(new), one.predict(new))
-        if hasattr(one, "predict_proba"):
+        if is_classifier(one):
             np.testing.assert_array_equal(other.predict_proba(new), one.predict_proba(new))
 
 
@@ -85,7 +85,7 @@ def test_threads_change_nothing(model, y):
     one, three = (clone(model).set_params(n_threads=n).fit(texts, targets) for n in (1, 3))
     np.testing.assert_array_equal(one.dual_coef_, three.dual_coef_)
     np.testing.assert_array_equal(scores(one, texts[::3]), scores(three, texts[::3]))
-    if hasattr(one, "predict_proba"):
+    if is_classifier(one):
         np.testing.assert_array_equal(one.predict_proba(NEW), three.predict_proba(NEW))
 
 

@@ -77,6 +77,7 @@ def only(solver, mixed=False):
             patch.setattr("strkern._learners.svm.solve_svm", solve_on_a_whole_matrix)
         yield
     assert (by_libsvm.called, descent.called) == (solver == "libsvm", solver != "libsvm")
+    assert blocks.called == (solver != "libsvm")
     for call in blocks.call_args_list:
         design, samples, gram, _ = call.args
         assert (gram is None) == (solver == "features")

@@ -93,7 +93,7 @@ def test_a_failed_write_leaves_the_old_file(path, monkeypatch):
 def test_damage_is_refused_or_harmless(path):
     model = sk.KernelSVC().fit(["a", "b"], [0, 1])
     sk.save(model, path)
-    whole = path.read_bytes()
+    whole, n_harmless = path.read_bytes(), 0
     for at in range(0, len(whole), 7):
         path.write_bytes(whole[:at])
         with pytest.raises(ValueError, match="truncated"):
@@ -103,7 +103,10 @@ def test_damage_is_refused_or_harmless(path):
             loaded = sk.load(path)
         except ValueError:
             continue
+        n_harmless += 1
         assert loaded.decision_function(["a"]) == model.decision_function(["a"])
+    # Nothing reads a member's date, for one, so both outcomes must have come up.
+    assert 0 < n_harmless < len(whole) // 7
 
 
 def test_foreign_files(path):

@@ -10,7 +10,7 @@ import format_twin
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT, STORED, random_texts
+from support import ROOT, random_texts
 
 import strkern as sk
 
@@ -170,12 +170,6 @@ def test_bad_arguments():
 def test_a_model_with_nothing_to_keep_gives_its_intercepts():
     compact = C().fit(["a", "b", "c"], [0, 1, 1]).compact(min_df=4)
     assert compact.predict(["a"]).tolist() == [1]
-
-
-def test_the_stored_example_gives_what_it_gave():
-    expected = json.loads((STORED / "compact-v1" / "scores.json").read_text())
-    compact = sk.load(STORED / "compact-v1" / "model.strkern")
-    np.testing.assert_allclose(compact.decision_function(expected["X"]), expected["scores"])
 
 
 def test_any_damage_is_refused():

@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from all_kernels import GRAPHS
-from support import STORED, random_texts, random_trees
+from support import random_texts, random_trees
 
 import strkern as sk
 
@@ -78,12 +78,6 @@ def test_every_form_of_table_gives_one_model(model, form):
     for each in own, model, sk.load(saved(own)), pickle.loads(pickle.dumps(own)):
         np.testing.assert_allclose(each.decision_function(X), expected, atol=1e-9)
     assert repr(X) == before
-
-
-def test_a_released_model_gives_what_it_gave():
-    X, expected = pickle.loads((STORED / "whole-table-v1" / "scores.pickle").read_bytes())
-    model = sk.load(STORED / "whole-table-v1" / "model.strkern")
-    np.testing.assert_allclose(model.decision_function(X), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize(

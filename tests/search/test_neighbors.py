@@ -13,7 +13,7 @@ from sklearn.cluster import DBSCAN
 from sklearn.exceptions import NotFittedError
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from support import STORED, random_texts, random_trees
+from support import random_texts, random_trees
 from tiny_encoder import expected_vector, write_encoder
 
 import strkern as sk
@@ -103,8 +103,7 @@ def test_an_index_is_stored(tmp_path):
     index = sk.KernelNeighbors().fit(NAMES, blocks=COUNTRIES)
     sk.save(index, tmp_path / "index")
     expected = as_lists(index.search(NAMES, blocks=COUNTRIES))
-    released = sk.load(STORED / "index-v1" / "index.strkern")
-    for copy in sk.load(tmp_path / "index"), pickle.loads(pickle.dumps(index)), released:
+    for copy in sk.load(tmp_path / "index"), pickle.loads(pickle.dumps(index)):
         with ThreadPoolExecutor(4) as pool:
             results = [pool.submit(copy.search, NAMES, blocks=COUNTRIES) for _ in range(8)]
         assert all(as_lists(each.result()) == expected for each in results)

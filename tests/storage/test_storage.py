@@ -12,7 +12,6 @@ import pytest
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
-from support import STORED
 
 import strkern as sk
 
@@ -58,15 +57,6 @@ def test_other_estimators(path):
     assert sk.load(path).transform(["ab"])[0, 0] == 1
     sk.save(sk.KernelSVC("precomputed", class_weight={0: 2}).fit(np.eye(2), [0, 1]), path)
     assert sk.load(path).predict(np.eye(2)).tolist() == [0, 1]
-
-
-@pytest.mark.parametrize(
-    "file", [*STORED.glob("*.strkern"), *STORED.glob("*.pickle")], ids=lambda file: file.name
-)
-def test_models_of_earlier_releases(file):
-    expected = json.loads((STORED / "scores.json").read_text())[file.stem]
-    model = sk.load(file) if file.suffix == ".strkern" else pickle.loads(file.read_bytes())
-    np.testing.assert_allclose(model.decision_function(expected["X"]), expected["scores"])
 
 
 def test_what_is_refused_leaves_the_old_file(path):

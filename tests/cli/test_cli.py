@@ -177,6 +177,6 @@ def test_no_option_is_ignored(run, mail, tmp_path):
     assert "folder" in run("gram", mail[0], *mail[3:], *mistyped, status=1).err
 
 
-def test_vectors_get_a_linear_kernel(run, tmp_path):
+def test_vectors_are_standardised(run, tmp_path):
     (tmp_path / "a.dat").write_text("+1 1:0.5 3:2\n-1 2:1\n" * 5)
-    assert "LinearKernel" in run("evaluate", tmp_path / "a.dat").err
+    assert "StandardizedKernel" in run("evaluate", tmp_path / "a.dat").err

@@ -154,7 +154,7 @@ def test_gram_transformer():
         ([None, "b"], [0, 1], r"X\[0\] is None"),
         (["a", "b"], ["x", None], r"y\[1\] is None"),
         (["a", "b"], ("x", float("nan")), r"y\[1\] is nan"),
-        (["a", "b"], pd.Series(["x", None], dtype="string"), r"y\[1\] is <NA>"),
+        (["a", "b"], pd.Series(["x", None], dtype="string"), r"y\[1\] is None"),
         (["a", "b"], [0, 0], "one class"),
         (["a", "b"], [0, 1, 1], "2 samples and y has 3"),
         ([], [], "0 samples"),

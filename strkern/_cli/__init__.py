@@ -1,5 +1,6 @@
 """The ``strkern`` command: `arguments` reads the command line, and the rest does the work."""
 
+import errno
 import io
 import os
 import sys
@@ -37,6 +38,12 @@ def _configure_streams() -> None:
             stream.reconfigure(encoding=encoding, errors="backslashreplace", newline=newline)
 
 
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows reports one as an invalid argument."""
+    is_invalid = error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and is_invalid)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     _configure_streams()
     arguments = build_parser().parse_args(argv)
@@ -55,11 +62,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:
-        # Python flushes stdout again as it exits, and would report the pipe then.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
     except OSError as error:
+        if _is_closed_pipe(error):
+            # Python flushes stdout again as it exits, and would report the pipe then.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return _PIPE_CLOSED
         tell(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         return 1
     except MemoryError as error:

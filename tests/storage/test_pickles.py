@@ -30,4 +30,6 @@ def test_it_gives_what_it_gave(file):
     apply = next(getattr(stored, name) for name in methods if hasattr(stored, name))
     found = apply(X)
     found = found.toarray() if hasattr(found, "toarray") else found
-    np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12)
+    # A learner sums weighted features in float32, and processors round that differently.
+    is_float32 = hasattr(stored, "predict") and getattr(stored, "weighting", None) is not None
+    np.testing.assert_allclose(found, expected, rtol=1e-6 if is_float32 else 1e-9, atol=1e-12)

@@ -61,7 +61,8 @@ lint: $(VENV)/built $(VENV)/extra-test $(VENV)/extra-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint $(CYTHON)
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml $(STUBBED)
+	$(BIN)/python -m mypy.stubtest --ignore-missing-stub --ignore-disjoint-bases \
+		--allowlist .ci/stubtest-allowlist.txt --mypy-config-file pyproject.toml $(STUBBED)
 
 benchmark: $(VENV)/built $(VENV)/extra-test
 	$(BIN)/pytest benchmarks

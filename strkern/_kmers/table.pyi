@@ -1,9 +1,12 @@
+from typing import final
+
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.sequences import Sequences
 
 def window_codes(sequences: Sequences, length: int, job: Job) -> Integers: ...
 
+@final
 class PlacedWindows:
     def __init__(
         self, codes: Integers, starts: Integers, stops: Integers, weights: Floats | None

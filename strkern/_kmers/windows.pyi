@@ -1,3 +1,5 @@
+from typing import final
+
 from .._core.gram.builder import Engine
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
@@ -7,6 +9,7 @@ LANES: int
 
 def bytes_per_cell(n_symbols: int, window: int) -> int: ...
 
+@final
 class WindowScores(Engine):
     def __init__(
         self,
@@ -21,6 +24,7 @@ class WindowScores(Engine):
 def lane_count(job: Job) -> int: ...
 def can_slice(window: int, n_distances: int, n_symbols: int, longest: int) -> bool: ...
 
+@final
 class SlicedWindows(Engine):
     def __init__(
         self, job: Job, sequences: Sequences, window: int, weights: Floats, two_strands: bool

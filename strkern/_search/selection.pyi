@@ -1,8 +1,11 @@
+from typing import final
+
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
 
 class TooManyMatchesError(MemoryError): ...
 
+@final
 class Selection:
     def __init__(
         self,

@@ -1,8 +1,11 @@
+from typing import final
+
 from .._core.features.rows import Rows
 from .._core.runtime.job import Job
 from .._core.runtime.types import Integers
 from .._core.samples.sequences import Sequences
 
+@final
 class NgramNumbering:
     def spellings(self) -> Integers: ...
 

@@ -1,8 +1,11 @@
+from typing import final
+
 from .._core.gram.postings import Postings
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats
 from .suffix_array import SuffixArray
 
+@final
 class Repeats:
     n_features: int
     n_postings: int

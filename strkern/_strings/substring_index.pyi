@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from .._core.runtime.types import Floats, Integers
 from .._core.samples.sequences import Sequences
 from .automaton import Segments
 
+@final
 class SubstringIndex:
     support: Sequences
     def __init__(

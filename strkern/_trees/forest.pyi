@@ -1,5 +1,5 @@
 from array import array
-from typing import Self
+from typing import Self, final
 
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
@@ -7,12 +7,15 @@ from .._core.samples.sequences import Numbering, Sequences
 
 MAX_NODES: int
 
+@final
 class Trees:
     labels: Sequences
     sizes: Integers
     def __init__(self, labels: Sequences, sizes: Integers) -> None: ...
 
+@final
 class TreeEncoder:
+    def __init__(self) -> None: ...
     def add_nodes(self, labels: list[str], sizes: array[int]) -> None: ...
     def add_brackets(self, text: str) -> None: ...
     def finish(self) -> Trees: ...
@@ -21,6 +24,7 @@ def number_subtrees(
     trees: Trees, numbering: Numbering, job: Job, productions: bool = False
 ) -> Integers: ...
 
+@final
 class Forest:
     partial: bool
     def __init__(self, partial: bool = False, n_smoothed: int = 0) -> None: ...

@@ -1,3 +1,5 @@
+from typing import final
+
 from .._core.gram.builder import Engine
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats
@@ -15,7 +17,10 @@ class TreeSweep(Engine):
         similarities: Similarities | None = None,
     ) -> None: ...
 
+@final
 class SharedSubtrees(TreeSweep): ...
+
+@final
 class PairwiseTrees(TreeSweep): ...
 
 def score_trees(

@@ -1,3 +1,5 @@
+from typing import final
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +12,7 @@ def sort_by_frequency(
 ) -> tuple[Integers, Floats]: ...
 def renumber(rows: Rows, numbers: Integers, damps: bool, job: Job) -> None: ...
 
+@final
 class SharedRows:
     n_samples: int
     n_features: int

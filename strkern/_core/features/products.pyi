@@ -1,9 +1,10 @@
-from typing import Any
+from typing import Any, final
 
 from ..runtime.job import Job
 from ..runtime.types import Floats, Integers
 from .rows import Rows
 
+@final
 class Multipliers:
     n_outputs: int
     def __init__(
@@ -24,6 +25,7 @@ class Multipliers:
 
 CELLS_PER_ENTRY: float
 
+@final
 class ProductTable:
     def __init__(
         self,

@@ -1,6 +1,9 @@
+from typing import final
+
 from ..runtime.job import Job
 from ..runtime.types import Floats, Integers
 
+@final
 class Rows:
     starts: Integers
     features: Integers

@@ -1,10 +1,12 @@
 from collections.abc import Callable, Iterable
+from typing import final
 
 from ..runtime.job import Job
 from ..runtime.types import Floats, Integers
 
 class Engine: ...
 
+@final
 class SelfValues:
     def __init__(self, values: Floats) -> None: ...
     def compute(
@@ -14,6 +16,7 @@ class SelfValues:
     def logarithms(self) -> Floats: ...
     def signs(self) -> Floats: ...
 
+@final
 class Scaling:
     def __init__(
         self, self_values: SelfValues, normalize: bool, factors: Iterable[tuple[float, int]] = ()

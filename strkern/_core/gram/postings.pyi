@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, final
 
 from numpy.typing import NDArray
 
@@ -7,6 +7,7 @@ from ..runtime.job import Job
 from ..runtime.types import Floats
 from ..samples.sequences import Sequences
 
+@final
 class Postings:
     feature_array: NDArray[Any]
     posting_array: NDArray[Any]
@@ -15,11 +16,13 @@ class Postings:
 
 class Collector: ...
 
+@final
 class Collection:
     def __init__(self, n_samples: int, n_columns: int, counting: int) -> None: ...
     def gather(
         self, make_collector: Callable[[], Collector], n_parts: int, job: Job
     ) -> tuple[Postings, Floats]: ...
 
+@final
 class CountedSymbols(Collector):
     def __init__(self, sequences: Sequences, weights: Floats) -> None: ...

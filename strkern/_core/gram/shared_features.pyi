@@ -1,19 +1,23 @@
-from typing import Any
+from typing import Any, final
 
 from ..runtime.job import Job
 from .builder import Engine
 from .postings import Postings
 
+@final
 class FeatureIndex:
     def __init__(
         self, lists: Postings, n_samples: int, n_columns: int, counting: int, job: Job
     ) -> None: ...
 
+@final
 class SharedFeatures(Engine):
     def __init__(self, index: FeatureIndex) -> None: ...
 
+@final
 class Compressed:
     def __init__(self, matrix: Any) -> None: ...
 
+@final
 class SparseRows(Engine):
     def __init__(self, by_sample: Compressed, by_feature: Compressed, minimum: bool) -> None: ...

@@ -1,11 +1,12 @@
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, final
 
 from ..runtime.job import Job
 from ..runtime.types import Integers
 
 def words(string: str) -> list[str]: ...
 
+@final
 class Sequences:
     symbols: Integers
     offsets: Integers
@@ -18,6 +19,7 @@ class Sequences:
 def encode(samples: list[Sequence[Any]]) -> Sequences: ...
 def encode_texts(strings: list[str], by_words: bool, padded: bool, job: Job) -> Sequences: ...
 
+@final
 class Numbering:
     first: int
     def __init__(self, known: Numbering | None = None) -> None: ...

@@ -1,10 +1,11 @@
-from typing import Any
+from typing import Any, final
 
 from ..._core.features.frequencies import SharedRows
 from ..._core.features.products import Multipliers
 from ..._core.runtime.job import Job
 from ..._core.runtime.types import Floats, Integers
 
+@final
 class LaneTable:
     rows: SharedRows
     cells: Any

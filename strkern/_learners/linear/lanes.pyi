@@ -1,8 +1,9 @@
-from typing import Any
+from typing import Any, final
 
 from ..._core.runtime.job import Job
 from ..._core.runtime.types import Floats, Integers
 
+@final
 class LaneDescent:
     def __init__(
         self, terms: Any, vectors: Floats, gram: Floats, signs: Floats, ridge: Floats, seed: int

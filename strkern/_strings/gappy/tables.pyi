@@ -1,9 +1,12 @@
+from typing import final
+
 from ..._core.gram.builder import Engine
 from ..._core.runtime.job import Job
 from ..._core.runtime.types import Floats, Integers
 from ..._core.samples.sequences import Sequences
 from ..._lexicon.similarity import Similarities
 
+@final
 class SubsequenceTables(Engine):
     def __init__(
         self,

@@ -29,6 +29,9 @@ from ._learners.vectorizer import KernelVectorizer
 from ._lexicon.vectors import VectorSimilarity
 from ._lexicon.wordnet import WordNetSimilarity
 from ._readers.dataset import Dataset, read
+from ._records.grouping import dedupe
+from ._records.linking import link
+from ._records.results import Groups, Links
 from ._search.matches import Matches
 from ._search.neighbors import KernelNeighbors
 from ._storage.files import load, save
@@ -54,6 +57,7 @@ __all__ = [
     "GkmKernel",
     "GramTransformer",
     "Graph",
+    "Groups",
     "Kernel",
     "KernelClassifier",
     "KernelNeighbors",
@@ -62,6 +66,7 @@ __all__ = [
     "KernelSVC",
     "KernelVectorizer",
     "LinearKernel",
+    "Links",
     "Matches",
     "MismatchKernel",
     "NormalizedKernel",
@@ -89,7 +94,9 @@ __all__ = [
     "WeisfeilerLehmanKernel",
     "WithinPairKernel",
     "WordNetSimilarity",
+    "dedupe",
     "is_psd",
+    "link",
     "load",
     "load_lsgkm",
     "read",

@@ -78,3 +78,9 @@ cdef inline void shuffle(i64* items, i64 size, u64* random) noexcept nogil:
         random[0] = random[0] * 6364136223846793005ULL + 1442695040888963407ULL
         other = (random[0] >> 32) * <u64>(position + 1) >> 32
         items[position], items[other] = items[other], items[position]
+
+
+cdef inline u64 mix(u64 state, u64 value) noexcept nogil:
+    """Return the hash of a sequence, from that of its start and its last value."""
+    state = (state ^ value) * 0x9E3779B97F4A7C15ULL
+    return state ^ state >> 29

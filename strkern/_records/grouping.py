@@ -1,0 +1,249 @@
+"""Groups the records of one table, and says how sure each group is.
+
+Single linkage makes a tree of possible groups. A node's clarity is the score of its weakest link,
+plus that link's margin over the best pair that leaves the node. Groups are the largest nodes that
+are clear enough. The threshold lies where the fewest records are, near its usual value. Decoys
+cannot set it as they do for links, since a record's second best may be a copy too.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from .._core.runtime.parameters import check_real
+from .._core.runtime.progress import open_job, part_of
+from .._core.runtime.types import Floats, Integers
+from .answers import Answers, read_known
+from .forests import cut, inherit_maxima, single_linkage
+from .records import Pairs, Records
+from .results import Groups, Links
+from .scoring import LEAST_RIVAL, Examples, Scorer, nearest_rivals
+from .tables import Table
+
+# The normal prior of the threshold on clarity, and the values that are tried.
+_USUAL_THRESHOLD = 0.85
+_THRESHOLD_DEVIATION = 0.08
+_THRESHOLDS = _USUAL_THRESHOLD + np.linspace(-0.3, 0.3, 61)
+# The records' clarities are smoothed over this width, and this many are added everywhere.
+_BANDWIDTH = 0.07
+_PSEUDO_COUNT = 3
+# The log odds, for each unit of clarity above the threshold.
+_SLOPE = 12.0
+_RIVALS_PER_RECORD = 4
+_NO_PAIRS = np.empty((0, 2), np.int32)
+
+
+def dedupe(
+    table: Any,
+    *,
+    columns: Any = None,
+    blocks: Any = None,
+    reviewed: Any = None,
+    known: Any = None,
+    min_probability: float = 0.5,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+) -> Groups:
+    """Group the rows of a table that describe one thing, with no labels, rules or threshold.
+
+    It learns which columns matter. Time and memory are linear in the rows.
+
+    Parameters
+    ----------
+    table : DataFrame, list of dicts or tuples, array, or list of str
+        The rows to group.
+    columns : list, optional
+        The columns to compare; by default, all. An id, a constant or a useless column does no harm.
+    blocks : list, optional
+        Names of columns. Only rows that agree on all of them are compared, ignoring case, and
+        spaces or stops at either end.
+    reviewed : dict, optional
+        From pairs of positions to True or False. Each answer is obeyed, and all of them improve the
+        other decisions.
+    known : array-like of int, optional
+        The ``leader`` of an earlier call on this table's first rows. Those rows keep their leaders,
+        and later ones join them or form new groups.
+    min_probability : float from 0 to 1
+        The least probability with which a row joins a group.
+    n_threads : int, optional
+        The number of threads. None or -1 is all that the process may use.
+    progress : bool, optional
+        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
+        a notebook.
+
+    Returns
+    -------
+    Groups
+        Each row's ``leader`` and ``probability``, and the ``pairs`` that were judged.
+
+    Examples
+    --------
+    >>> from strkern import dedupe
+    >>> rows = [("Ann Reed", "4 Quay St"), ("Raj Patel", "9 Mill Rd"), ("REED, Ann", "4 Quay St.")]
+    >>> dedupe(rows).leader.tolist()
+    [0, 1, 0]
+    """
+    min_probability = check_real("min_probability", min_probability, at_most=1, allow_zero=True)
+    rows = Table.of(table, "table")
+    leaders = read_known(known, rows.n_rows)
+    told = _checked(Answers.read(reviewed, rows.n_rows, rows.n_rows), leaders)
+    tags = leaders.copy()
+    tags[np.concatenate(told.rows)] = np.concatenate(told.rows) + rows.n_rows
+
+    with open_job(n_threads, progress) as job:
+        with part_of(job, 0.3):
+            records = Records.read([rows], columns, blocks, tags, job)
+        given = records.ordered(Pairs(*(records.of_rows[side] for side in told.rows)), False)
+        with part_of(job, 0.3):
+            pairs = records.candidates(given, False, job)
+        answers = told.at(given, pairs)
+        scorer = Scorer(records, job)
+        with part_of(job, 0.1):
+            scorer.learn(pairs, answers, partial(_find_examples, len(records)))
+        with part_of(job, 0.3):
+            scores = scorer.scores(pairs)
+        return _group(records, scorer, pairs, scores, answers, leaders, min_probability)
+
+
+def _checked(told: Answers, leaders: Integers) -> Answers:
+    """Return the answers about two different rows, if all can be obeyed."""
+    first, second = (side.astype(np.int32) for side in told.rows)
+    old = np.flatnonzero(leaders >= 0).astype(np.int32)
+    joined = Pairs(
+        np.concatenate([old, first[told.is_same]]),
+        np.concatenate([leaders[old].astype(np.int32), second[told.is_same]]),
+    )
+    parents, _, _ = single_linkage(*joined, leaders, _NO_PAIRS)
+    groups, _ = cut(parents, np.ones(len(parents)), 0, np.arange(len(leaders)))
+    if (is_broken := (groups[first] == groups[second]) != told.is_same).any():
+        index = int(is_broken.argmax())
+        problem = "known keeps those rows apart"
+        if not told.is_same[index]:
+            problem = "other answers, or known, put those rows in one group"
+        raise ValueError(
+            f"reviewed has {told.show(index)} as {told.is_same[index]}, but {problem}. Correct one"
+        )
+    return Answers(told.rows.take(first != second), told.is_same[first != second])
+
+
+class _Tree(NamedTuple):
+    """For each node: its parent, the pair that made it, and the clarity of its best ancestor."""
+
+    parents: Integers
+    makers: Integers
+    clarities: Floats
+
+    @classmethod
+    def grow(cls, pairs: Pairs, scores: Floats, known: Integers, apart: Integers) -> Self:
+        """A pair whose score is over 1 is certain."""
+        order = np.argsort(-scores, kind="stable")
+        parents, makers, exits = single_linkage(*pairs.take(order), known, apart)
+        # The position -1 stands for no pair.
+        ordered = np.concatenate([scores[order], [0]])
+        weakest = ordered[makers]
+        clarities = 2 * weakest - np.clip(ordered[exits], LEAST_RIVAL, 1)
+        clarities[weakest > 1] = np.inf
+        clarities[makers < 0] = -np.inf
+        positions = np.concatenate([order, [-1]])
+        return cls(parents, positions[makers], inherit_maxima(parents, clarities))
+
+    @classmethod
+    def unconstrained(cls, pairs: Pairs, scores: Floats, n_records: int) -> Self:
+        return cls.grow(pairs, np.minimum(scores, 1), np.full(n_records, -1), _NO_PAIRS)
+
+    def shared_clarities(self, pairs: Pairs) -> Floats:
+        """Return the clarity of each pair's lowest common ancestor, or a low one."""
+        low = _THRESHOLDS[0] - 0.2
+        clarities = np.full(len(pairs.first), low)
+        for index, (a, b) in enumerate(zip(*map(np.ndarray.tolist, pairs), strict=True)):
+            while a != b and min(a, b) >= 0 and self.clarities[min(a, b)] > low:
+                a, b = max(a, b), self.parents[min(a, b)]
+            if a == b:
+                clarities[index] = max(self.clarities[a], low)
+        return clarities
+
+    def threshold(self, pairs: Pairs, answers: NDArray[np.int8]) -> float:
+        """Return the likeliest, given the records' clarities and the answers."""
+        of_records = self.clarities[self.makers < 0]
+        counts, edges = np.histogram(of_records, 200, (0, 2))
+        distances = (_THRESHOLDS[:, None] - (edges[1:] + edges[:-1]) / 2) / _BANDWIDTH
+        losses = np.log((np.exp(-(distances**2) / 2) * counts).sum(axis=1) + _PSEUDO_COUNT)
+        losses += ((_THRESHOLDS - _USUAL_THRESHOLD) / _THRESHOLD_DEVIATION) ** 2 / 2
+        logits = _SLOPE * (self.shared_clarities(pairs.take(answers != 0)) - _THRESHOLDS[:, None])
+        losses += np.logaddexp(0, -answers[answers != 0] * logits).sum(axis=1)
+        return float(_THRESHOLDS[losses.argmin()])
+
+
+def _find_examples(
+    n_records: int, pairs: Pairs, scores: Floats, answers: NDArray[np.int8]
+) -> Examples:
+    """Return the pairs within the groups that these scores make, and the best that leave them."""
+    tree = _Tree.unconstrained(pairs, scores, n_records)
+    threshold = tree.threshold(pairs, answers)
+    groups, _ = cut(tree.parents, tree.clarities, threshold, np.arange(n_records))
+    sizes = np.bincount(groups, minlength=n_records)[groups]
+    is_within = groups[pairs.first] == groups[pairs.second]
+    matches = np.flatnonzero(is_within)
+    rivals = nearest_rivals(pairs, scores, ~is_within, sizes > 1, _RIVALS_PER_RECORD)
+    # A large group has many pairs, and is the likelier to be a mistake.
+    return Examples(matches, (sizes[pairs.first[matches]] - 1.0) ** -2, rivals)
+
+
+def _group(
+    records: Records,
+    scorer: Scorer,
+    pairs: Pairs,
+    scores: Floats,
+    answers: NDArray[np.int8],
+    known: Integers,
+    min_probability: float,
+) -> Groups:
+    of_rows = records.of_rows
+    rows = np.arange(len(of_rows))
+    first_rows = np.empty(len(records), np.int64)
+    first_rows[of_rows[::-1]] = rows[::-1]
+    tree = _Tree.unconstrained(pairs, scores, len(records))
+    threshold = tree.threshold(pairs, answers)
+    denied = pairs.take(answers < 0)
+    is_equal = records.are_equal(pairs)
+    if answers.any() or is_equal.any() or (known >= 0).any():
+        # What is certain is joined first: known groups, then answers, then equal records.
+        old = np.flatnonzero(known[first_rows] >= 0)
+        kept = Pairs(old, of_rows[known[first_rows[old]]])
+        pairs = Pairs(
+            *(np.concatenate(side, dtype=np.int32) for side in zip(pairs, kept, strict=True))
+        )
+        scores = np.where(answers > 0, 3, np.where(is_equal, 2, np.minimum(scores, 1)))
+        scores = np.concatenate([scores, np.full(len(old), 4)])
+        tree = _Tree.grow(pairs, scores, known[first_rows], np.column_stack(denied))
+    of_nodes = expit(_SLOPE * (tree.clarities - threshold))
+    of_nodes[: len(records)] = 1
+    leaders, probabilities = cut(tree.parents, of_nodes, min_probability, first_rows)
+
+    # Rows that say nothing are not copies of each other.
+    is_alone = (records.sizes[of_rows] == 0) & (records.n_copies[of_rows] > 1) & (known < 0)
+    copies = np.flatnonzero((first_rows[of_rows] != rows) & ~is_alone)
+    made = pairs.take(tree.makers[len(records) :])
+    ends = np.sort(
+        [
+            np.concatenate(
+                [first_rows[made.first], first_rows[denied.first], first_rows[of_rows[copies]]]
+            ),
+            np.concatenate([first_rows[made.second], first_rows[denied.second], copies]),
+        ],
+        axis=0,
+    )
+    of_pairs = np.concatenate(
+        [of_nodes[len(records) :], np.zeros(len(denied.first)), np.ones(len(copies))]
+    )
+    order = np.argsort(Pairs(*ends).codes)
+    left, right = ends[:, order]
+    weights = scorer.column_weights()
+    by_column = scorer.column_scores(Pairs(of_rows[left], of_rows[right]))
+    judged = Links(left, right, of_pairs[order], weights, by_column)
+    return Groups(
+        np.where(is_alone, rows, leaders[of_rows]), probabilities[of_rows], judged, weights
+    )

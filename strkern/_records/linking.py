@@ -1,0 +1,265 @@
+"""Links the records of two tables, and says how sure each link is.
+
+Pairs are assigned greedily, by score. A pair's margin is its score less that of its best rivals.
+Forbidding these proposals and assigning again gives decoys, which are false, and are distributed
+much as the false proposals are (Elias and Gygi 2007). If a proposal is true with the odds o, then
+proposals outnumber decoys at its score and margin by π (1 + o), where π is the false share. Fitting
+that ratio gives o with no labels.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from .._core.runtime.parameters import check_flag, check_real
+from .._core.runtime.progress import open_job, part_of
+from .._core.runtime.types import Floats, Integers
+from .answers import Answers
+from .forests import assign
+from .logistic import fit_logistic, log_loss, most_probable
+from .records import Pairs, Records
+from .results import Links
+from .scoring import LEAST_RIVAL, Examples, Scorer, nearest_rivals
+from .tables import Table
+
+# The log odds are linear in the score and the margin, about this point, under this normal prior.
+_CENTER = np.array([0.5, 0.2])
+_MEANS = np.array([14.0, 8.0, -1.0])
+_DEVIATIONS = np.array([1.0, 1.0, 2.0])
+_LEAST = np.array([0, 0, -np.inf])
+# Where all proposals are false, their decoys are second bests, and are lower by these shares. A
+# few true ones soon fill the top with decoys that are bests, so it goes as the false share cubed.
+_DECOY_SHORTFALLS = np.array([0.17, 0.35])
+# The least standard deviation of the decoys' log odds, and the decoys that its prior is worth.
+_LEAST_SPREAD = 2.5
+_PRIOR_DECOYS = 10
+_N_ROUNDS = 3
+_MAX_PROPOSALS_TO_FIT = 20_000
+_RIVALS_PER_MATCH = 10
+
+
+def link(
+    left: Any,
+    right: Any,
+    *,
+    columns: Any = None,
+    blocks: Any = None,
+    one_to_one: bool = True,
+    reviewed: Any = None,
+    min_probability: float = 0.5,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+) -> Links:
+    """Find the rows of two tables that describe one thing, with no labels, rules or threshold.
+
+    It learns which columns matter. Time and memory are linear in the rows.
+
+    Parameters
+    ----------
+    left : DataFrame, list of dicts or tuples, array, or list of str
+        The rows to find a partner for.
+    right : DataFrame, list of dicts or tuples, array, or list of str
+        The rows among which to look.
+    columns : list or dict, optional
+        The columns to compare; by default, all that the tables share by name. A dict maps left
+        names to right ones. An id, a constant or a useless column does no harm.
+    blocks : list, optional
+        Names of columns. Only rows that agree on all of them are compared, ignoring case, and
+        spaces or stops at either end.
+    one_to_one : bool
+        With False, several left rows may have one right row, as orders have a customer.
+    reviewed : dict, optional
+        From pairs of positions to True or False. Each answer is obeyed, and all of them improve the
+        other decisions.
+    min_probability : float from 0 to 1
+        The least probability of a link. With 0, every proposal is there, for review.
+    n_threads : int, optional
+        The number of threads. None or -1 is all that the process may use.
+    progress : bool, optional
+        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
+        a notebook.
+
+    Returns
+    -------
+    Links
+        The arrays ``left``, ``right`` and ``probability``. A left row appears at most once.
+
+    Examples
+    --------
+    >>> from strkern import link
+    >>> orders = [{"name": "Alder Steel Ltd", "city": "Leeds"}, {"name": "Zorbo", "city": "York"}]
+    >>> firms = [{"name": "Birch Mills", "city": "York"}, {"name": "ALDER STEEL", "city": "Leeds"}]
+    >>> links = link(orders, firms)
+    >>> links.left.tolist(), links.right.tolist()
+    ([0], [1])
+    """
+    one_to_one = check_flag("one_to_one", one_to_one)
+    min_probability = check_real("min_probability", min_probability, at_most=1, allow_zero=True)
+    tables = Table.of(left, "left"), Table.of(right, "right")
+    n_left, n_right = (table.n_rows for table in tables)
+    told = Answers.read(reviewed, n_left, n_right)
+    _refuse_contradictions(told, one_to_one)
+    rows = Pairs(told.rows.first, told.rows.second + n_left)
+    tags = np.zeros(n_left + n_right, np.int64)
+    tags[np.concatenate(rows)] = np.concatenate(rows) + 1
+
+    with open_job(n_threads, progress) as job:
+        with part_of(job, 0.3):
+            records = Records.read(tables, columns, blocks, tags, job)
+        given = Pairs(records.of_rows[rows.first], records.of_rows[rows.second])
+        with part_of(job, 0.3):
+            pairs = records.candidates(given, True, job)
+        answers = told.at(given, pairs)
+        scorer = Scorer(records, job)
+        with part_of(job, 0.1):
+            scorer.learn(pairs, answers, partial(_find_examples, records, one_to_one))
+        with part_of(job, 0.3):
+            scores = scorer.scores(pairs)
+        counts, _, probabilities = _propose(records, pairs, scores, answers, one_to_one)
+        chosen = np.repeat(np.arange(len(counts)), counts * (probabilities >= min_probability))
+        chosen = chosen[np.argsort(-probabilities[chosen], kind="stable")]
+        first = _deal_rows(records, pairs.first[chosen], in_turn=True)
+        second = _deal_rows(records, pairs.second[chosen], in_turn=one_to_one) - n_left
+        order = np.argsort(first)
+        chosen = chosen[order]
+        by_column = scorer.column_scores(pairs.take(chosen))
+    weights = scorer.column_weights()
+    return Links(first[order], second[order], probabilities[chosen], weights, by_column)
+
+
+def _refuse_contradictions(told: Answers, one_to_one: bool) -> None:
+    same = np.flatnonzero(told.is_same)
+    for side, rows in zip(["left", "right"][: 1 + one_to_one], told.rows, strict=False):
+        seen: dict[int, int] = {}
+        for index in same.tolist():
+            if (other := seen.setdefault(int(rows[index]), index)) != index:
+                hint = ", or pass one_to_one=False" if side == "right" else ""
+                raise ValueError(
+                    f"reviewed has both {told.show(other)} and {told.show(index)} as True, but a "
+                    f"{side} row has one partner. Correct one of them{hint}"
+                )
+
+
+def _deal_rows(records: Records, chosen: Integers, in_turn: bool) -> Integers:
+    """Return a row of each chosen record: its first, or `in_turn` its next."""
+    rows = np.argsort(records.of_rows, kind="stable")
+    places = (records.n_copies.cumsum() - records.n_copies)[chosen]
+    if in_turn:
+        order = np.argsort(chosen, kind="stable")
+        places[order] += np.arange(len(order)) - np.searchsorted(chosen[order], chosen[order])
+    return np.asarray(rows[places])
+
+
+def _best_rivals(records: Integers, scores: Floats, n_records: int) -> Floats:
+    """Return, for each pair, the best score among the other pairs of its one of `records`."""
+    best = np.full(n_records, -np.inf)
+    np.maximum.at(best, records, scores)
+    is_best = scores == best[records]
+    second = np.where(np.bincount(records[is_best], minlength=n_records) > 1, best, -np.inf)
+    np.maximum.at(second, records[~is_best], scores[~is_best])
+    return np.where(is_best, second[records], best[records])
+
+
+def _rivals(pairs: Pairs, scores: Floats, n_records: int, one_to_one: bool) -> Floats:
+    """Return a row of rivals' scores for each side on which a record has one partner."""
+    return np.array([_best_rivals(side, scores, n_records) for side in pairs[: 1 + one_to_one]])
+
+
+class _Proposals(NamedTuple):
+    """For each pair: how many rows it links, its margin, and the probability that it is true."""
+
+    counts: Integers
+    margins: Floats
+    probabilities: Floats
+
+
+def _find_examples(
+    records: Records, one_to_one: bool, pairs: Pairs, scores: Floats, answers: NDArray[np.int8]
+) -> Examples:
+    """Return the likelier half of the proposals that beat all their rivals."""
+    counts, margins, probabilities = _propose(records, pairs, scores, answers, one_to_one)
+    best_rivals = _rivals(pairs, scores, len(records), one_to_one).max(axis=0)
+    winners = np.flatnonzero((scores > best_rivals) & (counts > 0))
+    order = np.argsort(-(scores + margins)[winners], kind="stable")
+    matches = winners[order[: (len(winners) + 1) // 2]]
+    owners = np.zeros(len(records), bool)
+    for side in pairs[: 1 + one_to_one]:
+        owners[side[matches]] = True
+    losers = nearest_rivals(pairs, scores, scores < best_rivals, owners, _RIVALS_PER_MATCH)
+    # Where the tables have nothing in common, the best pairs must teach nothing.
+    confidence = float(probabilities[matches].sum() / max(len(matches), 1)) ** 2
+    return Examples(matches, np.ones(len(matches)), losers, confidence)
+
+
+def _propose(
+    records: Records, pairs: Pairs, scores: Floats, answers: NDArray[np.int8], one_to_one: bool
+) -> _Proposals:
+    is_sure = (answers > 0) | (records.are_equal(pairs) & (answers == 0))
+    order = np.argsort(-(scores + is_sure + (answers > 0)), kind="stable")
+    capacities = np.where(one_to_one | (records.sides == 0), records.n_copies, 2**62)
+
+    def assign_among(is_allowed: NDArray[np.bool_]) -> Integers:
+        allowed = order[is_allowed[order]]
+        counts = np.zeros(len(scores), np.int64)
+        counts[allowed] = assign(*pairs.take(allowed), capacities)
+        return counts
+
+    def evidence(is_allowed: Any) -> Floats:
+        rivals = _rivals(pairs, np.where(is_allowed, scores, -np.inf), len(records), one_to_one)
+        return np.column_stack([scores, scores - np.maximum(rivals, LEAST_RIVAL).mean(axis=0)])
+
+    counts = assign_among(answers >= 0)
+    is_left_over = (counts == 0) & (answers >= 0)
+    of_all = evidence(True)
+    decoys = evidence(is_left_over)[assign_among(is_left_over) > 0]
+    coef = _fit_odds(of_all[(counts > 0) | (answers < 0)], decoys)
+    X = _with_intercept(of_all)
+    if (is_told := answers != 0).any():
+        coef = fit_logistic(
+            X[is_told], answers[is_told] > 0, 1, means=coef, deviations=_DEVIATIONS, least=_LEAST
+        )
+    probabilities = np.where(is_sure, 1, expit(np.einsum("ij,j", X, coef)))
+    return _Proposals(counts, of_all[:, 1], probabilities)
+
+
+def _with_intercept(evidence: Floats) -> Floats:
+    return np.column_stack([evidence - _CENTER, np.ones(len(evidence))])
+
+
+def _fit_odds(proposals: Floats, decoys: Floats) -> Floats:
+    """Return the coefficients of the log odds, from rows of score and margin."""
+    if not (len(proposals) and len(decoys)):
+        return _MEANS
+    step = len(proposals) // _MAX_PROPOSALS_TO_FIT + 1
+    proposals = proposals[::step]
+    decoys = decoys[::step]
+    is_proposal = np.arange(len(proposals) + len(decoys)) < len(proposals)
+    log_size_ratio = np.log(len(proposals) / len(decoys))
+
+    def loss(X: Floats, parameters: Floats) -> tuple[float, Floats]:
+        """The last parameter is the logit of π."""
+        log_odds = X @ parameters[:-1]
+        log_ratios = np.logaddexp(0, log_odds) - np.logaddexp(0, -parameters[-1]) + log_size_ratio
+        value, errors = log_loss(log_ratios, is_proposal)
+        by_share = errors.sum() * expit(-parameters[-1])
+        return value, np.array([*(errors * expit(log_odds)) @ X, by_share])
+
+    # A best false pair beats a second best by about their spread. Odds that rise no faster than
+    # that would take this for a sign that all the proposals are true.
+    squares = (decoys @ _MEANS[:2]).var() * len(decoys) + _PRIOR_DECOYS * _LEAST_SPREAD**2
+    steepness = max(_LEAST_SPREAD / np.sqrt(squares / (len(decoys) + _PRIOR_DECOYS)), 1)
+    prior = (
+        np.array([*_MEANS * steepness, 0]),
+        np.array([*_DEVIATIONS * steepness, 1.5]),
+        np.array([*_LEAST, -np.inf]),
+    )
+    false_share = 0.5
+    for _ in range(_N_ROUNDS):
+        raised = decoys + np.maximum(decoys, 0) * _DECOY_SHORTFALLS * false_share**3
+        X = _with_intercept(np.vstack([proposals, raised]))
+        coef = most_probable(partial(loss, X), *prior)[:-1]
+        false_share = 1 - expit(np.einsum("ij,j", X[is_proposal], coef)).mean()
+    return coef

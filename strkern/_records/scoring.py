@@ -1,0 +1,226 @@
+"""A pair's score: a weighted mean of its similarities, from 0 to 1, with weights that are learned.
+
+The similarities are the cosine of the whole records, and these in each column:
+
+cosine            of the two cells' features, under idf
+sameness          its fourth power, which is near 1 only for near copies
+coverage          the larger share of either cell that is found anywhere in the other record
+number coverage   the same, for runs of digits alone
+nearness          how close two numbers are in their column's order
+
+The whole records' cosine stands in for any that an empty cell leaves undefined. Texts whose numbers
+conflict, as two model numbers or house numbers do, then lose up to half of the score.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.runtime.job import Job
+from .._core.runtime.progress import muted, spans, steps
+from .._core.runtime.types import Floats, Integers
+from .comparison import Comparison, Measure
+from .logistic import fit_logistic
+from .records import Pairs, Records
+from .tables import Column
+
+# A rival counts as scoring at least this. Otherwise a small table would make any pair stand out.
+LEAST_RIVAL = 0.25
+_CONFLICT_PENALTY = 0.5
+_FEW_ROWS = 20
+# The prior's weights add up to this, in logits.
+_PRIOR_SIZE = 10.0
+# The pairs that a model takes for matches are no labels, so they count as at most this many.
+_MAX_MATCHES = 300
+_REVIEWED_WEIGHT = 2.0
+_N_ROUNDS = 3
+_RECORDS_TO_LEARN_FROM = 30_000
+_MEASURES_TO_LEARN_FROM = 8_000_000
+_MEASURES_PER_BLOCK = 2_000_000
+# A column is useless if the matches' cosines in it pass their rivals' by less.
+_LEAST_USE = 0.03
+_CLEAR_AGREEMENT = 0.6
+_MIN_MATCHES_TO_JUDGE_USE = 20
+
+
+class Examples(NamedTuple):
+    """The positions of some pairs that clearly match, with their weights, and of their rivals."""
+
+    matches: Integers
+    weights: Floats
+    rivals: Integers
+    confidence: float = 1.0
+
+
+def nearest_rivals(pairs: Pairs, scores: Floats, are_rivals: Any, owners: Any, n: int) -> Integers:
+    """Return the best n of the pairs that `are_rivals`, for each record among the `owners`."""
+    chosen = np.flatnonzero(are_rivals & (owners[pairs.first] | owners[pairs.second]))
+    records = np.where(owners[pairs.first[chosen]], pairs.first[chosen], pairs.second[chosen])
+    order = np.lexsort((-scores[chosen], records))
+    ranks = np.arange(len(order)) - np.searchsorted(records[order], records[order])
+    return np.asarray(chosen[order[ranks < n]])
+
+
+def _prior_share(column: Column) -> float:
+    """Return how far two equal cells go to single out a row, times the share that are filled."""
+    counts = column.counts.astype(float)
+    n_filled = counts.sum()
+    # A few rows that agree are more likely to be copies than to show a constant.
+    chance = ((counts * (counts - 1)).sum() + 1) / (n_filled * (n_filled - 1) + _FEW_ROWS)
+    information = -np.log(chance) / np.log(n_filled + _FEW_ROWS)
+    return float(min(information, 1) * n_filled / max(len(column.cells), 1) + 1e-6)
+
+
+class Scorer:
+    """`weights` has that of the whole records' cosine, and then each column's by `Measure`."""
+
+    def __init__(self, records: Records, job: Job) -> None:
+        self.records = records
+        self.job = job
+        self.comparison = Comparison(records, job)
+        self.has_words = np.array([_has_words(column) for column in records.columns])
+        self.shares = np.array([_prior_share(column) for column in records.columns])
+        sizes = np.diff(records.starts)[records.cells[:_RECORDS_TO_LEARN_FROM]].sum(axis=0)
+        self.text_shares = sizes / max(sizes.sum(), 1)
+        self.weights = self._prior
+
+    @property
+    def _prior(self) -> Floats:
+        weights = np.zeros((len(self.shares), Measure.N_MEASURES))
+        weights[:, Measure.COSINE] = self.shares / self.shares.sum()
+        return np.concatenate([[_PRIOR_SIZE / 2], weights.ravel() * _PRIOR_SIZE / 2])
+
+    def _by_column(self, values: Floats) -> Floats:
+        return values[..., 1:].reshape(*values.shape[:-1], len(self.shares), Measure.N_MEASURES)
+
+    def _combine(self, measures: Floats) -> Floats:
+        # Not by BLAS, whose threads could round a score differently.
+        weights = (self.weights / self.weights.sum()).astype(np.float32)
+        scores = np.einsum("ij,j", measures, weights)
+        by_column = self._by_column(self.weights).sum(axis=1) + 1e-9
+        # A conflict matters as far as its column decides alone. Products that differ only in a
+        # model number would teach that titles tell little, so a share of the text counts too.
+        shares = np.maximum(by_column / by_column.sum(), self.text_shares) ** 2
+        penalties = _CONFLICT_PENALTY * self.has_words * shares / max(self.has_words @ shares, 1)
+        conflicts = self._by_column(measures)[:, :, Measure.CONFLICT]
+        scores *= 1 - np.einsum("ij,j", conflicts, penalties.astype(np.float32))
+        return np.asarray(scores)
+
+    def _in_blocks(self, pairs: Pairs, reduce: Callable[[Floats], Floats]) -> Floats:
+        blocks = spans(len(pairs.first), _MEASURES_PER_BLOCK // len(self.weights) + 1)
+        return np.concatenate(
+            [
+                reduce(self.comparison.measures(*pairs.take(block), self.job))
+                for block in steps(self.job, blocks or [slice(0)])
+            ]
+        )
+
+    def scores(self, pairs: Pairs) -> Floats:
+        return self._in_blocks(pairs, self._combine).astype(float)
+
+    def column_scores(self, pairs: Pairs) -> dict[Any, Floats]:
+        """Return each column's cosines, with NaN where a cell is empty or the column is unused."""
+        with muted(self.job):
+            cosines = self._in_blocks(pairs, lambda m: self._by_column(m)[:, :, 0].copy())
+        cells = self.records.cells
+        cosines[(cells[pairs.first] == 0) | (cells[pairs.second] == 0)] = np.nan
+        unused = np.full(len(cosines), np.nan, np.float32)
+        found = dict(zip((column.name for column in self.records.columns), cosines.T, strict=True))
+        return {name: found.get(name, unused) for name in self.records.names}
+
+    def column_weights(self) -> dict[Any, float]:
+        """Return each column's share of the evidence, with its part of the whole records'."""
+        n_filled = np.array([column.counts.sum() for column in self.records.columns])
+        weights = self._by_column(self.weights).sum(axis=1) * n_filled / max(n_filled.max(), 1)
+        weights = weights + self.weights[0] * self.shares / self.shares.sum()
+        names = [column.name for column in self.records.columns]
+        found = dict(zip(names, (weights / weights.sum()).round(6).tolist(), strict=True))
+        return {name: found.get(name, 0.0) for name in self.records.names}
+
+    def learn(
+        self,
+        pairs: Pairs,
+        answers: NDArray[np.int8],
+        find_examples: Callable[[Pairs, Floats, NDArray[np.int8]], Examples],
+    ) -> None:
+        """Fit the weights, in rounds, to the examples that the last weights made clear.
+
+        `answers` has 1 or -1 for each pair that was reviewed, and otherwise 0.
+        """
+        n_pairs = _MEASURES_TO_LEARN_FROM // len(self.weights)
+        share = min(n_pairs / (len(answers) + 1), _RECORDS_TO_LEARN_FROM / (len(self.records) + 1))
+        if share < 1:
+            # The records are in random order, and one that is drawn comes with all its rivals.
+            is_drawn = np.minimum(pairs.first, pairs.second) < share / 2 * len(self.records)
+            pairs = pairs.take(is_drawn | (answers != 0))
+            answers = answers[is_drawn | (answers != 0)]
+        measures = self.comparison.measures(*pairs, self.job)
+        for _ in steps(self.job, range(_N_ROUNDS)):
+            examples = find_examples(pairs, self._combine(measures).astype(float), answers)
+            if self._drop_useless_columns(measures, examples):
+                measures = self.comparison.measures(*pairs, self.job)
+            self._fit(measures, examples, answers)
+
+    def _drop_useless_columns(self, measures: Floats, examples: Examples) -> bool:
+        """Empty the columns in which matches agree no more than others, as they dilute the rest."""
+        n_examples = min(len(examples.matches), len(examples.rivals)) * examples.confidence
+        if n_examples < _MIN_MATCHES_TO_JUDGE_USE:
+            return False
+        cosines = self._by_column(measures)[:, :, Measure.COSINE]
+        of_matches = cosines[examples.matches].mean(axis=0)
+        gains = of_matches - cosines[examples.rivals].mean(axis=0)
+        is_useless = (gains < _LEAST_USE) & (of_matches < LEAST_RIVAL) & (self.shares > 0)
+        # Where there are no true matches, the best pairs agree in a few columns by chance.
+        rest = self.shares * ~is_useless
+        if not is_useless.any() or rest @ of_matches <= _CLEAR_AGREEMENT * rest.sum():
+            return False
+        self.shares[is_useless] = 0
+        cells = np.where(self.shares > 0, self.records.cells, 0).astype(np.int32)
+        self.records = replace(self.records, cells=cells)
+        self.comparison = Comparison(self.records, self.job)
+        return True
+
+    def _fit(self, measures: Floats, examples: Examples, answers: NDArray[np.int8]) -> None:
+        weights = np.zeros(len(measures))
+        weights[examples.rivals] = examples.confidence
+        weights[examples.matches] = examples.weights * examples.confidence
+        weights *= min(1, _MAX_MATCHES / max(examples.weights.sum(), 1))
+        is_match = np.zeros(len(measures), bool)
+        is_match[examples.matches] = True
+        weights[answers != 0] = _REVIEWED_WEIGHT
+        is_match[answers != 0] = answers[answers != 0] > 0
+        used = np.flatnonzero(weights)
+        if is_match[used].all() or not is_match[used].any():
+            self.weights = self._prior
+            return
+        is_free = np.ones(len(self.weights), bool)
+        by_column = self._by_column(is_free)
+        by_column[:, Measure.CONFLICT] = False
+        by_column[:, Measure.NEARNESS] = [~np.isnan(c.values).all() for c in self.records.columns]
+        by_column[:, Measure.NUMBER_COVERAGE] = [_has_digits(c) for c in self.records.columns]
+        by_column[self.shares < 1e-3] = False
+        prior = self._prior[is_free]
+        deviations = np.concatenate(
+            [[1], np.repeat(self.shares / self.shares.max(), Measure.N_MEASURES)]
+        )
+        found = fit_logistic(
+            np.column_stack([measures[used][:, is_free], np.ones(len(used))]),
+            is_match[used],
+            weights[used],
+            means=np.concatenate([prior, [-_PRIOR_SIZE / 2]]),
+            deviations=np.concatenate([deviations[is_free], [100]]),
+            least=np.concatenate([np.zeros(len(prior)), [-np.inf]]),
+        )
+        self.weights = np.zeros(len(self.weights))
+        self.weights[is_free] = found[:-1] + 1e-9 * prior
+
+
+def _has_words(column: Column) -> bool:
+    return 2 * sum(any(map(str.isalpha, text)) for text in column.sample) > len(column.sample)
+
+
+def _has_digits(column: Column) -> bool:
+    return 50 * sum(any(map(str.isdigit, text)) for text in column.sample) > len(column.sample)

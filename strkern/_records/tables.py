@@ -1,0 +1,200 @@
+"""Users' tables, as paired columns of numbered cells."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, count
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .._core.runtime.job import Job
+from .._core.runtime.text import is_number
+from .._core.runtime.types import Floats, Integers
+from .._core.samples.containers import Samples, is_sparse
+from .._core.samples.tables import column_names, column_with_gaps
+from .cells import as_words, block_key, spell
+
+_SAMPLE_SIZE = 1000
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uu?id|guid|index|row)$|^unnamed)|[a-z](ID|Id)$")
+_COUNTER = re.compile(r"(\D*)(\d{1,18})\D*")
+_RANDOM_ID = re.compile(r"[\da-f]{16,}")
+# The ids of a table from which rows were deleted still fill this share of their range.
+_MIN_COUNTER_DENSITY = 0.2
+
+
+class Table(NamedTuple):
+    """A user's table, under the name of its argument. Plain texts are the one column "text"."""
+
+    argument: str
+    samples: Samples
+    names: list[Any]
+    is_plain: bool
+
+    @classmethod
+    def of(cls, X: Any, argument: str) -> Self:
+        samples = Samples.of(X, argument)
+        if is_sparse(samples.data):
+            raise TypeError(f"{argument} is a sparse matrix; expected a table, or a list of texts")
+        if samples.schema:
+            return cls(argument, samples, samples.schema.names, False)
+        names = column_names(samples) if len(samples) or hasattr(X, "columns") else []
+        return cls(argument, samples, names or ["text"], not names)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.samples)
+
+    def column(self, name: Any, option: str) -> list[Any]:
+        if name not in self.names and not (self.is_plain and self.n_rows == 0):
+            raise ValueError(
+                f"{option} names {name!r}, which {self.argument} lacks. Its columns are "
+                f"{self.names}"
+            )
+        samples = self.samples if self.is_plain else column_with_gaps(self.samples, name)
+        cells: list[Any] = samples.data
+        return cells
+
+
+def _as_list(names: Any) -> list[Any]:
+    return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+
+
+def pair_columns(tables: Sequence[Table], columns: Any, blocks: Any) -> list[list[list[Any]]]:
+    """Return the columns to compare, and those to block on, each as its name in each table."""
+    first, last = tables[0], tables[-1]
+    renamed = dict(columns) if isinstance(columns, Mapping) else {}
+    block_names = [] if blocks is None else _as_list(blocks)
+    if columns is not None:
+        names = list(dict.fromkeys(_as_list(columns)))
+        if not names:
+            raise ValueError("columns is empty. Name some, or leave it out to compare them all")
+    elif any(table.is_plain and table.n_rows == 0 for table in tables):
+        names = (first if first.n_rows else last).names
+    elif len(first.names) == len(last.names) == 1 and (first.is_plain or last.is_plain):
+        names = first.names
+        renamed = {names[0]: last.names[0]}
+    else:
+        names = [name for name in first.names if name in last.names]
+        if not names:
+            raise ValueError(
+                f"The tables share no column: left has {first.names}, and right {last.names}. "
+                "Pair them with columns={left name: right name}"
+            )
+    # All the rows that are compared agree in a block's columns.
+    names = [name for name in names if name not in block_names] or names
+    return [
+        [[name, renamed.get(name, name)][: len(tables)] for name in chosen]
+        for chosen in (names, block_names)
+    ]
+
+
+def _number(values: list[Any]) -> tuple[Integers, list[Any]]:
+    """Return each value's number, and the distinct values."""
+    numbers: dict[Any, int] = defaultdict(count().__next__)
+    return np.fromiter(map(numbers.__getitem__, values), np.int32, len(values)), list(numbers)
+
+
+def _number_spellings(
+    cells: list[Any], convert: Callable[[Any], str]
+) -> tuple[Integers, list[str]]:
+    """Return what `_number` does, having converted each distinct cell once."""
+    try:
+        numbers, distinct = _number(cells)
+    except TypeError:  # lists and dicts cannot be hashed
+        numbers, distinct = _number(list(map(spell, cells)))
+    return numbers, list(map(convert, distinct))
+
+
+def _joined_column(tables: Sequence[Table], names: Sequence[Any], option: str) -> list[Any]:
+    parts = [table.column(name, option) for table, name in zip(tables, names, strict=True)]
+    return parts[0] if len(parts) == 1 else list(chain.from_iterable(parts))
+
+
+def number_blocks(tables: Sequence[Table], columns: list[list[Any]]) -> Integers:
+    """Return the block of each row of the tables, one table after another."""
+    blocks = np.zeros(sum(table.n_rows for table in tables), np.int64)
+    for names in columns:
+        numbers, keys = _number_spellings(_joined_column(tables, names, "blocks"), block_key)
+        # In sorted order, so that the order of the rows does not matter.
+        ranks = np.unique(np.array(keys, object), return_inverse=True)[1]
+        blocks = np.unique(blocks * len(keys) + ranks[numbers], return_inverse=True)[1]
+    return blocks.astype(np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """The cells of all the tables, one after another, as numbers of `texts`. The first is empty.
+
+    `values` are the numbers that the texts spell, or NaN, as are all if most texts are no number.
+    """
+
+    name: Any
+    cells: Integers
+    texts: list[str]
+    values: Floats
+
+    @classmethod
+    def read(cls, tables: Sequence[Table], names: Sequence[Any], job: Job) -> Self:
+        cells, spelled = _number_spellings(_joined_column(tables, names, "columns"), spell)
+        job.check_in()
+        numbers, texts = _number(["", *as_words(spelled)])
+        values = np.full(len(texts), np.nan)
+        some = [text for text in spelled[:: len(spelled) // _SAMPLE_SIZE + 1] if text]
+        if sum(map(is_number, some)) > 0.8 * len(some):
+            values[numbers[1:]] = list(map(_as_float, spelled))
+        return cls(names[0], numbers[1:][cells], texts, values)
+
+    @cached_property
+    def counts(self) -> Integers:
+        """How many rows have each text. None has the empty one."""
+        counts = np.bincount(self.cells, minlength=len(self.texts))
+        counts[0] = 0
+        return counts
+
+    @property
+    def sample(self) -> list[str]:
+        return self.texts[1 :: len(self.texts) // _SAMPLE_SIZE + 1]
+
+    @property
+    def ranks(self) -> Floats:
+        """For each text, the share of the column's numbers that are less than its own, or NaN."""
+        order = np.argsort(self.values)[: np.count_nonzero(~np.isnan(self.values))]
+        counts = self.counts[order]
+        ranks = np.full(len(self.texts), np.nan, np.float32)
+        ranks[order] = (counts.cumsum() - counts / 2) / max(counts.sum(), 1)
+        ranks[0] = np.nan
+        return ranks
+
+    def is_id(self, n_left: int) -> bool:
+        """Return whether each table numbers its own rows with it, so that it tells nothing.
+
+        Two tables that both count from 1 would otherwise agree in it, row for row.
+        """
+        parts = [part for part in np.split(self.cells, [n_left]) if len(part)]
+        if not all(part.all() and np.bincount(part).max() == 1 for part in parts):
+            return False
+        if all(self._is_counter(part) for part in parts):
+            return True
+        is_named = isinstance(self.name, str) and _ID_NAME.search(self.name)
+        is_random = all(_RANDOM_ID.fullmatch(text.replace(" ", "")) for text in self.sample)
+        return bool(self.counts.max(initial=0) <= 1 and (is_named or is_random))
+
+    def _is_counter(self, cells: Integers) -> bool:
+        some = cells[:: len(cells) // _SAMPLE_SIZE + 1].tolist()
+        found = [match for cell in some if (match := _COUNTER.fullmatch(self.texts[cell]))]
+        if len(found) < len(some) or len({match[1] for match in found}) > 1:
+            return False
+        numbers = [int(match[2]) for match in found]
+        # One row cannot show a counter, but for starting one.
+        size = max(numbers) - min(numbers) + 1 if len(numbers) > 1 else numbers[0]
+        return len(cells) >= _MIN_COUNTER_DENSITY * size
+
+
+def _as_float(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan

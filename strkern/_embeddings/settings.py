@@ -48,8 +48,9 @@ def read_first_settings(files: ModelFiles) -> Settings:
 
 def read_settings(files: ModelFiles) -> Settings:
     pooling = read_json(files.pooling)
-    flags = dict(zip(POOLINGS, _FLAGS.split(), strict=True))
-    flagged = [mode for mode, flag in flags.items() if pooling.get(f"pooling_mode_{flag}")]
+    flags = dict(zip((f"pooling_mode_{flag}" for flag in _FLAGS.split()), POOLINGS, strict=True))
+    flags |= {key: key for key in pooling if key.startswith("pooling_mode_") and key not in flags}
+    flagged = [mode for flag, mode in flags.items() if pooling.get(flag)]
     modes = pooling.get("pooling_mode") or flagged or "mean"
     poolings = tuple(map(str, modes if isinstance(modes, list) else [modes]))
     if unknown := sorted(set(poolings) - set(POOLINGS)):

@@ -159,3 +159,31 @@ def test_only_a_table_model_says_that_it_takes_missing_values():
 
 def test_the_samples_of_transform_are_no_metadata():
     assert list(sk.KernelNeighbors().get_metadata_routing().transform.requests) == ["blocks"]
+
+
+def test_the_hour_that_comes_twice():
+    seconds = [1603585800, 1603589400]
+    column = pa.array([each * 10**9 for each in seconds], pa.timestamp("ns", "Europe/Oslo"))
+    moments = Samples.of(column).data
+    assert [moment.timestamp() for moment in moments] == seconds
+    assert [moment.hour for moment in moments] == [2, 2]
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_labels_of_64_bits_stay_apart(dtype):
+    labels = [2**63 + 1, 2**63 + 2, 7, 7]
+    column = pd.Series(labels, dtype="uint64").astype(dtype)
+    model = sk.KernelClassifier(sk.SpectrumKernel(2)).fit(TEXTS, column)
+    assert model.classes_.tolist() == sorted(set(labels))
+
+
+def test_a_column_of_fixed_arrays_gives_several_targets():
+    targets = np.arange(8.0).reshape(4, 2)
+    model = sk.KernelRegressor(sk.SpectrumKernel(2))
+    expected = model.fit(TEXTS, targets).predict(TEXTS)
+    np.testing.assert_allclose(model.fit(TEXTS, pl.Series(targets)).predict(TEXTS), expected)
+
+
+def test_an_index_of_several_levels_gives_tuples():
+    pairs = [("red", "oak"), ("blue", "ash")]
+    assert Samples.of(pd.MultiIndex.from_tuples(pairs)).data == pairs

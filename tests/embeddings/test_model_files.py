@@ -237,3 +237,9 @@ def test_a_failing_hub_does_not_change_the_pooling(mirror):
         sk.EmbeddingKernel("tiny/encoder").embed([TEXT])
     mirror.failing.clear()
     assert_vector("tiny/encoder", TEXT, token_states(TEXT).max(0))
+
+
+def test_an_unknown_pooling_flag_is_refused(folder):
+    write(folder / POOLING, {"pooling_mode_mean_tokens": False, "pooling_mode_attention": True})
+    with pytest.raises(ValueError, match="pooling_mode_attention"):
+        sk.EmbeddingKernel(folder).embed([TEXT])

@@ -93,7 +93,8 @@ def _series(column: Any, argument: str) -> Any:
     # narwhals takes neither pandas' indexes and arrays, nor Arrow's arrays of one chunk.
     library = type(column).__module__.partition(".")[0]
     if library == "pandas" and not is_series(column):
-        column = import_module(library).Series(column)
+        cells = column.to_flat_index() if hasattr(column, "levels") else column
+        column = import_module(library).Series(cells)
     elif library == "pyarrow" and not hasattr(column, "chunks"):
         column = import_module(library).chunked_array([column])
     return _eager(column, argument)
@@ -111,9 +112,9 @@ def _values(series: Any) -> list[Any]:
     import narwhals
 
     is_pandas = series.implementation.is_pandas_like()
-    if not is_pandas and series.dtype == narwhals.Datetime:
+    if not is_pandas and series.dtype == narwhals.Datetime and series.dtype.time_unit == "ns":
         # Without pandas, Arrow refuses a moment with nanoseconds.
-        series = series.dt.truncate("1us") if series.dtype.time_unit == "ns" else series
+        series = _to_microseconds(series)
     values: list[Any] = series.to_list()
     if is_pandas:
         for index in np.flatnonzero(series.is_null().to_numpy()).tolist():
@@ -121,6 +122,13 @@ def _values(series: Any) -> list[Any]:
     if series.dtype.is_float():
         return [value if value == value else None for value in values]
     return values
+
+
+def _to_microseconds(series: Any) -> Any:
+    if zone := series.dtype.time_zone:
+        # Arrow rounds in local time, and refuses the hour that comes twice when summer time ends.
+        return series.dt.convert_time_zone("UTC").dt.truncate("1us").dt.convert_time_zone(zone)
+    return series.dt.truncate("1us")
 
 
 def _is_categorical(series: Any) -> bool:
@@ -144,11 +152,17 @@ def _fits_floats(series: Any) -> bool:
 
 
 def _array(series: Any) -> Any:
+    import narwhals
+
     is_naive = series.dtype.is_temporal() and not getattr(series.dtype, "time_zone", None)
     if _is_plain(series) or (is_naive and not series.null_count()):
         return series.to_numpy()
     values = _values(series)
-    if set(map(type, values)) in ({int}, {float}, {bool}):
+    kinds = set(map(type, values))
+    if kinds == {int} and max(values) >= 2**63:
+        # NumPy would make floats of them.
+        return np.array(values, np.uint64 if 0 <= min(values) <= max(values) < 2**64 else object)
+    if kinds in ({int}, {float}, {bool}) or (kinds == {list} and series.dtype == narwhals.Array):
         return np.array(values)
     return np.fromiter(values, object, len(values))
 

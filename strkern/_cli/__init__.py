@@ -16,7 +16,7 @@ from .wildcards import expand_wildcards
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _NO_MEMORY = "out of memory. Use fewer samples or --threads, or raise the limit on memory"
-_MODULES = {"predict": ".predict", "match": ".matching", "dedupe": ".matching"}
+_MODULES = {"predict": ".predict", "match": ".matching", "link": ".linking", "dedupe": ".linking"}
 
 
 def tell(message: object) -> None:

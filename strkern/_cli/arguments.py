@@ -30,6 +30,12 @@ def _score(text: str) -> float:
     return float(text)
 
 
+def _probability(text: str) -> float:
+    if not is_number(text) or not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError("needs a number from 0 to 1, such as 0.9")
+    return float(text)
+
+
 def _threshold(text: str) -> float:
     if not is_number(text):
         raise argparse.ArgumentTypeError("needs a number, such as one that evaluate prints")
@@ -215,42 +221,71 @@ def build_parser() -> argparse.ArgumentParser:
     match.add_argument(
         "-k", type=_whole_number(1), default=1, metavar="N", help="matches a query (default: 1)"
     )
-    match.add_argument(
-        "--reference-columns",
-        action="extend",
-        type=_names,
-        metavar="NAME,...",
-        help="REFERENCE's names for the columns, in the same order",
+
+    link = command(
+        "link",
+        "find the rows of two tables that describe one thing",
+        "crm.csv billing.csv --review review.csv",
+        "crm.csv billing.csv --reviewed review.csv --keep all -o merged.xlsx",
     )
-    _add_search_options(match, min_score=0.0)
+    link.add_argument("queries", type=_path, metavar="LEFT", help="the rows to find a partner for")
+    link.add_argument("reference", type=_path, metavar="RIGHT", help="those to look among")
+    link.add_argument("--many", action="store_true", help="let left rows share a right row")
+    link.set_defaults(kernel=None)
 
     dedupe = command(
         "dedupe",
-        "group the near copies in a file",
-        "names.txt",
-        "firms.csv --columns name,street --block country --min-score 0.7",
+        "group the rows of a file that describe one thing",
+        "customers.csv -o groups.csv",
+        "customers.csv --known groups.csv -o today.csv",
+        "firms.csv --columns name --block country --min-score 0.7",
     )
     dedupe.add_argument("file", type=_path, metavar="FILE", help="samples, or - for standard input")
-    _add_search_options(dedupe, min_score=0.8)
+    dedupe.add_argument(
+        "--known",
+        type=_path,
+        metavar="FILE",
+        help="an earlier output, whose rows keep their leaders",
+    )
 
-    for each in evaluate, train, predict, gram, match, dedupe:
+    for each in match, link:
+        each.add_argument(
+            "--reference-columns",
+            action="extend",
+            type=_names,
+            metavar="NAME,...",
+            help="the second file's names for the columns, in the same order",
+        )
+    for each, default in (match, "0"), (dedupe, "0.8 for one column"):
+        summary = f"the least score that counts; a copy scores 1 (default: {default})"
+        each.add_argument("--min-score", type=_score, metavar="S", help=summary)
+    for each in match, link, dedupe:
+        summary = "compare only rows that agree in this column; may be repeated"
+        each.add_argument("--block", action="append", type=_path, metavar="COLUMN", help=summary)
+    for each in link, dedupe:
+        _add_record_options(each)
+    for each in predict, match, link, dedupe:
+        _add_output_options(each)
+    for each in evaluate, train, predict, gram, match, link, dedupe:
         learns = each in (evaluate, train)
-        _add_model_options(each, has_kernel=each is not predict, learns=learns)
-        _add_reading_options(each, has_pair=each not in (match, dedupe))
+        _add_model_options(each, has_kernel=each not in (predict, link), learns=learns)
+        _add_reading_options(each, has_pair=each not in (match, link, dedupe))
     return parser
 
 
-def _add_search_options(parser: argparse.ArgumentParser, min_score: float) -> None:
-    parser.add_argument(
-        "--min-score",
-        type=_score,
-        default=min_score,
-        metavar="S",
-        help="the least score that counts; a copy scores 1 (default: %(default)s)",
-    )
-    parser.add_argument(
-        "--block", type=_path, metavar="COLUMN", help="compare only rows that agree in this column"
-    )
+def _add_record_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("whole records").add_argument
+    add("--min-probability", type=_probability, metavar="P", help="of a link (default: 0.5)")
+    add("--review", type=_path, metavar="FILE", help="write the 50 most doubtful pairs")
+    summary = "such files, with yes or no in the column same"
+    add("--reviewed", action="extend", nargs="+", type=_path, metavar="FILE", help=summary)
+
+
+def _add_output_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the output").add_argument
+    add("-o", "--output", type=_path, metavar="FILE", help=".csv, .tsv, .jsonl, .parquet or .xlsx")
+    summary = "add these columns of the input, or all"
+    add("--keep", action="extend", type=_names, metavar="NAME,...", help=summary)
 
 
 def _add_model_options(parser: argparse.ArgumentParser, has_kernel: bool, learns: bool) -> None:
@@ -279,6 +314,7 @@ def _add_model_options(parser: argparse.ArgumentParser, has_kernel: bool, learns
 def _add_reading_options(parser: argparse.ArgumentParser, has_pair: bool) -> None:
     group = parser.add_argument_group("reading files", "By default these are found from the file.")
     group.add_argument("--label-column", metavar="NAME", help="default: label")
+    group.add_argument("--id-column", type=_path, metavar="NAME", help="default: id")
     group.add_argument("--label-separator", metavar="C", help="splits a cell into several labels")
     samples = group.add_mutually_exclusive_group()
     samples.add_argument(

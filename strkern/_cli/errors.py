@@ -3,21 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._core.runtime.atomic import replacing
-from .._core.runtime.text import as_tsv_cell, counted
+from .._core.runtime.text import counted
 from .._core.runtime.types import Floats
-from .._readers.datafile import DataFile
 from . import tell
-from .inputs import id_cells
+from .inputs import id_cells, take
 from .outcome import Outcome, label_text
 from .scoring import Trial
+from .writers import Column, open_table
 
 
 def write_errors(path: str, trial: Trial) -> None:
     """Write them as TSV, the surest first."""
     file = trial.file
-    ids = id_cells(file)
-    columns = [_sample_cells(file, name) for name in trial.columns]
     judged = zip(trial.rows, trial.truth, _predictions(trial.outcomes), strict=True)
     errors = [
         (confidence, row, label, predicted)
@@ -25,16 +22,17 @@ def write_errors(path: str, trial: Trial) -> None:
         if (confidence := _confidence(label, predicted, classes, scores)) is not None
     ]
     errors.sort(key=lambda error: (-error[0], error[1]))
-    with (
-        replacing(path) as draft,
-        draft.open("w", encoding="utf-8", newline="\n") as output,
-    ):
-        header = ["id", "label", "predicted", "confidence", *map(as_tsv_cell, trial.columns)]
-        print(*header, sep="\t", file=output)
-        for confidence, row, label, predicted in errors:
-            labels = _label_cells(label, predicted)
-            sample = [as_tsv_cell(column[row]) for column in columns]
-            print(ids[row], *labels, confidence, *sample, sep="\t", file=output)
+    rows = [row for _, row, _, _ in errors]
+    labels = [_label_cells(label, predicted) for _, _, label, predicted in errors]
+    columns = [
+        Column("id", take(id_cells(file), rows)),
+        Column("label", [label for label, _ in labels]),
+        Column("predicted", [predicted for _, predicted in labels]),
+        Column("confidence", [confidence for confidence, *_ in errors], ""),
+        *(Column(name, take(file.cells(name, "columns"), rows)) for name in trial.columns),
+    ]
+    with open_table(path, as_printed=True) as write:
+        write(columns)
     tell(f"wrote {path}: {counted(len(errors), 'error')}")
 
 
@@ -43,11 +41,7 @@ def _label_cells(label: Any, predicted: Any) -> list[str]:
     pair = [label, predicted]
     if any(isinstance(each, list) for each in pair):
         pair = [each if isinstance(each, list) else [each] for each in pair]
-    return [as_tsv_cell(label_text(each)) for each in pair]
-
-
-def _sample_cells(file: DataFile, name: str) -> list[str]:
-    return ["" if cell is None else str(cell) for cell in file.cells(name, "columns")]
+    return list(map(label_text, pair))
 
 
 def _predictions(outcomes: Sequence[Outcome]) -> Iterator[tuple[Any, dict[str, int], Floats]]:

@@ -34,6 +34,11 @@ def hint_at_table(file: DataFile, kernel: Kernel, arguments: Namespace) -> None:
             )
     if file.options.columns or file.table.samples:
         return
-    used = {*columns, file.label_name, "id", (getattr(arguments, "group", "") or "").lower()}
+    used = {
+        *columns,
+        file.label_name,
+        file.id_name,
+        (getattr(arguments, "group", "") or "").lower(),
+    }
     if unread := [name for name in file.names if name not in used]:
         tell(f"not read: {', '.join(unread)}. --kernel table reads every column, or its --columns")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._core.runtime.text import as_tsv_cell, counted
+from .._core.runtime.text import counted
 from .._core.samples.containers import Samples
 from .._readers.datafile import DataFile
 from .._readers.dataset import rows_of
@@ -14,6 +14,7 @@ from .._readers.table import Options, canonical
 from . import tell
 from .cells import read_column
 from .models import check_is_no_model
+from .writers import Column
 
 _MAX_PARTS_OF_A_NAME = 8
 
@@ -27,7 +28,7 @@ def open_file(
 ) -> DataFile:
     check_is_no_model(path)
     names = "format", "label_column", "columns", "delimiter", "header", "encoding"
-    given = {name: getattr(arguments, name) for name in (*names, "label_separator")}
+    given = {name: getattr(arguments, name) for name in (*names, "label_separator", "id_column")}
     given["columns"] = arguments.pair or arguments.columns
     expected = [*expected, *(",".join(run) for run in _runs(arguments.columns or []))]
     options = Options(**given, expected=expected, as_flags=True, expects_labels=expects_labels)
@@ -76,7 +77,23 @@ def open_files(
 def id_cells(file: DataFile) -> list[str]:
     """Return the ids to print. A sample without one has its position, from 1."""
     ids = file.ids() or [""] * len(file.table)
-    return [as_tsv_cell(own) or str(i) for i, own in enumerate(ids, 1)]
+    return [own or str(i) for i, own in enumerate(ids, 1)]
+
+
+def take(cells: Sequence[Any], rows: Sequence[int | None]) -> list[Any]:
+    return [None if row is None else cells[row] for row in rows]
+
+
+def kept_columns(
+    file: DataFile, keep: Sequence[str], rows: Sequence[int | None], id_name: str, prefix: str = ""
+) -> list[Column]:
+    """Return the columns of ``--keep``, without the id if the output has it as `id_name`."""
+    names = [each for name in keep for each in (file.names if name == "all" else [name])]
+    return [
+        Column(prefix + file.table.titles.get(name, name), take(file.cells(name, "keep"), rows))
+        for name in dict.fromkeys(map(canonical, names))
+        if name != file.id_name or prefix + name != id_name or name not in file.names
+    ]
 
 
 def kind_read(kind: str) -> str:

@@ -87,7 +87,7 @@ def table_samples(file: DataFile, arguments: Namespace) -> Samples:
     """Return the rows that ``--kernel table`` chooses its terms from, with numbers as numbers."""
     if arguments.pair:
         raise ValueError("--kernel table reads each column alone. Drop it, or use --columns")
-    unread = file.label_name, "id", canonical(getattr(arguments, "group", None) or "")
+    unread = file.label_name, file.id_name, canonical(getattr(arguments, "group", None) or "")
     others = [name for name in file.names if name not in unread]
     chosen = file.options.columns or file.table.samples or others or file.sample_names()
     names = list(dict.fromkeys(map(canonical, chosen)))

@@ -1,10 +1,10 @@
-"""``strkern match`` and ``strkern dedupe``."""
+"""``strkern match`` and the ``dedupe`` of near copies, which go by a kernel's score."""
 
-import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 
@@ -16,99 +16,76 @@ from .._learners.default_kernel import Defaults
 from .._readers.datafile import DataFile
 from .._readers.dataset import rows_of
 from .._search.default_kernel import SEARCH_KERNELS
-from .._search.matches import Matches
 from .._search.neighbors import KernelNeighbors
 from .._vectors.kernels import LinearKernel
 from . import tell
 from .cells import read_column
-from .inputs import id_cells
 from .kernels import check_columns_are_read, is_semantic, kind_held, on_its_columns, specs_of
-from .records import block_keys, field_names, joined_texts, open_records, select_fields, text_cells
+from .records import RecordFile, joined_texts, open_two, pair_table, with_columns
+from .writers import open_table
 
 # Under each of these, a copy scores 1.
 _DEFAULT_KERNELS: Defaults = {**SEARCH_KERNELS, "vector": lambda: NormalizedKernel(LinearKernel())}
+_HEADER = "query_id", "match_id", "score", "query", "match"
+_NEAR_COPY = 0.8
 
 
 def match(arguments: Namespace) -> None:
-    if arguments.queries == arguments.reference == "-":
-        raise ValueError("Only one of the two files can be standard input")
     _check_min_score(arguments)
-    reference_columns = arguments.reference_columns or arguments.columns
-    queries = open_records(arguments.queries, arguments, arguments.columns)
-    reference = open_records(arguments.reference, arguments, reference_columns)
-    query_fields, reference_fields = _paired_fields(queries, reference, arguments)
-    query_keys = block_keys(queries, arguments.block)
-    reference_keys = block_keys(reference, arguments.block)
-    _warn_of_absent_keys(queries, query_keys or (), reference_keys or ())
+    queries, reference = open_two(arguments.queries, arguments.reference, arguments)
+    query_keys, reference_keys = queries.block_keys(), reference.block_keys()
+    _warn_of_absent_keys(queries.file, query_keys or (), reference_keys or ())
 
-    kernel = _kernel_for(query_fields, arguments)
-    index = KernelNeighbors(kernel, n_threads=arguments.threads)
-    index.fit(_samples(reference_fields, query_fields.names, kernel), blocks=reference_keys)
-    found = index.search(
-        _samples(query_fields, query_fields.names, kernel),
-        k=min(arguments.k, len(reference.table)),
-        min_score=arguments.min_score,
-        blocks=query_keys,
-    )
-    rows = _match_rows(
-        found,
-        query_ids=id_cells(queries),
-        query_texts=text_cells(query_fields),
-        match_ids=id_cells(reference),
-        match_texts=text_cells(reference_fields),
-    )
-    _print_table(["query_id", "match_id", "score", "query", "match"], rows)
-
-
-def dedupe(arguments: Namespace) -> None:
-    _check_min_score(arguments)
-    file = open_records(arguments.file, arguments, arguments.columns)
-    fields = select_fields(file, field_names(file, arguments))
-    keys = block_keys(file, arguments.block)
-
+    fields, reference_fields = (_as_read(each.fields, arguments) for each in (queries, reference))
     kernel = _kernel_for(fields, arguments)
     index = KernelNeighbors(kernel, n_threads=arguments.threads)
-    index.fit(_samples(fields, fields.names, kernel), blocks=keys)
-    leaders, scores = index._leaders(arguments.min_score)
-    ids = id_cells(file)
-    leader_ids = (ids[leader] for leader in leaders)
-    rows = zip(ids, leader_ids, map(_score_cell, scores), text_cells(fields), strict=True)
-    _print_table(["id", "leader_id", "score", "text"], rows)
+    index.fit(_samples(reference_fields, fields.names, kernel), blocks=reference_keys)
+    found = index.search(
+        _samples(fields, fields.names, kernel),
+        k=min(arguments.k, len(reference.ids)),
+        min_score=arguments.min_score or 0.0,
+        blocks=query_keys,
+    )
+    # A query with no match keeps one row.
+    lone = np.setdiff1d(np.arange(len(queries.ids)), found.query)
+    places = np.searchsorted(found.query, lone)
+    rows = np.insert(found.query, places, lone).tolist()
+    matches, scores = (
+        np.insert(each.astype(object), places, np.full(len(lone), None)).tolist()
+        for each in (found.match, found.score)
+    )
+    table = pair_table(queries, reference, rows, matches, scores, _HEADER)
+    with open_table(arguments.output) as write:
+        write([*table, *queries.kept(rows), *reference.kept(matches, "right_", "match_id")])
+
+
+def group_near_copies(records: RecordFile, arguments: Namespace) -> tuple[Any, Any]:
+    """Return each row's leader, and its score."""
+    _check_min_score(arguments)
+    fields = _as_read(records.fields, arguments)
+    kernel = _kernel_for(fields, arguments)
+    index = KernelNeighbors(kernel, n_threads=arguments.threads)
+    index.fit(_samples(fields, fields.names, kernel), blocks=records.block_keys())
+    return index._leaders(_NEAR_COPY if arguments.min_score is None else arguments.min_score)
 
 
 def _check_min_score(arguments: Namespace) -> None:
     """Refuse a percentage, which would silently match nothing. Other kernels can pass 1."""
-    if arguments.min_score > 1 and not specs_of(arguments):
+    if (arguments.min_score or 0) > 1 and not specs_of(arguments):
         raise ValueError(
             f"--min-score {arguments.min_score:g}: scores run from 0 to 1. Give one such as 0.8"
         )
 
 
-def _paired_fields(
-    queries: DataFile, reference: DataFile, arguments: Namespace
-) -> tuple[DataFile, DataFile]:
-    """Return the columns to compare of each file, which correspond by position."""
-    query_names = field_names(queries, arguments)
-    reference_names = field_names(reference, arguments, "--reference-columns")
-    if arguments.columns and not arguments.reference_columns:
-        # A plain list has no header, so --columns is meant for the other file.
-        if _is_plain_list(queries):
-            query_names = queries.names
-        elif _is_plain_list(reference):
-            reference_names = reference.names
-    if len(query_names) != len(reference_names):
-        raise ValueError(
-            f"Cannot compare {counted(len(query_names), 'column')} of {queries.name} "
-            f"({', '.join(query_names)}) with {len(reference_names)} of {reference.name} "
-            f"({', '.join(reference_names)}). Give as many --columns as --reference-columns"
-        )
-    query_fields = select_fields(queries, query_names)
-    reference_fields = select_fields(reference, reference_names, "reference_columns")
-    return query_fields, reference_fields
-
-
-def _is_plain_list(file: DataFile) -> bool:
-    return file.names == ["text"]
+def _as_read(fields: DataFile, arguments: Namespace) -> DataFile:
+    """Return several columns as one text, unless a kernel names one or they hold something else."""
+    has_own = any(spec.column or spec.kernel._reads != "text" for spec in specs_of(arguments))
+    if has_own or len(fields.names) == 1:
+        return fields
+    if any(kind_held(fields, name) != "text" for name in fields.names):
+        return fields
+    texts = [" ".join(text.split()) for text in joined_texts(fields, " ")]
+    return with_columns(fields, ["text"], [texts])
 
 
 def _warn_of_absent_keys(queries: DataFile, keys: Sequence[str], known: Sequence[str]) -> None:
@@ -121,7 +98,7 @@ def _warn_of_absent_keys(queries: DataFile, keys: Sequence[str], known: Sequence
 
 
 def _kernel_for(fields: DataFile, arguments: Namespace) -> Kernel | str:
-    """Return the sum of the kernels given, or the default; each is a mean over its columns."""
+    """Return the sum of the kernels given, or the default."""
     kinds = {name: kind_held(fields, name) for name in fields.names}
     if is_semantic(arguments):
         if others := [name for name, kind in kinds.items() if kind != "text"]:
@@ -132,20 +109,17 @@ def _kernel_for(fields: DataFile, arguments: Namespace) -> Kernel | str:
         return "semantic"
     kernel: Kernel
     if specs := specs_of(arguments):
-        kernel = reduce(add, [_mean(on_its_columns(spec, fields)) for spec in specs])
+        kernel = reduce(add, [each for spec in specs for each in on_its_columns(spec, fields)])
         check_columns_are_read(kernel, arguments.columns and fields.names)
     elif len(kinds) == 1:
         kernel = _DEFAULT_KERNELS[kinds[fields.names[0]]]()
     else:
-        kernel = _mean([_DEFAULT_KERNELS[kind]().on(name) for name, kind in kinds.items()])
+        kernel = reduce(
+            add,
+            [_DEFAULT_KERNELS[kind]().on(name) * (1 / len(kinds)) for name, kind in kinds.items()],
+        )
     tell(f"kernel {kernel._describe()}")
     return kernel
-
-
-def _mean(kernels: list[Kernel]) -> Kernel:
-    if len(kernels) == 1:
-        return kernels[0]
-    return reduce(add, [kernel * (1 / len(kernels)) for kernel in kernels])
 
 
 def _samples(fields: DataFile, names: list[str], kernel: Kernel | str) -> Samples:
@@ -161,31 +135,3 @@ def _samples(fields: DataFile, names: list[str], kernel: Kernel | str) -> Sample
     if kernel._columns is None:
         return Samples(columns[0], lambda i: f"{place(i)}: it")
     return Samples(rows_of(dict(zip(names, columns, strict=True))), lambda i: f"{place(i)}: row")
-
-
-def _match_rows(
-    found: Matches,
-    query_ids: list[str],
-    query_texts: list[str],
-    match_ids: list[str],
-    match_texts: list[str],
-) -> Iterator[Sequence[str]]:
-    starts = np.searchsorted(found.query, np.arange(len(query_ids) + 1)).tolist()
-    for query, (query_id, text) in enumerate(zip(query_ids, query_texts, strict=True)):
-        entries = range(starts[query], starts[query + 1])
-        if not entries:
-            yield query_id, "", "", text, ""
-        for entry in entries:
-            other = found.match[entry]
-            score = _score_cell(found.score[entry])
-            yield query_id, match_ids[other], score, text, match_texts[other]
-
-
-def _score_cell(score: float) -> str:
-    """Return the digits that are right, so that a copy's score prints as 1."""
-    return f"{score:.6g}"
-
-
-def _print_table(header: list[str], rows: Iterable[Sequence[str]]) -> None:
-    print(*header, sep="\t")
-    sys.stdout.writelines("\t".join(row) + "\n" for row in rows)

@@ -1,5 +1,6 @@
 """Refuses an output that would change an input, or replace a file of another kind."""
 
+import json
 import os
 import re
 import stat
@@ -7,6 +8,8 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
@@ -14,6 +17,7 @@ from .._compact import MAGIC
 from .._core.runtime.atomic import check_target
 from .._readers.folders import files_in
 from .wildcards import SINGLE_INPUTS
+from .writers import ENDINGS
 
 # No command reads samples from such a file.
 _OUTPUT_SUFFIXES = ".strkern", ".npy"
@@ -26,6 +30,13 @@ _MATRICES = {
     ".csv": rb"(?:" + _FLOAT + rb"[,\n])++[-+.e\d]*\Z",
     ".libsvm": rb"\S+ 0:1 ",
 }
+# A table's names, joined with commas.
+_TABLES = {
+    "predict": r"(id,)?label(_1)?(,(features|(label|score|probability)_\d+))*",
+    "match": "query_id,match_id,score,query,match",
+    "link": "left_id,right_id,probability,left,right(?!.*,same,)",
+    "dedupe": "id,leader_id,score,text",
+}
 _START_LENGTH = 2**16
 
 
@@ -35,8 +46,25 @@ def check_outputs(arguments: Namespace) -> None:
     listed = [
         path for paths in (given.get("train", ()), *(given.get("test") or ())) for path in paths
     ]
-    inputs = [*listed, *filter(None, map(given.get, SINGLE_INPUTS))]
-    if output := given.get("output"):
+    inputs = [*listed, *(given.get("reviewed") or ()), *filter(None, map(given.get, SINGLE_INPUTS))]
+    output = given.get("output")
+    if review := given.get("review"):
+        from .reviews import check_has_no_answers
+
+        if output and check_target(output) == check_target(review):
+            raise ValueError(f"-o and --review both name {review}. Give each its own file")
+        if _check_table("--review", review, inputs):
+            check_has_no_answers(review)
+    if output and arguments.command in _TABLES:
+        # A file of labelled samples starts as predictions do, so more columns need a reason.
+        is_open = any(map(given.get, ("keep", "scores", "probabilities")))
+        end = "," if is_open or arguments.command != "predict" else ",$"
+        start_of_names = _TABLES[arguments.command] + end
+        is_replaced = _check_table("-o", output, inputs)
+        if is_replaced and not re.match(start_of_names, ",".join([*_header(output), ""])):
+            raise _not_an_output("-o", output)
+        return
+    if output:
         suffix = Path(output).suffix.lower()
         start = _MATRICES.get(suffix, b"") if arguments.command == "gram" else _MODEL
         _check_file("-o", output, inputs, b"" if suffix in _OUTPUT_SUFFIXES else start)
@@ -54,6 +82,38 @@ def check_outputs(arguments: Namespace) -> None:
                 raise ValueError(f"Standard output goes into the input {path}. Choose another file")
 
 
+def _check_table(flag: str, output: str, inputs: list[str]) -> bool:
+    """Return whether it would replace a file that is not empty."""
+    if not (library := ENDINGS.get(Path(output).suffix.lower())):
+        raise ValueError(f"{flag} {output}: the name must end in one of {', '.join(ENDINGS)}")
+    if not find_spec(library):
+        raise ImportError(f"{flag} {output} needs {library}: pip install 'strkern[tables]'")
+    _check_file(flag, output, inputs, b"")
+    return os.path.exists(output) and os.path.getsize(output) > 0
+
+
+def _header(path: str) -> list[str]:
+    """Return a table's names, without reading its rows; or none if it is no such table."""
+    ending = Path(path).suffix.lower()
+    # Each library has its own errors for a damaged file.
+    with open(path, "rb") as file, suppress(Exception):
+        if ending == ".parquet":
+            return list(import_module("pyarrow.parquet").read_schema(path).names)
+        if ending == ".xlsx":
+            [sheet] = import_module("openpyxl").load_workbook(file, read_only=True).worksheets
+            return list(map(str, next(sheet.values)))
+        line = file.readline().decode("utf-8-sig").strip()
+        return list(json.loads(line)) if ending == ".jsonl" else re.split("[,\t]", line)
+    return []
+
+
+def _not_an_output(flag: str, output: str) -> ValueError:
+    return ValueError(
+        f"{flag} {output} would overwrite a file that is not such an output, and may be your data. "
+        f"Give {flag} a new name, or delete the file first"
+    )
+
+
 def _check_file(flag: str, output: str, inputs: list[str], start: bytes) -> None:
     target = check_target(output)
     existing = target.stat() if target.exists() else None
@@ -69,10 +129,7 @@ def _check_file(flag: str, output: str, inputs: list[str], start: bytes) -> None
     if existing and existing.st_size:
         with target.open("rb") as file:
             if not re.match(start, file.read(_START_LENGTH), re.DOTALL):
-                raise ValueError(
-                    f"{flag} {output} would overwrite a file that is not such an output, and may "
-                    f"be your data. Give {flag} a new name, or delete the file first"
-                )
+                raise _not_an_output(flag, output)
 
 
 def _parts(path: str) -> Iterator[os.stat_result]:

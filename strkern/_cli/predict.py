@@ -2,19 +2,19 @@
 
 from argparse import Namespace
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._core.runtime.text import as_tsv_cell, escape_separator, spell
+from .._core.runtime.text import escape_separator, spell
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples
 from .._storage.files import is_compact
 from . import tell
 from .fitted import FittedModel
-from .inputs import id_cells, open_file
+from .inputs import id_cells, kept_columns, open_file
 from .outcome import Outcome, is_regressor, label_text, outcome_of
+from .writers import Column, open_table
 
 _N_FEATURES = 3
 # An explanation ranks by size, so those for the label are sought among more.
@@ -23,41 +23,36 @@ _N_CANDIDATES = 30
 _LONE_BAR = r"(?<![^ ])\|(?![^ ])"
 
 
-class _Columns(NamedTuple):
-    """Some adjacent columns of the output."""
-
-    header: list[str]
-    rows: Iterable[Iterable[Any]]
-
-
 def predict(arguments: Namespace) -> None:
     fitted = FittedModel.open(arguments)
     model = fitted.model
     _check_options(model, arguments)
     tell(fitted.description if is_compact(model) else f"kernel {fitted.description}")
     file = open_file(arguments.file, arguments, fitted.names)
+    has_header = bool(arguments.scores or arguments.probabilities or arguments.top)
+    has_ids = arguments.ids or (arguments.output and not has_header)
+    kept = kept_columns(file, arguments.keep or (), range(len(file.table)), "id" if has_ids else "")
     samples = fitted.samples(file)
     outcome = outcome_of(model, samples, may_reject=arguments.min_score is not None)
     is_kept = [True] * len(samples)
     if arguments.min_score is not None:
         is_kept = (outcome.best_scores >= arguments.min_score).tolist()
 
-    parts = [_Columns(["id"], zip(id_cells(file)))] if arguments.ids else []
+    columns = [Column("id", id_cells(file))] if has_ids else []
     if is_regressor(model):
-        parts.append(_Columns([], np.reshape(outcome.predicted, (len(samples), -1)).tolist()))
+        targets = np.reshape(outcome.predicted, (len(samples), -1)).T.tolist()
+        columns += [Column("label", cells, "") for cells in targets]
     elif arguments.top:
-        parts.append(_top_columns(model, outcome, is_kept, arguments.top))
+        columns += _top_columns(model, outcome, is_kept, arguments.top)
     else:
-        parts.append(_label_column(outcome, is_kept))
+        pairs = zip(outcome.predicted, is_kept, strict=True)
+        columns.append(Column("label", [label_text(label) if ok else None for label, ok in pairs]))
     if arguments.scores or arguments.probabilities:
-        parts.append(_class_columns(model, outcome, arguments.probabilities))
+        columns += _class_columns(model, outcome, arguments.probabilities)
     if arguments.explain:
-        parts.append(_feature_column(model, arguments.model, samples, outcome, is_kept))
-
-    if arguments.scores or arguments.probabilities or arguments.top:
-        print(*(name for part in parts for name in part.header), sep="\t")
-    for row in zip(*(part.rows for part in parts), strict=True):
-        print(*(cell for cells in row for cell in cells), sep="\t")
+        columns.append(_feature_column(model, arguments.model, samples, outcome, is_kept))
+    with open_table(arguments.output, has_header) as write:
+        write([*columns, *kept])
 
 
 def _check_options(model: Any, arguments: Namespace) -> None:
@@ -80,27 +75,20 @@ def _check_options(model: Any, arguments: Namespace) -> None:
         raise ValueError(f"{name} gives no probabilities. Train it with --learner classifier")
 
 
-def _label_column(outcome: Outcome, is_kept: list[bool]) -> _Columns:
-    pairs = zip(outcome.predicted, is_kept, strict=True)
-    labels = [label_text(label) if kept else "" for label, kept in pairs]
-    cells = {label: as_tsv_cell(label) for label in set(labels)}
-    return _Columns(["label"], ([cells[label]] for label in labels))
-
-
 def _output_scores(model: Any, outcome: Outcome) -> Floats:
     """Return the scores of `decision_function`, which has one for two exclusive classes."""
     return outcome.scores[:, -model._outputs.n_outputs :]
 
 
-def _class_columns(model: Any, outcome: Outcome, as_probabilities: bool) -> _Columns:
+def _class_columns(model: Any, outcome: Outcome, as_probabilities: bool) -> list[Column]:
     values = _output_scores(model, outcome)
     if as_probabilities:
         values = model._outputs.probabilities(values)
-    header = list(map(as_tsv_cell, outcome.classes[-values.shape[1] :]))
-    return _Columns(header, (row.tolist() for row in values))
+    names = outcome.classes[-values.shape[1] :]
+    return [Column(name, cells, "") for name, cells in zip(names, values.T.tolist(), strict=True)]
 
 
-def _top_columns(model: Any, outcome: Outcome, is_kept: list[bool], k: int) -> _Columns:
+def _top_columns(model: Any, outcome: Outcome, is_kept: list[bool], k: int) -> list[Column]:
     """Return the best `k` labels, each with its number. A rejected sample keeps the numbers."""
     values = outcome.scores
     measure = "score"
@@ -109,29 +97,29 @@ def _top_columns(model: Any, outcome: Outcome, is_kept: list[bool], k: int) -> _
         measure = "probability"
     # Probabilities rank as the scores do, but can round to ties.
     best = np.argsort(-outcome.scores, axis=1, kind="stable")[:, :k]
-    classes = list(map(as_tsv_cell, outcome.classes))
-    ranks = range(1, best.shape[1] + 1)
-    rows = (
-        [cell for i in positions for cell in (classes[i] if kept else "", float(row[i]))]
-        for positions, row, kept in zip(best, values, is_kept, strict=True)
-    )
-    return _Columns([f"{name}_{rank}" for rank in ranks for name in ("label", measure)], rows)
+    columns = []
+    for rank, positions in enumerate(best.T, 1):
+        pairs = zip(positions.tolist(), is_kept, strict=True)
+        labels = [outcome.classes[position] if kept else None for position, kept in pairs]
+        numbers = values[np.arange(len(values)), positions].tolist()
+        columns += [Column(f"label_{rank}", labels), Column(f"{measure}_{rank}", numbers, "")]
+    return columns
 
 
 def _feature_column(
     model: Any, name: str, samples: Samples, outcome: Outcome, is_kept: list[bool]
-) -> _Columns:
+) -> Column:
     """Return the features for each sample's best label. A sample with no label has none."""
     if model.explain(samples.data[0], n=1).features is None:
         raise ValueError(
             f"{name} has no features that can be read, so drop --explain; or train it with a "
             "kernel that has, such as the default, substring, spectrum or bag"
         )
-    rows = (
-        [_features_for(model, sample) if kept and predicted != [] else ""]
+    cells = [
+        _features_for(model, sample) if kept and predicted != [] else None
         for sample, predicted, kept in zip(samples.data, outcome.predicted, is_kept, strict=True)
-    )
-    return _Columns(["features"], rows)
+    ]
+    return Column("features", cells)
 
 
 def _features_for(model: Any, sample: Any) -> str:
@@ -148,5 +136,5 @@ def _features_for(model: Any, sample: Any) -> str:
         best = [text for text in sorted(totals, key=lambda t: -totals[t]) if totals[text] > 0]
         if len(best) >= _N_FEATURES or len(features) < n:
             shown = [escape_separator(text, _LONE_BAR) for text in best[:_N_FEATURES]]
-            return as_tsv_cell(" | ".join(shown))
+            return " | ".join(shown)
         n *= 10

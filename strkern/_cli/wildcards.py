@@ -4,14 +4,14 @@ import glob
 import os
 from argparse import Namespace
 
-# The arguments that name one input. `train` and `test` name several.
-SINGLE_INPUTS = "model", "file", "against", "queries", "reference"
+# The arguments that name one input. `train`, `test` and `reviewed` name several.
+SINGLE_INPUTS = "model", "file", "against", "queries", "reference", "known"
 
 
 def expand_wildcards(arguments: Namespace) -> None:
     given = vars(arguments)
-    if given.get("train"):
-        arguments.train = _expand(arguments.train)
+    for name in filter(given.get, ("train", "reviewed")):
+        given[name] = _expand(given[name])
     if given.get("test"):
         arguments.test = list(map(_expand, arguments.test))
     for name in filter(given.get, SINGLE_INPUTS):

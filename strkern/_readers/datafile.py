@@ -28,7 +28,9 @@ class DataFile:
 
     @classmethod
     @pause_collection()
-    def open(cls, path: str, options: Options, is_part: bool = False) -> Self:
+    def open(
+        cls, path: str, options: Options, is_part: bool = False, may_be_empty: bool = False
+    ) -> Self:
         """`is_part` allows a Parquet file with no rows, as Spark writes among a table's parts."""
         _check_options(options)
         if options.format == "folders" or (options.format is None and os.path.isdir(path)):
@@ -46,8 +48,11 @@ class DataFile:
                 hint = "" if options.format else f" (read as {kind}; see {options.spell('format')})"
                 raise ValueError(f"{error}{hint}") from None
             file = cls(source.name, kind, source.encoding, table, options)
-        if len(file.table) == 0 and not (is_part and file.format == "parquet"):
+        if len(file.table) == 0 and not (may_be_empty or (is_part and file.format == "parquet")):
             raise ValueError(f"{file.name} has no samples, read as {file.format}")
+        # One of the two files that are matched may lack the column.
+        if options.id_column and options.expects_labels and len(file.table):
+            file.cells(options.id_column, "id_column")
         return file
 
     @property
@@ -58,8 +63,13 @@ class DataFile:
     def label_name(self) -> str:
         return self.options.label if self.table.samples is None else "label"
 
+    @cached_property
+    def id_name(self) -> str:
+        name = canonical(self.options.id_column or "id")
+        return name if name in self.names else "id"
+
     def sample_names(self) -> list[str]:
-        others = [name for name in self.names if name not in (self.label_name, "id")]
+        others = [name for name in self.names if name not in (self.label_name, self.id_name)]
         usual = [name for name in ("text", "tree") if name in others]
         if names := list(self.options.columns or self.table.samples or usual or others):
             return names
@@ -111,8 +121,8 @@ class DataFile:
         return read_labels(cells, self.options, is_fasttext, self.table.place)
 
     def ids(self) -> list[str] | None:
-        """The column "id", or FASTA's headers. A missing id is empty."""
-        name = "label" if self.format == "fasta" else "id"
+        """The column of ids, or FASTA's headers. A missing id is empty."""
+        name = "label" if self.format == "fasta" else self.id_name
         if name not in self.names:
             return None
         cells = self.table.cells[self.table.names.index(name)]
@@ -125,9 +135,9 @@ def _check_options(options: Options) -> None:
         check_choice(options.spell("format").rstrip("="), options.format, formats)
     if options.header is not None:
         check_flag("header", options.header)
-    names = [options.label_column or "", options.encoding or "", *(options.columns or ())]
-    if not all(isinstance(name, str) for name in names):
-        raise TypeError("label_column, encoding and each of columns must be a str")
+    names = [options.label_column or "", options.id_column or "", options.encoding or ""]
+    if not all(isinstance(name, str) for name in [*names, *(options.columns or ())]):
+        raise TypeError("label_column, id_column, encoding and each of columns must be a str")
     separator = options.label_separator
     if separator is not None and not (isinstance(separator, str) and separator):
         option = options.spell("label_separator")

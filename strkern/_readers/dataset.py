@@ -32,7 +32,7 @@ class Dataset:
         The one that was used; those of several files are joined with commas. For a folder, it is
         the commonest other than ASCII, if any.
     ids : list of str, or None
-        The column "id", or the headers of a FASTA file.
+        The column of ids, or the headers of a FASTA file.
     """
 
     columns: dict[str, list[Any]]
@@ -68,6 +68,7 @@ def read(
     header: bool | None = None,
     encoding: str | None = None,
     label_separator: str | None = None,
+    id_column: str | None = None,
 ) -> Dataset:
     """Read samples and labels from a file, which may be gzipped, or from a folder of classes.
 
@@ -84,7 +85,7 @@ def read(
         The column of labels, by default "label". Names ignore case and surrounding space.
     columns : list of str, optional
         The columns of samples. By default "text" and "tree" where present, else all but the label
-        and "id".
+        and the id.
     delimiter : str, optional
         The one character between a table's cells, not a double quote or a line break. By default it
         is found from the file.
@@ -95,6 +96,8 @@ def read(
     label_separator : str, optional
         Splits each label cell, so that ``y`` holds lists. JSON lists need none, nor does a file
         with several ``__label__`` words on some line.
+    id_column : str, optional
+        The column of ids, by default "id".
 
     Returns
     -------
@@ -111,7 +114,9 @@ def read(
     (['Win, now!', 'Lunch?'], ['spam', 'ham'])
     """
     names = [columns] if isinstance(columns, str) else None if columns is None else list(columns)
-    options = Options(format, label_column, names, delimiter, header, encoding, label_separator)
+    options = Options(
+        format, label_column, names, delimiter, header, encoding, label_separator, id_column
+    )
     paths = [path] if isinstance(path, str | bytes | os.PathLike) else list(path)
     if not paths:
         raise ValueError("The list of paths is empty; name at least one file")

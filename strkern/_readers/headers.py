@@ -1,5 +1,6 @@
 """Finds the header among rows of cells, or names the columns of a file that has none."""
 
+import re
 from collections import Counter
 from itertools import islice
 from typing import TypeAlias
@@ -14,6 +15,7 @@ Rows: TypeAlias = dict[int, list[str]]  # by line number
 LEADING_ROWS = 30
 # That are as wide as the table. Narrower ones are titles for certain.
 MAX_TITLE_LINES = 3
+_FIELD_NAME = re.compile(r"[a-z_ ]*names?|\w+_id|address|street|city|country|e-?mail|phone|company")
 
 
 def tabulate(source: Source, everything: Rows, options: Options, hint: str) -> Table:
@@ -56,7 +58,8 @@ def tabulate(source: Source, everything: Rows, options: Options, hint: str) -> T
             notes.append(f"took the first column as labels; to compare it, set {choice}")
     strays = [f"{source.name}, line {n}" for n, row in rows.items() if _width(row) > width]
     warn_of(strays, "row", "left out the cells in columns that have no name")
-    return Table(names, cells, source.places(list(rows)), notes=notes)
+    titles = {canonical(cell): cell.strip() for cell in everything[header]} if header else {}
+    return Table(names, cells, source.places(list(rows)), notes=notes, titles=titles)
 
 
 def _width(row: list[str]) -> int:
@@ -88,6 +91,8 @@ def _find_header(source: Source, rows: Rows, width: int, options: Options) -> in
     naming = {n: names for n, row in unmarked if (names := {*map(canonical, row)} & known)}
     found = next((n for n in full if n in naming), min(naming, default=None))
     otherwise = min(full or leading) if options.header else None
+    if found is None and width > 1 and not options.expects_labels:
+        return full[0] if _names_fields([rows[n] for n in full]) else otherwise
     if found is None:
         return otherwise
 
@@ -108,6 +113,18 @@ def _find_header(source: Source, rows: Rows, width: int, options: Options) -> in
     is_certain = len(naming[found]) > 1 or (width == 1 and options.header)
     are_titles = len(above) <= MAX_TITLE_LINES and not any(map(starts_with_a_label, above))
     return found if is_certain and are_titles else otherwise
+
+
+def _names_fields(rows: list[list[str]]) -> bool:
+    """Whether the first row has a usual name of a field, or a word above cells with digits."""
+    if len(rows) < 2 or any(re.match(r"\W*\d", cell) for cell in rows[0]):
+        return False
+    for name, *cells in zip(*rows, strict=False):
+        has_digits = [bool(re.search(r"\d", cell)) for cell in [name, *cells] if cell]
+        is_above_digits = len(has_digits) > 3 and not has_digits[0] and all(has_digits[1:])
+        if _FIELD_NAME.fullmatch(canonical(name)) or is_above_digits:
+            return True
+    return False
 
 
 def _name_columns(

@@ -33,7 +33,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_fields)
 def _row(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError(f"it is a {type(value).__name__}")
-    return _fields([(canonical(key), plain_cell(cell)) for key, cell in value.items()])
+    return _fields([(canonical(key), (key, plain_cell(cell))) for key, cell in value.items()])
 
 
 def read_jsonl(source: Source, options: Options) -> Table:
@@ -128,11 +128,13 @@ def _array_rows(source: Source, options: Options) -> Iterator[tuple[int, dict[st
 def _tabulate(source: Source, rows: Iterable[tuple[int, Any]], options: Options) -> Table:
     """A key costs memory only in the rows that have it, until its column is asked for."""
     numbers = array("q")
+    titles: dict[str, str] = {}
     # Flat, as a dict or an int for each row is slow to reach once they outgrow the caches.
     by_key = defaultdict[str, tuple[Any, list[Any]]](lambda: (array("q"), []))
     for index, (number, row) in enumerate(rows):
         numbers.append(number)
-        for key, cell in row.items():
+        for key, (title, cell) in row.items():
+            titles[key] = title
             indices, cells = by_key[key]
             indices.append(index)
             cells.append(cell)
@@ -143,7 +145,7 @@ def _tabulate(source: Source, rows: Iterable[tuple[int, Any]], options: Options)
         message = f"each row's text is wrapped in {keys[0]!r}. Move it up, as in {_EXAMPLE}"
         warnings.warn(f"{source.name}: {message}", UserWarning, stacklevel=2)
     columns = [partial(_column, *column, len(numbers)) for column in by_key.values()]
-    return Table(list(by_key), LazyColumns(columns), source.places(numbers))
+    return Table(list(by_key), LazyColumns(columns), source.places(numbers), titles=titles)
 
 
 def _column(indices: Iterable[int], cells: list[Any], n_rows: int) -> list[Any]:

@@ -47,6 +47,7 @@ def read_parquet(path: str, options: Options) -> tuple[str, Table]:
     cells = LazyColumns([*columns, *implied.values()])
     table = Table([*names, *implied], cells, lambda row: f"{name}, row {row + 1}")
     table.class_names = _class_names(file.schema_arrow, options.label)
+    table.titles = {canonical(field): field for field in kept.values()}
     return name, table
 
 

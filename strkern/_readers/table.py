@@ -32,6 +32,7 @@ class Options:
     header: bool | None = None
     encoding: str | None = None
     label_separator: str | None = None
+    id_column: str | None = None
     expected: Sequence[str] = ()
     as_flags: bool = False
     expects_labels: bool = True
@@ -42,7 +43,7 @@ class Options:
 
     @property
     def header_names(self) -> set[str]:
-        named = map(canonical, [*(self.columns or ()), *self.expected])
+        named = map(canonical, [*(self.columns or ()), *self.expected, self.id_column or "text"])
         return {self.label, "text", "tree", *named}
 
     def spell(self, name: str, value: str | bool | None = None) -> str:
@@ -64,6 +65,7 @@ class Table:
     samples: list[str] | None = None
     notes: list[str] = field(default_factory=list)
     class_names: list[str] = field(default_factory=list)  # of numbered labels, if the file says
+    titles: dict[str, str] = field(default_factory=dict)  # each name as the file spells it
 
     @classmethod
     def fixed(cls, place: Callable[[int], str], label: list[str] | None, **samples: Any) -> "Table":

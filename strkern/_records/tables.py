@@ -32,9 +32,18 @@ class Table(NamedTuple):
     samples: Samples
     names: list[Any]
     is_plain: bool
+    ready_columns: Mapping[Any, list[Any]] | None = None
+
+    @classmethod
+    def of_columns(cls, columns: Mapping[Any, list[Any]], argument: str) -> Self:
+        """Return a table of equally long lists, which `link` and `dedupe` take as it is."""
+        first = Samples.of(next(iter(columns.values())), argument)
+        return cls(argument, first, list(columns), False, columns)
 
     @classmethod
     def of(cls, X: Any, argument: str) -> Self:
+        if isinstance(X, cls):
+            return X
         samples = Samples.of(X, argument)
         if is_sparse(samples.data):
             raise TypeError(f"{argument} is a sparse matrix; expected a table, or a list of texts")
@@ -53,6 +62,8 @@ class Table(NamedTuple):
                 f"{option} names {name!r}, which {self.argument} lacks. Its columns are "
                 f"{self.names}"
             )
+        if self.ready_columns:
+            return self.ready_columns[name]
         samples = self.samples if self.is_plain else column_with_gaps(self.samples, name)
         cells: list[Any] = samples.data
         return cells

@@ -103,7 +103,7 @@ def test_labels_stay_text(run, tmp_path):
     path.write_text("\n".join(json.dumps({"label": x, "text": x}) for x in labels * 2))
     run("train", path, "-o", tmp_path / "model")
     lines = run("predict", tmp_path / "model", path, "--scores").out.splitlines()
-    safe = ["'=1+1", "'@x", "a\\x1b[2J\\tb", "-1", '\'"=2"']
+    safe = ["'=1+1", "'@x", "a\\x1b[2J\\tb", "-1", '"""=2"""']
     assert [line.split("\t")[0] for line in lines[1:6]] == safe
     assert set(lines[0].split("\t")) == {"label", *safe}
     assert "\x1b" not in "".join(run("evaluate", path, "--folds", 2))

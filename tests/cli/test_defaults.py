@@ -69,7 +69,7 @@ def test_the_unit_of_a_number_does_not_matter(command, name):
         "evaluate a --seed 0 --seed 0",
         "evaluate a --json --json",
         "evaluate a --header --no-header",
-        "dedupe a --block x --block y",
+        "dedupe a --known x --known y",
         "gram a -o m --pair a,b --pair c,d",
     ],
 )

@@ -1,5 +1,6 @@
 """What the command joins can be split again."""
 
+import csv
 import json
 import re
 from itertools import product
@@ -45,7 +46,8 @@ def test_predictions_and_errors(command):
 def test_features(command):
     put("train.jsonl", [("a | b", "bar"), ("ccccc", "plain")] * 2)
     command("train train.jsonl -o model --kernel spectrum:k=3")
-    cell = command("predict model train.jsonl --explain").out.splitlines()[0].split("\t")[1]
+    lines = command("predict model train.jsonl --explain").out.splitlines()
+    _, cell = next(csv.reader(lines, delimiter="\t"))
     assert sorted(split(cell, " | ")) == ['" | "', "a |", "| b"]
 
 

@@ -101,6 +101,14 @@ def test_dedupe(command):
     assert first == copy != other
 
 
+def test_link_and_dedupe_records(command):
+    Path("a.csv").write_text("name,city\nŁódź Textiles,Łódź\nNorthern Mills,Leeds\n", "utf-8")
+    Path("b.csv").write_text("name,city\nNORTHERN MILLS,Leeds\nNorthern Mills,Leeds\n", "utf-8")
+    assert column(command("link b.csv a.csv --many").out, "right_id") == ["2", "2"]
+    command("dedupe b.csv -o groups.tsv --review review.csv")
+    assert column(Path("groups.tsv").read_text("utf-8"), "leader_id") == ["1", "1"]
+
+
 def test_a_pipe_gets_the_same_bytes_on_every_system(compact_model):
     printed, _ = start(f"predict {compact_model} -").communicate(b"a mocha\r\nsome oolong\r\n")
     assert printed == "café\n茶\n".encode()

@@ -87,7 +87,7 @@ def test_standard_input(run, monkeypatch):
 
 
 @pytest.mark.parametrize("kernel", ["", "--kernel spectrum:k=2,lowercase=fold"])
-def test_several_columns_score_their_mean(kernel, run):
+def test_several_columns_are_one_text(kernel, run):
     write("orders.tsv", "land\tbuyer\nUK\tNorthwind Traders\n")
     columns = "--columns buyer,land --reference-columns name,country"
     rows, _ = run(f"match orders.tsv firms.csv {columns} -k 5 {kernel}")
@@ -126,16 +126,16 @@ def test_blocks_agree_across_formats(run):
 
 
 def test_missing_names_match_nothing(run):
-    write_jsonl("gaps.jsonl", [{"name": None}, {"id": 7}, {"name": "Acme"}, {"name": ""}])
+    write_jsonl("gaps.jsonl", [{"name": None}, {"name": " "}, {"name": "Acme"}, {"name": ""}])
     rows, _ = run("dedupe gaps.jsonl")
-    assert column(rows, 0) == column(rows, 1) == ["1", "7", "3", "4"]
-    assert column(rows, 3) == ["", "", "Acme", ""]
+    assert column(rows, 0) == column(rows, 1) == ["1", "2", "3", "4"]
+    assert column(rows, 3) == ["", " ", "Acme", ""]
 
 
 def test_texts_and_ids_stay_text(run):
     texts = ["=SUM(A1)", "a\tb\nc", "\x1b[2Jx", '"', '"open']
     write_jsonl("odd.jsonl", [{"id": text, "text": text} for text in texts])
-    shown = ["'=SUM(A1)", r"a\tb\nc", r"\x1b[2Jx", '"', "'\"open"]
+    shown = ["'=SUM(A1)", r"a\tb\nc", r"\x1b[2Jx", '"', '"open']
     rows, _ = run("dedupe odd.jsonl")
     assert column(rows, 0) == column(rows, 1) == column(rows, 3) == shown
     rows, _ = run("match odd.jsonl odd.jsonl --kernel spectrum:k=1")
@@ -188,7 +188,6 @@ def test_trees(run):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("dedupe firms.csv", "--columns, from: id, name, country"),
         ("match new.txt firms.csv", "--reference-columns, from: id, name, country"),
         ("dedupe firms.csv --columns nmae", "no column named 'nmae'"),
         ("dedupe firms.csv --columns name,Name", "a column twice"),

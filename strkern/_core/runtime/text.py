@@ -5,6 +5,7 @@ import unicodedata
 
 # Joiners belong to ordinary Persian and Indic words, and to emoji.
 _JOINERS = "\u200c\u200d"
+_FORMULA = re.compile(r"\s*[-+=@].", re.DOTALL)
 
 
 def printable(text: str) -> str:
@@ -40,15 +41,14 @@ def is_number(text: str) -> bool:
     return bool(re.fullmatch(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", text, re.ASCII))
 
 
+def defuse(text: str) -> str:
+    """Return the text, after an apostrophe if a spreadsheet would run it."""
+    return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text
+
+
 def as_cell(text: str) -> str:
-    """Return the text, after an apostrophe if a spreadsheet would unquote it or run it."""
-    is_active = re.match(r'\s*[-+=@"].', text, re.DOTALL) and not is_number(text)
-    return f"'{printable(text)}" if is_active else printable(text)
-
-
-def as_tsv_cell(text: str) -> str:
-    """`as_cell`, and a lone quote is quoted, or it would join the rows after it into one cell."""
-    return '"' * 4 if text == '"' else as_cell(text)
+    """Return the text for a table that has no quoting, safe in a terminal and a spreadsheet."""
+    return printable(f"'{text}" if re.match(r'\s*".', text, re.DOTALL) else defuse(text))
 
 
 def counted(n: int, noun: str) -> str:

@@ -1,0 +1,160 @@
+"""The files of ``--review``, ``--reviewed`` and ``--known``, which name rows by id."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeAlias
+
+import numpy as np
+
+from .._core.runtime.text import printable
+from .._readers.datafile import DataFile
+from .._readers.formats import format_by_name
+from .._readers.table import Options
+from .._records.results import Links
+from . import tell
+from .records import RecordFile, pair_table
+from .writers import Column
+
+Answers: TypeAlias = dict[tuple[int, int], bool]
+
+_N_DOUBTFUL = 50
+_YES, _NO = {"yes", "y", "true", "1"}, {"no", "n", "false", "0"}
+_WHOLE_NUMBER = re.compile(r"\+?0*(\d+)(?:[.,]0+)?")
+_PYTHON_WORDS = {"reviewed": "--reviewed", "known": "--known", "one_to_one=False": "--many"}
+_PYTHON_WORDS |= {"True": "yes", "False": "no"}
+
+
+def review_table(
+    left: RecordFile, right: RecordFile, pairs: Links, answers: Answers
+) -> list[Column]:
+    """Return the most doubtful pairs that have no answer yet."""
+    order = np.argsort(abs(pairs.probability - 0.5), kind="stable")[: _N_DOUBTFUL + len(answers)]
+    chosen = [i for i in order if (pairs.left[i], pairs.right[i]) not in answers][:_N_DOUBTFUL]
+    columns = (each[chosen].tolist() for each in (pairs.left, pairs.right, pairs.probability))
+    return [*pair_table(left, right, *columns), Column("same", [None] * len(chosen))]
+
+
+def _open_output(path: str, flag: str, names: Sequence[str]) -> DataFile:
+    """Open an earlier output as it was saved: the flags for reading are about the data."""
+    kind = format_by_name(path)
+    # Quoted cells may hold line breaks, whatever the delimiter.
+    kind = kind if kind in ("jsonl", "json", "parquet", "xlsx") else "csv"
+    options = Options(kind, expected=names, header=True, as_flags=True, expects_labels=False)
+    file = DataFile.open(path, options, may_be_empty=True)
+    for name in names if len(file.table) else ():
+        if file.names.count(name) != 1:
+            raise ValueError(
+                f"{flag} {path} needs the columns {', '.join(names)}, once each; it has: "
+                f"{', '.join(file.names)}"
+            )
+    return file
+
+
+def _cells(file: DataFile, name: str) -> list[str]:
+    if name not in file.names:
+        return [""] * len(file.table)
+    return [str(cell or "").strip() for cell in file.cells(name, "columns")]
+
+
+def check_has_no_answers(path: str) -> None:
+    if any(_cells(_open_output(path, "--review", ["left_id", "right_id", "same"]), "same")):
+        raise ValueError(f"--review {path} would overwrite the answers in it. Choose another name")
+
+
+def _loosely(text: str) -> str:
+    """Return what stays of an id or a text once it is written, and saved by a spreadsheet."""
+    text = printable(text.strip()).lstrip("' ").lower()
+    return number[1] if (number := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def _finder(records: RecordFile) -> Callable[[str, str, str], int]:
+    """Return a function from a saved id, the row's saved text and their place, to the row."""
+    alike = defaultdict(list)
+    for row, own in enumerate(records.ids):
+        alike[_loosely(own)].append(row)
+
+    def find(saved: str, text: str, place: str) -> int:
+        rows = alike.get(_loosely(saved), [])
+        if len(rows) > 1:
+            # "7" may have been "007", so the text is better evidence than the id's spelling.
+            rows = [row for row in rows if _loosely(records.texts[row]) == _loosely(text)] or rows
+            rows = [
+                row for row in rows if saved in (records.ids[row], f"'{records.ids[row]}")
+            ] or rows
+        if len(rows) != 1:
+            raise ValueError(
+                f"{place}: {records.file.name} has {'several ids like' if rows else 'no id'} "
+                f"{saved!r}. Correct it, or delete the row. In a spreadsheet, keep ids as text"
+            )
+        return rows[0]
+
+    return find
+
+
+def read_answers(paths: Sequence[str] | None, left: RecordFile, right: RecordFile) -> Answers:
+    if not paths:
+        return {}
+    finders = {"left": _finder(left), "right": _finder(right)}
+    answers: Answers = {}
+    places: dict[tuple[int, int], str] = {}
+    for path in paths:
+        file = _open_output(path, "--reviewed", ["left_id", "right_id", "same"])
+        sides = [(find, _cells(file, f"{s}_id"), _cells(file, s)) for s, find in finders.items()]
+        answered = [(row, cell) for row, cell in enumerate(_cells(file, "same")) if cell]
+        tell(f"{path}: {len(answered):,} of {len(file.table):,} pairs have an answer")
+        for row, cell in answered:
+            place, word = file.table.place(row), _loosely(cell)
+            if word not in _YES | _NO:
+                raise ValueError(f"{place}: same is {cell!r}. Write yes or no, or leave it empty")
+            a, b = (find(ids[row], texts[row], place) for find, ids, texts in sides)
+            pair = (b, a) if left is right and b < a else (a, b)
+            if answers.setdefault(pair, word in _YES) != (word in _YES):
+                raise ValueError(
+                    f"{place}: the pair ({left.ids[a]!r}, {right.ids[b]!r}) has the opposite "
+                    f"answer in {places[pair]}. Correct one of them"
+                )
+            places[pair] = place
+    return answers
+
+
+def read_leaders(path: str, records: RecordFile) -> dict[int, int]:
+    """Return the leader of each row that an earlier output of ``dedupe`` has."""
+    file = _open_output(path, "--known", ["id", "leader_id"])
+    find, place = _finder(records), file.table.place
+    ids, leader_ids, texts = (_cells(file, name) for name in ("id", "leader_id", "text"))
+    rows = [find(own, texts[i], place(i)) for i, own in enumerate(ids)]
+    saved = dict(zip(ids, rows, strict=True))
+    if len(saved) < len(rows) or len(set(rows)) < len(rows):
+        lasts = [{key: i for i, key in enumerate(keys)} for keys in (ids, rows)]
+        i = next(i for i, row in enumerate(rows) if lasts[0][ids[i]] != i or lasts[1][row] != i)
+        raise ValueError(f"{place(i)}: the id {ids[i]!r} comes again below. Give each row once")
+    leaders = {
+        row: saved[own] if own in saved else find(own, "", place(i))
+        for i, (row, own) in enumerate(zip(rows, leader_ids, strict=True))
+    }
+    for i, leader in enumerate(leaders.values()):
+        if leaders.get(leader) != leader:
+            raise ValueError(
+                f"{place(i)}: the leader {leader_ids[i]!r} needs a row in which it leads itself"
+            )
+    return leaders
+
+
+@contextmanager
+def naming_ids(left_ids: Sequence[str], right_ids: Sequence[str]) -> Iterator[None]:
+    """Reword an error about answers that contradict each other, with ids and flags."""
+
+    def reword(found: re.Match[str]) -> str:
+        if found[0] in _PYTHON_WORDS:
+            return _PYTHON_WORDS[found[0]]
+        return repr((left_ids[int(found[1])], right_ids[int(found[2])]))
+
+    try:
+        yield
+    except ValueError as error:
+        if not str(error).startswith("reviewed has"):
+            raise
+        pattern = "|".join([r"\((\d+), (\d+)\)", *_PYTHON_WORDS])
+        raise ValueError(re.sub(pattern, reword, str(error))) from None

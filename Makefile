@@ -6,7 +6,7 @@ INSTALL ?= $(BIN)/pip install --quiet
 CLANG ?= clang++
 CYTHON := $(shell find strkern -name '*.pyx' -o -name '*.pxd')
 NATIVE := $(CYTHON) $(shell find strkern -name '*.hpp')
-STUBBED := $(subst /,.,$(basename $(shell find strkern -name '*.pyi')))
+STUBBED := $(subst /,.,$(basename $(shell find strkern -name '*.pyi' ! -name '__init__.*')))
 SOURCES := strkern tests docs examples benchmarks setup.py pyproject.toml README.md CHANGELOG.md LICENSE
 # The layout tests read the sources, which would hide the installed wheel.
 FLOOR_TESTS ?= --ignore=tests/test_layout.py

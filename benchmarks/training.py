@@ -154,7 +154,7 @@ def vectorizer():
 
 
 def each_solver(name, X, y):
-    for solver in choice.SOLVERS:
+    for solver in ("libsvm", "descent"):
         run = fit(sk.KernelSVC(), X, y, solver=solver)
         report(f"{len(X):,} {name}, 2 classes", f"`KernelSVC()`, forced to {solver}", run)
 

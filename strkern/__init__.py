@@ -5,41 +5,27 @@ it: `_strings`, `_kmers`, `_trees`, `_graphs`, `_collections` and `_vectors`. `_
 through the contract alone, and `_cli` joins them to `_readers` and `_storage`.
 """
 
-import dis
-from functools import cache
+import ast
 from importlib import import_module
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
 
 from ._version import __version__ as __version__
 
-if TYPE_CHECKING:
-    from ._api import *  # noqa: F403
-else:
-    # scikit-learn takes a second to import, which `strkern --help` and a compact model should not
-    # wait for. So `_api` is read but never run, and each name is imported at its first use.
-    @cache
-    def _modules() -> dict[str, str]:
-        """Return the module that `_api` imports each name from. Its source may not be installed."""
-        api = find_spec("._api", __name__)
-        modules = {}
-        for instruction in dis.get_instructions(api.loader.get_code(api.name)):
-            if instruction.opname == "IMPORT_NAME":
-                module = f".{instruction.argval}"
-            elif instruction.opname == "IMPORT_FROM":
-                modules[instruction.argval] = module
-        return modules
+# scikit-learn takes a second to import, which `strkern --help` and a compact model should not wait
+# for. So the stub, which type checkers read too, says where each name is to be imported from.
+with open(f"{__path__[0]}/__init__.pyi", "rb") as _stub:
+    _imports = [node for node in ast.parse(_stub.read()).body if isinstance(node, ast.ImportFrom)]
+_MODULES = {alias.name: node.module for node in _imports for alias in node.names}
+__all__ = sorted(_MODULES)
 
-    def __getattr__(name: str) -> Any:
-        if name in ("distributed", "plot"):
-            return import_module(f".{name}", __name__)
-        if name == "__all__":
-            globals()[name] = sorted(_modules())
-        elif not name.startswith("_") and name in _modules():
-            globals()[name] = getattr(import_module(_modules()[name], __name__), name)
-        else:
-            raise AttributeError(f"module 'strkern' has no attribute {name!r}")
-        return globals()[name]
 
-    def __dir__() -> list[str]:
-        return [*_modules(), "__version__"]
+def __getattr__(name: str) -> object:
+    if name in ("distributed", "plot"):
+        return import_module(f".{name}", __name__)
+    if name not in _MODULES:
+        raise AttributeError(f"module 'strkern' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f".{_MODULES[name]}", __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

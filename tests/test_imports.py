@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from importlib import import_module
 
 import pytest
 
@@ -20,10 +19,9 @@ def modules_after(code):
 
 
 def test_the_package_offers_all_of_the_api():
-    api = import_module("strkern._api")
-    assert strkern.__all__ == sorted(api.__all__)
-    assert set(dir(strkern)) == {*api.__all__, "__version__"}
-    assert all(getattr(strkern, name) is getattr(api, name) for name in api.__all__)
+    assert {"KernelClassifier", "Tree", "load"} <= set(strkern.__all__)
+    assert set(dir(strkern)) == {*strkern.__all__, "__version__"}
+    assert [getattr(strkern, name).__name__ for name in strkern.__all__] == strkern.__all__
 
 
 def test_an_unknown_name():

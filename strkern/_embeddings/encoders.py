@@ -1,6 +1,8 @@
-"""From texts to vectors, by an ONNX model or by an object with ``encode``."""
+"""From texts to vectors, by an ONNX model or an object with ``encode``, and their cache."""
 
 import hashlib
+import sys
+from collections import OrderedDict
 from collections.abc import Hashable
 from functools import cached_property, lru_cache
 from itertools import groupby
@@ -9,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from .._core.runtime.job import Job
+from .._core.runtime.machine import ProcessLock
 from .._core.runtime.progress import spans, steps
 from .._core.runtime.types import Floats
-from .hub import import_extra
-from .model_files import ModelFiles
+from .model_files import ModelFiles, import_extra
 from .settings import POOLINGS, read_first_settings, read_settings
 from .tokens import Tokenizer
 
@@ -24,6 +26,9 @@ _TEXT_OUTPUT = "sentence_embedding"
 _TOKEN_OUTPUTS = ("last_hidden_state", "token_embeddings")
 # Such an operator scales a whole batch by its largest value, so each text would affect the others.
 _BATCH_SCALING = b"DynamicQuantize"
+# About 120,000 short texts of 384 numbers.
+_MAX_CACHE_BYTES = 256 << 20
+_BYTES_PER_ENTRY = 300
 
 
 class ObjectEncoder:
@@ -165,3 +170,36 @@ def _takes_offsets(session: Any) -> bool:
 @lru_cache(maxsize=2)
 def open_encoder(files: ModelFiles, with_settings: bool, _stamps: Hashable) -> OnnxEncoder:
     return OnnxEncoder(files, with_settings)
+
+
+class VectorCache:
+    """The vectors of recent texts, so that the folds of a search encode each text once.
+
+    The oldest go first, so vectors that came in one array are freed together.
+    """
+
+    def __init__(self) -> None:
+        self._vectors: OrderedDict[tuple[Hashable, str], Floats] = OrderedDict()
+        self._n_bytes = 0
+        self._lock = ProcessLock()
+
+    def get(self, encoder: Hashable, texts: list[str]) -> dict[str, Floats]:
+        with self._lock:
+            found = {text: self._vectors.get((encoder, text)) for text in texts}
+        return {text: vector for text, vector in found.items() if vector is not None}
+
+    def add(self, encoder: Hashable, vectors: dict[str, Floats]) -> None:
+        with self._lock:
+            for text, vector in vectors.items():
+                if self._vectors.setdefault((encoder, text), vector) is vector:
+                    self._n_bytes += _size(text, vector)
+            while self._n_bytes > _MAX_CACHE_BYTES:
+                (_, text), vector = self._vectors.popitem(last=False)
+                self._n_bytes -= _size(text, vector)
+
+
+def _size(text: str, vector: Floats) -> int:
+    return _BYTES_PER_ENTRY + sys.getsizeof(text) + vector.nbytes
+
+
+CACHE = VectorCache()

@@ -19,8 +19,7 @@ from .._core.runtime.progress import open_job, spans, steps
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Corpus, Samples
-from .cache import CACHE
-from .encoders import DIGEST_MARK, ObjectEncoder, OnnxEncoder, open_encoder
+from .encoders import CACHE, DIGEST_MARK, ObjectEncoder, OnnxEncoder, open_encoder
 from .model_files import DEFAULT_MODEL, find_files
 
 # What is encoded before Ctrl-C stays in the cache, a block at a time.

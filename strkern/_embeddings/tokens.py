@@ -6,8 +6,7 @@ import warnings
 from itertools import pairwise
 from pathlib import Path
 
-from .hub import import_extra
-from .model_files import read_json
+from .model_files import import_extra, read_json
 from .settings import Settings
 
 # For a model that states no length. The default encoder is published with this one.

@@ -119,8 +119,8 @@ class ResumableMatrix:
     def finish(self) -> None:
         if self.missing:
             raise RuntimeError("Dask's scheduler did not hand back every block. Use a Client")
-        own = os.fstat(self.values.fileno())
-        if not (self.partial.exists() and os.path.samestat(own, self.partial.stat())):
+        opened = os.fstat(self.values.fileno())
+        if not (self.partial.exists() and os.path.samestat(opened, self.partial.stat())):
             raise RuntimeError(f"{self.partial} was deleted or replaced while it was being written")
         self.files.close()  # Windows cannot rename an open file
         publish(self.partial, self.target)

@@ -63,7 +63,6 @@ def test_a_column_keeps_its_values(column, cells):
 
 @tables
 def test_a_table_keeps_its_values(table, any_install):
-    assert frames.table_columns(table(CELLS)) == CELLS
     samples = Samples.of(table(CELLS))
     assert {name: samples.column(name).data for name in CELLS} == CELLS
 

@@ -17,7 +17,7 @@ from tiny_encoder import expected_vector, word_vectors, write_encoder, write_gra
 import strkern as sk
 from strkern._cli import main
 from strkern._cli.kernel_spec import parse_spec
-from strkern._embeddings import cache, encoders, kernel
+from strkern._embeddings import encoders, kernel
 from strkern._learners import semantic
 
 TEXTS = ["cat", "dog cat bus", "van van \ud800 lorry", "puppy", "cat", "kitten car"]
@@ -30,7 +30,7 @@ UNSEEN = ["kitten puppy", "lorry van"]
 
 @pytest.fixture(autouse=True)
 def _empty_cache(monkeypatch):
-    monkeypatch.setattr(kernel, "CACHE", cache.VectorCache())
+    monkeypatch.setattr(kernel, "CACHE", encoders.VectorCache())
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_prefix_cut_and_first_token(folder):
 def test_a_quantised_encoder_does_not_mix_texts(tmp_path, monkeypatch):
     embed = sk.EmbeddingKernel(write_encoder(tmp_path, quantized=True)).embed
     together = embed(["query", "cat"])
-    monkeypatch.setattr(kernel, "CACHE", cache.VectorCache())
+    monkeypatch.setattr(kernel, "CACHE", encoders.VectorCache())
     np.testing.assert_array_equal(embed(["query"])[0], together[0])
 
 
@@ -93,7 +93,7 @@ def test_a_search_encodes_each_text_once(folder, encoded):
 
 
 def test_the_cache_is_bounded_and_a_fit_does_not_need_it(folder, encoded, monkeypatch):
-    monkeypatch.setattr(cache, "MAX_BYTES", 2000)
+    monkeypatch.setattr(encoders, "_MAX_CACHE_BYTES", 2000)
     sk.KernelClassifier(sk.RBFKernel(sk.EmbeddingKernel(folder))).fit(SEEN, KINDS)
     assert encoded == Counter(set(SEEN))
     assert 0 < len(kernel.CACHE._vectors) < 10
@@ -109,7 +109,7 @@ def test_a_stored_model_encodes_only_new_texts(Model, wrap, folder, encoded, tmp
     expected = getattr(model, method)(UNSEEN)
     sk.save(model, tmp_path / "model")
     for loaded in sk.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
-        monkeypatch.setattr(kernel, "CACHE", cache.VectorCache())
+        monkeypatch.setattr(kernel, "CACHE", encoders.VectorCache())
         encoded.clear()
         np.testing.assert_allclose(getattr(loaded, method)(UNSEEN), expected, atol=1e-12)
         assert encoded == Counter(UNSEEN)

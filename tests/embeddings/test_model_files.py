@@ -14,7 +14,7 @@ import pytest
 from tiny_encoder import token_states, write_encoder, write_static_graph
 
 import strkern as sk
-from strkern._embeddings import cache, hub, kernel, model_files
+from strkern._embeddings import encoders, kernel, model_files
 
 TEXT = "van puppy kitten"
 STATES = token_states(f"query {TEXT}")
@@ -23,7 +23,7 @@ POOLING = "1_Pooling/config.json"
 
 @pytest.fixture(autouse=True)
 def _empty_cache(monkeypatch):
-    monkeypatch.setattr(kernel, "CACHE", cache.VectorCache())
+    monkeypatch.setattr(kernel, "CACHE", encoders.VectorCache())
 
 
 @pytest.fixture
@@ -172,8 +172,10 @@ def test_telemetry_is_off_before_a_library_is_imported(monkeypatch):
     names = "ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY"
     for name in names:
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(hub, "import_module", lambda _: [os.environ.get(name) for name in names])
-    assert hub.import_extra("onnxruntime") == ["1", "1"]
+    monkeypatch.setattr(
+        model_files, "import_module", lambda _: [os.environ.get(name) for name in names]
+    )
+    assert model_files.import_extra("onnxruntime") == ["1", "1"]
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from support import random_texts, random_trees
 
 import strkern as sk
 from strkern._core.runtime import machine
-from strkern._learners.solvers import row_cache
+from strkern._learners.solvers import perceptron
 
 TEXTS = random_texts(300, 40)
 LABELS = [text.count("a") % 3 for text in TEXTS]
@@ -45,7 +45,7 @@ def test_an_index_that_does_not_fit(kernel, X, monkeypatch):
 
 @pytest.mark.parametrize("n_rows", [1, 7, 300, 302])
 def test_the_perceptron_needs_no_matrix(n_rows, monkeypatch):
-    monkeypatch.setattr(row_cache, "CACHE_BYTES", 8 * 302 * n_rows)
+    monkeypatch.setattr(perceptron, "CACHE_BYTES", 8 * 302 * n_rows)
     X, y = [TEXTS[0], *TEXTS, TEXTS[5]], [1, *LABELS, 2]
     with_matrix = sk.KernelPerceptron("precomputed", max_iter=4).fit(KERNEL(X), y)
     assert (

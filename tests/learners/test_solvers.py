@@ -18,7 +18,7 @@ from strkern._core import kernel as kernels
 from strkern._core.runtime.job import Job
 from strkern._core.samples.containers import Samples
 from strkern._learners import precomputed
-from strkern._learners.solvers import choice, libsvm, perceptron, solve
+from strkern._learners.solvers import choice, perceptron, solve
 from strkern._learners.solvers.design import lay_out
 from strkern._learners.solvers.problem import Problem
 
@@ -161,7 +161,7 @@ class TestEverySolver:
     def test_giving_up_warns_with_the_remedies(self, solver, monkeypatch):
         monkeypatch.setattr(solve, "_MAX_PASSES", 1)
         monkeypatch.setattr(solve, "_LEAST_BUDGET", 0)
-        monkeypatch.setattr(libsvm, "_MAX_STEPS", 0)
+        monkeypatch.setattr(choice, "_MAX_STEPS", 0)
         if solver == "features":  # libsvm would take over if the matrix fitted
             monkeypatch.setattr(kernels, "_MAX_GRAM_BYTES", 8 * BLOCK**2)
         model = sk.KernelSVC(sk.SpectrumKernel(1, normalize=False), C=1e4)
@@ -238,7 +238,7 @@ def test_the_perceptron_is_the_same_on_features_and_on_rows(name, average, monke
     for small in (N, 0):
         monkeypatch.setattr(perceptron, "SMALL", small)
         model = sk.KernelPerceptron(kernel, average=average, max_iter=12, random_state=0)
-        with spied(perceptron, "FeatureWeights") as on_features:
+        with spied(perceptron, "PrimalWeights") as on_features:
             models.append(model.fit(X, labels(3)))
         assert on_features.called == (small == 0)
     by_rows, by_features = models

@@ -49,6 +49,7 @@ class Columns:
         # Much of scikit-learn takes only 32-bit indices.
         starts = starts.astype(np.int32) if len(data) < 2**31 else starts
         matrix = sparse.csr_array((data, indices, starts), (len(samples), self.width))
+        matrix.eliminate_zeros()
         matrix.has_canonical_format = self.is_canonical
         return matrix
 

@@ -229,7 +229,6 @@ def count_rows(features, const i64[::1] offsets, bint presence, Job job):
 # Writes terms side by side as one matrix in SciPy's CSR form.
 
 cdef enum:
-    ROWS_PER_ITEM = 32
     DIGIT_BITS = 8
 
 
@@ -239,10 +238,9 @@ cdef struct Entry:
 
 
 @cython.final
-cdef class RowWriter(Worker):
+cdef class RowWriter(RowWorker):
     """Appends one term to each row. `ends` says how far each row has been written."""
 
-    cdef Rows rows
     cdef const i32[::1] columns
     cdef const double[::1] factors, scales
     cdef i64[::1] ends
@@ -261,24 +259,18 @@ cdef class RowWriter(Worker):
         self.indices = indices
         self.data = data
 
-    cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 i
-        for i in range(item * ROWS_PER_ITEM, min((item + 1) * ROWS_PER_ITEM, self.rows.n_samples)):
-            self.gather(row_of(self.rows.arrays, i), self.scales[i])
-            if self.sorts:
-                self.sort()
-            self.write(i)
-        return 0
-
-    cdef int gather(self, Row row, double scale) except -1 nogil:
+    cdef int visit(self, i64 i, Row row) except -1 nogil:
         cdef i64 entry, feature
         cdef double value
         self.entries.clear()
         for entry in range(row.size):
             feature = row.features[entry]
             if feature < self.columns.shape[0] and self.columns[feature] != NONE:
-                value = value_at(row, entry) * scale * self.factors[feature]
+                value = value_at(row, entry) * self.scales[i] * self.factors[feature]
                 self.entries.push_back(Entry(self.columns[feature], value))
+        if self.sorts:
+            self.sort()
+        self.write(i)
         return tick(self, 8 * row.size)
 
     cdef int sort(self) except -1 nogil:
@@ -319,26 +311,11 @@ def export_rows(terms, i64 n_samples, Job job):
     """(data, indices, indptr) from each term's (rows, columns, factors, scales, sorts).
 
     Columns and factors go by feature, and scales by sample. A column of -1, or a feature beyond the
-    columns, is left out. A term that may repeat a feature in a row must be one that `sorts`.
+    columns, leaves a zero at its row's end. A term that may repeat a feature in a row must sort.
     """
-    cdef i64 i, entry, size = 0
-    room = sum([term[0].starts for term in terms])
-    ends = room[:n_samples].copy()
-    indices, data = np.empty(room[n_samples], np.int32), np.empty(room[n_samples])
+    starts = sum([term[0].starts for term in terms])
+    ends = starts.copy()
+    indices, data = np.zeros(starts[n_samples], np.int32), np.zeros(starts[n_samples])
     for term in terms:
-        job.run(
-            lambda: RowWriter(*term, ends, indices, data),
-            (n_samples + ROWS_PER_ITEM - 1) // ROWS_PER_ITEM,
-        )
-    cdef const i64[::1] starts = room, stops = ends
-    cdef i32[::1] index_view = indices
-    cdef double[::1] data_view = data
-    for i in range(n_samples):
-        if size < starts[i]:
-            for entry in range(stops[i] - starts[i]):
-                index_view[size + entry] = index_view[starts[i] + entry]
-                data_view[size + entry] = data_view[starts[i] + entry]
-        size += stops[i] - starts[i]
-    if size < len(data):
-        data, indices = data[:size].copy(), indices[:size].copy()
-    return data, indices, np.append(0, (ends - room[:n_samples]).cumsum())
+        job.run(lambda: RowWriter(*term, ends, indices, data), n_items_of(term[0]))
+    return data, indices, starts

@@ -46,15 +46,6 @@ def column_values(column: Any, argument: str = "X") -> list[Any]:
     return _values(_series(column, argument))
 
 
-def table_columns(table: Any, argument: str = "X") -> dict[Any, list[Any]]:
-    """Return a table's columns by name, each as `column_values` gives it."""
-    columns = _named_series(table, argument)
-    names = [name for name, _ in columns]
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise ValueError(f"{argument} has several columns named {repeated[0]!r}; rename them")
-    return {name: _values(series) for name, series in columns}
-
-
 def as_array(data: Any, argument: str) -> Any:
     """Return a column or table as an array, of objects if need be. Anything else stays."""
     if is_table(data):

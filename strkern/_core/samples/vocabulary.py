@@ -17,19 +17,19 @@ class Vocabulary:
     def __init__(self, support: Sequences) -> None:
         self.numbers = {token: number for number, token in enumerate(support.vocabulary)}
 
-    def numbers_of(self, own: Sequences) -> Integers:
+    def numbers_of(self, new: Sequences) -> Integers:
         """The support's number for each of the other's, or -1."""
-        return np.array([self.numbers.get(token, -1) for token in own.vocabulary], np.int32)
+        return np.array([self.numbers.get(token, -1) for token in new.vocabulary], np.int32)
 
-    def translate(self, own: Sequences) -> Sequences:
-        return Sequences(self.numbers_of(own)[own.symbols], own.offsets, [])
+    def translate(self, new: Sequences) -> Sequences:
+        return Sequences(self.numbers_of(new)[new.symbols], new.offsets, [])
 
-    def extend(self, own: Sequences) -> Sequences:
+    def extend(self, new: Sequences) -> Sequences:
         """As `translate`, but tokens that the support lacks are numbered after its own."""
         known = self.numbers
         unseen = count(len(known))
-        numbers = [known[token] if token in known else next(unseen) for token in own.vocabulary]
-        return Sequences(np.array(numbers, np.int32).take(own.symbols), own.offsets, [])
+        numbers = [known[token] if token in known else next(unseen) for token in new.vocabulary]
+        return Sequences(np.array(numbers, np.int32).take(new.symbols), new.offsets, [])
 
 
 class TextKind:

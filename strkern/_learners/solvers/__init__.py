@@ -3,6 +3,6 @@
 A kernel's terms are explicit if their features can be listed (`design`), plain `vectors`, or else
 implicit. Every loss is one kind of `problem`. `descent` solves it a coordinate at a time, on the
 primal weights of the features. `solve` certifies the result, and takes implicit terms through it
-in blocks. `gradient` needs only products with the matrix. `libsvm` is faster on small matrices, and
-`choice` picks by estimated cost. `perceptron` has that learner's passes, over a `row_cache`.
+in blocks. `gradient` needs only products with the matrix. `choice` picks among them and libsvm,
+which is faster on small matrices. `perceptron` has that learner's passes.
 """

@@ -43,10 +43,10 @@ class Design(NamedTuple):
     @classmethod
     def of(cls, statistics: Sequence[FeatureStatistics], scales: Sequence[Floats]) -> "Design":
         design = cls.empty(len(scales[0]))
-        for own, s in zip(statistics, scales, strict=True):
-            term = SharedTerm(own, own.counts.weights[: own.shared.n_features], s)
-            singleton_values = own.shared.singleton_values * s * s
-            design = design.plus(cls([term], singleton_values, own.self_values * s * s))
+        for counted, s in zip(statistics, scales, strict=True):
+            term = SharedTerm(counted, counted.counts.weights[: counted.shared.n_features], s)
+            singleton_values = counted.shared.singleton_values * s * s
+            design = design.plus(cls([term], singleton_values, counted.self_values * s * s))
         return design
 
     def plus(self, other: "Design") -> "Design":
@@ -78,7 +78,7 @@ def lay_out(kernel: Kernel | None, samples: Samples, job: Job) -> tuple[Design, 
 
 def _design_of(features: Features, job: Job) -> Design:
     statistics = [FeatureStatistics.of(term.counts, job) for term in features.terms]
-    return Design.of(statistics, features.scale_rule([own.self_values for own in statistics]))
+    return Design.of(statistics, features.scale_rule([each.self_values for each in statistics]))
 
 
 def diagonal_of(kernel: Kernel | None, samples: Samples, job: Job) -> Floats:

@@ -66,16 +66,16 @@ class Problem(NamedTuple):
     def balancing(self, coef: Floats, samples: Integers, gradients: Floats) -> Floats:
         """The steps for these samples that bring Σ coef to 0, where they do the least harm."""
         excess = coef.sum()
-        own = coef[samples]
+        current = coef[samples]
         lower, upper = self.lower[samples], self.upper[samples]
-        room = np.minimum(own - lower if excess > 0 else upper - own, abs(excess))
-        free_room = room * ((lower < own) & (own < upper))
+        room = np.minimum(current - lower if excess > 0 else upper - current, abs(excess))
+        free_room = room * ((lower < current) & (current < upper))
         if free_room.sum() > abs(excess):
             ridge = self.ridge[samples]
             free_room = free_room / np.maximum(ridge / (ridge.min() or 1), 1)
             return np.asarray(-excess * free_room / free_room.sum())
         order = np.argsort(np.abs(gradients), kind="stable")
-        steps = np.zeros(len(own))
+        steps = np.zeros(len(current))
         steps[order] = np.clip(abs(excess) - (room[order].cumsum() - room[order]), 0, room[order])
         return np.asarray(-np.sign(excess) * steps)
 

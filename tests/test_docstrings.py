@@ -11,7 +11,7 @@ import strkern
 from strkern import distributed, plot
 
 # The library makes these and users only read them, so their fields are listed as attributes.
-RESULTS = (strkern.Dataset, strkern.Explanation, strkern.Matches)
+RESULTS = (strkern.Dataset, strkern.Explanation, strkern.Matches, strkern.Links, strkern.Groups)
 NAMES = {name: getattr(strkern, name) for name in strkern.__all__} | {
     f"{module.__name__.removeprefix('strkern.')}.{name}": getattr(module, name)
     for module in (distributed, plot)

@@ -324,10 +324,24 @@ def _without_stroke(letter):
     return letter if plain == letter else plain_loose(plain)[0]
 
 
+def _arabic_or_hebrew(character):
+    if character.isdecimal():
+        return str(unicodedata.digit(character))
+    variants = {
+        "": "\u0640",
+        "\u0627": "\u0671",
+        "\u0629": "\u06c3",
+        "\u0643": "\u06a9\u06aa",
+        "\u0647": "\u06be\u06c1\u06d5",
+        "\u064a": "\u0649\u06cc\u06d2",
+    }
+    return next((plain for plain, others in variants.items() if character in others), character)
+
+
 def plain_loose(text):
     visible = [
         character
-        for character in text.replace("\u200b", " ")
+        for character in re.sub("[\u200b™℠℡℻🅪🅫🅬]", " ", text)
         if unicodedata.category(character) != "Cf"
         and not re.search("VARIATION SELECTOR|GRAPHEME JOINER", unicodedata.name(character, ""))
     ]
@@ -338,8 +352,15 @@ def plain_loose(text):
         script = unicodedata.name(character, "").partition(" ")[0]
         if category[0] == "M":
             kept += [character] if keeps_marks else []
-        elif category[0] in "PSZ" or category == "Cc":
+        elif (
+            category[0] in "PSZ"
+            or category == "Cc"
+            or character in "\u02b9\u02ba\u02bb\u02bc\u02bd\u02be\u02bf\u02c8\u02ee\ua78c"
+        ):
             kept.append(" ")
+            keeps_marks = False
+        elif script in ("ARABIC", "HEBREW", "ARABIC-INDIC", "EXTENDED"):
+            kept.append(_arabic_or_hebrew(character))
             keeps_marks = False
         elif script in ("LATIN", "GREEK", "CYRILLIC", "DIGIT"):
             kept.append(_without_stroke(character))

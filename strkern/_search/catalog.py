@@ -1,15 +1,44 @@
-"""Sorts the fitted samples into blocks, and finds those that the kernel cannot tell apart.
+"""Sorts the fitted samples into blocks, and finds those that are copies in features and spelling.
 
 Only the first of such copies is compared with a query, or n equal names would cost n².
 """
 
+from collections.abc import Hashable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from .._core.kernel import Kernel
 from .._core.runtime.types import Integers
+from .._core.samples.containers import Samples
 from .._core.samples.copies import first_copies
 from .encoding import Encoder
+
+
+class Spellings:
+    """Numbers the fitted samples by their exact texts. All those that have none get 0."""
+
+    def __init__(self, kernel: Kernel, samples: Samples) -> None:
+        self.columns = [name for name, kind in (kernel._columns or {}).items() if kind == "text"]
+        self.numbers: dict[Hashable, int] = {None: 0}
+        found = [self.numbers.setdefault(text, len(self.numbers)) for text in self._texts(samples)]
+        self.fitted = np.array(found, np.int64)
+        del self.numbers[None]
+
+    def _texts(self, samples: Samples) -> list[Hashable]:
+        if self.columns:
+            cells = (_texts_in(samples.column(name)) for name in self.columns)
+            return [None if None in row else row for row in zip(*cells, strict=True)]
+        return _texts_in(samples)
+
+    def of_queries(self, samples: Samples) -> Integers:
+        """Return each query's number, or -1 if no fitted sample has its text."""
+        return np.array([self.numbers.get(text, -1) for text in self._texts(samples)], np.int64)
+
+
+def _texts_in(samples: Samples) -> list[Hashable]:
+    cells = samples.data if isinstance(samples.data, list) else [None] * len(samples)
+    return [cell if isinstance(cell, str | bytes) else None for cell in cells]
 
 
 class Catalog(NamedTuple):
@@ -30,8 +59,8 @@ class Catalog(NamedTuple):
     next_copies: Integers
 
     @classmethod
-    def of(cls, encoder: Encoder, blocks: Integers) -> Self:
-        keys = np.array([*_copy_keys(encoder), blocks])
+    def of(cls, encoder: Encoder, blocks: Integers, spellings: Integers) -> Self:
+        keys = np.array([*_copy_keys(encoder), spellings, blocks])
         order = np.lexsort(keys)
         is_copy = (np.diff(keys[:, order]) == 0).all(axis=0)
         next_copies = np.full(len(blocks), -1, np.int64)

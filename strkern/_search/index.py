@@ -11,7 +11,7 @@ from .._core.runtime.progress import muted
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples
 from .blocks import BlockNumbers
-from .catalog import Catalog
+from .catalog import Catalog, Spellings
 from .encoding import Encoded, Encoder
 from .exhaustive import ExhaustiveSearch
 from .matches import Matches
@@ -26,12 +26,13 @@ _NO_PENALTIES = np.empty(0)
 
 
 class Queries(NamedTuple):
-    """Some `rows` of encoded samples. Each has a block, and a position it may not match or -1."""
+    """Some `rows` of encoded samples, each with a block, a spelling, and a position to skip."""
 
     encoded: Encoded
     rows: Integers
     blocks: Integers
     excluded: Integers
+    spellings: Integers
 
     def take(self, chosen: Integers | slice) -> Self:
         return type(self)(self.encoded, *(np.ascontiguousarray(each[chosen]) for each in self[1:]))
@@ -47,7 +48,8 @@ class Index:
         self.blocks = blocks
         self.tolerance = 1e-5 if encoders_in(kernel) else 1e-6
         self.encoder = Encoder(kernel, samples, use_idf, job)
-        self.catalog = Catalog.of(self.encoder, blocks.fitted)
+        self.spellings = Spellings(kernel, samples)
+        self.catalog = Catalog.of(self.encoder, blocks.fitted, self.spellings.fitted)
         self.engine = self._engine(job)
 
     def _engine(self, job: Job) -> InvertedIndex | ExhaustiveSearch:
@@ -68,13 +70,17 @@ class Index:
         """Return the fitted samples as queries."""
         rows = np.arange(self.n_samples)
         excluded = rows if excludes_itself else np.full(self.n_samples, -1)
-        return Queries(self.encoder.fitted, rows, self.blocks.fitted, excluded)
+        return Queries(
+            self.encoder.fitted, rows, self.blocks.fitted, excluded, self.spellings.fitted
+        )
 
     def new_queries(self, samples: Samples, blocks: Integers, job: Job) -> Queries:
         if len(samples) == 0:
             return self.fitted_queries().take(slice(0))
         encoded = self.encoder.encode(samples, job)
-        return Queries(encoded, np.arange(len(samples)), blocks, np.full(len(samples), -1))
+        rows = np.arange(len(samples))
+        spellings = self.spellings.of_queries(samples)
+        return Queries(encoded, rows, blocks, np.full(len(rows), -1), spellings)
 
     def search(self, queries: Queries, k: int | None, min_score: float, job: Job) -> Matches:
         """Return the best matches, or refuse if they would not fit in memory."""
@@ -118,21 +124,32 @@ class Index:
         self.engine.search(queries.encoded, queries.rows, queries.blocks, selection, job)
         return Matches(*selection.arrays())
 
-    def nearest(self, queries: Queries, k: int, job: Job) -> tuple[Integers, Integers, Floats]:
-        """Return the query, the sample and the distance of each query's k nearest samples."""
+    def nearest(
+        self, queries: Queries, k: int, empty_is_far: bool, job: Job
+    ) -> tuple[Integers, Integers, Floats]:
+        """Return the query, the sample and the distance of each query's k nearest samples.
+
+        With `empty_is_far`, a sample with no features is as far as one that shares none.
+        """
         max_matches = len(queries.rows) * min(k, self.n_samples)
         require_memory(_BYTES_PER_MATCH * max_matches, "The graph", "Lower n_neighbors.")
         origins = [vectors.mean(axis=0) for vectors in self.encoder.fitted.vectors]
         fitted = self.encoder.fitted.centred(origins)
         encoded = queries.encoded.centred(origins)
         engine = self._exhaustive(fitted) if origins else self.engine
+        fitted_values, query_values = fitted.self_values, encoded.self_values
+        if empty_is_far:
+            fitted_values = np.where(fitted_values == 0, 1.0, fitted_values)
+            query_values = np.where(query_values == 0, 1.0, query_values)
         # d² = k(z, z) - 2 (k(x, z) - k(x, x) / 2), so the nearest is the best after a penalty.
-        selection = self._selection(queries, k, -np.inf, max_matches, fitted.self_values / 2)
+        selection = self._selection(queries, k, -np.inf, max_matches, fitted_values / 2)
         engine.search(encoded, queries.rows, queries.blocks, selection, job)
         query, sample, values = selection.arrays()
-        self_values = encoded.self_values[queries.rows[query]]
+        self_values = query_values[queries.rows[query]]
         squares = self_values - 2 * values
         is_noise = squares < 1e-12 * np.abs(self_values)
+        if empty_is_far:
+            is_noise |= queries.spellings[query] == self.spellings.fitted[sample]
         return query, sample, np.sqrt(np.where(is_noise, 0, squares))
 
     def _selection(
@@ -140,7 +157,8 @@ class Index:
     ) -> Selection:
         k = min(k or self.n_samples, self.n_samples)
         next_copies = self.catalog.next_copies
-        return Selection(k, min_value, max_matches, queries.excluded, next_copies, penalties)
+        spellings = self.spellings.fitted
+        return Selection(k, min_value, max_matches, queries, next_copies, spellings, penalties)
 
 
 def spread_sample(n_queries: int) -> Integers:

@@ -10,6 +10,8 @@ from .._core.runtime.types import Floats, Integers
 class Matches(NamedTuple):
     """Three arrays of one length, in order of query, then of falling score, then of match.
 
+    Among equal scores, an exact copy of the query comes first.
+
     ``pandas.DataFrame(matches._asdict())`` makes a table of them.
 
     Attributes

@@ -15,10 +15,12 @@ from .._core.runtime.progress import muted, open_job
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples, are_tiny
+from .._core.samples.frames import is_table
 from .._learners.base import KernelEstimator, atomic
 from .blocks import BlockNumbers, read_keys
 from .default_kernel import settle_search_kernel
 from .index import Index, Queries
+from .joining import columns_to_join, joined_rows
 from .leaders import find_leaders
 from .matches import Matches
 
@@ -35,9 +37,10 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
     Parameters
     ----------
     kernel : Kernel, "semantic" or None
-        None, on texts, is made for names and titles: the cosine over 3-grams and words, under
-        ``lowercase="loose"``. Other samples get `KernelSVC`'s default. ``"semantic"`` is the mean
-        of the default and `EmbeddingKernel`.
+        None, on texts, is made for names and titles: the cosine over 3-grams, words and numbers,
+        whatever their case, accents and punctuation. A table with no column ``text`` or ``tree`` is
+        read as one text a row, unless it holds only floats. Other samples get `KernelSVC`'s
+        default. ``"semantic"`` is the mean of the default and `EmbeddingKernel`.
     weighting : "idf" or None
         ``"idf"`` gives TF-IDF's vectors to the terms whose features can be listed, so that rare
         features count for more. With None, a score is the kernel's value.
@@ -58,6 +61,10 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         The fitted samples, from which a stored index is built again at its first use.
     blocks_ : list or None
         Their blocking keys, if `fit` had any.
+    block_columns_ : list or None
+        The names of the keys' columns, if they came as a table.
+    joined_columns_ : list or None
+        The columns that were joined into the texts of ``samples_``, if any.
     use_idf_ : bool
         Whether the index was built with ``weighting="idf"``.
     n_features_in_ : int
@@ -95,6 +102,11 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
     def _settle_kernel(self, samples: Samples) -> Kernel:
         return settle_search_kernel(self.kernel, samples)
 
+    def _new_samples(self, X: Any, argument: str = "X") -> Samples:
+        if columns := getattr(self, "joined_columns_", None):
+            X = joined_rows(Samples.of(X, argument), columns)
+        return super()._new_samples(X, argument)
+
     @atomic
     def fit(self, X: Any, y: Any = None, *, blocks: Any = None) -> Self:
         """Build the index.
@@ -117,16 +129,25 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         if self.weighting is not None:
             check_choice("weighting, if not None,", self.weighting, ["idf"])
         check_whole("n_neighbors", self.n_neighbors, 1)
-        kernel, samples = self._training_samples(X)
+        columns = None
+        if self.kernel in (None, "semantic") and is_table(X):
+            table = Samples.of(X)
+            columns = columns_to_join(table)
+        kernel, samples = self._training_samples(joined_rows(table, columns) if columns else X)
+        if columns:
+            self._record_columns(X)
         samples = samples.take(slice(None))
-        keys = None if blocks is None else read_keys(blocks, len(samples))
+        keys, key_columns = (None, None) if blocks is None else read_keys(blocks, len(samples))
+        numbers = BlockNumbers(keys, len(samples), key_columns)
         use_idf = self.weighting is not None
         self._keep_vectors(kernel, samples)
         with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
-            self._index = Index(kernel, samples, use_idf, BlockNumbers(keys, len(samples)), job)
+            self._index = Index(kernel, samples, use_idf, numbers, job)
         self.kernel_ = kernel
         self.samples_ = samples.data
         self.blocks_ = keys
+        self.block_columns_ = key_columns
+        self.joined_columns_ = columns
         self.use_idf_ = use_idf
         return self
 
@@ -136,7 +157,8 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
             with _building, muted(job):
                 if "_index" not in vars(self):
                     samples = Samples.of(self.samples_, "samples_")
-                    blocks = BlockNumbers(self.blocks_, len(samples))
+                    key_columns = getattr(self, "block_columns_", None)
+                    blocks = BlockNumbers(self.blocks_, len(samples), key_columns)
                     self._index = Index(self.kernel_, samples, self.use_idf_, blocks, job)
         return self._index
 
@@ -184,6 +206,7 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
             The least score of a match. One within the error above counts as reaching it.
         blocks : list, Series, array or DataFrame, optional
             A key for each of ``Z``, if `fit` had keys. A key that it lacked matches nothing.
+            Columns are found by name, and a number or date equals its spelling as text.
 
         Returns
         -------
@@ -223,7 +246,8 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         """Return the distances to the nearest fitted samples, for ``metric="precomputed"``.
 
         Distances are those of the kernel's feature space: √(2 - 2 score) under a normalised one.
-        There a sample with no features, such as "", is at distance 1 from all, so drop those first.
+        Under the default for texts, an empty name is at √2 from all but its copies. Under a kernel
+        that you give, a sample with no features is at the origin, so drop those first.
         As from ``KNeighborsTransformer``, a row has ``n_neighbors + 1`` entries, nearest first and
         zeros included, since a fitted sample is its own nearest.
 
@@ -270,7 +294,9 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
 
     def _graph(self, queries: Queries, job: Job) -> Any:
         k = check_whole("n_neighbors", self.n_neighbors, 1) + 1
-        query, sample, distance = self._index.nearest(queries, k, job)
+        kinds = {*(self.kernel_._columns or {None: self.kernel_._reads}).values()}
+        are_names = self.kernel is None and kinds == {"text"}
+        query, sample, distance = self._index.nearest(queries, k, are_names, job)
         shape = len(queries.rows), self._index.n_samples
         # Much of scikit-learn takes only 32-bit indices.
         dtype = sparse.get_index_dtype(maxval=max(len(query), *shape))

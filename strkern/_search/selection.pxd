@@ -5,7 +5,8 @@ from libcpp.vector cimport vector
 from .._core.runtime.common cimport i32, i64
 from .._core.runtime.job cimport Worker
 
-# The negated value and the position, so that the best match is the least.
+# The negated value and the position, so that the best match is the least. An exact copy of the
+# query has the number of samples taken off its position.
 ctypedef pair[double, i32] Match
 
 
@@ -13,7 +14,7 @@ cdef class Selection:
     cdef readonly i64 k
     cdef readonly double min_value
     cdef i64 max_matches
-    cdef const i64[::1] excluded, next_copies
+    cdef const i64[::1] excluded, next_copies, query_spellings, spellings
     cdef const double[::1] penalties
     cdef vector[vector[Match]] matches
     cdef atomic[i64] n_matches

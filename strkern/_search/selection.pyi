@@ -2,6 +2,7 @@ from typing import final
 
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
+from .index import Queries
 
 class TooManyMatchesError(MemoryError): ...
 
@@ -12,8 +13,9 @@ class Selection:
         k: int,
         min_value: float,
         max_matches: int,
-        excluded: Integers,
+        queries: Queries,
         next_copies: Integers,
+        spellings: Integers,
         penalties: Floats,
     ) -> None: ...
     def add_band(self, scores: Floats, queries: Integers, rows: Integers, job: Job) -> None: ...

@@ -34,17 +34,20 @@ cdef inline double without_noise(double score) noexcept nogil:
 cdef class Selection:
     """What is wanted for some queries, and what has been found.
 
-    `excluded` has each query's own position, or -1. `penalties` is empty, or has one for each row.
+    Among equal values, rows of the query's spelling come first.
+    `penalties` is empty, or has one for each row.
     """
 
-    def __init__(self, k, min_value, max_matches, excluded, next_copies, penalties):
+    def __init__(self, k, min_value, max_matches, queries, next_copies, spellings, penalties):
         self.k = k
         self.min_value = min_value
         self.max_matches = max_matches
-        self.excluded = excluded
+        self.excluded = queries.excluded
+        self.query_spellings = queries.spellings
+        self.spellings = spellings
         self.next_copies = next_copies
         self.penalties = penalties
-        self.matches.resize(len(excluded))
+        self.matches.resize(len(queries.rows))
 
     def add_band(self, scores, queries, rows, Job job):
         """Finish some queries, from a matrix of their scores with all the rows they may match."""
@@ -59,7 +62,7 @@ cdef class Selection:
         for query in range(self.excluded.shape[0]):
             for match in self.matches[query]:
                 queries[entry] = query
-                rows[entry] = match.second
+                rows[entry] = match.second + (self.spellings.shape[0] if match.second < 0 else 0)
                 values[entry] = -match.first
                 entry += 1
         return tuple(arrays)
@@ -75,10 +78,16 @@ cdef class Selector(Worker):
         cdef double value = without_noise(score)
         if self.selection.penalties.shape[0]:
             value -= without_noise(self.selection.penalties[row])
-        while row != NONE and value >= self.bar:
+        if value < self.bar:
+            return 0
+        cdef i64 lead = 0
+        if self.selection.spellings[row] == self.selection.query_spellings[self.query]:
+            lead = self.selection.spellings.shape[0]
+        while row != NONE:
             # Copies come in order of position, so once one is refused, all the rest would be.
-            if row != self.selection.excluded[self.query] and not self.keep(Match(-value, row)):
-                break
+            if row != self.selection.excluded[self.query]:
+                if not self.keep(Match(-value, row - lead)):
+                    break
             row = self.selection.next_copies[row]
         return 0
 

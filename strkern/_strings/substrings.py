@@ -117,8 +117,9 @@ class SubstringKernel(_SubstringKernel):
         Applied to a str before it is split. True is ``str.lower``. "fold" is NFKC with case
         folding, so "ß" is "ss" and a decomposed "é" is the composed one; Turkish "İ" and "ı" become
         "i". "loose" folds, then drops invisible characters and the accents and strokes of Latin,
-        Greek and Cyrillic letters. Each run of punctuation, symbols, controls and white space
-        becomes one space, or none at either end: "Łódź_(PL)" is "lodz pl".
+        Greek, Cyrillic, Arabic and Hebrew letters. Persian letters become the Arabic ones. Each run
+        of punctuation, symbols such as "™", controls and white space becomes one space, or none at
+        either end: "Łódź_(PL)" is "lodz pl".
     normalize : bool
         Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
     algorithm : {"auto", "pairwise"}

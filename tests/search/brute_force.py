@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import groupby
 
 import numpy as np
 import twins
@@ -17,11 +18,15 @@ def allowed(scores, query_keys=None, keys=None, among_themselves=False):
     return scores
 
 
-def assert_finds(found, scores, k, min_score, tolerance=1e-9):
+def assert_finds(found, scores, k, min_score, tolerance=1e-9, texts=None):
     """Of scores that differ only by rounding, either may be found."""
     np.testing.assert_allclose(found.score, scores[found.query, found.match], 1e-9, tolerance)
-    order = list(zip(found.query, -found.score, found.match, strict=True))
-    assert order == sorted(set(order))
+    assert len(set(zip(found.query, found.match, strict=True))) == len(found.query)
+    # With the queries and the samples as `texts`, a copy comes first among equal scores.
+    pairs = zip(found.query, found.match, strict=True)
+    differs = [bool(texts) and texts[0][query] != texts[1][match] for query, match in pairs]
+    order = list(zip(found.query, -found.score, differs, found.match, strict=True))
+    assert order == sorted(order)
     for query, row in enumerate(scores):
         best = sorted(row[(row > tolerance) & (row >= min_score - 1e-6)], reverse=True)[:k]
         own = found.score[(found.query == query) & (found.score > tolerance)]
@@ -38,10 +43,13 @@ def leaders(scores, min_score):
 
 
 def name_features(text):
-    loose = twins.plain_loose(text)
-    padded = f" {loose} " if loose else ""
+    """For names of letters, spaces and hyphens."""
+    words = []
+    for is_initial, run in groupby(twins.plain_loose(text).split(), lambda word: len(word) == 1):
+        words += ("" if is_initial else " ").join(run).split()
+    padded = f" {' '.join(words)} " if words else ""
     trigrams = {padded[i : i + 3] for i in range(len(padded) - 2)}
-    return Counter([*trigrams, *((word,) for word in set(loose.split()))])
+    return Counter([*trigrams, *((word,) for word in set(words))])
 
 
 def tfidf_cosines(features_of, Z, X):

@@ -57,9 +57,9 @@ def test_the_default_is_the_cosine_of_tfidf_vectors(fit, X, Z, limits):
     index = fit(X)
     k, min_score = limits
     found = index.search(Z, k=k, min_score=min_score)
-    assert_finds(found, tfidf_cosines(name_features, Z, X), k, min_score)
+    assert_finds(found, tfidf_cosines(name_features, Z, X), k, min_score, texts=(Z, X))
     scores = allowed(tfidf_cosines(name_features, X, X), among_themselves=True)
-    assert_finds(index.search(k=k, min_score=min_score), scores, k, min_score)
+    assert_finds(index.search(k=k, min_score=min_score), scores, k, min_score, texts=(X, X))
 
 
 def test_counts_are_damped_and_unseen_features_count_in_the_norm(fit):
@@ -82,9 +82,9 @@ def test_many_names_where_most_pairs_are_skipped(fit, n_blocks, normalize):
     for k, min_score in (1, 0), (10, 0), (5, 0.6), (None, 0.8):
         min_score *= 1 if normalize else 50
         found = index.search(Z, k=k, min_score=min_score, blocks=query_keys)
-        assert_finds(found, scores, k, min_score)
+        assert_finds(found, scores, k, min_score, texts=(Z, X))
     for k, min_score in (3, 0), (None, 0.7 if normalize else 60):
-        assert_finds(index.search(k=k, min_score=min_score), among, k, min_score)
+        assert_finds(index.search(k=k, min_score=min_score), among, k, min_score, texts=(X, X))
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -95,9 +95,12 @@ def test_every_kernel(name):
     scores = kernel(Z, X)
     among = allowed(kernel(X), among_themselves=True)
     tolerance = 1e-6 if name == "embedding" else 1e-9
+    are_texts = isinstance(X, list) and isinstance(X[0], str)
     for k, min_score in LIMITS:
-        assert_finds(index.search(Z, k=k, min_score=min_score), scores, k, min_score, tolerance)
-        assert_finds(index.search(k=k, min_score=min_score), among, k, min_score, tolerance)
+        found = index.search(Z, k=k, min_score=min_score)
+        assert_finds(found, scores, k, min_score, tolerance, are_texts and (Z, X))
+        found = index.search(k=k, min_score=min_score)
+        assert_finds(found, among, k, min_score, tolerance, are_texts and (X, X))
     squares = kernel.diag(Z)[:, None] + kernel.diag(X) - 2 * scores
     graph = index.transform(Z)
     np.testing.assert_allclose(graph.data**2, np.sort(squares)[:, :4].ravel(), 1e-9, 1e-6)
@@ -106,13 +109,13 @@ def test_every_kernel(name):
     every = weighted.search(Z, k=None)
     scores = np.zeros_like(scores)
     scores[every.query, every.match] = every.score
-    assert_finds(weighted.search(Z, k=2), scores, 2, 0)
+    assert_finds(weighted.search(Z, k=2), scores, 2, 0, texts=are_texts and (Z, X))
 
 
-def test_ties_go_to_the_earlier_sample(fit):
+def test_ties_go_to_a_copy_and_then_to_the_earlier_sample(fit):
     index = fit(["ab x", "ab y", "AB, x", "ab z", "ab x"], weighting=None)
     assert index.search(["ab"], k=4).match.tolist() == [0, 1, 2, 3]
-    assert index.search(k=1).match.tolist() == [2, 0, 0, 0, 0]
+    assert index.search(k=1).match.tolist() == [4, 0, 0, 0, 0]
 
 
 def test_a_score_just_under_the_threshold_reaches_it(fit):

@@ -12,7 +12,7 @@ from twins import plain_loose
 import strkern as sk
 from strkern._core.samples.case import convert_case, original_spans
 
-LETTERS = "aZ1İıßﬁøŁꭏǾςᾷΐйҐ™½´ͺ가ㄱㅏ\u1100\u1161\u11a8かｶ\uff9eक\u0e33ﷺש"
+LETTERS = "aZ1İıßﬁøŁꭏǾςᾷΐйҐ™½´ͺ가ㄱㅏ\u1100\u1161\u11a8かｶ\uff9eक\u0e33ﷺש\u02bc\u06cc\u0640"
 MARKS = "\u0301\u0307\u0323\u0338\u0345\u05b0\u093e\u094d\u0f73\u3099\u20e3"
 OTHERS = " _,<\0\n\x80\xa0\xad–゛❤\u200b\u200d\ufe0f\ufeff"
 TEXTS = st.text(st.sampled_from(LETTERS + MARKS + OTHERS), max_size=12)
@@ -37,6 +37,11 @@ def loose(text):
         (["ｶﾞｽ", "カ\u3099ス", "カ\u200d\u3099ス"], "ガス"),
         (["\u1100\u1161\u11a8"], "각"),
         (["", " ", "?!", "\u0301", "👩\u200d💻"], ""),
+        (["Velcro™", "Velcro®", "VELCRO℠"], "velcro"),
+        (["Hawai\u02bbi", "Hawai'i", "Hawai\u02bci"], "hawai i"),
+        (["أَحْمَد", "احـــمد"], "احمد"),
+        (["שָׁלוֹם"], "שלום"),
+        (["\u06a9\u06cc\u06f4", "\u0643\u0649\u0664"], "\u0643\u064a4"),
         (["A\ud800"], "a\ud800"),
     ],
 )
@@ -44,7 +49,7 @@ def test_spellings_of_one_text(spellings, expected):
     assert convert_case(spellings, "loose") == [expected] * len(spellings)
 
 
-@pytest.mark.parametrize("text", ["हिन्दी", "ที่นี่", "がぱ", "한국", "أَحْمَد", "שָׁלוֹם", "தமிழ்"])
+@pytest.mark.parametrize("text", ["हिन्दी", "ที่นี่", "がぱ", "한국", "தமிழ்"])
 def test_other_scripts_keep_their_marks(text):
     assert loose(text) == unicodedata.normalize("NFC", text)
 
@@ -55,7 +60,9 @@ def test_other_scripts_keep_their_marks(text):
 def test_it_is_its_twin_and_ignores_the_normal_form(text):
     converted = loose(text)
     assert converted == plain_loose(text) == loose(converted)
-    assert {loose(unicodedata.normalize(form, text)) for form in ["NFC", "NFKD"]} == {converted}
+    # NFKD spells these signs as letters.
+    forms = ["NFC", "NFD" if set(text) & set("™℠℡℻") else "NFKD"]
+    assert {loose(unicodedata.normalize(form, text)) for form in forms} == {converted}
 
 
 def test_spans_are_whole_letters_and_whole_runs():

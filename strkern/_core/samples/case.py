@@ -10,19 +10,29 @@ import numpy as np
 
 from .folding import fold
 from .loosening import is_attached, loosen, loosen_non_ascii
+from .names import read_name_numbers, read_name_words, read_names
 
-Lowercase: TypeAlias = bool | Literal["fold", "loose"]
+Lowercase: TypeAlias = bool | Literal["fold", "loose", "name", "name-words", "name-numbers"]
 
-_CONVERSIONS: dict[Lowercase, Callable[[list[str]], list[str]]] = {
+_Conversions: TypeAlias = dict[Lowercase, Callable[[list[str]], list[str]]]
+
+_PUBLIC_CONVERSIONS: _Conversions = {
     False: lambda texts: texts,
     True: lambda texts: [text.lower() for text in texts],
     "fold": lambda texts: [text.lower() if text.isascii() else fold(text) for text in texts],
     "loose": loosen,
 }
+_NAME_CONVERSIONS: _Conversions = {
+    "name": read_names,
+    "name-words": read_name_words,
+    "name-numbers": read_name_numbers,
+}
+_CONVERSIONS = _PUBLIC_CONVERSIONS | _NAME_CONVERSIONS
 
 
 def check_lowercase(value: object) -> None:
-    message = f"lowercase must be one of {', '.join(map(repr, _CONVERSIONS))}; got {value!r}"
+    choices = ", ".join(map(repr, _PUBLIC_CONVERSIONS))
+    message = f"lowercase must be one of {choices}; got {value!r}"
     if not isinstance(value, bool | np.bool_ | str):
         raise TypeError(message)
     if value not in _CONVERSIONS:
@@ -41,6 +51,8 @@ def original_spans(text: str, lowercase: Lowercase) -> list[tuple[int, int]]:
     """
     if lowercase == "loose":
         return _loose_spans(text)
+    if lowercase in _NAME_CONVERSIONS:
+        return _name_spans(text, *convert_case([text], lowercase))
     pieces = convert_case(list(text), lowercase)
     is_piecewise = ["".join(pieces)] == convert_case([text], lowercase)
     clusters = _clusters(text, lambda piece: convert_case([piece], lowercase)[0], _is_combining)
@@ -69,6 +81,21 @@ def _loose_spans(text: str) -> list[tuple[int, int]]:
             spans += gap + run_spans
         elif spans:
             gap = [(run_spans[0][0], run_spans[-1][1])]
+    return spans
+
+
+def _name_spans(text: str, name: str) -> list[tuple[int, int]]:
+    """Find a name's letters and digits in the loose text. Other characters get an empty span."""
+    [loose], loose_spans = loosen([text]), _loose_spans(text)
+    spans = []
+    position = stop = 0
+    for character in name:
+        if character != " " and (found := loose.find(character, position)) >= 0:
+            position = found + 1
+            start, stop = loose_spans[found]
+        else:
+            start = stop
+        spans.append((start, stop))
     return spans
 
 

@@ -15,6 +15,19 @@ _CACHE_SIZE = 2**14
 _ZERO_WIDTH_SPACE = "\u200b"
 _NON_ASCII = re.compile("[^\x00-\x7f]+")
 _ACCENTED_SCRIPTS = ("LATIN ", "GREEK ", "CYRILLIC ")
+_SCRIPTS_OF_OPTIONAL_MARKS = ("ARABIC ", "HEBREW ")
+# Folding would make letters of these signs, and so a part of the word before them.
+_SIGNS = str.maketrans(dict.fromkeys("™℠℡℻🅪🅫🅬", " "))
+_APOSTROPHES = "\u02b9\u02ba\u02bb\u02bc\u02bd\u02be\u02bf\u02c8\u02ee\ua78c"
+# Persian and Urdu keyboards have their own kaf, yeh, heh and digits.
+_ARABIC_VARIANTS = dict(
+    zip(
+        "\u06a9\u06aa\u06cc\u0649\u06d2\u06c1\u06be\u06d5\u06c3\u0671",
+        "\u0643\u0643\u064a\u064a\u064a\u0647\u0647\u0647\u0629\u0627",
+        strict=True,
+    )
+)
+_TATWEEL = "\u0640"
 _ACCENT_IN_NAME = re.compile(" WITH .*| BAR$| BARRED")
 _INVISIBLE_MARK_NAME = re.compile("VARIATION SELECTOR|GRAPHEME JOINER")
 
@@ -34,9 +47,13 @@ def is_attached(character: str) -> bool:
 @lru_cache(_CACHE_SIZE)
 def _read_base(character: str) -> tuple[str, bool]:
     """Return what a folded character that is no mark becomes, and whether it keeps its marks."""
-    if category(character).startswith(("P", "S", "Z", "Cc", "Cf")):
+    if category(character).startswith(("P", "S", "Z", "Cc", "Cf")) or character in _APOSTROPHES:
         return " ", False
     full_name = name(character, "")
+    if character.isdecimal() and "ARABIC-INDIC" in full_name:
+        return str(int(character)), False
+    if full_name.startswith(_SCRIPTS_OF_OPTIONAL_MARKS):
+        return "" if character == _TATWEEL else _ARABIC_VARIANTS.get(character, character), False
     if not full_name.startswith(_ACCENTED_SCRIPTS):
         return character, not character.isascii()
     # A stroke or a hook, as in "ø" and "ł", has no decomposition. Only the name tells of it.
@@ -51,7 +68,7 @@ def _loosen_run(run: str) -> str:
     visible = "".join([character for character in run if not _is_invisible(character)])
     kept = []
     keeps_marks = False
-    for character in decompose(fold(visible)):
+    for character in decompose(fold(visible.translate(_SIGNS))):
         if category(character)[0] != "M":
             base, keeps_marks = _read_base(character)
             kept.append(base)

@@ -11,7 +11,7 @@ import twins
 from hypothesis import strategies as st
 
 from strkern import VectorSimilarity
-from strkern._core import scoring
+from strkern._core import expansion
 from strkern._core.expansion import FoldedExpansion
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -88,7 +88,7 @@ def without_fallbacks():
     """Let a folded expansion's NaN or MemoryError through, where kernel rows would hide it."""
     with (
         mock.patch.object(FoldedExpansion, "scores", lambda self, *rest: self.quick_scores(*rest)),
-        mock.patch.object(scoring, "expand_if_it_fits", lambda k, *rest: k._expand(*rest)),
+        mock.patch.object(expansion, "expand_if_it_fits", lambda k, *rest: k._expand(*rest)),
     ):
         yield
 

@@ -1,5 +1,5 @@
 """Kernels over collections.
 
-`bags` compares items, which `encoding` counts. `sets` compares another kernel's samples,
-and `pairs` the two members of a pair with each other.
+`bags` compares items, `cells` categories and numbers, `sets` another kernel's samples, and `pairs`
+the two members of a pair with each other.
 """

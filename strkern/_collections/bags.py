@@ -1,7 +1,10 @@
 """The kernel over unordered collections."""
 
+import sys
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
-from typing import Any
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,8 +12,7 @@ from .._core.counted import CountedKernel
 from .._core.expansion import Expansion
 from .._core.features.evidence import Evidence, Ranking
 from .._core.features.occurrences import CountedSpace, Occurrences
-from .._core.gram.derived import ElementwiseMatrix, NormalizedMatrix
-from .._core.gram.matrix import BAND_CELLS, BandedMatrix, Matrix
+from .._core.gram.matrix import BAND_CELLS, BandedMatrix, CombinedMatrix, Matrix, NormalizedMatrix
 from .._core.gram.vectors import VectorMatrix, sparse_matrix
 from .._core.kernel import Kernel
 from .._core.runtime.job import Job
@@ -19,19 +21,82 @@ from .._core.runtime.progress import spans
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.case import Lowercase
-from .._core.samples.containers import Corpus, Samples
-from .._core.samples.encoding import Analyzer, check_analysis
+from .._core.samples.containers import Corpus, Samples, is_series
+from .._core.samples.encoding import Analyzer, check_analysis, encode_sequences
+from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import TextKind, Vocabulary, locate
 from .._lexicon.base import Similarity, SimilarityTable, check_similarity
-from .encoding import Bags, encode_bags
+
+_SAFE_EXPONENT = 64
+
+
+class Bags(NamedTuple):
+    items: Sequences
+    amounts: Floats | None  # of each entry in `items`, unless all are 1
+
+    def occurrences(self, symbols: Integers, n_new: int) -> Occurrences:
+        return Occurrences(symbols, self.items.offsets, np.ones(n_new), self.amounts)
+
+    def rescaled(self) -> "Bags":
+        """With extreme bags brought near 1, which changes no cosine but keeps squares finite."""
+        if self.amounts is None:
+            return self
+        owners = np.repeat(np.arange(self.items.n_samples), self.items.lengths)
+        peaks = np.zeros(self.items.n_samples)
+        np.maximum.at(peaks, owners, self.amounts)
+        exponents = np.frexp(peaks)[1]
+        exponents[np.abs(exponents) < _SAFE_EXPONENT] = 0
+        return self._replace(amounts=np.ldexp(self.amounts, -exponents[owners]))
+
+
+def encode_bags(
+    corpus: Corpus,
+    analyzer: Analyzer,
+    lowercase: Lowercase,
+    ordered: bool = False,
+    job: Job | None = None,
+) -> Bags:
+    samples, given = list(corpus), {}
+    if set(map(type, samples)) == {str}:
+        return Bags(encode_sequences(corpus, analyzer, lowercase, job), None)
+    for index, sample in enumerate(samples):
+        if isinstance(sample, str | list):
+            continue
+        if isinstance(sample, Mapping):
+            given[index] = _positive_counts(corpus, index, sample)
+            samples[index] = list(given[index])
+        elif is_series(sample):
+            raise TypeError(
+                f"{corpus.name(index)} is a Series. Pass its to_dict() for counts, or its tolist() "
+                "for items"
+            )
+        elif isinstance(sample, Set):
+            # A set has another order in each process, and the numbering must not.
+            samples[index] = sorted(sample, key=repr) if ordered else list(sample)
+    items = encode_sequences(Corpus(Samples(samples, corpus.name)), analyzer, lowercase)
+    if not given:
+        return Bags(items, None)
+    amounts = np.ones(len(items.symbols))
+    for index, counts in given.items():
+        amounts[items.offsets[index] : items.offsets[index + 1]] = list(counts.values())
+    return Bags(items, amounts)
+
+
+def _positive_counts(corpus: Corpus, index: int, sample: Mapping[Any, Any]) -> dict[Any, Any]:
+    for item, count in sample.items():
+        is_number = isinstance(count, Real | np.bool_)
+        if not (is_number and 0 <= count <= sys.float_info.max):
+            raise (ValueError if is_number else TypeError)(
+                f"{corpus.name(index)} counts {item!r} as {count!r:.40}; a count is a finite "
+                "number of at least 0. For the rows of a table, use kernel.on(column)"
+            )
+    return {item: count for item, count in sample.items() if count}
 
 
 @dataclass(eq=False)
 class TabledMatrix(BandedMatrix):
     """counts · similarities · countsᵀ."""
 
-    corpus: Corpus
-    job: Job
     counts: Any
     similarities: Floats
 
@@ -56,7 +121,7 @@ def _smoothed(corpus: Corpus, job: Job, counts: Any, table: SimilarityTable) -> 
     if table.embedding is None:
         return TabledMatrix(corpus, job, counts, table.called)
     parts: list[Matrix] = [VectorMatrix(corpus, job, counts @ part) for part in table.embedding]
-    return ElementwiseMatrix(corpus, job, np.add, parts)
+    return CombinedMatrix(corpus, job, parts)
 
 
 class BagSpace(CountedSpace):
@@ -67,18 +132,15 @@ class BagSpace(CountedSpace):
     def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
         bags = self.kernel._encode(corpus, ordered=True, job=job)
         self.items = bags.items.vocabulary
-        self.vocabulary, self.kind = (
-            Vocabulary(bags.items),
-            TextKind(corpus.columns, self.kernel.analyzer),
-        )
+        self.vocabulary = Vocabulary(bags.items)
+        self.kind = TextKind(corpus.columns, self.kernel.analyzer)
         return bags.occurrences(bags.items.symbols, len(self.items))
 
     def occurrences(self, samples: Samples, job: Job) -> Occurrences:
         self.kind.check(samples)
         bags = self.kernel._encode(Corpus(samples), job=job)
-        return bags.occurrences(
-            self.vocabulary.extend(bags.items).symbols, len(bags.items.vocabulary)
-        )
+        symbols = self.vocabulary.extend(bags.items).symbols
+        return bags.occurrences(symbols, len(bags.items.vocabulary))
 
     def spell(self, features: Integers, job: Job) -> list[Any]:
         return [self.items[feature] for feature in features.tolist()]

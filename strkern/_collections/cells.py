@@ -60,9 +60,8 @@ def _one_each(categories: list[Any], known: dict[Any, int], new: dict[Any, int])
         known[each] if each in known else new.setdefault(each, len(known) + len(new))
         for each in categories
     ]
-    return Occurrences(
-        np.array(features, np.int32), np.arange(len(features) + 1), np.ones(len(new))
-    )
+    offsets = np.arange(len(features) + 1)
+    return Occurrences(np.array(features, np.int32), offsets, np.ones(len(new)))
 
 
 @public

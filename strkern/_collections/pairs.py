@@ -10,8 +10,7 @@ from .._core.expansion import Expansion
 from .._core.features.evidence import Evidence, Ranking
 from .._core.features.occurrences import CountedSpace, Occurrences
 from .._core.features.terms import Features
-from .._core.gram.derived import ElementwiseMatrix, NormalizedMatrix
-from .._core.gram.matrix import BAND_CELLS, BandedMatrix, Matrix
+from .._core.gram.matrix import BAND_CELLS, BandedMatrix, CombinedMatrix, Matrix, NormalizedMatrix
 from .._core.kernel import Kernel, check_kernel
 from .._core.runtime.job import Job
 from .._core.runtime.parameters import check_flag, check_real
@@ -37,8 +36,6 @@ def members_of(pairs: Samples) -> tuple[Samples, Samples]:
 class _ClosenessMatrix(BandedMatrix):
     """exp(-gamma · (a - b)²), from a number for each sample."""
 
-    corpus: Corpus
-    job: Job
     numbers: Floats
     gamma: float
 
@@ -68,9 +65,8 @@ class _WithinPairExpansion(Expansion):
         matrix = _ClosenessMatrix(Corpus(self.support, samples), job, numbers, self.kernel.gamma)
         scores = np.empty((len(samples), len(self.coef)))
         for band in steps(job, spans(len(samples), BAND_CELLS // (n + 1) + 1)):
-            scores[band] = dot_rows(
-                matrix.block(np.arange(band.start, band.stop) + n, n), self.coef, job
-            )
+            rows = np.arange(band.start, band.stop) + n
+            scores[band] = dot_rows(matrix.block(rows, n), self.coef, job)
         return scores
 
 
@@ -128,9 +124,9 @@ class _OnlyInSpace(CountedSpace):
     def _only_here(self, members: Sequences, n_weights: int) -> Occurrences:
         pairs, sides = np.divmod(np.repeat(np.arange(members.n_samples), members.lengths), 2)
         keys = pairs * (int(members.symbols.max(initial=0)) + 1) + members.symbols
-        is_own = sides == self.member
-        features = members.symbols[is_own]
-        features[np.isin(keys[is_own], keys[~is_own])] = -1
+        is_here = sides == self.member
+        features = members.symbols[is_here]
+        features[np.isin(keys[is_here], keys[~is_here])] = -1
         offsets = np.append(0, members.lengths[self.member :: 2].cumsum())
         return Occurrences(features, offsets, np.ones(n_weights))
 
@@ -193,19 +189,14 @@ class DifferenceKernel(Kernel):
         check_flag("normalize", self.normalize)
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        parts = [
-            _OnlyInSpace(self, member)
-            .first_occurrences(corpus, job)
-            .matrix(corpus, job, False, "presence")
-            for member in (0, 1)
-        ]
-        raw = ElementwiseMatrix(corpus, job, np.add, parts)
+        found = (_OnlyInSpace(self, member).first_occurrences(corpus, job) for member in (0, 1))
+        parts = [occurrences.matrix(corpus, job, False, "presence") for occurrences in found]
+        raw = CombinedMatrix(corpus, job, parts)
         return NormalizedMatrix(corpus, job, raw) if self.normalize else raw
 
     def _features(self, samples: Samples, job: Job, padded: bool = False) -> Features:
-        raw = Features.sum(
-            [Features.learn(_OnlyInSpace(self, m), samples, job, False) for m in (0, 1)]
-        )
+        spaces = _OnlyInSpace(self, 0), _OnlyInSpace(self, 1)
+        raw = Features.sum([Features.learn(space, samples, job, False) for space in spaces])
         return raw.normalized() if self.normalize else raw
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:

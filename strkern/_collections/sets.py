@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._core.gram.derived import NormalizedMatrix
-from .._core.gram.matrix import BAND_CELLS, BandedMatrix, Matrix
+from .._core.gram.matrix import BAND_CELLS, BandedMatrix, Matrix, NormalizedMatrix
 from .._core.kernel import Kernel, check_kernel
 from .._core.runtime.job import Job
 from .._core.runtime.parameters import check_choice, check_flag
@@ -42,9 +41,8 @@ class Members:
             return f"{collections.name(owner)}[{member - starts[owner]}]"
 
         weights = np.tile(signs, len(lists)) if signs else np.ones(starts[-1])
-        owners = sparse.csr_array(
-            (weights, np.arange(starts[-1]), starts), (len(lists), starts[-1])
-        )
+        shape = len(lists), starts[-1]
+        owners = sparse.csr_array((weights, np.arange(starts[-1]), starts), shape)
         return cls(Samples([member for members in lists for member in members], name), owners)
 
 
@@ -68,16 +66,13 @@ def _members(samples: Samples, index: int, sample: Any, signs: tuple[int, ...] |
 class SummedMatrix(BandedMatrix):
     """The base kernel's matrix over all members, summed with their signs in bounded blocks."""
 
-    corpus: Corpus
-    job: Job
     base: Kernel
     parts: list[Members]
 
     def __post_init__(self) -> None:
         members = [part.samples for part in self.parts]
-        self.of_members = self.base._matrix(
-            Corpus(members[0], members[1] if len(members) > 1 else None), self.job
-        )
+        corpus = Corpus(members[0], members[1] if len(members) > 1 else None)
+        self.of_members = self.base._matrix(corpus, self.job)
 
     @cached_property
     def owners(self) -> Any:
@@ -121,9 +116,8 @@ class SummedMatrix(BandedMatrix):
             i, j = np.divmod(cells - starts[owners], widths[owners])
             i, j = i + rows.owners.indptr[owners], j + columns.owners.indptr[owners]
             each = self.base._paired(rows.samples.take(i), columns.samples.take(j), self.job)
-            values += np.bincount(
-                owners, each * rows.owners.data[i] * columns.owners.data[j], len(values)
-            )
+            signed = each * rows.owners.data[i] * columns.owners.data[j]
+            values += np.bincount(owners, signed, len(values))
         return values
 
     def _self_values(self, members: Members) -> Any:

@@ -1,22 +1,18 @@
-"""Kernels made from other kernels."""
+"""Kernels made from other kernels, and their expansions from those of their parts."""
 
 from collections.abc import Hashable
+from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from .algebra_expansions import (
-    ColumnExpansion,
-    NormalizedExpansion,
-    ScaledExpansion,
-    SumExpansion,
-    scales_of,
-)
-from .expansion import Expansion
-from .features.terms import Features
-from .gram.derived import ElementwiseMatrix, NormalizedMatrix, ReducedMatrix
-from .gram.matrix import Matrix
+from .expansion import Expansion, FoldedExpansion
+from .features.evidence import Evidence
+from .features.terms import Features, inverse_norms
+from .gram.matrix import CombinedMatrix, Matrix, NormalizedMatrix, check_finite
+from .gram.output import diagonal
 from .kernel import Kernel, Kind, Product, check_kernel
 from .runtime.job import Job
 from .runtime.parameters import check_real
@@ -44,7 +40,10 @@ class KernelOfKernels(Kernel):
 
     @property
     def _parts(self) -> list[Kernel]:
-        raise NotImplementedError
+        return [self.base]
+
+    def _check_parameters(self) -> None:
+        check_kernel("base", self._parts[0])
 
     @property
     def _reads(self) -> Kind:
@@ -126,7 +125,7 @@ class _BinaryKernel(KernelOfKernels):
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         operands = [part._matrix(corpus, job) for part in self._parts]
-        return ReducedMatrix(corpus, job, self._operator, operands)
+        return CombinedMatrix(corpus, job, operands, self._operator)
 
 
 @public
@@ -155,9 +154,8 @@ class SumKernel(_BinaryKernel, _KernelOfFeatures):
         return [summand for part in self._parts for summand in part._summands()]
 
     def _features(self, samples: Samples, job: Job, padded: bool = False) -> Features:
-        return Features.sum(
-            [part._features(samples, job, padded) for part in steps(job, self._parts)]
-        )
+        parts = steps(job, self._parts)
+        return Features.sum([part._features(samples, job, padded) for part in parts])
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
         parts = [part._expand(support, coef, job) for part in self._parts]
@@ -201,17 +199,13 @@ class ScaledKernel(_KernelOfFeatures):
         self.base = base
         self.weight = weight
 
-    @property
-    def _parts(self) -> list[Kernel]:
-        return [self.base]
-
     def _check_parameters(self) -> None:
-        check_kernel("base", self.base)
+        super()._check_parameters()
         check_real("weight", self.weight, allow_zero=True)
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         weight, base = float(self.weight), self.base._matrix(corpus, job)
-        return ElementwiseMatrix(corpus, job, lambda k: np.multiply(k, weight, out=k), [base])
+        return CombinedMatrix(corpus, job, [base], function=lambda k: np.multiply(k, weight, out=k))
 
     def _product(self, samples: Samples, n_outputs: int, job: Job) -> Product | None:
         base, weight = self.base._product(samples, n_outputs, job), float(self.weight)
@@ -252,10 +246,6 @@ class ColumnKernel(_KernelOfFeatures):
         self.column = column
 
     @property
-    def _parts(self) -> list[Kernel]:
-        return [self.base]
-
-    @property
     def _reads(self) -> Kind:
         return "other"
 
@@ -265,7 +255,7 @@ class ColumnKernel(_KernelOfFeatures):
         return dict.fromkeys(names, self.base._reads)
 
     def _check_parameters(self) -> None:
-        check_kernel("base", self.base)
+        super()._check_parameters()
         names = self.column if isinstance(self.column, list) else [self.column]
         if not names or not all(isinstance(name, Hashable) for name in names):
             raise TypeError(f"column must be a name, a position or a list; got {self.column!r}")
@@ -310,19 +300,12 @@ class NormalizedKernel(_KernelOfFeatures):
         self.base = base
 
     @property
-    def _parts(self) -> list[Kernel]:
-        return [self.base]
-
-    @property
     def _is_readable(self) -> bool:
         return self._is_inner_product and self.base._is_readable
 
     @property
     def _has_parts(self) -> bool:
         return self._is_inner_product and self.base._has_parts
-
-    def _check_parameters(self) -> None:
-        check_kernel("base", self.base)
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         return NormalizedMatrix(corpus, job, self.base._matrix(corpus, job))
@@ -342,3 +325,73 @@ class NormalizedKernel(_KernelOfFeatures):
             return None
         scales = scales_of(self.base, samples, job)
         return lambda coef, job: scales * base(coef * scales, job)
+
+
+def scales_of(kernel: Kernel, samples: Samples, job: Job) -> Floats:
+    return inverse_norms(diagonal(kernel._matrix, samples, job))
+
+
+@dataclass(eq=False)
+class SumExpansion(FoldedExpansion):
+    parts: list[Expansion]
+
+    def quick_scores(self, samples: Samples, job: Job) -> Floats:
+        return reduce(np.add, (part.scores(samples, job) for part in steps(job, self.parts)))
+
+    def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
+        by_part = (part.evidence_in_sum(sample, output_signs, n, job) for part in self.parts)
+        return list(chain.from_iterable(by_part))
+
+    evidence_in_sum = evidence
+
+    def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
+        by_part = (part.top_features_in_sum(output_signs, n, job) for part in self.parts)
+        return list(chain.from_iterable(by_part))
+
+
+@dataclass(eq=False)
+class _WrappedExpansion(Expansion):
+    base: Expansion
+
+    def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
+        return self._wrap(self.base.top_features(output_signs, n, job))
+
+    def _wrap(self, found: list[Evidence]) -> list[Evidence]:
+        return found
+
+
+class ScaledExpansion(_WrappedExpansion):
+    """Scales last, as the matrix does. In the coefficients, a weight could leave float64 early."""
+
+    def scores(self, samples: Samples, job: Job) -> Floats:
+        with np.errstate(over="ignore"):
+            scores = self.base.scores(samples, job) * float(self.kernel.weight)
+        check_finite(scores, lambda i, _: f"{samples.name(i)}, summed over the support,")
+        return scores
+
+    def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
+        return self._wrap(self.base.evidence(sample, output_signs, n, job))
+
+    def _wrap(self, found: list[Evidence]) -> list[Evidence]:
+        return [each.times(float(self.kernel.weight)) for each in found]
+
+
+class ColumnExpansion(_WrappedExpansion):
+    def scores(self, samples: Samples, job: Job) -> Floats:
+        return self.base.scores(samples.column(self.kernel.column), job)
+
+    def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
+        field = sample.column(self.kernel.column)
+        return self._wrap(self.base.evidence(field, output_signs, n, job))
+
+    def _wrap(self, found: list[Evidence]) -> list[Evidence]:
+        return [each.on(self.kernel.column) for each in found]
+
+
+class NormalizedExpansion(_WrappedExpansion):
+    def scores(self, samples: Samples, job: Job) -> Floats:
+        return self.base.scores(samples, job) * scales_of(self.kernel.base, samples, job)[:, None]
+
+    def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
+        [scale] = scales_of(self.kernel.base, sample, job).tolist()
+        return [found.times(scale) for found in self.base.evidence(sample, output_signs, n, job)]

@@ -66,10 +66,8 @@ class FeatureExpansion(FoldedExpansion):
     def _score_in_blocks(self, samples: Samples, block_size: int, job: Job) -> Floats:
         """Return the scores, holding the features of only one block of samples at a time."""
         if len(samples) > block_size:
-            blocks = steps(job, spans(len(samples), block_size))
-            return np.concatenate(
-                [self._score_in_blocks(samples.take(block), block_size, job) for block in blocks]
-            )
+            blocks = map(samples.take, steps(job, spans(len(samples), block_size)))
+            return np.concatenate([self._score_in_blocks(some, block_size, job) for some in blocks])
         try:
             return self._score_block(samples, job)
         except MemoryError:
@@ -102,9 +100,8 @@ class FeatureExpansion(FoldedExpansion):
         for t, term in enumerate(self.features.terms):
             weights = self.tables[t].combined(output_signs) * term.counts.weights
             weights *= math.sqrt(term.unit)
-            evidence = Evidence(
-                None, term.space.strongest(term.counts, weights, n, job), [], np.empty(0)
-            )
+            strongest = term.space.strongest(term.counts, weights, n, job)
+            evidence = Evidence(None, strongest, [], np.empty(0))
             results.append(reduce(Evidence.on, reversed(term.path), evidence))
         return results
 

@@ -17,7 +17,7 @@ from .gram.matrix import check_finite
 from .gram.output import kernel_rows
 from .runtime.job import Job
 from .runtime.products import dot_rows
-from .runtime.progress import spans, steps
+from .runtime.progress import open_job, spans, steps
 from .runtime.types import Floats
 from .samples.containers import Samples
 
@@ -129,3 +129,29 @@ def expand_if_it_fits(kernel: Any, support: Samples, coef: Floats, job: Job) -> 
     except MemoryError:
         return Expansion(kernel, support, coef)
     return expansion
+
+
+class ScoringFunction:
+    """f(Z) = k(Z, X) @ coef.T. It takes ``n_threads`` and ``progress`` as a kernel's call does."""
+
+    def __init__(self, kernel: Any, X: Any, coef: Any) -> None:
+        support = Samples.of(X).take(slice(None))
+        weights = np.array(coef.toarray() if sparse.issparse(coef) else coef, np.float64)
+        shape = weights.shape
+        if len(shape) not in (1, 2) or shape[-1] != len(support) or 0 in shape[:-1]:
+            raise ValueError(
+                f"coef must have the shape ({len(support)},) or (n_outputs, {len(support)}), for "
+                f"the samples of X; got {weights.shape}"
+            )
+        if not np.isfinite(weights).all():
+            raise ValueError("coef holds NaN or infinity")
+        self._is_flat = weights.ndim == 1
+        with open_job(progress=False) as job:
+            self._expansion = expand_if_it_fits(kernel, support, np.atleast_2d(weights), job)
+
+    def __call__(
+        self, Z: Any, *, n_threads: int | None = None, progress: bool | None = None
+    ) -> Floats:
+        with open_job(n_threads, progress) as job:
+            scores = self._expansion.scores(Samples.of(Z, "Z"), job)
+        return scores[:, 0] if self._is_flat else scores

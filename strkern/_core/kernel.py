@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import BaseEstimator, clone
 
-from .expansion import Expansion
+from .expansion import Expansion, ScoringFunction
 from .features.terms import Features
 from .gram.matrix import Matrix
 from .gram.output import check_samples, diagonal, kernel_rows, pair_values, prepare_output, write
@@ -20,7 +20,6 @@ from .runtime.progress import open_job, spans, steps
 from .runtime.public import public
 from .runtime.types import Floats
 from .samples.containers import Corpus, Samples, are_tiny
-from .scoring import ScoringFunction
 
 _PAIRS_PER_BLOCK, _PAIRS_PER_SMALL_BLOCK = 4096, 16
 _MAX_GRAM_BYTES = 2 << 30

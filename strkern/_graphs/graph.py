@@ -92,9 +92,8 @@ class Graph:
 
     def _adjacency(self) -> _Adjacency:
         around: _Adjacency = [{} for _ in self.labels]
-        for (a, b), label in zip(
-            self.edges, self.edge_labels or [None] * len(self.edges), strict=True
-        ):
+        labels = self.edge_labels or [None] * len(self.edges)
+        for (a, b), label in zip(self.edges, labels, strict=True):
             if b in around[a] and around[a][b] != label:
                 raise ValueError(
                     f"The edge ({a}, {b}) has the labels {around[a][b]!r} and {label!r}; keep one"
@@ -146,10 +145,8 @@ class Graphs(NamedTuple):
         return str(self.labels.vocabulary[self.labels.symbols[node]])
 
     def neighbours_of(self, node: int) -> list[int]:
-        nodes: list[int] = self.neighbours[
-            self.first_edges[node] : self.first_edges[node + 1]
-        ].tolist()
-        return nodes
+        start, stop = self.first_edges[node : node + 2]
+        return list(map(int, self.neighbours[start:stop]))
 
 
 def _nodes_and_edges(graph: Any, node_label: Any, edge_label: Any) -> _Parts:
@@ -195,10 +192,4 @@ def encode_graphs(corpus: Corpus, node_label: Any, edge_label: Any) -> Graphs:
     else:
         symbols = np.zeros(len(neighbours), np.int32)
         edges = Sequences(symbols, np.cumsum([0, *n_edges], dtype=np.int64), [None])
-    return Graphs(
-        encode_tokens(corpus, all_labels),
-        first_edges,
-        neighbours,
-        edges,
-        corpus.name,
-    )
+    return Graphs(encode_tokens(corpus, all_labels), first_edges, neighbours, edges, corpus.name)

@@ -1,10 +1,15 @@
-"""A kernel that weighs pairs of windows by their Hamming distance, apart from any engine."""
+"""A kernel that weighs pairs of windows by their Hamming distance, apart from any engine.
+
+The weights are exact numbers. An ambiguity code becomes a gap, which no window spans.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
+from itertools import accumulate, takewhile
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -14,13 +19,127 @@ from .._core.runtime.job import Job
 from .._core.runtime.machine import fits_in_memory
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus
+from .._core.samples.encoding import encode_sequences
 from .._core.samples.sequences import Sequences
-from .alphabet import encode_over, with_opposite_strands
-from .distances import spectrum
 from .table import PlacedWindows, convolve, window_codes
 
+GAP = -1
+_FOREIGN = -2
+# Symbols, then ambiguity codes. A base's complement stands as far from the other end.
+_NAMED = {
+    "dna": ("ACGT", "NRYSWKMBDHV"),
+    "rna": ("ACGU", "NRYSWKMBDHV"),
+    "protein": ("ACDEFGHIKLMNPQRSTVWY", "XBZJUO*"),
+}
 MAX_TABLE_CELLS = 1 << 26
 _EXACT_BITS = 850
+
+
+def check_alphabet(alphabet: object, required: bool = False) -> None:
+    if (required or alphabet is not None) and not (isinstance(alphabet, str) and alphabet):
+        raise ValueError(
+            f'alphabet must be "dna", "rna", "protein" or a string of symbols; got {alphabet!r}'
+        )
+    if isinstance(alphabet, str) and alphabet not in _NAMED and alphabet.lower() in _NAMED:
+        raise ValueError(
+            f"alphabet={alphabet!r} would mean just those letters; write {alphabet.lower()!r}"
+        )
+
+
+def symbols_of(alphabet: str) -> str:
+    return _NAMED[alphabet][0] if alphabet in _NAMED else "".join(dict.fromkeys(alphabet))
+
+
+def encode_over(corpus: Corpus, alphabet: str | None) -> Sequences:
+    sequences = encode_sequences(corpus, "char", lowercase=False)
+    if alphabet is None:
+        return sequences
+    symbols, ambiguous = symbols_of(alphabet), _NAMED.get(alphabet, ("", ""))[1]
+    codes = {symbol: code for code, symbol in enumerate(symbols)} | dict.fromkeys(ambiguous, GAP)
+    if alphabet in _NAMED:
+        codes |= {symbol.lower(): code for symbol, code in codes.items()}
+    # The tokens of a bytes sample are numbers.
+    tokens = [chr(t) if type(t) is int and 0 <= t < 256 else t for t in sequences.vocabulary]
+    by_token = np.array([codes.get(token, _FOREIGN) for token in tokens], np.int32)
+    encoded = by_token[sequences.symbols]
+    if encoded.min(initial=0) == _FOREIGN:
+        place = int(encoded.argmin())
+        sample = int(np.searchsorted(sequences.offsets, place, "right")) - 1
+        names = tokens if isinstance(list(corpus)[sample], bytes) else sequences.vocabulary
+        raise ValueError(
+            f"{corpus.name(sample)} has {names[sequences.symbols[place]]!r} at position "
+            f"{place - sequences.offsets[sample]}, which is not in alphabet={alphabet!r} "
+            f'({symbols}). Clean the sample, or choose another alphabet: "dna", "rna", "protein" '
+            "or a string of all the symbols"
+        )
+    return Sequences(encoded, sequences.offsets, list(symbols))
+
+
+def with_opposite_strands(sequences: Sequences) -> Sequences:
+    """Each sample, then a gap, then its reverse complement."""
+    offsets = 2 * sequences.offsets + np.arange(sequences.n_samples + 1)
+    symbols, forward = np.full(offsets[-1], GAP, np.int32), sequences.symbols
+    places = np.arange(len(forward))
+    places += np.repeat(offsets[:-1] - sequences.offsets[:-1], sequences.lengths)
+    symbols[places] = forward
+    np.subtract(np.repeat(offsets[:-1] + offsets[1:] - 1, sequences.lengths), places, out=places)
+    symbols[places] = np.where(forward == GAP, GAP, 3 - forward)
+    return Sequences(symbols, offsets, sequences.vocabulary)
+
+
+def symbol_counts(sequences: Sequences) -> Integers:
+    return np.bincount(sequences.symbols + 1, minlength=len(sequences.vocabulary) + 1)[1:]
+
+
+@lru_cache(maxsize=1024)
+def shared_neighbours(k: int, mismatches: int, size: int, distance: int) -> int:
+    """How many k-mers over `size` symbols are within `mismatches` of both of two at `distance`.
+
+    Where the two differ, such a k-mer follows the first, the second or neither. What is left of
+    the allowance may be spent where they agree.
+    """
+    spend = (comb(k - distance, n) * (size - 1) ** n for n in range(mismatches + 1))
+    at_most = list(accumulate(spend))
+    return sum(
+        comb(distance, neither)
+        * (size - 2) ** neither
+        * comb(distance - neither, first)
+        * at_most[mismatches - max(first + neither, distance - first)]
+        for neither in range(min(distance, mismatches) + 1)
+        for first in range(max(0, distance - mismatches), min(distance, mismatches) - neither + 1)
+    )
+
+
+def krawtchouk(order: int, at: int, length: int, size: int) -> int:
+    """The eigenvalue of "at distance `order`" where `at` digits are not zero."""
+    return sum(
+        (-1) ** i * (size - 1) ** (order - i) * comb(at, i) * comb(length - at, order - i)
+        for i in range(min(order, at) + 1)
+    )
+
+
+def spectrum(weights: Sequence[Any], length: int, size: int) -> list[Any]:
+    """The eigenvalues of weights by distance, by the number of digits that are not zero."""
+    terms = list(enumerate(weights[: length + 1]))
+    return [sum(w * krawtchouk(m, j, length, size) for m, w in terms) for j in range(length + 1)]
+
+
+@cache
+def gkm_weights(length: int, gaps: int, mismatches: int, filter: str) -> tuple[Fraction, ...]:
+    """LS-GKM's (Lee 2016): for counts of gapped k-mers, or for estimated l-mer frequencies."""
+    k, distances = length - gaps, range(mismatches + 1)
+    if filter == "none":
+        return tuple(Fraction(comb(length - m, k)) for m in distances)
+    # The filter g, times 4^length.
+    g = [sum(krawtchouk(j, m, length, 4) for j in range(k + 1)) for m in range(length + 1)]
+    if filter == "truncated":
+        g = list(takewhile(lambda value: value > 0, g))
+    # w is g convolved with itself, so its eigenvalues are the squares of g's.
+    squares = [value**2 for value in spectrum(g, length, 4)]
+    return tuple(
+        Fraction(sum(s * krawtchouk(j, m, length, 4) for j, s in enumerate(squares)), 64**length)
+        for m in distances
+    )
 
 
 def center_weights(distances: Integers, peak: int, half_life: float) -> Floats:
@@ -120,16 +239,15 @@ class WindowTable:
         return np.array([*map(float, exact), 0.0])
 
     @cached_property
-    def _own_eigenvalues(self) -> Floats:
+    def _kernel_eigenvalues(self) -> Floats:
         return self.eigenvalues(self.hamming.by_distance.tolist(), self.hamming.length)
 
     def counts(self, coef: Floats, first: int = 0, out: Floats | None = None) -> Floats:
         """Σ coef · p for each window, over the samples from `first` on, on their own strand."""
         table = np.empty(self.size**self.hamming.length) if out is None else out
         table.fill(0)
-        windows = PlacedWindows(
-            self.codes, self.starts[first:], self.strand_stops[first:], self.position_weights
-        )
+        starts, stops = self.starts[first:], self.strand_stops[first:]
+        windows = PlacedWindows(self.codes, starts, stops, self.position_weights)
         windows.add_to(table, np.ascontiguousarray(coef, np.float64))
         return table
 
@@ -138,11 +256,9 @@ class WindowTable:
     ) -> Floats:
         """Return what each possible window adds to Σ coefᵢ k(xᵢ, z)."""
         table = self.counts(coef, first, out)
-        convolve(table, self.size, self.hamming.length, self._own_eigenvalues, job)
+        convolve(table, self.size, self.hamming.length, self._kernel_eigenvalues, job)
         return table
 
     def look_up(self, table: Floats, job: Job, samples: slice = slice(None)) -> Floats:
-        windows = PlacedWindows(
-            self.codes, self.starts[samples], self.stops[samples], self.position_weights
-        )
-        return windows.sums_in(table, job)
+        starts, stops = self.starts[samples], self.stops[samples]
+        return PlacedWindows(self.codes, starts, stops, self.position_weights).sums_in(table, job)

@@ -4,28 +4,39 @@ Costs are rough nanoseconds on one core, as for substrings.
 """
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
+from .._core.features.terms import inverse_norms
+from .._core.gram.builder import Engine, SelfValues
 from .._core.gram.limits import MAX_CELLS, check_table_sizes
-from .._core.gram.matrix import Matrix, ZeroMatrix, collected_matrix, pairwise_matrix
+from .._core.gram.matrix import (
+    BandedMatrix,
+    EngineMatrix,
+    Matrix,
+    ScaledMatrix,
+    ZeroMatrix,
+    collect_postings,
+    finite_diagonal,
+    postings_matrix,
+)
 from .._core.gram.postings import Collector
 from .._core.runtime.job import Job
 from .._core.runtime.machine import fits_in_memory, require_memory
-from .._core.runtime.types import Integers
+from .._core.runtime.progress import muted, steps
+from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus
 from .._core.samples.sequences import Sequences
-from .alphabet import symbol_counts
-from .collectors import MaskedWindows, Neighbourhoods
-from .definition import Hamming
-from .matrices import TableMatrix, UnclippedMatrix, window_scores
-from .windows import LANES, SlicedWindows, bytes_per_cell, can_slice, lane_count
+from .definition import Hamming, WindowTable, symbol_counts
+from .table import MaskedWindows, Neighbourhoods, window_codes
+from .windows import LANES, SlicedWindows, WindowScores, bytes_per_cell, can_slice, lane_count
 
+# Normalising rounds a few times, and equal samples should give exactly 1.
+_ROUNDING = 1e-14
 ENGINES = ("windows", "bits", "masks", "neighbourhoods", "table")
 
 _BYTES_PER_POSTING = 32
@@ -35,26 +46,114 @@ _MAX_NEIGHBOURS = 10**7
 _COST_PER_BYTE = 3
 
 
-@dataclass(eq=False)
-class HammingProblem:
-    """One matrix to be computed."""
+def check_lanes_fit(sequences: Sequences, window: int, job: Job) -> None:
+    per_position = 5 * LANES * bytes_per_cell(len(sequences.vocabulary), window)
+    longest = int(sequences.lengths.max(initial=0))
+    require_memory(per_position * longest * job.n_threads, "The longest sample", "Split it.")
 
-    corpus: Corpus
-    job: Job
+
+def window_scores(hamming: Hamming, sequences: Sequences, job: Job) -> Callable[[], Engine]:
+    check_lanes_fit(sequences, hamming.length, job)
+    by_score = np.zeros(hamming.length + 2)
+    by_score[::-1][: len(hamming.by_distance)] = hamming.by_distance
+    options = False, hamming.two_strands, hamming.position_weights(sequences)
+    return partial(WindowScores, sequences, hamming.length, by_score, *options)
+
+
+def self_values(hamming: Hamming, sequences: Sequences, job: Job) -> Floats:
+    """Return raw k(x, x): by comparing windows, or through the table where that is faster."""
+    lengths, values = sequences.lengths.astype(float), SelfValues(np.zeros(sequences.n_samples))
+    is_long = lengths**2 / 10 > hamming.product_cost(sequences)
+    with muted(job):
+        values.compute(window_scores(hamming, sequences, job), np.flatnonzero(~is_long), job)
+    raw = values.scaled()
+    if is_long.any():
+        windows = WindowTable(hamming, sequences, job)
+        for i in np.flatnonzero(is_long).tolist():
+            table = windows.score_table(np.ones(1), job, i)
+            [raw[i]] = windows.look_up(table, job, slice(i, i + 1))
+    return raw
+
+
+def check_self_values(values: Floats, name: Callable[[int], str]) -> None:
+    if (values < 0).any():
+        raise ValueError(
+            f"{name(int(values.argmin()))} has a negative value with itself, so it cannot be "
+            "normalised: weights that are cut off at mismatches are not positive semi-definite. "
+            'Raise mismatches, or use filter="none" with mismatches=gaps'
+        )
+
+
+@dataclass(eq=False)
+class TableMatrix(ScaledMatrix):
+    """Computes each row by making its sample's table, and looking the columns up in it."""
+
     sequences: Sequences
     hamming: Hamming
 
-    @property
-    def window(self) -> int:
-        return self.hamming.length
+    @cached_property
+    def _windows(self) -> WindowTable:
+        return WindowTable(self.hamming, self.sequences, self.job)
 
-    @property
-    def weights(self) -> Sequence[Any]:
-        return self.hamming.weights
+    def find_self_values(self) -> SelfValues:
+        return SelfValues(self_values(self.hamming, self.sequences, self.job))
+
+    def find_pair_values(self) -> SelfValues:
+        n, windows, values = self.corpus.n_columns, self._windows, np.zeros(len(self.corpus))
+        for j in range(n):
+            table = windows.score_table(np.ones(1), self.job, n + j)
+            [values[n + j]] = windows.look_up(table, self.job, slice(j, j + 1))
+        return SelfValues(values)
+
+    def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
+        table, windows = None, self._windows
+        # Any true value is at least this, so what is far below it is the transform's rounding.
+        weights = np.abs(self.hamming.by_distance)
+        noise = 1e-7 * weights[weights > 0].min()
+        for r in steps(self.job, range(len(rows))):
+            width = min(int(rows[r]) + 1, out.shape[1]) if lower else out.shape[1]
+            table = windows.score_table(np.ones(1), self.job, int(rows[r]), table)
+            values = windows.look_up(table, self.job, slice(width))[None]
+            values[np.abs(values) < noise] = 0
+            self.scaling.apply(rows[r : r + 1], values)
+            with np.errstate(over="ignore"):
+                out[r, :width] = values[0]
+
+
+@dataclass(eq=False)
+class UnclippedMatrix(BandedMatrix):
+    """Normalises a kernel that may be indefinite, whose values may then truly pass 1."""
+
+    raw: Matrix
 
     @cached_property
-    def n_windows(self) -> float:
-        return float(np.maximum(self.sequences.lengths - self.window + 1, 0).sum())
+    def _scales(self) -> Floats:
+        values = finite_diagonal(self.raw)
+        check_self_values(values, self.corpus.name)
+        return inverse_norms(values)
+
+    def diagonal(self) -> Floats:
+        return np.sign(self._scales)
+
+    def band(self, rows: Integers, width: int, lower: bool) -> Floats:
+        values = self.raw.block(rows, width, lower)
+        values *= self._scales[rows, None] * self._scales[:width]
+        values[np.abs(values - 1) < _ROUNDING] = 1
+        return values
+
+    def paired(self) -> Floats:
+        values = self.raw.paired() * np.prod(np.split(self._scales, 2), axis=0)
+        return np.where(np.abs(values - 1) < _ROUNDING, 1, values)
+
+
+class HammingProblem:
+    """One matrix to be computed."""
+
+    def __init__(self, corpus: Corpus, job: Job, hamming: Hamming) -> None:
+        self.corpus, self.job, self.hamming = corpus, job, hamming
+        self.window, self.weights = hamming.length, hamming.weights
+        self.sequences = hamming.encode(corpus)
+        self.n_windows = float(np.maximum(self.sequences.lengths - self.window + 1, 0).sum())
 
     @cached_property
     def mask_weights(self) -> dict[int, int]:
@@ -85,14 +184,10 @@ class HammingProblem:
         per_step = width * (2 + 0.3 * len(self.weights)) * (1 if self.job.simd > 1 else 2)
         return self._n_steps(LANES) * per_step
 
-    @property
-    def can_slice(self) -> bool:
+    def bits_cost(self) -> float:
         longest = int(self.sequences.lengths.max(initial=0))
         sizes = self.window, len(self.weights), len(self.sequences.vocabulary), longest
-        return self.hamming.center is None and can_slice(*sizes)
-
-    def bits_cost(self) -> float:
-        if not self.can_slice:
+        if self.hamming.center is not None or not can_slice(*sizes):
             return np.inf
         return self._n_steps(lane_count(self.job)) * (6 + 1.1 * len(self.weights))
 
@@ -129,14 +224,9 @@ class HammingProblem:
         if math.comb(self.window, min(len(self.weights) - 1, self.window // 2)) > _MAX_MASKS:
             return np.inf
         cost_per_window = 35 * (1 + self.window // 16)
-        return (
-            2e5
-            + _COST_PER_BYTE * self.masks_bytes()
-            + math.fsum(
-                n * (2000 + self._lists_cost(self.n_windows, n_features, cost_per_window))
-                for n, n_features in self._mask_shapes()
-            )
-        )
+        lists_cost = partial(self._lists_cost, self.n_windows, cost_per_occurrence=cost_per_window)
+        by_size = (n * (2000 + lists_cost(n_features)) for n, n_features in self._mask_shapes())
+        return 2e5 + _COST_PER_BYTE * self.masks_bytes() + math.fsum(by_size)
 
     def neighbourhoods_cost(self) -> float:
         size = len(self.sequences.vocabulary)
@@ -180,52 +270,46 @@ def choose_engine(problem: HammingProblem) -> str:
 
 
 def hamming_matrix(problem: HammingProblem) -> Matrix:
-    corpus, job, sequences, hamming = (
-        problem.corpus,
-        problem.job,
-        problem.sequences,
-        problem.hamming,
-    )
-    if hamming.length > int(hamming.strand_lengths(sequences).max(initial=0)):
+    corpus, job, hamming = problem.corpus, problem.job, problem.hamming
+    if hamming.length > int(hamming.strand_lengths(problem.sequences).max(initial=0)):
         return ZeroMatrix(corpus, job)
     if hamming.normalize and not hamming.is_definite:
-        raw = hamming_matrix(replace(problem, hamming=replace(hamming, normalize=False)))
-        return UnclippedMatrix(corpus, job, raw)
+        return UnclippedMatrix(corpus, job, _engine_matrix(problem, normalize=False))
+    return _engine_matrix(problem, hamming.normalize)
+
+
+def _engine_matrix(problem: HammingProblem, normalize: bool) -> Matrix:
+    corpus, job, hamming = problem.corpus, problem.job, problem.hamming
+    sequences, length = problem.sequences, hamming.length
     engine = choose_engine(problem)
     if engine == "table":
-        return TableMatrix(corpus, job, hamming.normalize, hamming.factors, sequences, hamming)
+        return TableMatrix(corpus, job, normalize, hamming.factors, sequences, hamming)
     if engine in ("windows", "bits"):
         lengths = hamming.strand_lengths(sequences).astype(float)
-        check_table_sizes(corpus, lengths, hamming.normalize, "Allow fewer gaps or mismatches")
-        make_engine = window_scores(hamming, sequences, job)
-        matrix = pairwise_matrix(corpus, job, make_engine, hamming.normalize, hamming.factors)
-        if engine == "bits":
-            matrix.make_engine = partial(
-                SlicedWindows,
-                job,
-                sequences,
-                hamming.length,
-                hamming.by_distance,
-                hamming.two_strands,
-            )
-        return matrix
+        check_table_sizes(corpus, lengths, normalize, "Allow fewer gaps or mismatches")
+        by_bytes = window_scores(hamming, sequences, job)
+        options = length, hamming.by_distance, hamming.two_strands
+        by_bits = partial(SlicedWindows, job, sequences, *options) if engine == "bits" else None
+        return EngineMatrix(corpus, job, normalize, hamming.factors, by_bytes, by_bits)
     make_collector: Callable[[], Collector]
     if engine == "masks":
         require_memory(problem.masks_bytes(), "Indexing the windows", "Split the sequences.")
-        positions = range(hamming.length)
+        positions = range(length)
         hidden = [h for size in problem.mask_weights for h in combinations(positions, size)]
-        kept = np.ones((len(hidden), hamming.length), np.uint8)
+        kept = np.ones((len(hidden), length), np.uint8)
         for row, gaps in zip(kept, hidden, strict=True):
             row[list(gaps)] = 0
         weights = np.array([problem.mask_weights[len(h)] / 2**hamming.shift for h in hidden], float)
         make_collector, n_parts = partial(MaskedWindows, sequences, kept, weights), len(hidden)
     else:
         assert hamming.mismatches is not None
-        table = _neighbours(len(sequences.vocabulary), hamming.length, hamming.mismatches)
-        make_collector, n_parts = partial(Neighbourhoods, sequences, hamming.length, table), 32
+        table = _neighbours(len(sequences.vocabulary), length, hamming.mismatches)
+        codes = window_codes(sequences, length, job)
+        make_collector, n_parts = partial(Neighbourhoods, sequences, codes, table), 32
     # Lists hold both strands of both samples, which counts each pair of windows twice.
     factors = [*hamming.factors, (0.5, int(hamming.two_strands))]
-    return collected_matrix(corpus, job, make_collector, n_parts, hamming.normalize, factors)
+    lists = collect_postings(corpus, job, make_collector, n_parts, "count")
+    return postings_matrix(corpus, job, lists, normalize, factors)
 
 
 def _neighbours(size: int, k: int, mismatches: int) -> Integers:

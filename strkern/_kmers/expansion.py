@@ -18,9 +18,8 @@ from .._core.samples.containers import Corpus, Samples
 from .._core.samples.encoding import tokenize
 from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import Vocabulary, locate
-from .alphabet import with_opposite_strands
-from .definition import Hamming, WindowTable
-from .matrices import check_self_values, self_values
+from .definition import Hamming, WindowTable, with_opposite_strands
+from .engines import check_self_values, self_values
 from .table import convolve, window_codes
 from .windows import share_by_pairs
 
@@ -56,11 +55,10 @@ def table_product(hamming: Hamming, sequences: Sequences, samples: Samples, job:
 class WindowExpansion(Expansion):
     """Scores through kernel rows, and explains by comparing windows."""
 
-    def __init__(
-        self, kernel: Any, support: Samples, coef: Floats, hamming: Hamming, sequences: Sequences
-    ) -> None:
+    def __init__(self, kernel: Any, support: Samples, coef: Floats, sequences: Sequences) -> None:
         super().__init__(kernel, support, coef)
-        self.hamming, self.sequences = hamming, sequences
+        self.hamming: Hamming = kernel._hamming()
+        self.sequences = sequences
         self._scales: Floats = np.empty(0)
 
     def _scaled(self, coef: Floats, job: Job) -> Floats:
@@ -70,8 +68,8 @@ class WindowExpansion(Expansion):
 
     def _encode(self, samples: Samples) -> Sequences:
         """Encode the samples with the support's numbering of symbols."""
-        own = self.hamming.encode(Corpus(samples))
-        return own if self.hamming.alphabet else Vocabulary(self.sequences).extend(own)
+        query = self.hamming.encode(Corpus(samples))
+        return query if self.hamming.alphabet else Vocabulary(self.sequences).extend(query)
 
     def _window_weights(self, sequences: Sequences, both_strands: bool) -> Floats:
         """p where each window ends, and 0 where none does."""
@@ -80,32 +78,23 @@ class WindowExpansion(Expansion):
         last_gaps = np.maximum.accumulate(np.where(sequences.symbols < 0, places, starts - 1))
         is_whole = places - last_gaps >= hamming.length
         if not both_strands:
-            is_whole &= places - starts < np.repeat(
-                hamming.strand_lengths(sequences), sequences.lengths
-            )
+            strand_lengths = np.repeat(hamming.strand_lengths(sequences), sequences.lengths)
+            is_whole &= places - starts < strand_lengths
         position_weights = hamming.position_weights(sequences)
         return np.asarray(is_whole * (1.0 if position_weights is None else position_weights))
 
-    def _shares(self, coef: Floats, own: Sequences, job: Job) -> Floats:
+    def _shares(self, coef: Floats, query: Sequences, job: Job) -> Floats:
         hamming, support = self.hamming, self.sequences
         weights = self._window_weights(support, False) * np.repeat(coef, support.lengths)
-        own_weights = self._window_weights(own, True)
-        return share_by_pairs(
-            support.symbols,
-            weights,
-            own.symbols,
-            own_weights,
-            hamming.length,
-            hamming.by_distance,
-            job,
-        )
+        x, z = (support.symbols, weights), (query.symbols, self._window_weights(query, True))
+        return share_by_pairs(x, z, hamming.length, hamming.by_distance, job)
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        hamming, own = self.hamming, self._encode(sample)
-        [size], [tokens] = hamming.strand_lengths(own), tokenize(Corpus(sample), "char", False)
+        hamming, query = self.hamming, self._encode(sample)
+        [size], [tokens] = hamming.strand_lengths(query), tokenize(Corpus(sample), "char", False)
         shares: Floats = np.zeros(size)
         if size >= hamming.length:
-            both = self._shares(self._scaled(output_signs @ self.coef, job), own, job)
+            both = self._shares(self._scaled(output_signs @ self.coef, job), query, job)
             both *= scales_for(hamming, hamming.encode(Corpus(sample)), sample, job)
             shares = both[:size] + (both[:size:-1] if hamming.two_strands else 0)
         shown, positions = locate(sample, tokens, "char", False)
@@ -150,13 +139,9 @@ class WindowExpansion(Expansion):
         vocabulary, length = self.sequences.vocabulary, self.hamming.length
         windows = self.sequences.symbols[ends[:, None] + np.arange(1 - length, 1)].tolist()
         example = self.support.objects()[0]
-        join: Any = (
-            "".join
-            if self.hamming.alphabet or isinstance(example, str)
-            else bytes
-            if isinstance(example, bytes)
-            else tuple
-        )
+        join: Any = bytes if isinstance(example, bytes) else tuple
+        if self.hamming.alphabet or isinstance(example, str):
+            join = "".join
         return [join([vocabulary[symbol] for symbol in window]) for window in windows]
 
     def _window_scores(self, ends: Integers, coef: Floats, job: Job) -> Floats:
@@ -179,22 +164,14 @@ class TableExpansion(WindowExpansion, FoldedExpansion):
     """
 
     def __init__(
-        self,
-        kernel: Any,
-        support: Samples,
-        coef: Floats,
-        hamming: Hamming,
-        sequences: Sequences,
-        job: Job,
+        self, kernel: Any, support: Samples, coef: Floats, sequences: Sequences, job: Job
     ) -> None:
-        super().__init__(kernel, support, coef, hamming, sequences)
-        self.windows, self.scaled = WindowTable(hamming, sequences, job), self._scaled(coef, job)
-        are_kept = (
-            len(coef) == 1 or 8 * len(coef) * hamming.table_cells(sequences) <= _MAX_KEPT_BYTES
-        )
-        self.tables = (
-            [self.windows.score_table(row, job) for row in self.scaled] if are_kept else None
-        )
+        super().__init__(kernel, support, coef, sequences)
+        self.windows = WindowTable(self.hamming, sequences, job)
+        self.scaled = self._scaled(coef, job)
+        self.tables = None
+        if len(coef) == 1 or 8 * len(coef) * self.hamming.table_cells(sequences) <= _MAX_KEPT_BYTES:
+            self.tables = [self.windows.score_table(row, job) for row in self.scaled]
 
     @staticmethod
     def is_applicable(hamming: Hamming, sequences: Sequences) -> bool:
@@ -214,11 +191,9 @@ class TableExpansion(WindowExpansion, FoldedExpansion):
 
     def quick_scores(self, samples: Samples, job: Job) -> Floats:
         scores = np.empty((len(samples), len(self.coef)))
-        size = (
-            int(_SYMBOLS_PER_BLOCK * len(samples) / (samples.bulk() + 1)) + 1
-            if len(samples) > 1000
-            else 1000
-        )
+        size = 1000
+        if len(samples) > size:
+            size = int(_SYMBOLS_PER_BLOCK * len(samples) / (samples.bulk() + 1)) + 1
         for block in steps(job, spans(len(samples), size)):
             some = samples.take(block)
             tables = self.tables or (self.windows.score_table(row, job) for row in self.scaled)
@@ -240,23 +215,22 @@ class TableExpansion(WindowExpansion, FoldedExpansion):
             scores[block] = self._look_up(windows, names, [table], job)[:, 0]
         return scores
 
-    def _shares(self, coef: Floats, own: Sequences, job: Job) -> Floats:
+    def _shares(self, coef: Floats, query: Sequences, job: Job) -> Floats:
         """One table for each position of a window, of the pairs that agree there."""
         hamming, windows, length = self.hamming, self.windows, self.hamming.length
-        if len(self.sequences.symbols) * len(own.symbols) / 2 < length * hamming.product_cost(own):
-            return super()._shares(coef, own, job)
-        weights, counts = self._window_weights(own, True), windows.counts(coef)
+        n_pairs = len(self.sequences.symbols) * len(query.symbols)
+        if n_pairs / 2 < length * hamming.product_cost(query):
+            return super()._shares(coef, query, job)
+        weights, counts = self._window_weights(query, True), windows.counts(coef)
         ends, shares = np.flatnonzero(weights), np.zeros(len(weights))
-        codes = window_codes(own, length, job)[ends]
+        codes = window_codes(query, length, job)[ends]
 
         def add(eigenvalues: Floats, fixed: int | None, positions: Iterable[int]) -> None:
             convolve(table := counts.copy(), windows.size, length, eigenvalues, job, fixed)
             for position in positions:
                 shares[ends + position + 1 - length] += weights[ends] * table[codes]
 
-        each = [
-            weight / (length - m) for m, weight in enumerate(hamming.by_distance[:length].tolist())
-        ]
+        each = [w / (length - m) for m, w in enumerate(hamming.by_distance[:length].tolist())]
         for position in range(length):
             add(windows.eigenvalues(each, length - 1), position, [position])
         if len(hamming.by_distance) > length:

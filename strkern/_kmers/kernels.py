@@ -7,19 +7,23 @@ from math import comb
 import numpy as np
 
 from .._core.expansion import Expansion
-from .._core.gram.matrix import Matrix, pairwise_matrix
+from .._core.gram.matrix import EngineMatrix, Matrix
 from .._core.kernel import Kernel, Product
 from .._core.runtime.job import Job
 from .._core.runtime.parameters import check_choice, check_flag, check_real, check_whole
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Corpus, Samples
-from .alphabet import check_alphabet, encode_over, symbols_of
-from .definition import Hamming
-from .distances import gkm_weights, shared_neighbours
-from .engines import HammingProblem, engine_costs, hamming_matrix
+from .definition import (
+    Hamming,
+    check_alphabet,
+    encode_over,
+    gkm_weights,
+    shared_neighbours,
+    symbols_of,
+)
+from .engines import HammingProblem, check_lanes_fit, engine_costs, hamming_matrix
 from .expansion import TableExpansion, WindowExpansion, table_product
-from .matrices import check_lanes_fit
 from .windows import WindowScores
 
 
@@ -48,15 +52,11 @@ class _HammingKernel(Kernel):
     def _hamming(self) -> Hamming:
         raise NotImplementedError
 
-    def _problem(self, corpus: Corpus, job: Job) -> HammingProblem:
-        hamming = self._hamming()
-        return HammingProblem(corpus, job, hamming.encode(corpus), hamming)
-
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        return hamming_matrix(self._problem(corpus, job))
+        return hamming_matrix(HammingProblem(corpus, job, self._hamming()))
 
     def _product(self, samples: Samples, n_outputs: int, job: Job) -> Product | None:
-        problem = self._problem(Corpus(samples), job)
+        problem = HammingProblem(Corpus(samples), job, self._hamming())
         hamming, sequences = problem.hamming, problem.sequences
         cost = _PRODUCTS_PER_OUTPUT * n_outputs * hamming.product_cost(sequences)
         if cost == np.inf or hamming.length > sequences.lengths.max(initial=0):
@@ -68,11 +68,10 @@ class _HammingKernel(Kernel):
         return table_product(hamming, sequences, samples, job)
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
-        hamming = self._hamming()
-        sequences = hamming.encode(Corpus(support))
-        if TableExpansion.is_applicable(hamming, sequences):
-            return TableExpansion(self, support, coef, hamming, sequences, job)
-        return WindowExpansion(self, support, coef, hamming, sequences)
+        sequences = self._hamming().encode(Corpus(support))
+        if TableExpansion.is_applicable(self._hamming(), sequences):
+            return TableExpansion(self, support, coef, sequences, job)
+        return WindowExpansion(self, support, coef, sequences)
 
 
 @public
@@ -244,10 +243,8 @@ class GkmKernel(_HammingKernel):
         _check_below("gaps", self.gaps, "length", self.length, limit=_MAX_GKM_LENGTH)
         if self.length > _MAX_GKM_LENGTH:
             raise ValueError(f"length={self.length} is over the limit of {_MAX_GKM_LENGTH}")
-        if (
-            self.mismatches is not None
-            and check_whole("mismatches", self.mismatches, 0) > self.gaps
-        ):
+        mismatches = 0 if self.mismatches is None else check_whole("mismatches", self.mismatches, 0)
+        if mismatches > self.gaps:
             raise ValueError(f"mismatches must be at most gaps={self.gaps}; got {self.mismatches}")
         check_choice("filter", self.filter, ("truncated", "full", "none"))
         if self.center_weight is not None:
@@ -326,4 +323,4 @@ class WeightedDegreeKernel(Kernel):
         factors = [(2 / (degree + 1), 1)]
         check_lanes_fit(sequences, longest, job)
         make_engine = partial(WindowScores, sequences, longest, by_run, aligned=True)
-        return pairwise_matrix(corpus, job, make_engine, self.normalize, factors)
+        return EngineMatrix(corpus, job, self.normalize, factors, make_engine)

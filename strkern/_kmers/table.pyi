@@ -1,5 +1,9 @@
 from typing import final
 
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.gram.postings import Collector
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.sequences import Sequences
@@ -17,3 +21,11 @@ class PlacedWindows:
 def convolve(
     table: Floats, size: int, length: int, eigenvalues: Floats, job: Job, fixed: int | None = None
 ) -> None: ...
+
+@final
+class MaskedWindows(Collector):
+    def __init__(self, sequences: Sequences, kept: NDArray[np.uint8], weights: Floats) -> None: ...
+
+@final
+class Neighbourhoods(Collector):
+    def __init__(self, sequences: Sequences, codes: Integers, neighbours: Integers) -> None: ...

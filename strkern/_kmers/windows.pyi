@@ -31,11 +31,5 @@ class SlicedWindows(Engine):
     ) -> None: ...
 
 def share_by_pairs(
-    x: Integers,
-    x_weights: Floats,
-    z: Integers,
-    z_weights: Floats,
-    length: int,
-    by_distance: Floats,
-    job: Job,
+    x: tuple[Integers, Floats], z: tuple[Integers, Floats], length: int, weights: Floats, job: Job
 ) -> Floats: ...

@@ -172,7 +172,7 @@ cdef int add_scores(WindowScores self, i64 i, double* totals, cell* kind) except
 
 # Counts pairs of windows by their Hamming distance, with a column in each bit of a vector.
 #
-# The recurrence is that of windows.pyx, but every number is bit-sliced: its k-th bits for all the
+# The recurrence is the one above, but every number is bit-sliced: its k-th bits for all the
 # columns are one vector, and logic does the sums. Along a diagonal the distance stays in registers.
 # The columns at each distance that has a weight are counted by carry-save adders. A step takes
 # about 35 vector instructions, for up to 512 pairs.
@@ -306,7 +306,7 @@ cdef class SlicedWindows(LaneEngine):
 
 # Splits a score over the positions of one sample, by comparing its windows with the support's.
 #
-# matches(i, j) = matches(i - 1, j - 1) + [x[i] = z[j]] - [x[i - l] = z[j - l]], as in windows.pyx.
+# matches(i, j) = matches(i - 1, j - 1) + [x[i] = z[j]] - [x[i - l] = z[j - l]], as above.
 # It serves any alphabet and length, at O(|z|) for each position of the support.
 
 # The parts are fixed, so that threads change no sum.
@@ -364,8 +364,8 @@ cdef class ShareWorker(Worker):
             last[-back] += worth * (matches == 0 or self.x[i - back] == self.z[j - back])
 
 
-def share_by_pairs(x, x_weights, z, z_weights, length, by_distance, Job job):
+def share_by_pairs(x, z, length, weights, Job job):
     """Each pair of windows gives its worth equally to the positions of z at which they agree."""
-    shares = np.zeros((N_PARTS, len(z)))
-    job.run(lambda: ShareWorker(x, x_weights, z, z_weights, length, by_distance, shares), N_PARTS)
+    shares = np.zeros((N_PARTS, len(z[0])))
+    job.run(lambda: ShareWorker(*x, *z, length, weights, shares), N_PARTS)
     return shares.sum(axis=0)

@@ -37,8 +37,8 @@ class Lexicon:
         """Return unit vectors of distinct words. An unknown word gets a dimension to itself."""
         dense, known = self._known_vectors(words)
         lacking = ~dense.any(axis=1) & (np.diff(known.indptr) == 0)
-        own = sparse.eye_array(len(words), format="csr")[:, np.flatnonzero(lacking)]
-        return Embedding(dense, sparse.hstack([known, own], format="csr"))
+        unknown = sparse.eye_array(len(words), format="csr")[:, np.flatnonzero(lacking)]
+        return Embedding(dense, sparse.hstack([known, unknown], format="csr"))
 
     def __call__(self, a: Any, b: Any) -> float:
         """Return the cosine of two words' vectors, from -1 to 1.

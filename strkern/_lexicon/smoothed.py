@@ -38,12 +38,11 @@ class SmoothedMatrix(ScaledMatrix):
         size = len(self.table.words)
         start, seen = 0, set[int]()
         for stop, i in enumerate(samples.tolist(), 1):
-            own = symbols[offsets[i] : offsets[i + 1]]
-            seen.update(own[own < size].tolist())
+            tokens = symbols[offsets[i] : offsets[i + 1]]
+            seen.update(tokens[tokens < size].tolist())
             if len(seen) >= n_words or stop == len(samples):
-                require_memory(
-                    16 * len(seen) * size, "A block of similarities", "Split the samples."
-                )
+                n_bytes = 16 * len(seen) * size
+                require_memory(n_bytes, "A block of similarities", "Split the samples.")
                 yield slice(start, stop), np.array(sorted(seen), int)
                 start, seen = stop, set()
 

@@ -19,9 +19,7 @@ from .._core.samples.containers import Corpus, Samples
 from .._core.samples.encoding import MAX_SYMBOLS, Analyzer, encode_sequences, pad, tokenize
 from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import locate
-from .automaton import Segments
-from .segment_shares import position_shares
-from .substring_engines import weights_up_to
+from .automaton import Segments, position_shares
 from .substring_index import SubstringIndex
 from .substring_pairs import StreamedSubstrings
 
@@ -76,7 +74,12 @@ class Substrings:
         return np.where(beyond < 0, 0, self.decay ** np.abs(beyond))
 
     def weights_up_to(self, sequences: Sequences) -> Floats:
-        return weights_up_to(*self.lengths_within(sequences), self.decay)
+        """At index n, Σ decay^(length - min_length) over the lengths from min_length to n."""
+        shortest, longest = self.lengths_within(sequences)
+        n_terms = np.maximum(np.arange(longest + 1.0) - shortest + 1, 0)
+        if self.decay == 1:
+            return np.asarray(n_terms)
+        return np.asarray(np.expm1(n_terms * np.log(self.decay)) / np.expm1(np.log(self.decay)))
 
     def index(self, sequences: Sequences, job: Job) -> SubstringIndex:
         size = INDEX_BYTES_PER_SYMBOL * len(sequences.symbols)
@@ -86,10 +89,8 @@ class Substrings:
 
     def self_values(self, sequences: Sequences, job: Job) -> Floats:
         values = SelfValues(np.zeros(sequences.n_samples))
-        counting = COUNTINGS.index(self.counting)
-        make_engine = partial(
-            StreamedSubstrings, sequences, self.weights_up_to(sequences), counting
-        )
+        counting, weights = COUNTINGS.index(self.counting), self.weights_up_to(sequences)
+        make_engine = partial(StreamedSubstrings, sequences, weights, counting)
         values.compute(make_engine, np.arange(sequences.n_samples), job)
         return values.scaled()
 
@@ -118,9 +119,8 @@ class Substrings:
         owners = np.searchsorted(offsets, stops) - 1
         distinct, which = np.unique(owners, return_inverse=True)
         tokens = self.tokenize(support.take(distinct))
-        places = zip(
-            which.tolist(), (stops - offsets[owners]).tolist(), lengths.tolist(), strict=True
-        )
+        stops = stops - offsets[owners]
+        places = zip(which.tolist(), stops.tolist(), lengths.tolist(), strict=True)
         return [piece_of(tokens[i], stop, length) for i, stop, length in places]
 
     def strongest(

@@ -3,7 +3,7 @@ from typing import final
 from .._core.gram.postings import Postings
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats
-from .suffix_array import SuffixArray
+from .._core.samples.sequences import Sequences
 
 @final
 class Repeats:
@@ -12,6 +12,6 @@ class Repeats:
     n_merged: float
     n_additions: float
     def __init__(
-        self, array: SuffixArray, weight_up_to: Floats, min_length: int, n_columns: int, job: Job
+        self, sequences: Sequences, weight_up_to: Floats, min_length: int, n_columns: int, job: Job
     ) -> None: ...
     def postings(self, counting: int, job: Job) -> tuple[Postings, Floats]: ...

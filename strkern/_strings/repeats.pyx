@@ -1,4 +1,11 @@
-"""The substrings that samples share, as posting lists, from a suffix array.
+"""The substrings that samples share, as posting lists, from their suffixes sorted to `max_length`.
+
+Symbols are packed into as few bits as the alphabet allows, so one 64-bit key holds several. Threads
+radix-sort buckets key by key, and neighbours' keys give their common length for free. That settles
+nearly all of ordinary text. Long repeats, for which it would be quadratic, are finished by prefix
+doubling (Larsson and Sadakane 2007) and measured as by Kasai et al. (2001): O(n log n) at worst.
+
+Equal suffixes stay in corpus order, as if each sample had a terminator of its own.
 
 An interval of suffixes with a common prefix is a node of the suffix tree. The substrings on the
 edge above it have equal counts everywhere, so they are one feature, whose weight is the sum of
@@ -8,18 +15,373 @@ from its children's, in time linear in their lengths.
 """
 
 cimport cython
+from libc.string cimport memcpy, memset
+from libcpp cimport bool
 from libcpp.vector cimport vector
 
 import numpy as np
 
-from .._core.runtime.common cimport NONE, PRESENCE, Counting, i32, i64, times, trailing_zeros, u64
-from .._core.runtime.job cimport Job, Worker, tick
 from .._core.gram.postings cimport Feature, Posting, Postings, Shape
 from .._core.gram.postings cimport dense_cost, is_shared, n_pairs, shape_of
-from .suffix_array cimport Suffix, SuffixArray, suffix_length
+from .._core.runtime.common cimport NONE, PRESENCE, Counting, i32, i64, u64
+from .._core.runtime.common cimport leading_zeros, prefetch, times, trailing_zeros
+from .._core.runtime.job cimport Job, Worker, tick
+from .._core.samples.sequences cimport Sequences, length_of, symbols_of
 
 cdef enum:
+    KEY_ROUNDS = 3
+    DIGIT_BITS = 10
+    INSERTION_SORT_SIZE = 24
+    BUCKETS_PER_ITEM = 8
     MAX_CHUNKS = 64
+    # In `common`: the keys so far do not tell this suffix from the one before.
+    TIED = -1
+
+# `position` counts through the corpus, with one terminator after each sample.
+cdef struct Suffix:
+    i32 position
+    i32 sample
+
+cdef struct Keyed:
+    u64 key
+    Suffix suffix
+
+cdef struct Span:
+    i32 start
+    i32 stop
+
+SUFFIX = np.dtype([("position", np.int32), ("sample", np.int32)])
+
+
+@cython.final
+cdef class SuffixArray:
+    cdef Sequences sequences
+    cdef i64 size
+    cdef Suffix[::1] suffixes
+    cdef i32[::1] common  # common[r] symbols are shared by suffixes r - 1 and r
+    cdef u64[::1] packed
+    cdef i64[::1] bucket_starts
+    cdef int bits, key_length, bucket_bits, max_length, key_depth
+    cdef u64 high_bits, low_bits
+
+    def __init__(self, Sequences sequences, int max_length, Job job):
+        cdef int field, n_bits = len(sequences.symbols).bit_length()
+        self.sequences, self.max_length, self.size = sequences, max_length, len(sequences.symbols)
+        self.bits = max(2, len(sequences.vocabulary).bit_length())
+        self.key_length = min(64 // self.bits, max_length)
+        self.key_depth = KEY_ROUNDS * self.key_length
+        for field in range(self.key_length):
+            self.high_bits |= <u64>1 << (63 - field * self.bits)
+        self.low_bits = self.high_bits - (self.high_bits >> (self.bits - 1))
+        self.bucket_bits = min(14, self.key_length * self.bits, max(1, n_bits - 6))
+        self.packed = np.zeros((self.size + sequences.n_samples) * self.bits // 64 + 3, np.uint64)
+        self.suffixes = np.empty(self.size, SUFFIX)
+        self.common = np.zeros(self.size + 1, np.int32)
+
+        job.run(lambda: Packer(self), 1)
+        self.distribute(job)
+        job.run(lambda: BucketSorter(self), max(1, (1 << self.bucket_bits) // BUCKETS_PER_ITEM))
+        if np.min(self.common) == TIED:
+            job.run(lambda: RepeatSorter(self), 1)
+
+    def distribute(self, Job job):
+        """Put the suffixes into buckets by their first bits: a counting sort, split by sample."""
+        n_parts = job.n_threads if self.size > 100_000 else 1
+        bounds = np.searchsorted(self.sequences.offsets, np.linspace(0, self.size, n_parts + 1))
+        cursors = np.zeros((n_parts, 1 << self.bucket_bits), np.int64)
+        job.run(lambda: BucketDistributor(self, bounds, cursors, False), n_parts)
+        ends = cursors.sum(axis=0).cumsum()
+        self.bucket_starts = np.append(0, ends)
+        cursors[:] = ends - cursors[::-1].cumsum(axis=0)[::-1]
+        job.run(lambda: BucketDistributor(self, bounds, cursors, True), n_parts)
+
+
+cdef inline u64 key_at(SuffixArray array, i64 position) noexcept nogil:
+    """The next `key_length` symbols from the top bit down, with zeros from the sample's end on."""
+    cdef u64 bit = position * array.bits
+    cdef const u64* words = &array.packed[bit >> 6]
+    cdef u64 key = (words[0] << (bit & 63) | words[1] >> 1 >> (63 - (bit & 63)))
+    key &= array.high_bits | array.low_bits
+    cdef u64 ends = empty_fields(array, key)
+    return key & ~(~<u64>0 >> leading_zeros(ends)) if ends else key
+
+
+cdef inline void prefetch_key(SuffixArray array, i64 position) noexcept nogil:
+    prefetch(&array.packed[0] + (position * array.bits >> 6))
+
+
+cdef inline u64 empty_fields(SuffixArray array, u64 key) noexcept nogil:
+    """The top bit of each field that is zero."""
+    return ~((key & array.low_bits) + array.low_bits | key) & array.high_bits
+
+
+cdef inline int common_length(SuffixArray array, u64 key, u64 other) noexcept nogil:
+    cdef u64 stops = key ^ other | empty_fields(array, key)
+    return leading_zeros(stops) // array.bits if stops else array.key_length
+
+
+cdef class ArrayWorker(Worker):
+    cdef SuffixArray array
+
+    def __init__(self, array):
+        self.array = array
+
+
+@cython.final
+cdef class Packer(ArrayWorker):
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef u64* words = &self.array.packed[0]
+        cdef u64 bit = 0, field, bits = self.array.bits
+        cdef const i32* symbols
+        cdef i64 sample, offset
+        for sample in range(self.array.sequences.n_samples):
+            symbols = symbols_of(self.array.sequences, sample)
+            for offset in range(length_of(self.array.sequences, sample)):
+                field = <u64>(symbols[offset] + 1) << (64 - bits)
+                words[bit >> 6] |= field >> (bit & 63)
+                words[(bit >> 6) + 1] = field << 1 << (63 - (bit & 63))
+                bit += bits
+            bit += bits
+            tick(self, length_of(self.array.sequences, sample))
+        return 0
+
+
+@cython.final
+cdef class BucketDistributor(ArrayWorker):
+    """Counts the suffixes of some samples by bucket, or else places them."""
+
+    cdef const i64[::1] bounds
+    cdef i64[:, ::1] cursors
+    cdef bint place
+
+    def __init__(self, array, bounds, cursors, place):
+        self.array, self.bounds, self.cursors, self.place = array, bounds, cursors, place
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef i64* cursors = &self.cursors[item, 0]
+        cdef Suffix* suffixes = &self.array.suffixes[0] if self.place and self.array.size else NULL
+        cdef int shift = 64 - self.array.bucket_bits
+        cdef i32 sample, position, start, stop
+        cdef u64 bucket
+        for sample in range(self.bounds[item], self.bounds[item + 1]):
+            start = self.array.sequences.starts[sample] + sample
+            stop = start + length_of(self.array.sequences, sample)
+            for position in range(start, stop):
+                bucket = key_at(self.array, position) >> shift
+                if suffixes:
+                    prefetch(suffixes + cursors[bucket] + 8)
+                    suffixes[cursors[bucket]] = Suffix(position=position, sample=sample)
+                cursors[bucket] += 1
+                if position % 4096 == 0:
+                    tick(self, 4096)
+        return 0
+
+
+cdef class Sorter(ArrayWorker):
+    cdef vector[Keyed] records, spare
+
+    @cython.final
+    cdef int reserve(self, i64 size) except -1 nogil:
+        if <i64>self.records.size() < size:
+            self.records.resize(size)
+            self.spare.resize(size)
+        return 0
+
+    @cython.final
+    cdef int sort(self, Keyed* records, i64 size) except -1 nogil:
+        """A stable radix sort from the first bit that differs, so at most 16 calls deep."""
+        cdef i32 ends[(1 << DIGIT_BITS) + 1]
+        cdef Keyed* spare = self.spare.data()
+        cdef u64 differing = 0, mask, digit
+        cdef i64 i, start = 0
+        cdef int width, shift
+        if size <= INSERTION_SORT_SIZE:
+            insertion_sort(records, size)
+            return 0
+        tick(self, size)
+        for i in range(size):
+            differing |= records[i].key ^ records[0].key
+        if not differing:
+            return 0
+        width = min(DIGIT_BITS, 64 - leading_zeros(size))
+        shift, mask = max(0, 64 - leading_zeros(differing) - width), (1 << width) - 1
+        memset(ends, 0, (mask + 2) * sizeof(i32))
+        for i in range(size):
+            ends[(records[i].key >> shift & mask) + 1] += 1
+        for digit in range(mask):
+            ends[digit + 1] += ends[digit]
+        for i in range(size):
+            digit = records[i].key >> shift & mask
+            spare[ends[digit]] = records[i]
+            ends[digit] += 1
+        memcpy(records, spare, size * sizeof(Keyed))
+        for digit in range(mask + 1):
+            if ends[digit] - start > 1:
+                self.sort(records + start, ends[digit] - start)
+            start = ends[digit]
+        return 0
+
+
+cdef inline void insertion_sort(Keyed* records, i64 size) noexcept nogil:
+    cdef Keyed record
+    cdef i64 i, j
+    for i in range(1, size):
+        record, j = records[i], i
+        while j and records[j - 1].key > record.key:
+            records[j] = records[j - 1]
+            j -= 1
+        records[j] = record
+
+
+@cython.final
+cdef class BucketSorter(Sorter):
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef i64 first = item * BUCKETS_PER_ITEM, bucket, start, stop
+        for bucket in range(first, min(first + BUCKETS_PER_ITEM, 1 << self.array.bucket_bits)):
+            start, stop = self.array.bucket_starts[bucket], self.array.bucket_starts[bucket + 1]
+            if start < stop:
+                self.reserve(stop - start)
+                self.sort_bucket(start, stop)
+                self.measure_boundary(bucket, start)
+        return 0
+
+    cdef void measure_boundary(self, i64 bucket, i64 start) noexcept nogil:
+        """Neighbours in two buckets differ within the bits that number the buckets."""
+        cdef int shift = 64 - self.array.bucket_bits
+        cdef i64 before = bucket - 1
+        if start:
+            while self.array.bucket_starts[before] == start:
+                before -= 1
+            self.array.common[start] = common_length(
+                self.array, <u64>bucket << shift, <u64>before << shift
+            )
+
+    cdef int sort_bucket(self, i64 start, i64 stop) except -1 nogil:
+        cdef i32* common = &self.array.common[0]
+        cdef i64 first, last, ahead
+        cdef int depth = self.array.key_length
+        cdef bint ties = self.sort_by_key(start, stop, 0)
+        while ties and depth < self.array.key_depth:
+            ties, first, ahead = False, start, start
+            while first < stop:
+                last = first + 1
+                while last < stop and common[last] == TIED:
+                    last += 1
+                if last - first > 1:
+                    while ahead < min(first + 32, stop):
+                        prefetch_key(self.array, self.array.suffixes[ahead].position + depth)
+                        ahead += 1
+                    ties |= self.sort_by_key(first, last, depth)
+                first = last
+            depth += self.array.key_length
+        return 0
+
+    cdef bint sort_by_key(self, i64 start, i64 stop, int depth) except -1 nogil:
+        """Sort suffixes that share `depth` symbols by the next key. Are there ties left?"""
+        cdef Suffix* suffixes = &self.array.suffixes[start]
+        cdef i32* common = &self.array.common[start]
+        cdef Keyed* records = self.records.data()
+        cdef i64 size = stop - start, i
+        cdef bint ties = False, tied
+        cdef int length
+        for i in range(size):
+            if i + 16 < size:
+                prefetch_key(self.array, suffixes[i + 16].position + depth)
+            records[i].key = key_at(self.array, suffixes[i].position + depth)
+            records[i].suffix = suffixes[i]
+        self.sort(records, size)
+        suffixes[0] = records[0].suffix
+        for i in range(1, size):
+            suffixes[i] = records[i].suffix
+            length = common_length(self.array, records[i].key, records[i - 1].key)
+            tied = (length == self.array.key_length) & (depth + length < self.array.max_length)
+            common[i] = TIED if tied else min(depth + length, self.array.max_length)
+            ties |= tied
+        tick(self, 4 * size)
+        return ties
+
+
+@cython.final
+cdef class RepeatSorter(Sorter):
+    """Finishes the groups of suffixes that still tie after `key_depth` symbols."""
+
+    cdef i32[::1] ranks  # by position; a tied group shares the rank of its first suffix
+    cdef vector[bool] tied  # by position, at `key_depth`
+    cdef vector[Span] groups, next_groups
+
+    def __init__(self, SuffixArray array):
+        self.array = array
+        self.ranks = np.empty(array.size + array.sequences.n_samples, np.int32)
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef i64 depth = self.array.key_depth, rank
+        self.rank_all()
+        self.tied.resize(self.ranks.shape[0])
+        for group in self.groups:
+            for rank in range(group.start, group.stop):
+                self.tied[self.array.suffixes[rank].position] = True
+        while not self.groups.empty():
+            self.next_groups.clear()
+            for group in self.groups:
+                self.refine(group, depth)
+            self.groups.swap(self.next_groups)
+            depth *= 2
+        return self.measure()
+
+    cdef int rank_all(self) except -1 nogil:
+        cdef i64 n_samples = self.array.sequences.n_samples, sample
+        cdef i32 rank, first = 0
+        for sample in range(n_samples):
+            self.ranks[self.array.sequences.starts[sample + 1] + sample] = sample - n_samples
+        for rank in range(self.array.size):
+            prefetch(&self.ranks[self.array.suffixes[min(rank + 32, self.array.size - 1)].position])
+            self.ranks[self.array.suffixes[rank].position] = first
+            if self.array.common[rank + 1] != TIED:
+                if rank > first:
+                    self.groups.push_back(Span(start=first, stop=rank + 1))
+                first = rank + 1
+            tick(self, 2)
+        return 0
+
+    cdef int refine(self, Span group, i64 depth) except -1 nogil:
+        """Order suffixes that share `depth` symbols by the ranks of what follows those."""
+        cdef Suffix* suffixes = &self.array.suffixes[group.start]
+        cdef i32 size = group.stop - group.start, first = 0, i
+        cdef i64 n_samples = self.array.sequences.n_samples
+        self.reserve(size)
+        cdef Keyed* records = self.records.data()
+        for i in range(size):
+            records[i].key = self.ranks[suffixes[i].position + depth] + n_samples
+            records[i].suffix = suffixes[i]
+        self.sort(records, size)
+        for i in range(size):
+            suffixes[i] = records[i].suffix
+            self.ranks[suffixes[i].position] = group.start + first
+            if i + 1 == size or records[i + 1].key != records[i].key:
+                if i > first:
+                    self.next_groups.push_back(Span(group.start + first, group.start + i + 1))
+                first = i + 1
+        return tick(self, 4 * size)
+
+    cdef int measure(self) except -1 nogil:
+        """In corpus order, a suffix shares at most one symbol fewer than the one before it did."""
+        cdef i32 position, rank, other, length = 0, step
+        cdef u64 key
+        for position in range(self.ranks.shape[0]):
+            rank = self.ranks[position]
+            if not self.tied[position] or self.array.common[rank] != TIED:
+                length = 0
+                continue
+            other, length = self.array.suffixes[rank - 1].position, max(length - 1, 0)
+            step = self.array.key_length
+            while step == self.array.key_length:
+                key = key_at(self.array, position + length)
+                step = common_length(self.array, key, key_at(self.array, other + length))
+                length += step
+            self.array.common[rank] = min(length, self.array.max_length)
+            tick(self, 8)
+        return 0
+
 
 # A node whose last suffix has not been reached yet.
 cdef struct Node:
@@ -51,7 +413,8 @@ cdef class Repeats:
     cdef readonly i64 n_features, n_postings
     cdef readonly double n_merged, n_additions
 
-    def __init__(self, SuffixArray array, weight_up_to, i32 min_length, i64 n_columns, Job job):
+    def __init__(self, sequences, weight_up_to, i32 min_length, i64 n_columns, Job job):
+        cdef SuffixArray array = SuffixArray(sequences, len(weight_up_to) - 1, job)
         cdef i64 start = 0, stop, step = max(array.size // MAX_CHUNKS, 1 << 13)
         self.array, self.weight_up_to, self.min_length = array, weight_up_to, min_length
         self.shape = shape_of(array.sequences.n_samples, n_columns)
@@ -204,9 +567,8 @@ cdef class PostingMerger(Walker):
         return self.n_pending
 
     cdef inline int leaf(self, i32 rank, Suffix suffix) except -1 nogil:
-        cdef i32 length = min(
-            suffix_length(self.repeats.array, suffix), self.repeats.array.max_length
-        )
+        cdef i64 end = self.repeats.array.sequences.starts[suffix.sample + 1] + suffix.sample
+        cdef i32 length = min(end - suffix.position, self.repeats.array.max_length)
         self.self_values[suffix.sample] += edge_weight(self.repeats, self.path.back().depth, length)
         if self.next_posting() == <i64>self.pending.size():
             self.pending.resize(2 * self.n_pending + 64)

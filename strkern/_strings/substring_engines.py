@@ -5,26 +5,26 @@ Costs are rough nanoseconds on one core. They need only be right within a factor
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
 from .._core.gram.builder import Engine
 from .._core.gram.limits import check_table_sizes
-from .._core.gram.matrix import Matrix, pairwise_matrix, postings_matrix
+from .._core.gram.matrix import EngineMatrix, Matrix, postings_matrix
 from .._core.runtime.job import Job
 from .._core.runtime.machine import fits_in_memory, require_memory
 from .._core.runtime.parameters import COUNTINGS
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Corpus
-from .._core.samples.sequences import Sequences
+from .._core.samples.encoding import encode_sequences
+from .definition import Substrings
 from .repeats import Repeats
 from .substring_pairs import PairwiseSubstrings, StreamedSubstrings, miss_and_run_rates
-from .suffix_array import SuffixArray
 
 ENGINES = ("pairwise", "automaton", "postings")
 
+_COST_PER_STEP = {"count": 2.5, "presence": 5, "intersection": 30}
 _AUTOMATON_BYTES_PER_SYMBOL = 200
 _SORTING_BYTES_PER_SYMBOL = 50
 _BYTES_PER_POSTING = 24
@@ -35,43 +35,21 @@ _CACHED_POSTINGS = 25_000_000
 _SPLITTING_FACTOR, _PAIRS_TO_SPLIT = 4, 100
 
 
-def weights_up_to(min_length: int, max_length: int, decay: float) -> Floats:
-    """At index n, Σ decay^(length - min_length) over the lengths from min_length to n."""
-    n_terms = np.maximum(np.arange(max_length + 1.0) - min_length + 1, 0)
-    if decay == 1:
-        return np.asarray(n_terms)
-    return np.asarray(np.expm1(n_terms * np.log(decay)) / np.expm1(np.log(decay)))
-
-
-@dataclass(eq=False)
 class SubstringProblem:
     """One matrix to be computed. The lengths are clipped to what the samples can reach."""
 
-    corpus: Corpus
-    job: Job
-    sequences: Sequences
-    min_length: int
-    max_length: int
-    decay: float
-    counting: str
-    normalize: bool
-
-    @cached_property
-    def weights(self) -> Floats:
-        return weights_up_to(self.min_length, self.max_length, self.decay)
-
-    @cached_property
-    def lengths(self) -> Floats:
-        return self.sequences.lengths.astype(float)
+    def __init__(self, corpus: Corpus, job: Job, substrings: Substrings) -> None:
+        self.corpus, self.job, self.substrings = corpus, job, substrings
+        self.sequences = encode_sequences(corpus, substrings.analyzer, substrings.lowercase, job)
+        self.min_length, self.max_length = substrings.lengths_within(self.sequences)
+        self.weights = substrings.weights_up_to(self.sequences)
+        self.lengths = self.sequences.lengths.astype(float)
+        self.needs_self_values = substrings.normalize or corpus.rows is None or not corpus.n_columns
 
     @cached_property
     def repeats(self) -> Repeats:
-        array = SuffixArray(self.sequences, self.max_length, self.job)
-        return Repeats(array, self.weights, self.min_length, self.corpus.n_columns, self.job)
-
-    @property
-    def needs_self_values(self) -> bool:
-        return self.normalize or self.corpus.rows is None or self.corpus.n_columns == 0
+        n_columns = self.corpus.n_columns
+        return Repeats(self.sequences, self.weights, self.min_length, n_columns, self.job)
 
     def over_pairs(self, of_rows: Floats, of_columns: Floats) -> float:
         """Σ of_rows[i] · of_columns[j] over the pairs of different samples to be computed."""
@@ -82,13 +60,12 @@ class SubstringProblem:
         return float((total - (of_rows * of_columns).sum()) / 2 if corpus.rows is None else total)
 
     def pairwise_cost(self) -> float:
-        if self.counting != "count":
+        if self.substrings.counting != "count":
             return np.inf
-        cost_per_row = (0.2 if self.decay == 1 else 0.9) * self.lengths + 10
-        own = (self.lengths * cost_per_row).sum() * (
-            self.needs_self_values + (self.corpus.rows is None)
-        )
-        return self.over_pairs(self.lengths, cost_per_row) + float(own)
+        cost_per_row = (0.5 if self.substrings.decay == 1 else 1.2) * self.lengths + 10
+        n_diagonals = self.needs_self_values + (self.corpus.rows is None)
+        diagonal_cost = float(self.lengths @ cost_per_row)
+        return self.over_pairs(self.lengths, cost_per_row) + n_diagonals * diagonal_cost
 
     def automaton_cost(self, miss_rate: float, run_rate: float = 0) -> float:
         """Estimate the automaton's cost.
@@ -100,15 +77,10 @@ class SubstringProblem:
         builds = lengths * slowdown
         n_built = builds[corpus.first_row :].sum() * (corpus.n_columns > 0)
         n_built += builds.sum() * self.needs_self_values
-        cost_per_step = {"count": 2.5, "presence": 5, "intersection": 10}[
-            self.counting
-        ] + 15 * miss_rate
-        if self.counting == "count":
+        cost_per_step = _COST_PER_STEP[self.substrings.counting] + 15 * miss_rate
+        if self.substrings.counting == "count":
             cost_per_step *= 1 - 0.9 * run_rate
-        cost = 60 * n_built + cost_per_step * self.over_pairs(slowdown, lengths)
-        if self.counting == "intersection":
-            cost += 4 * self.over_pairs(builds, np.ones_like(lengths))
-        return float(cost)
+        return float(60 * n_built + cost_per_step * self.over_pairs(slowdown, lengths))
 
     def sorting_cost(self) -> float:
         """The least that the posting lists can cost, known before the suffixes are sorted."""
@@ -125,10 +97,7 @@ class SubstringProblem:
 
 def choose_engine(problem: SubstringProblem) -> str:
     """The cheapest engine. Suffixes are sorted only if that costs less than the others in all."""
-    costs = {
-        "pairwise": problem.pairwise_cost(),
-        "automaton": problem.automaton_cost(miss_rate=0.8),
-    }
+    costs = {"pairwise": problem.pairwise_cost(), "automaton": problem.automaton_cost(0.8)}
     if problem.corpus.is_paired:
         return min(costs, key=costs.__getitem__)
     by_pairs, sorting = min(costs.values()), problem.sorting_cost()
@@ -165,27 +134,23 @@ def _estimate_step_rates(problem: SubstringProblem) -> tuple[float, float]:
     return miss_and_run_rates(problem.sequences, rows, columns, problem.job)
 
 
-def substring_matrix(problem: SubstringProblem, engine: str | None) -> Matrix:
-    corpus, job, sequences = problem.corpus, problem.job, problem.sequences
-    counting, factors = COUNTINGS.index(problem.counting), [(problem.decay, problem.min_length)]
-    engine = engine or choose_engine(problem)
+def substring_matrix(problem: SubstringProblem, algorithm: str) -> Matrix:
+    corpus, job, substrings = problem.corpus, problem.job, problem.substrings
+    counting, normalize = COUNTINGS.index(substrings.counting), substrings.normalize
+    factors = [(substrings.decay, problem.min_length)]
+    engine = choose_engine(problem) if algorithm == "auto" else algorithm
     if engine == "postings":
         lists = problem.repeats.postings(counting, job)
         del problem.repeats  # frees the suffix array before the index is made
-        return postings_matrix(corpus, job, lists, problem.normalize, factors, problem.counting)
-    make_engine: Callable[[], Engine]
+        return postings_matrix(corpus, job, lists, normalize, factors, substrings.counting)
+    given = problem.sequences, problem.weights
+    make_engine: Callable[[], Engine] = partial(StreamedSubstrings, *given, counting)
     if engine == "pairwise":
-        check_table_sizes(
-            corpus, problem.lengths, problem.needs_self_values, 'Use algorithm="auto"'
-        )
-        make_engine = partial(
-            PairwiseSubstrings, sequences, problem.weights, problem.min_length, problem.decay < 1
-        )
+        hint = 'Use algorithm="auto"'
+        check_table_sizes(corpus, problem.lengths, problem.needs_self_values, hint)
+        make_engine = partial(PairwiseSubstrings, *given, problem.min_length, substrings.decay < 1)
     else:
-        require_memory(
-            _AUTOMATON_BYTES_PER_SYMBOL * np.sort(problem.lengths)[-job.n_threads :].sum(),
-            "Indexing the longest samples",
-            "Use fewer threads, or split those samples.",
-        )
-        make_engine = partial(StreamedSubstrings, sequences, problem.weights, counting)
-    return pairwise_matrix(corpus, job, make_engine, problem.normalize, factors)
+        size = _AUTOMATON_BYTES_PER_SYMBOL * np.sort(problem.lengths)[-job.n_threads :].sum()
+        hint = "Use fewer threads, or split those samples."
+        require_memory(size, "Indexing the longest samples", hint)
+    return EngineMatrix(corpus, job, normalize, factors, make_engine)

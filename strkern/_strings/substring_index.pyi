@@ -20,9 +20,9 @@ class SubstringIndex:
     def weigh(self, coef: Floats, signatures: NDArray[np.uint64], job: Job) -> None: ...
     def score(
         self,
-        own: Sequences,
+        texts: Sequences,
         symbols: Integers,
-        own_weights: Floats,
+        self_weights: Floats,
         make_engine: Callable[[], Engine] | None,
         job: Job,
     ) -> tuple[Floats, Floats]: ...

@@ -60,15 +60,16 @@ cdef class SubstringIndex:
         self.stops, self.signatures = np.zeros(len(self), np.int32), np.zeros(len(self), np.uint64)
         job.run(lambda: Weigher(self, coef, signatures), 1)
 
-    def score(self, Sequences own, symbols, own_weights, make_engine, Job job):
+    def score(self, Sequences texts, symbols, self_weights, make_engine, Job job):
         """Raw scores, and self-values if `make_engine` is given for those under counts.
 
-        `symbols` are those of `own` as the support numbers them, with -1 for the others.
+        `symbols` are those of `texts` as the support numbers them, with -1 for the others.
         """
-        scores, self_values = np.zeros((own.n_samples, self.n_outputs)), np.zeros(own.n_samples)
+        scores = np.zeros((texts.n_samples, self.n_outputs))
+        self_values = np.zeros(texts.n_samples)
         job.run(
-            lambda: Scorer(self, own, symbols, own_weights, make_engine, scores, self_values),
-            (own.n_samples + TEXTS_PER_ITEM - 1) // TEXTS_PER_ITEM,
+            lambda: Scorer(self, texts, symbols, self_weights, make_engine, scores, self_values),
+            (texts.n_samples + TEXTS_PER_ITEM - 1) // TEXTS_PER_ITEM,
             True,
         )
         return scores, self_values
@@ -123,15 +124,15 @@ cdef class Reader(Worker):
     """Finds the match, and under presence the longest repeat, at each position of a text."""
 
     cdef SubstringIndex index
-    cdef Automaton own
+    cdef Automaton of_text
     cdef Segments segments
     cdef vector[Match] matches, repeats
     cdef vector[i32] repeat_lengths
 
     def __init__(self, SubstringIndex index):
-        self.index, self.own, self.segments = index, Automaton(), Segments()
+        self.index, self.of_text, self.segments = index, Automaton(), Segments()
 
-    cdef int read(self, const i32* z, const i32* own_symbols, i64 length) except -1 nogil:
+    cdef int read(self, const i32* z, const i32* text_symbols, i64 length) except -1 nogil:
         cdef Match match = Match(state=ROOT, length=0), repeat = match
         cdef i32 last = ROOT, longest = self.index.max_length, repeated
         cdef bint presence = self.index.counting == PRESENCE
@@ -139,7 +140,7 @@ cdef class Reader(Worker):
         self.matches.resize(length)
         self.repeats.resize(length * presence)
         self.repeat_lengths.resize(length * presence)
-        self.own.reset(length * presence)
+        self.of_text.reset(length * presence)
         for position in range(length):
             match = advance(self.index.automaton, match, z[position])
             # The text's own automaton is worked on while these are fetched.
@@ -149,8 +150,8 @@ cdef class Reader(Worker):
                 prefetch(self.index.automaton.targets.home(match.state, z[position + 1]))
             prefetch(&self.index.weights[match.state, 0, 0])
             if presence:
-                last = self.own.extend(last, own_symbols[position])
-                repeated = self.own.states[self.own.states[last].link].length
+                last = self.of_text.extend(last, text_symbols[position])
+                repeated = self.of_text.states[self.of_text.states[last].link].length
                 repeat = advance(self.index.automaton, repeat, z[position])
                 repeat = shorten(self.index.automaton, repeat, min(repeated, longest))
                 self.repeats[position], self.repeat_lengths[position] = repeat, repeated
@@ -261,15 +262,15 @@ cdef class Weigher(Reader):
 cdef class Scorer(Reader):
     cdef Sequences texts
     cdef const i32[::1] symbols
-    cdef const double[::1] own_weights
+    cdef const double[::1] self_weights
     cdef Engine engine
     cdef double[:, ::1] scores
     cdef double[::1] self_values
     cdef vector[double] total  # apart from `scores`, whose cache lines the threads share
 
-    def __init__(self, index, texts, symbols, own_weights, make_engine, scores, self_values):
+    def __init__(self, index, texts, symbols, self_weights, make_engine, scores, self_values):
         Reader.__init__(self, index)
-        self.texts, self.symbols, self.own_weights = texts, symbols, own_weights
+        self.texts, self.symbols, self.self_weights = texts, symbols, self_weights
         self.scores, self.self_values = scores, self_values
         self.engine = None if make_engine is None else make_engine()
 
@@ -315,16 +316,16 @@ cdef class Scorer(Reader):
             total[k] += sign * (weights[n + k] + weights[k] * weight)
 
     cdef int find_self_value(self, i64 i) except -1 nogil:
-        cdef i64 longest = self.own_weights.shape[0] - 1, position
+        cdef i64 longest = self.self_weights.shape[0] - 1, position
         cdef double value = 0
         if self.index.counting == COUNT:
             return 0 if self.engine is None else self.engine.add_row(
                 i, i, i + 1, &self.self_values[i]
             )
         for position in range(length_of(self.texts, i)):
-            value += self.own_weights[min(position + 1, longest)]
+            value += self.self_weights[min(position + 1, longest)]
             if self.index.counting == PRESENCE:
-                value -= self.own_weights[min(self.repeat_lengths[position], longest)]
+                value -= self.self_weights[min(self.repeat_lengths[position], longest)]
         self.self_values[i] = value
         return 0
 

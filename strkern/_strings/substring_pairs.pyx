@@ -7,27 +7,16 @@ from libcpp.vector cimport vector
 import numpy as np
 
 from .._core.gram.builder cimport Engine
-from .._core.runtime.common cimport COUNT, NONE, PRESENCE, Counting, i32, i64, times
+from .._core.runtime.common cimport COUNT, PRESENCE, Counting, i32, i64, times
 from .._core.runtime.job cimport Job, Worker, tick
 from .._core.samples.sequences cimport Sequences, length_of, symbols_of
-from .automaton cimport ROOT, Automaton, Match, advance
+from .automaton cimport ROOT, Automaton, Match, Segments, advance
 
 
 # The substring-count kernel by dynamic programming: O(|x|·|z|) time and O(|z|) memory a pair.
 #
 # run[i, j] = run[i - 1, j - 1] + 1 if x[i] == z[j], else 0, is the length of the longest common
 # suffix at (i, j). Every shorter suffix is common too, so k(x, z) = Σ weight_up_to[run[i, j]].
-
-cdef extern from "common_suffixes.hpp" namespace "strkern" nogil:
-    cdef cppclass SuffixRow:
-        const i32* z
-        const i32* above
-        i32* row
-        i64 length
-        i32 symbol, too_short, longest
-
-    i64 extend_suffixes(const SuffixRow& job, bint avx2)
-
 
 @cython.final
 cdef class PairwiseSubstrings(Engine):
@@ -55,18 +44,23 @@ cdef class PairwiseSubstrings(Engine):
     cdef double pair(self, i64 shorter, i64 longer) except -1 nogil:
         cdef const i32* x = symbols_of(self.sequences, shorter)
         cdef double total = 0
-        cdef i64 position, n_substrings
-        cdef SuffixRow step
-        step.z, step.length = symbols_of(self.sequences, longer), length_of(self.sequences, longer)
-        step.too_short, step.longest = self.min_length - 1, self.weight_up_to.shape[0] - 1
-        self.above.assign(<size_t>step.length + 1, 0)
-        self.row.assign(<size_t>step.length + 1, 0)
-        for position in range(length_of(self.sequences, shorter)):
-            step.symbol, step.above, step.row = x[position], self.above.data(), self.row.data()
-            n_substrings = extend_suffixes(step, self.job.avx2)
+        cdef const i32* z = symbols_of(self.sequences, longer)
+        cdef const i32* above
+        cdef i32* row
+        cdef i32 too_short = self.min_length - 1, longest = self.weight_up_to.shape[0] - 1
+        cdef i32 symbol, run
+        cdef i64 length = length_of(self.sequences, longer), i, j, n_substrings
+        self.above.assign(<size_t>length + 1, 0)
+        self.row.assign(<size_t>length + 1, 0)
+        for i in range(length_of(self.sequences, shorter)):
+            symbol, above, row, n_substrings = x[i], self.above.data(), self.row.data(), 0
+            for j in range(length):
+                run = min(above[j] + 1, longest) & -<i32>(z[j] == symbol)
+                row[j + 1] = run
+                n_substrings += max(run - too_short, 0)
             total += self.weight_of_row() if self.decays and n_substrings else n_substrings
             self.above.swap(self.row)
-            tick(self, step.length)
+            tick(self, length)
         return total
 
     cdef double weight_of_row(self) noexcept nogil:
@@ -113,15 +107,15 @@ cdef class StreamedSubstrings(Engine):
     cdef Counting counting
     cdef Automaton automaton
     cdef vector[StateWeight] state_weights
-    cdef vector[i32] counts, longest, hits, below, last_of_length, previous_of_length
-    cdef vector[Match] matches
+    cdef vector[i32] counts, longest, hits
+    cdef Segments segments
     cdef const i32* x
     cdef vector[i32] prefix_states  # by length
     cdef vector[double] bases_up_to, weights_summed
 
     def __init__(self, Sequences sequences, weight_up_to, int counting):
         self.sequences, self.weight_up_to = sequences, weight_up_to
-        self.counting, self.automaton = <Counting>counting, Automaton()
+        self.counting, self.automaton, self.segments = <Counting>counting, Automaton(), Segments()
         self.pairwise = True
 
     cdef int add_row(self, i64 i, i64 start, i64 stop, double* values) except -1 nogil:
@@ -255,39 +249,12 @@ cdef class StreamedSubstrings(Engine):
         return total
 
     cdef double intersection(self, const i32* z, i64 length) except -1 nogil:
-        """Matches below a state cover all of it; those in it use up what is left, longest first."""
-        cdef i64 n_states = self.automaton.states.size(), position, rank
-        cdef Match match = Match(state=ROOT, length=0)
         cdef double total = 0
-        cdef i32 state, index
-        self.hits.assign(<size_t>n_states, 0)
-        self.below.assign(<size_t>n_states, 0)
-        self.last_of_length.assign(<size_t>min(length, n_states) + 1, <i32>NONE)
-        self.previous_of_length.resize(length)
-        self.matches.resize(length)
-        for position in range(length):
-            match = self.matches[position] = advance(self.automaton, match, z[position])
-            self.hits[match.state] += 1
-            self.previous_of_length[position] = self.last_of_length[match.length]
-            self.last_of_length[match.length] = position
-            tick(self, 2)
-        for rank in range(n_states - 1, 0, -1):
-            state = self.automaton.by_length[rank]
-            self.below[self.automaton.states[state].link] += self.below[state] + self.hits[state]
-            if self.below[state]:
-                total += min(self.below[state], self.counts[state]) * self.weight_in(
-                    state, self.automaton.states[state].length
-                )
-            tick(self, 1)
-        for rank in range(self.last_of_length.size() - 1, 0, -1):
-            index = self.last_of_length[rank]
-            while index != NONE:
-                state = self.matches[index].state
-                if self.below[state] < self.counts[state]:
-                    self.below[state] += 1
-                    total += self.weight_in(state, rank)
-                index = self.previous_of_length[index]
-                tick(self, 1)
+        self.segments.find(self.automaton, z, length, self.weight_up_to.shape[0] - 1, self)
+        for segment in self.segments.found:
+            total += min(segment.count, self.counts[segment.state]) * (
+                self.weight_up_to[segment.length] - self.weight_up_to[segment.above]
+            )
         return total
 
 

@@ -22,24 +22,20 @@ from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.case import Lowercase
 from .._core.samples.containers import Corpus, Samples
-from .._core.samples.encoding import Analyzer, check_analysis, encode_sequences
+from .._core.samples.encoding import Analyzer, check_analysis
 from .definition import Substrings
-from .expansion import SubstringExpansion
-from .spaces import substring_space
+from .spaces import SubstringExpansion, substring_space
 from .substring_engines import SubstringProblem, substring_matrix
 
 
 class _SubstringKernel(Kernel):
     _reads = "text"
     _has_features = _is_readable = True
+    algorithm = "auto"
 
     @property
     def _substrings(self) -> Substrings:
         raise NotImplementedError
-
-    @property
-    def _engine(self) -> str | None:
-        return None
 
     def features(self, x: Any) -> dict[Any, int]:
         """Return each substring of a sample in the range of lengths, with its count.
@@ -65,23 +61,11 @@ class _SubstringKernel(Kernel):
             return self._substrings.count(Samples.one(x), job)
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        substrings = self._substrings
-        sequences = encode_sequences(corpus, substrings.analyzer, substrings.lowercase, job)
-        problem = SubstringProblem(
-            corpus,
-            job,
-            sequences,
-            *substrings.lengths_within(sequences),
-            substrings.decay,
-            substrings.counting,
-            substrings.normalize,
-        )
-        return substring_matrix(problem, self._engine)
+        return substring_matrix(SubstringProblem(corpus, job, self._substrings), self.algorithm)
 
     def _features(self, samples: Samples, job: Job, padded: bool = False) -> Features:
-        substrings = replace(
-            self._substrings, padded=padded and self._substrings.analyzer == "char"
-        )
+        padded = padded and self._substrings.analyzer == "char"
+        substrings = replace(self._substrings, padded=padded)
         space = substring_space(substrings)
         return Features.learn(space, samples, job, substrings.normalize, substrings.unit)
 
@@ -177,10 +161,6 @@ class SubstringKernel(_SubstringKernel):
             self.lowercase,
             bool(self.normalize),
         )
-
-    @property
-    def _engine(self) -> str | None:
-        return None if self.algorithm == "auto" else self.algorithm
 
 
 @public

@@ -53,9 +53,8 @@ def dependency_tree(
             children.insert(n_before, Tree(tag[0], [words[word]]) if tag else words[word])
             built[word] = Tree(relation, children)
         else:
-            built[word] = Tree(
-                words[word], [*children, *tag, relation] if style == "lct" else children
-            )
+            leaves = [*tag, relation] if style == "lct" else []
+            built[word] = Tree(words[word], [*children, *leaves])
     roots = [built[word] for word in dependents[-1]]
     return roots[0] if len(roots) == 1 else Tree("ROOT", roots)
 

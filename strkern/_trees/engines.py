@@ -1,28 +1,38 @@
-"""Chooses and prepares the engine for a subset-tree or partial-tree kernel."""
+"""The matrix of a subset-tree or partial-tree kernel, and its support as one weighted forest."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from .._core.gram.builder import Engine
+from .._core.expansion import Expansion, FoldedExpansion, is_modest
+from .._core.features.evidence import Evidence, Ranking
+from .._core.gram.builder import Engine, SelfValues
 from .._core.gram.limits import check_table_sizes
-from .._core.gram.matrix import Factors, Matrix, pairwise_matrix
+from .._core.gram.matrix import EngineMatrix, Factors, Matrix
 from .._core.runtime.job import Job
 from .._core.runtime.machine import require_memory
-from .._core.samples.containers import Corpus
+from .._core.runtime.types import Floats
+from .._core.samples.containers import Corpus, Samples
 from .._core.samples.sequences import Sequences
+from .._core.samples.vocabulary import Vocabulary
 from .._lexicon.base import Similarity, SimilarityTable
 from .._lexicon.similarity import Similarities
 from .._lexicon.smoothed import SmoothedMatrix
 from .forest import Forest, Trees
-from .sweep import PairwiseTrees, SharedSubtrees
+from .fragment_search import Subtrees, search_fragments
+from .sweep import PairwiseTrees, SharedSubtrees, score_trees
+from .tree import encode_trees, tree_at
 
 ENGINES = ("pairwise", "forest")
 
 _BYTES_PER_NODE = 200
 # Merging a tree into the forest costs about as much as sweeping it this many times.
 _SWEEPS_PER_MERGE = 3
+# Within e to this power, products of two norms are safe in float64.
+_SAFE_LOGARITHM = 300
 
 
 @dataclass(eq=False)
@@ -39,9 +49,8 @@ class TreeProblem:
     n_smoothed: int = 0
 
     def __post_init__(self) -> None:
-        require_memory(
-            _BYTES_PER_NODE * len(self.trees.sizes), "Indexing the trees", "Split the trees."
-        )
+        size = _BYTES_PER_NODE * len(self.trees.sizes)
+        require_memory(size, "Indexing the trees", "Split the trees.")
         check_table_sizes(
             self.corpus,
             self.trees.labels.lengths * (1.0 if self.depth_decay is None else 2.0),
@@ -71,10 +80,10 @@ class TreeProblem:
         return self.build(0, self.corpus.n_columns)
 
     def pairwise(self, similarities: Similarities | None = None) -> Engine:
-        return PairwiseTrees(self.trees, self._new_forest(), *self.weights, similarities)
+        return PairwiseTrees(self.trees, self._new_forest(), self.weights, similarities)
 
     def shared(self, similarities: Similarities | None = None) -> Engine:
-        return SharedSubtrees(self.trees, self.columns, *self.weights, similarities)
+        return SharedSubtrees(self.trees, self.columns, self.weights, similarities)
 
 
 def choose_engine(corpus: Corpus) -> str:
@@ -82,14 +91,10 @@ def choose_engine(corpus: Corpus) -> str:
     return "forest" if n_rows > _SWEEPS_PER_MERGE else "pairwise"
 
 
-def tree_matrix(problem: TreeProblem, engine: str | None = None) -> Matrix:
-    corpus = problem.corpus
-    matrix = pairwise_matrix(
-        corpus, problem.job, problem.pairwise, problem.normalize, problem.factors
-    )
-    if (engine or choose_engine(corpus)) == "forest":
-        matrix.make_engine = problem.shared
-    return matrix
+def tree_matrix(problem: TreeProblem, algorithm: str = "auto") -> EngineMatrix:
+    corpus, job, normalize = problem.corpus, problem.job, problem.normalize
+    shared = problem.shared if algorithm == "auto" and choose_engine(corpus) == "forest" else None
+    return EngineMatrix(corpus, job, normalize, problem.factors, problem.pairwise, shared)
 
 
 def smoothed_matrix(problem: TreeProblem, similarity: Similarity) -> Matrix:
@@ -107,3 +112,63 @@ def with_leaves_first(trees: Trees) -> tuple[Trees, int]:
     symbols[is_leaf] = numbers
     vocabulary = [labels.vocabulary[word] for word in words] + labels.vocabulary
     return Trees(Sequences(symbols, labels.offsets, vocabulary), trees.sizes), len(words)
+
+
+def _scales(values: SelfValues) -> Floats:
+    """Inverse norms, with NaN for those that need wide numbers."""
+    logarithms = values.logarithms()
+    logarithms[np.abs(logarithms) > _SAFE_LOGARITHM] = np.nan
+    scales: Floats = values.signs() * np.exp(-logarithms / 2)
+    return scales
+
+
+class TreeExpansion(FoldedExpansion):
+    def __init__(self, kernel: Any, support: Samples, coef: Floats, job: Job) -> None:
+        super().__init__(kernel, support, coef)
+        problem = kernel._problem(Corpus(support), job)
+        self.vocabulary, self.forest = Vocabulary(problem.trees.labels), problem.columns
+        self.decays, self.unit = problem.weights, math.prod(b**p for b, p in problem.factors)
+        self.log_unit = sum(power * math.log(base) for base, power in problem.factors)
+        self.log_norms: Floats = np.zeros(len(support))
+        if kernel.normalize:
+            values = tree_matrix(problem).self_values
+            coef, self.log_norms = coef * _scales(values), self._log_norms(values)
+        size, self.weights = 16 * len(self.forest) * len(coef), None
+        if is_modest(size, len(problem.trees.sizes)):
+            require_memory(size, "Weighing the trees", "Use fewer trees.")
+            self.weights = self.forest.sum_by_member(np.ascontiguousarray(coef.T)).T.copy()
+
+    def scores(self, samples: Samples, job: Job) -> Floats:
+        # With many outputs, kernel rows take less time as well as less memory.
+        if self.weights is None:
+            return Expansion.scores(self, samples, job)
+        return super().scores(samples, job)
+
+    def _log_norms(self, values: SelfValues) -> Floats:
+        return (values.logarithms() + self.log_unit) / 2
+
+    def quick_scores(self, samples: Samples, job: Job) -> Floats:
+        assert self.weights is not None
+        problem = self.kernel._problem(Corpus(samples), job)
+        trees = Trees(self.vocabulary.translate(problem.trees.labels), problem.trees.sizes)
+        scores = np.zeros((len(samples), len(self.coef)))
+        score_trees(trees, self.forest, self.decays, self.weights, scores, job)
+        if self.kernel.normalize:
+            return scores * _scales(tree_matrix(problem).self_values)[:, None]
+        return scores * (self.unit or np.nan)
+
+    def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
+        log_norms = self.log_norms
+        if self.kernel.normalize:
+            values = tree_matrix(self.kernel._problem(Corpus(sample), job)).self_values
+            log_norms = log_norms + self._log_norms(values)
+        trees = encode_trees(Corpus(self.support, sample))
+        subtrees = Subtrees(trees, output_signs @ self.coef, log_norms, job)
+        shares, features = self.kernel._split(subtrees, n, job)
+        tree = tree_at(trees, subtrees.n_support_nodes)
+        return [Evidence(tree, features, list(range(len(shares))), shares)]
+
+    def strongest(self, output_signs: Floats, n: int, job: Job) -> Ranking:
+        trees = encode_trees(Corpus(self.support))
+        subtrees = Subtrees(trees, output_signs @ self.coef, self.log_norms, job)
+        return search_fragments(subtrees, float(self.kernel.decay), n, job, in_sample=False)

@@ -15,11 +15,42 @@ import numpy as np
 from .._core.features.evidence import Ranking
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
-from .subtrees import Subtrees
+from .._core.samples.sequences import Numbering
+from .forest import Trees, number_subtrees
 from .tree import escape_label
 
 # Each step tries every way to grow one fragment at one node.
 _STEPS, _STEPS_PER_RESULT = 2000, 20
+
+
+class Subtrees:
+    """The distinct subtrees, with their weights and productions.
+
+    Subtree s stands at the node examples[s]. Leaves have no production, which is -1.
+
+    Its weight is Σ coefᵢ / normᵢ over its occurrences in the support, and is kept as
+    weights[s] · exp(exponents[s]) since a norm can be far beyond float64.
+    """
+
+    def __init__(self, trees: Trees, coef: Floats, log_norms: Floats, job: Job) -> None:
+        self.trees, self.sizes = trees, trees.sizes
+        self.n_support_nodes = n = int(trees.labels.offsets[len(coef)])
+        self.productions = number_subtrees(trees, Numbering(), job, productions=True)
+        self.productions[trees.sizes == 1] = -1
+        numbers = number_subtrees(trees, Numbering(), job)
+        _, self.examples, self.of_node = np.unique(numbers, return_index=True, return_inverse=True)
+        owners = np.repeat(np.arange(len(coef)), trees.labels.lengths[: len(coef)])
+        self.exponents = np.full(len(self.examples), -np.inf)
+        np.maximum.at(self.exponents, self.of_node[:n], -log_norms[owners])
+        scaled = coef[owners] * np.exp(-log_norms[owners] - self.exponents[self.of_node[:n]])
+        self.weights = np.bincount(self.of_node[:n], scaled, len(self.examples))
+
+    def children(self, nodes: Integers) -> Iterator[Integers]:
+        """The first children of nodes that have one production, then the second, and so on."""
+        children = nodes + 1
+        while children[0] < nodes[0] + self.sizes[nodes[0]]:
+            yield children
+            children = children + self.sizes[children]
 
 
 class _Fragment(NamedTuple):
@@ -63,11 +94,11 @@ class _Search(NamedTuple):
         at, nodes = smaller.slots[slot]
         kept, labels = subtrees.productions[nodes] == production, subtrees.trees.labels
         children = list(subtrees.children(nodes[kept]))
-        own, *below = (
+        root, *below = (
             escape_label(labels.vocabulary[labels.symbols[each[0]]])
             for each in (nodes[kept], *children)
         )
-        pieces = (*smaller.pieces[:at], f"({own}", *below, ")", *smaller.pieces[at + 1 :])
+        pieces = (*smaller.pieces[:at], f"({root}", *below, ")", *smaller.pieces[at + 1 :])
         slots = list(enumerate(children, at + 1))
         slots += [(i + len(children) + 1, later[kept]) for i, later in smaller.slots[slot + 1 :]]
         slots = [slot for slot in slots if subtrees.sizes[slot[1]].max() > 1]
@@ -78,8 +109,9 @@ def search_fragments(
     subtrees: Subtrees, decay: float, n: int, job: Job, in_sample: bool
 ) -> Ranking:
     """The largest contributions to the last tree's score, or else the largest positive weights."""
-    all_subtrees, own = np.arange(len(subtrees.examples)), subtrees.n_support_nodes
-    counts = np.bincount(subtrees.of_node[own:], minlength=len(all_subtrees)) if in_sample else None
+    all_subtrees = np.arange(len(subtrees.examples))
+    in_last = subtrees.of_node[subtrees.n_support_nodes :]
+    counts = np.bincount(in_last, minlength=len(all_subtrees)) if in_sample else None
     search = _Search(subtrees, decay, subtrees.weights * np.exp(subtrees.exponents), counts)
     fragment = _Fragment(("",), 1.0, all_subtrees, [(0, subtrees.examples)])
     tie_breaker = count()

@@ -1,25 +1,74 @@
 """Kernels over tree fragments."""
 
+from typing import Any
+
+import numpy as np
+
 from .._core.counted import CountedKernel
 from .._core.expansion import Expansion
-from .._core.features.evidence import Ranking
-from .._core.features.occurrences import CountedSpace
+from .._core.features.evidence import Evidence, Ranking
+from .._core.features.occurrences import CountedSpace, Occurrences, check_room
 from .._core.gram.matrix import Matrix
 from .._core.kernel import Kernel
 from .._core.runtime.job import Job
 from .._core.runtime.parameters import check_choice, check_flag, check_real
 from .._core.runtime.public import public
-from .._core.runtime.types import Floats
+from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus, Samples
+from .._core.samples.sequences import Numbering
+from .._core.samples.vocabulary import Vocabulary
 from .._lexicon.base import Similarity, check_similarity
-from .encoding import encode_trees
-from .engines import TreeProblem, smoothed_matrix, tree_matrix, with_leaves_first
-from .expansion import TreeExpansion
-from .fragment_search import search_fragments
-from .fragment_shares import shares_of_nodes
-from .partial_shares import partial_shares
-from .space import SubtreeSpace
-from .subtrees import Subtrees
+from .engines import TreeExpansion, TreeProblem, smoothed_matrix, tree_matrix, with_leaves_first
+from .forest import Trees, number_subtrees
+from .fragment_search import Subtrees, search_fragments
+from .shares import partial_shares, shares_of_nodes
+from .tree import encode_trees, tree_at
+
+
+class SubtreeSpace(CountedSpace):
+    """Complete subtrees as features, one at each inner node. Weights lack one factor of decay."""
+
+    numbers_from_the_end = True
+
+    def __init__(self, decay: float) -> None:
+        super().__init__()
+        self.decay, self.numbering = decay, Numbering()
+
+    def _number(self, trees: Trees, numbering: Numbering, job: Job) -> Occurrences:
+        check_room(len(trees.sizes))
+        numbers = number_subtrees(trees, numbering, job)
+        numbers[trees.sizes == 1] = -1
+        nodes = np.flatnonzero(numbers >= numbering.first)
+        inner_before = np.append(0, np.cumsum(trees.sizes > 1))
+        n_inner = inner_before[nodes + trees.sizes[nodes]] - inner_before[nodes]
+        weights = np.zeros(len(numbering) - numbering.first)
+        weights[numbers[nodes] - numbering.first] = self.decay ** (n_inner - 1)
+        return Occurrences(numbers, trees.labels.offsets, weights)
+
+    def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
+        self.trees = encode_trees(corpus)
+        self.vocabulary = Vocabulary(self.trees.labels)
+        return self._number(self.trees, self.numbering, job)
+
+    def occurrences(self, samples: Samples, job: Job) -> Occurrences:
+        trees = encode_trees(Corpus(samples))
+        translated = Trees(self.vocabulary.extend(trees.labels), trees.sizes)
+        return self._number(translated, Numbering(self.numbering), job)
+
+    def spell(self, features: Integers, job: Job) -> list[Any]:
+        return [str(tree_at(self.trees, node)) for node in self.examples(features, job).tolist()]
+
+    def spell_in(
+        self, sample: Samples, features: Integers, firsts: Integers, job: Job
+    ) -> list[Any]:
+        trees = encode_trees(Corpus(sample))
+        return [str(tree_at(trees, node)) for node in firsts.tolist()]
+
+    def place(self, sample: Samples, features: Ranking, shares: Floats) -> Evidence:
+        trees, nodes = encode_trees(Corpus(sample)), np.arange(len(shares))
+        ending = np.bincount(nodes + trees.sizes, shares / trees.sizes)[: len(nodes)]
+        by_node = np.cumsum(shares / trees.sizes - ending)
+        return Evidence(tree_at(trees, 0), features, nodes.tolist(), by_node)
 
 
 @public
@@ -65,8 +114,7 @@ class SubsetTreeKernel(Kernel):
         return TreeProblem(corpus, job, encode_trees(corpus), self.normalize, float(self.decay))
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        engine = None if self.algorithm == "auto" else self.algorithm
-        return tree_matrix(self._problem(corpus, job), engine)
+        return tree_matrix(self._problem(corpus, job), self.algorithm)
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
         return TreeExpansion(self, support, coef, job)

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import final
 
 from .._core.gram.builder import Engine
@@ -11,9 +12,7 @@ class TreeSweep(Engine):
         self,
         trees: Trees,
         forest: Forest,
-        decay: float,
-        depth_decay: float = 1,
-        leaf_weight: float = 1,
+        decays: tuple[float, float, float],
         similarities: Similarities | None = None,
     ) -> None: ...
 
@@ -24,10 +23,5 @@ class SharedSubtrees(TreeSweep): ...
 class PairwiseTrees(TreeSweep): ...
 
 def score_trees(
-    trees: Trees,
-    forest: Forest,
-    decays: tuple[float, float, float],
-    weights: Floats,
-    scores: Floats,
-    job: Job,
+    trees: Trees, forest: Forest, decays: Sequence[float], weights: Floats, scores: Floats, job: Job
 ) -> None: ...

@@ -16,11 +16,13 @@ O(log n) rows are alive at once, whatever the tree's shape.
 cimport cython
 from libc.stdint cimport INT32_MAX
 from libcpp.algorithm cimport copy_n
+from libcpp.vector cimport vector
 
+from .._core.gram.builder cimport Engine
 from .._core.runtime.common cimport NONE, Wide, i32, i64, lift, number
 from .._core.runtime.job cimport Job, tick
-from .._lexicon.similarity cimport similarities_to
-from .forest cimport FlatTree, Link, Member, Occurrence, Place, tree_of
+from .._lexicon.similarity cimport Similarities, similarities_to
+from .forest cimport FlatTree, Forest, Link, Member, Occurrence, Place, Trees, tree_of
 
 
 cdef extern from "member_rows.hpp" namespace "strkern" nogil:
@@ -29,6 +31,23 @@ cdef extern from "member_rows.hpp" namespace "strkern" nogil:
 
 # A table's cells are decayed all at once, by its scale, until that is this small.
 cdef double LEAST_SCALE = 1e-20
+
+cdef enum:
+    # Few children have more later siblings than this.
+    NEAR = 3
+
+# A node whose sweep is under way. Rows and tables are indices in the engine's pool.
+cdef struct Frame:
+    i32 node
+    i32 group
+    i32 row
+    i32 largest  # child
+    i32 largest_row
+    i32 child  # the next to be used; NONE until the largest has been swept
+    i32 slot
+    i32 table
+    i32 table_size
+    double table_scale
 
 
 cdef inline void fill(TreeSweep self, number* row, double value, i64 n) noexcept nogil:
@@ -50,11 +69,23 @@ cdef inline void add_row_to(TreeSweep self, number* sums, number* row, i64 n) no
 
 
 cdef class TreeSweep(Engine):
-    def __init__(
-        self, trees, forest, decay, depth_decay=1, leaf_weight=1, Similarities similarities=None
-    ):
+    cdef Trees trees
+    cdef Forest forest
+    cdef double decay, depth_decay, leaf_factor
+    cdef double shares[NEAR + 1][NEAR]  # of an ending, by the number of later siblings and the gap
+    cdef Similarities similarities
+    cdef vector[Frame] frames
+    cdef vector[vector[double]] pool
+    cdef vector[i32] free_rows
+    cdef vector[i32] met_groups
+    cdef vector[i32] widths  # by group: its members in the columns at hand, or NONE if not yet met
+    cdef vector[char] has_sums  # by group
+    cdef vector[double] sums  # by member
+
+    def __init__(self, trees, forest, decays, Similarities similarities=None):
         self.trees, self.forest, self.similarities = trees, forest, similarities
-        self.decay, self.depth_decay, self.leaf_factor = decay, depth_decay, leaf_weight ** 0.5
+        self.decay, self.depth_decay, leaf_weight = decays
+        self.leaf_factor = leaf_weight ** 0.5
         self.has_wide_rows = True
         for n_later in range(NEAR + 1):
             for gap in range(NEAR):
@@ -116,12 +147,15 @@ cdef int push(TreeSweep self, FlatTree tree, i32 node) except -1 nogil:
 
 
 cdef inline int open_row(TreeSweep self, Frame* frame, i64 stop, number* sums) except -1 nogil:
+    cdef const i32* first
     cdef i32 width
     if frame.group == NONE:
         return 0
     width = self.widths[frame.group]
     if width == NONE:
-        width = self.widths[frame.group] = members_before(self.forest, frame.group, stop)
+        first = &self.forest.members[self.forest.member_starts[frame.group]].first_tree
+        width = n_below(first, sizeof(Member), self.forest.groups[frame.group].n_members, stop)
+        self.widths[frame.group] = width
         self.met_groups.push_back(frame.group)
         self.has_sums[frame.group] = False
     frame.row = acquire(self, width * sizeof(number))
@@ -130,12 +164,12 @@ cdef inline int open_row(TreeSweep self, Frame* frame, i64 stop, number* sums) e
     return tick(self, width + 10)
 
 
-cdef inline i32 members_before(Forest forest, i32 group, i64 stop) noexcept nogil:
-    cdef const Member* members = &forest.members[forest.member_starts[group]]
-    cdef i32 low = 0, high = forest.groups[group].n_members, middle
+cdef inline i32 n_below(const i32* keys, size_t stride, i32 n, i64 limit) noexcept nogil:
+    """Return how many of n ascending keys, which lie `stride` bytes apart, are below the limit."""
+    cdef i32 low = 0, high = n, middle
     while low < high:
         middle = low + (high - low) // 2
-        if members[middle].first_tree < stop:
+        if keys[middle * (stride // sizeof(i32))] < limit:
             low = middle + 1
         else:
             high = middle
@@ -184,7 +218,8 @@ cdef int add_child(
     """Add the subsequences that end at this child, and note them in the table for later ones."""
     cdef const Link* links = self.forest.links.data() + first
     cdef const Place* places = self.forest.places.data() + first
-    cdef i32 n = links_before(links, last - first, self.widths[frame.group]) if first < last else 0
+    cdef i32 n = last - first
+    n = n_below(&links.parent, sizeof(Link), n, self.widths[frame.group]) if n else 0
     if n == 0:
         return decay_table(self, frame, 0, below) if more_follow and frame.table_size else 0
     if more_follow:
@@ -243,17 +278,6 @@ cdef int add_endings_to_table(
     return release(self, scratch)
 
 
-cdef inline i32 links_before(const Link* links, i32 n_links, i32 width) noexcept nogil:
-    cdef i32 low = 0, high = n_links, middle
-    while low < high:
-        middle = low + (high - low) // 2
-        if links[middle].parent < width:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
 cdef inline int decay_table(TreeSweep self, Frame* frame, i32 size, number* kind) except -1 nogil:
     """Charge for one more skipped child, and make sure of `size` cells."""
     cdef i32 cell, n_cells
@@ -296,12 +320,12 @@ cdef int close_row(TreeSweep self, FlatTree tree, Frame* frame, number* sums) ex
     cdef i32 first = self.forest.member_starts[frame.group], width = self.widths[frame.group], m
     cdef const Member* members = &self.forest.members[first]
     cdef number* row = <number*>self.pool[frame.row].data()
-    cdef number leaf = lift(self.leaf_factor, sums), own
+    cdef number leaf = lift(self.leaf_factor, sums), factor
     cdef const double* similarity
     if self.leaf_factor != 1:
-        own = leaf if tree.sizes[frame.node] == 1 else lift(1, sums)
+        factor = leaf if tree.sizes[frame.node] == 1 else lift(1, sums)
         for m in range(width):
-            row[m] = row[m] * (own * leaf if members[m].is_leaf else own)
+            row[m] = row[m] * (factor * leaf if members[m].is_leaf else factor)
     if 0 <= tree.labels[frame.node] < self.forest.n_smoothed:
         similarity = similarities_to(self.similarities, tree.labels[frame.node])
         for m in range(width):
@@ -438,7 +462,7 @@ def score_trees(trees, forest, decays, weights, scores, Job job):
     """Add each tree's raw scores to its row. `weights` has a row for each output."""
 
     def make_scorer():
-        cdef TreeScorer scorer = TreeScorer(trees, forest, *decays)
+        cdef TreeScorer scorer = TreeScorer(trees, forest, decays)
         scorer.weights, scorer.scores = weights, scores
         return scorer
 

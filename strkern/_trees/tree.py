@@ -1,11 +1,11 @@
-"""The immutable tree."""
+"""The immutable tree, and trees in any form as the flat arrays that engines read."""
 
 from array import array
 from collections.abc import Iterable
 from typing import Any
 
 from .._core.runtime.public import public
-from .._core.samples.containers import TreeBase, is_nltk_tree
+from .._core.samples.containers import Corpus, TreeBase, is_nltk_tree
 from . import editing
 from .forest import MAX_NODES, TreeEncoder, Trees
 
@@ -319,3 +319,22 @@ def from_nltk(root: Any) -> Tree:
             opened.add(id(node))
             pending += waiting
     return converted[id(root)]
+
+
+def encode_trees(corpus: Corpus) -> Trees:
+    encoder = TreeEncoder()
+    for index, sample in enumerate(corpus):
+        if not (isinstance(sample, str | Tree) or is_nltk_tree(sample)):
+            raise corpus.refuse(index, sample, "a string in brackets, a Tree or an nltk.Tree")
+        try:
+            if isinstance(sample, str):
+                encoder.add_brackets(str.__str__(sample))
+            else:
+                tree = sample if isinstance(sample, Tree) else from_nltk(sample)
+                encoder.add_nodes(*tree._flat())
+        except (TypeError, ValueError) as error:
+            raise type(error)(
+                f"{corpus.name(index)} is not a usable tree: {error}. A tree is written like "
+                '"(NP (D a) (N cat))"'
+            ) from None
+    return encoder.finish()

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .._core.gram.derived import NormalizedMatrix
-from .._core.gram.matrix import BandedMatrix, Matrix
+from .._core.gram.matrix import BandedMatrix, Matrix, NormalizedMatrix
 from .._core.kernel import Kernel
 from .._core.runtime.job import Job
 from .._core.runtime.parameters import check_flag
@@ -22,8 +21,6 @@ from .._lexicon.base import check_calls, checked_result
 
 @dataclass(eq=False)
 class FunctionMatrix(BandedMatrix):
-    corpus: Corpus
-    job: Job
     function: Callable[[Any, Any], float]
     samples: list[Any]
 

@@ -1,23 +1,36 @@
 """Kernels over vectors, three of which also work over any other kernel."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy.sparse import issparse
 
 from .._core.algebra import KernelOfKernels
 from .._core.expansion import BLOCK_CELLS, Expansion, PrimalExpansion
-from .._core.gram.derived import ElementwiseMatrix
-from .._core.gram.matrix import Matrix
-from .._core.gram.vectors import VectorMatrix, combine_rows
-from .._core.kernel import Kernel, check_kernel
+from .._core.gram.matrix import (
+    BAND_CELLS,
+    BandedMatrix,
+    CombinedMatrix,
+    Matrix,
+    finite_diagonal,
+    finite_pairs,
+)
+from .._core.gram.vectors import VectorMatrix, combine_rows, squared_norms
+from .._core.kernel import Kernel
 from .._core.runtime.job import Job
 from .._core.runtime.parameters import check_real, check_whole
+from .._core.runtime.progress import spans
 from .._core.runtime.public import public
-from .._core.runtime.types import Floats
+from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus, Samples
 from .._core.samples.vectors import encode_vectors, vectors_of
-from .matrices import GaussianMatrix, TanimotoMatrix
+
+# Below this share of the squared norms, a squared distance has lost too many digits.
+_CANCELLED = 1e-4
+_ROUNDING = 1e-14
 
 
 @public
@@ -52,20 +65,16 @@ class LinearKernel(Kernel):
         return np.asarray(self._rescale(combine_rows(coef, self._rescale(vectors_of(support)))))
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
-        if len(support):
-            vectors = self._rescale(vectors_of(support))
-            if not sparse.issparse(vectors) or vectors.shape[1] * len(coef) <= BLOCK_CELLS:
-                first = support.take(slice(1))
-                weights = combine_rows(coef, vectors)
-                # Beside a sample of the support, new ones are checked for their width and columns.
-                return PrimalExpansion(
-                    self,
-                    support,
-                    coef,
-                    weights,
-                    lambda new, _: self._rescale(encode_vectors(Corpus(first, new))[1:]),
-                )
-        return super()._expand(support, coef, job)
+        vectors = self._rescale(vectors_of(support)) if len(support) else None
+        if vectors is None or (issparse(vectors) and vectors.shape[1] * len(coef) > BLOCK_CELLS):
+            return super()._expand(support, coef, job)
+        first = support.take(slice(1))
+
+        def encode(samples: Samples, job: Job) -> Any:
+            # Beside a sample of the support, new ones are checked for their width and columns.
+            return self._rescale(encode_vectors(Corpus(first, samples))[1:])
+
+        return PrimalExpansion(self, support, coef, combine_rows(coef, vectors), encode)
 
 
 class _KernelOverBase(KernelOfKernels):
@@ -78,9 +87,6 @@ class _KernelOverBase(KernelOfKernels):
     @property
     def _parts(self) -> list[Kernel]:
         return [self._base]
-
-    def _check_parameters(self) -> None:
-        check_kernel("base", self._base)
 
 
 @public
@@ -123,7 +129,7 @@ class PolynomialKernel(_KernelOverBase):
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         gamma, coef0, degree = float(self.gamma), float(self.coef0), int(self.degree)
         base = self._base._matrix(corpus, job)
-        return ElementwiseMatrix(corpus, job, lambda k: (gamma * k + coef0) ** degree, [base])
+        return CombinedMatrix(corpus, job, [base], function=lambda k: (gamma * k + coef0) ** degree)
 
 
 @public
@@ -181,3 +187,94 @@ class TanimotoKernel(_KernelOverBase):
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         return TanimotoMatrix(corpus, job, self._base._matrix(corpus, job))
+
+
+@dataclass(eq=False)
+class GaussianMatrix(BandedMatrix):
+    base: Matrix
+    gamma: float
+
+    @cached_property
+    def _centred(self) -> tuple[Matrix, Floats]:
+        base = self.base
+        if not isinstance(base, VectorMatrix):
+            return base, finite_diagonal(base)
+        if not issparse(base.vectors):
+            # One outlier would take the mean far from all the rest.
+            centre = np.median(base.vectors[:: len(base.vectors) // 200 + 1], axis=0)
+            base = VectorMatrix(base.corpus, base.job, base.vectors - centre)
+        return base, base.diagonal()
+
+    def diagonal(self) -> Floats:
+        return np.ones(len(self.corpus))
+
+    def band(self, rows: Integers, width: int, lower: bool) -> Floats:
+        centred, norms = self._centred
+        sizes = norms[rows, None] + norms[:width]
+        distances = centred.block(rows, width, lower)
+        distances *= -2
+        distances += sizes
+        if isinstance(self.base, VectorMatrix):
+            vectors = self.base.vectors
+            sizes *= _CANCELLED
+            r, j = np.divmod(np.flatnonzero(~(distances > sizes)), width)
+            cost_per_pair = vectors.nnz // len(norms) if issparse(vectors) else vectors.shape[1]
+            for part in spans(len(r), BAND_CELLS // (cost_per_pair + 1) + 1):
+                differences = vectors[rows[r[part]]] - vectors[j[part]]
+                distances[r[part], j[part]] = squared_norms(differences)
+        else:
+            self.check(rows, distances)
+            self._settle(distances, sizes, lambda r, j: (int(rows[r]), j))
+        distances *= -self.gamma
+        return np.exp(distances, out=distances)
+
+    def paired(self) -> Floats:
+        n = self.corpus.n_columns
+        if isinstance(self.base, VectorMatrix):
+            differences = self.base.vectors[n:] - self.base.vectors[:n]
+            return np.asarray(np.exp(-self.gamma * squared_norms(differences)))
+        sizes = np.add(*np.split(finite_diagonal(self.base), 2))
+        distances = sizes - 2 * finite_pairs(self.base)
+        self._settle(distances, sizes, lambda j: (n + j, j))
+        return np.asarray(np.exp(-self.gamma * distances))
+
+    def _settle(
+        self, distances: Floats, sizes: Floats, pair_at: Callable[..., tuple[int, int]]
+    ) -> None:
+        """Refuse squared distances that are clearly negative, and make rounding errors zero."""
+        if len(negative := np.argwhere(distances < -_CANCELLED * np.abs(sizes))):
+            first, second = map(self.corpus.name, pair_at(*negative[0].tolist()))
+            raise ValueError(
+                f"{first} and {second} have a negative squared distance, since the base kernel is "
+                "not positive semi-definite"
+            )
+        distances[distances <= _ROUNDING * np.abs(sizes)] = 0
+
+
+def _tanimoto(shared: Floats, first: Floats, second: Floats) -> Floats:
+    # Quarters keep the sum of three finite numbers finite.
+    union = (first / 4 + second / 4) - shared / 4
+    return np.asarray(np.divide(shared / 4, union, out=np.zeros_like(shared), where=union != 0))
+
+
+@dataclass(eq=False)
+class TanimotoMatrix(BandedMatrix):
+    base: Matrix
+
+    @cached_property
+    def _self_values(self) -> Floats:
+        return finite_diagonal(self.base)
+
+    def diagonal(self) -> Floats:
+        return np.abs(np.sign(self._self_values))
+
+    def band(self, rows: Integers, width: int, lower: bool) -> Floats:
+        norms, shared = self._self_values, self.base.block(rows, width, lower)
+        self.base.check(rows, shared)
+        values = _tanimoto(shared, norms[rows, None], norms[:width])
+        diagonal = np.flatnonzero(rows < width)
+        values[diagonal, rows[diagonal]] = norms[rows[diagonal]] != 0
+        return values
+
+    def paired(self) -> Floats:
+        return _tanimoto(finite_pairs(self.base), *np.split(self._self_values, 2))

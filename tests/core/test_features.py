@@ -13,7 +13,7 @@ from strkern._core.features import products
 from strkern._core.features.space import as_sparse, with_values
 from strkern._core.runtime.job import Job
 from strkern._core.samples.containers import Samples
-from strkern._strings.expansion import SubstringExpansion
+from strkern._strings.spaces import SubstringExpansion
 
 COUNTINGS = ["count", "presence", "intersection"]
 # A support and new samples. Each has an empty sample, and the new ones have unseen symbols.

@@ -20,7 +20,7 @@ from support import random_texts
 import strkern as sk
 from strkern._core.runtime import machine, progress
 from strkern._core.samples import frames
-from strkern._vectors import matrices
+from strkern._vectors import kernels as vector_kernels
 
 X, Y = ["ripe apple", "sour apples", "fast lorry", "slow lorries"], [0, 0, 1, 1]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -72,10 +72,10 @@ def test_an_outlier_does_not_make_other_distances_be_recomputed(monkeypatch):
     vectors, sizes, norms = (
         np.random.default_rng(0).normal(size=(50, 5)),
         [],
-        matrices.squared_norms,
+        vector_kernels.squared_norms,
     )
     vectors[0, 0] = 1e9
-    monkeypatch.setattr(matrices, "squared_norms", lambda v: sizes.append(len(v)) or norms(v))
+    monkeypatch.setattr(vector_kernels, "squared_norms", lambda v: sizes.append(len(v)) or norms(v))
     sk.RBFKernel()(vectors)
     assert sum(sizes) == len(vectors)
 

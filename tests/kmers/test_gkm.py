@@ -9,7 +9,7 @@ from support import assert_matches, forced, random_texts
 
 from strkern import GappedKmerKernel, GkmKernel, KernelSVC, MismatchKernel
 from strkern._kmers import engines
-from strkern._kmers.distances import gkm_weights
+from strkern._kmers.definition import gkm_weights
 
 X = ["ACGTTGCATGACGTCA", "", "ACG", "ttgcaTGNCGTCAgga", "NNNNNN", "GACGT", "AAAAAAAAT"]
 Y = ["TGACGTNATGCAA", "acgt", "ATTTTTT"]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..gram.matrix import Factors, Matrix, collected_matrix, postings_matrix
+from ..gram.matrix import Factors, Matrix, collect_postings, postings_matrix
 from ..gram.postings import CountedSymbols, Postings
 from ..gram.vectors import SparsePairs
 from ..runtime.job import Job
@@ -64,7 +64,8 @@ class Occurrences(NamedTuple):
             return postings_matrix(corpus, job, self._lists(counting), normalize, factors, counting)
         symbols = Sequences(self.features, self.offsets, [])
         collector = partial(CountedSymbols, symbols, self.weights)
-        return collected_matrix(corpus, job, collector, 1, normalize, factors, counting)
+        lists = collect_postings(corpus, job, collector, 1, counting)
+        return postings_matrix(corpus, job, lists, normalize, factors, counting)
 
     def _lists(self, counting: str) -> tuple[Postings, Floats]:
         counts = self.summed()[:, : len(self.weights)].tocsc()

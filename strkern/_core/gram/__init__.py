@@ -2,5 +2,5 @@
 
 `builder` asks an `Engine` for raw rows, then scales and stores them. An index is shared and
 read-only; an engine is one thread's scratch space over it. `postings` lists features, which
-`shared_features` and `rare_features` multiply out, and `vectors` does so for real numbers.
+`shared_features` multiplies out, and `vectors` does so for real numbers.
 """

@@ -1,9 +1,9 @@
 """A kernel on a corpus, as a matrix whose rows are computed on request."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -22,6 +22,7 @@ BAND_CELLS = 1 << 21
 Factors: TypeAlias = Sequence[tuple[float, int]]
 
 
+@dataclass(eq=False)
 class Matrix(ABC):
     """A kernel matrix whose rows are computed on request.
 
@@ -64,8 +65,6 @@ class Matrix(ABC):
 class ScaledMatrix(Matrix):
     """Raw values that are normalised, or else multiplied by `factors`."""
 
-    corpus: Corpus
-    job: Job
     normalize: bool
     factors: Factors
 
@@ -99,36 +98,26 @@ class ScaledMatrix(Matrix):
 
 @dataclass(eq=False)
 class EngineMatrix(ScaledMatrix):
-    make_engine: Callable[[], Engine]
-    make_self_values: Callable[[], SelfValues]
+    """`make_pairwise` compares any two samples, and `make_engine` is a faster way to whole rows."""
+
+    make_pairwise: Callable[[], Engine]
+    make_engine: Callable[[], Engine] | None = None
+    known_self_values: Floats | None = None
 
     def find_self_values(self) -> SelfValues:
-        return self.make_self_values()
+        if self.known_self_values is not None:
+            return SelfValues(self.known_self_values)
+        values = SelfValues(np.zeros(len(self.corpus)))
+        values.compute(self.make_pairwise, np.arange(len(self.corpus)), self.job)
+        return values
 
     def find_pair_values(self) -> SelfValues:
         values, n = SelfValues(np.zeros(len(self.corpus))), self.corpus.n_columns
-        values.compute(self.make_engine, np.arange(n, 2 * n), self.job, n)
+        values.compute(self.make_engine or self.make_pairwise, np.arange(n, 2 * n), self.job, n)
         return values
 
     def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
-        fill_rows(self.make_engine, self.scaling, rows, out, lower, self.job)
-
-
-def pairwise_matrix(
-    corpus: Corpus,
-    job: Job,
-    make_engine: Callable[[], Engine],
-    normalize: bool,
-    factors: Factors = (),
-) -> EngineMatrix:
-    """Return the matrix of an engine that compares any two samples, a sample with itself too."""
-
-    def find_self_values() -> SelfValues:
-        values = SelfValues(np.zeros(len(corpus)))
-        values.compute(make_engine, np.arange(len(corpus)), job)
-        return values
-
-    return EngineMatrix(corpus, job, normalize, factors, make_engine, find_self_values)
+        fill_rows(self.make_engine or self.make_pairwise, self.scaling, rows, out, lower, self.job)
 
 
 def postings_matrix(
@@ -142,30 +131,19 @@ def postings_matrix(
     """Return the matrix of explicit features, from their posting lists and self-values."""
     postings, self_values = lists
     index = FeatureIndex(postings, len(corpus), corpus.n_columns, COUNTINGS.index(counting), job)
-    make_engine, find_self_values = partial(SharedFeatures, index), partial(SelfValues, self_values)
-    return EngineMatrix(corpus, job, normalize, factors, make_engine, find_self_values)
+    make_engine = partial(SharedFeatures, index)
+    return EngineMatrix(corpus, job, normalize, factors, make_engine, None, self_values)
 
 
-def collected_matrix(
-    corpus: Corpus,
-    job: Job,
-    make_collector: Callable[[], Collector],
-    n_parts: int,
-    normalize: bool,
-    factors: Factors = (),
-    counting: str = "count",
-) -> EngineMatrix:
+def collect_postings(
+    corpus: Corpus, job: Job, make_collector: Callable[[], Collector], n_parts: int, counting: str
+) -> tuple[Postings, Floats]:
     collection = Collection(len(corpus), corpus.n_columns, COUNTINGS.index(counting))
-    lists = collection.gather(make_collector, n_parts, job)
-    return postings_matrix(corpus, job, lists, normalize, factors, counting)
+    return collection.gather(make_collector, n_parts, job)
 
 
-@dataclass(eq=False)
 class ZeroMatrix(Matrix):
     """A matrix of zeros, for when no sample is long enough to have a feature."""
-
-    corpus: Corpus
-    job: Job
 
     def diagonal(self) -> Floats:
         return np.zeros(len(self.corpus))
@@ -226,3 +204,57 @@ def finite_pairs(matrix: Matrix) -> Floats:
         values, corpus = matrix.paired(), matrix.corpus
     check_finite(values, lambda j: f"{corpus.name(corpus.first_row + j)} with {corpus.name(j)}")
     return values
+
+
+@dataclass(eq=False)
+class CombinedMatrix(BandedMatrix):
+    """A function of the sum or product of some matrices, which may overwrite its argument."""
+
+    operands: list[Matrix]
+    operator: np.ufunc = np.add
+    function: Callable[[Floats], Floats] = np.asarray
+
+    def _combine(self, values: Iterable[Floats]) -> Floats:
+        """Holds two operands' values at a time."""
+        return self.function(reduce(lambda a, b: self.operator(a, b, out=a), values))
+
+    def diagonal(self) -> Floats:
+        return self._combine(np.array(operand.diagonal(), float) for operand in self.operands)
+
+    def paired(self) -> Floats:
+        return self._combine(operand.paired() for operand in self.operands)
+
+    def band(self, rows: Integers, width: int, lower: bool) -> Floats:
+        return self._combine(m.block(rows, width, lower) for m in steps(self.job, self.operands))
+
+
+@dataclass(eq=False)
+class NormalizedMatrix(BandedMatrix):
+    raw: Matrix
+
+    @property
+    def is_bounded(self) -> bool:
+        return True
+
+    @cached_property
+    def self_values(self) -> Floats:
+        values = finite_diagonal(self.raw)
+        check_not_negative(values, self.corpus)
+        return values
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        return Scaling(SelfValues(self.self_values), normalize=True)
+
+    def diagonal(self) -> Floats:
+        return np.sign(self.self_values)
+
+    def band(self, rows: Integers, width: int, lower: bool) -> Floats:
+        scaling, values = self.scaling, self.raw.block(rows, width, lower)
+        self.raw.check(rows, values)
+        scaling.apply(rows, values)
+        return values
+
+    def paired(self) -> Floats:
+        scaling, n = self.scaling, self.corpus.n_columns
+        return scaling.apply_to_pairs(SelfValues(np.append(np.zeros(n), finite_pairs(self.raw))), n)

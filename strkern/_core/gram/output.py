@@ -70,9 +70,8 @@ def write(
     If the samples' index would not fit in memory, the matrix is written in halves, and so on.
     """
     names = (side.name(0) for side in (rows, columns) if side)
-    if _try_within_memory(
-        partial(_write_whole, make_matrix, rows, columns, out, job), out.size > 1, names
-    ):
+    write_whole = partial(_write_whole, make_matrix, rows, columns, out, job)
+    if _try_within_memory(write_whole, out.size > 1, names):
         return
     if columns is None:
         first, second = _halves(rows)

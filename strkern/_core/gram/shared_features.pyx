@@ -3,6 +3,10 @@
 A rare feature adds its list to the row of each sample that has it. That costs the square of the
 list's length, so frequent features go through a dense integer product instead, in runs that have
 one weight and cannot overflow.
+
+`RowEntries` lists each row's rare features, and adds their lists when the row is asked for. That
+fetches a list once for every sample in it. For a matrix small enough to stay in cache,
+`SummedLists` instead reads the lists in order, and adds each to all its cells at once.
 """
 
 cimport cython
@@ -13,12 +17,11 @@ from libcpp.vector cimport vector
 import numpy as np
 
 from ..runtime.alignment cimport aligned_array
-from ..runtime.common cimport INTERSECTION, i16, i32, i64, u8
+from ..runtime.common cimport INTERSECTION, i16, i32, i64, prefetch, u8
 from ..runtime.job cimport Job, Worker, tick
-from .builder cimport Engine, Strip
-from .postings cimport Feature, Posting, Postings, Shape, dense_cost, n_before, n_pairs, shape_of
-from .rare_features import RowEntries, SummedLists
-from .rare_features cimport RareFeatures
+from .builder cimport Engine, Strip, row_stop
+from .postings cimport Feature, Posting, Postings, Shape
+from .postings cimport dense_cost, first_row_of, n_before, n_pairs, shape_of
 
 
 cdef extern from "dense_product.hpp" namespace "strkern" nogil:
@@ -40,6 +43,16 @@ cdef enum:
     BYTE_PEAK = 40  # larger counts would fill a 16-bit sum after too few features
     WORDS_PER_ITEM = 64
     FEATURES_PER_ITEM = 1 << 15
+    POSTINGS_PER_BATCH = 1 << 18
+    POSTINGS_PER_COLUMN = 128  # each batch brings the rows into cache again, which must pay
+    POSTINGS_FOR_THREADS = 100_000
+
+# One of a row's rare features.
+cdef struct Entry:
+    i32 feature
+    i32 count
+
+ENTRY = np.dtype([("feature", np.int32), ("count", np.int32)])
 
 # Words of frequent features with one weight and one size of count.
 cdef struct Run:
@@ -237,44 +250,231 @@ cdef class SharedFeatures(Engine):
         return 0
 
 
+cdef class RareFeatures:
+    cdef Postings lists
+    cdef Shape shape
+    cdef bint minimum
+    cdef const i16[::1] peaks  # zero for a rare feature
+
+    def __init__(self, Postings lists, Shape shape, bint minimum, peaks, Job job):
+        self.lists, self.shape, self.minimum, self.peaks = lists, shape, minimum, peaks
+        self.prepare(job.n_threads if len(lists.posting_array) > POSTINGS_FOR_THREADS else 1, job)
+
+    def prepare(self, i64 n_parts, Job job):
+        raise NotImplementedError
+
+    cdef int add_strip(self, const Strip* strip, Worker worker) except -1 nogil:
+        """The strip starts at column 0, as for any engine that is not pairwise."""
+        raise NotImplementedError
+
+
+@cython.final
+cdef class RowEntries(RareFeatures):
+    cdef i64[::1] entry_starts
+    cdef Entry[::1] entries
+
+    def prepare(self, i64 n_parts, Job job):
+        """List each row's rare features, by a counting sort with a range of features a part."""
+        starts = self.lists.feature_array["start"]
+        bounds = np.searchsorted(starts, np.linspace(0, starts[len(starts) - 1], n_parts + 1))
+        cursors = np.zeros((n_parts, self.shape.n_samples), np.int64)
+        job.run(lambda: Transposer(self, bounds, cursors, False), n_parts)
+        self.entry_starts = entry_starts = np.append(0, cursors.sum(axis=0).cumsum())
+        cursors[:] = entry_starts[:self.shape.n_samples] + cursors.cumsum(axis=0) - cursors
+        self.entries = np.empty(entry_starts[self.shape.n_samples] + 1, ENTRY)
+        job.run(lambda: Transposer(self, bounds, cursors, True), n_parts)
+
+    cdef int add_strip(self, const Strip* strip, Worker worker) except -1 nogil:
+        """The rows take turns on a batch of lists, so that it comes from memory only once."""
+        cdef i64 n_features = self.lists.n_features, batch, r, first
+        cdef i64 n_batches = 1 + self.lists.postings.shape[0] // max(
+            POSTINGS_PER_BATCH, POSTINGS_PER_COLUMN * self.shape.n_columns
+        )
+        cdef vector[i64] cursors
+        for r in range(strip.height):
+            cursors.push_back(self.entry_starts[strip.rows[r]])
+        for batch in range(n_batches):
+            for r in range(strip.height):
+                first = cursors[r]
+                cursors[r] = self.add_lists(
+                    first, self.entry_starts[strip.rows[r] + 1],
+                    n_features * (batch + 1) // n_batches,
+                    row_stop(strip, r), strip.values + r * strip.stride,
+                )
+                tick(worker, 20 * (cursors[r] - first))
+        return 0
+
+    cdef i64 add_lists(
+        self, i64 e, i64 end_of_row, i64 end_of_batch, i64 stop, double* values
+    ) noexcept nogil:
+        """Add the lists of entries e, e + 1, ..., and return the first entry that is left."""
+        cdef const Feature* features = &self.lists.features[0]
+        cdef const Posting* postings = &self.lists.postings[0]
+        cdef const Entry* entries = &self.entries[0]
+        cdef const Feature* feature
+        cdef const Posting* posting
+        cdef const Posting* end
+        cdef i64 lane
+        cdef double needed = <double>stop / self.shape.n_samples, weight
+        cdef i32 count
+        while e < end_of_row and entries[e].feature < end_of_batch:
+            # The lists lie far apart, so each is fetched a few turns ahead.
+            prefetch(features + entries[min(e + 16, end_of_row - 1)].feature)
+            feature = features + entries[min(e + 4, end_of_row - 1)].feature
+            posting = postings + feature.start
+            end = posting + min(<i64>((feature[1].start - feature.start) * needed) + 1, 256)
+            while posting < end:
+                for lane in range(4):
+                    prefetch(posting + 8 * lane)
+                posting += 32
+            feature, count = features + entries[e].feature, entries[e].count
+            posting, end = postings + feature.start, postings + feature[1].start
+            weight = feature.weight
+            if self.minimum:
+                while posting < end and posting.sample < stop:
+                    values[posting.sample] += weight * min(count, posting.count)
+                    posting += 1
+            else:
+                weight *= count
+                while posting + 3 < end and posting[3].sample < stop:
+                    for lane in range(4):
+                        values[posting[lane].sample] += weight * posting[lane].count
+                    posting += 4
+                while posting < end and posting.sample < stop:
+                    values[posting.sample] += weight * posting.count
+                    posting += 1
+            e += 1
+        return e
+
+
+@cython.final
+cdef class Transposer(Worker):
+    """Counts the rows' entries, or else places them."""
+
+    cdef RowEntries rare
+    cdef const i64[::1] bounds
+    cdef i64[:, ::1] cursors
+    cdef bint place
+
+    def __init__(self, rare, bounds, cursors, place):
+        self.rare, self.bounds, self.cursors, self.place = rare, bounds, cursors, place
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef const Feature* features = &self.rare.lists.features[0]
+        cdef const Posting* postings
+        cdef Entry* entries = &self.rare.entries[0] if self.place else NULL
+        cdef i64* cursors = &self.cursors[item, 0] if self.cursors.shape[1] else NULL
+        cdef i64 first_row = first_row_of(self.rare.shape), feature, size, p
+        for feature in range(self.bounds[item], self.bounds[item + 1]):
+            if self.rare.peaks[feature]:
+                continue
+            postings = &self.rare.lists.postings[features[feature].start]
+            size = features[feature + 1].start - features[feature].start
+            for p in range(n_before(postings, size, first_row), size):
+                if entries:
+                    entries[cursors[postings[p].sample]] = Entry(feature, postings[p].count)
+                cursors[postings[p].sample] += 1
+            tick(self, size)
+        return 0
+
+
+@cython.final
+cdef class SummedLists(RareFeatures):
+    cdef double[:, ::1] sums  # [row, column]; of a square, the part below the diagonal
+
+    def prepare(self, i64 n_parts, Job job):
+        """Each part has its own rows, so threads change no sum."""
+        cdef i64 first_row = first_row_of(self.shape), n_rows = self.shape.n_samples - first_row
+        # A triangle's area grows with the square of its rows.
+        shares = np.linspace(0, 1, n_parts + 1) ** (0.5 if self.shape.square else 1)
+        bounds = first_row + (n_rows * shares).astype(np.int64)
+        self.sums = np.zeros((n_rows, self.shape.n_columns))
+        if self.shape.n_columns:  # a diagonal alone has none
+            job.run(lambda: ListAdder(self, bounds), n_parts)
+
+    cdef int add_strip(self, const Strip* strip, Worker worker) except -1 nogil:
+        cdef i64 first_row = first_row_of(self.shape), r, i, j, stop
+        cdef double* values
+        for r in range(strip.height):
+            i, stop = strip.rows[r], row_stop(strip, r)
+            values = strip.values + r * strip.stride
+            for j in range(min(i, stop)):
+                values[j] += self.sums[i - first_row, j]
+            # Only a whole row of a square reaches past the diagonal.
+            for j in range(i + 1, stop):
+                values[j] += self.sums[j, i]
+        return 0
+
+
+@cython.final
+cdef class ListAdder(Worker):
+    cdef SummedLists rare
+    cdef const i64[::1] bounds
+
+    def __init__(self, rare, bounds):
+        self.rare, self.bounds = rare, bounds
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef const Feature* features = &self.rare.lists.features[0]
+        cdef const Posting* postings
+        cdef Shape shape = self.rare.shape
+        cdef i64 first_row = first_row_of(shape), feature, size, in_columns, p
+        for feature in range(self.rare.lists.n_features):
+            if self.rare.peaks[feature]:
+                continue
+            postings = &self.rare.lists.postings[features[feature].start]
+            size = features[feature + 1].start - features[feature].start
+            in_columns = size if shape.square else n_before(postings, size, first_row)
+            for p in range(n_before(postings, size, self.bounds[item]), size):
+                if postings[p].sample >= self.bounds[item + 1]:
+                    break
+                add_postings(
+                    &self.rare.sums[postings[p].sample - first_row, 0], postings,
+                    min(p, in_columns), features[feature].weight, postings[p].count,
+                    self.rare.minimum,
+                )
+            tick(self, size * size)
+        return 0
+
+
+cdef inline void add_postings(
+    double* values, const Posting* postings, i64 size, double weight, i32 count, bint minimum
+) noexcept nogil:
+    cdef i64 p
+    if minimum:
+        for p in range(size):
+            values[postings[p].sample] += weight * min(count, postings[p].count)
+    else:
+        weight *= count
+        for p in range(size):
+            values[postings[p].sample] += weight * postings[p].count
+
+
 # Products or minima of sparse rows of real numbers, a row at a time (Gustavson 1978).
 
 @cython.final
-cdef class Compressed:
-    """A SciPy CSR or CSC matrix with sorted indices, in fixed types."""
-
-    cdef const i64[::1] starts
-    cdef const i32[::1] indices
-    cdef const double[::1] values
-
-    def __init__(self, matrix):
-        self.starts = np.ascontiguousarray(matrix.indptr, np.int64)
-        self.indices = np.ascontiguousarray(matrix.indices, np.int32)
-        self.values = np.ascontiguousarray(matrix.data, np.float64)
-
-
-@cython.final
 cdef class SparseRows(Engine):
-    cdef Compressed by_sample, by_feature
+    """Takes the starts, sorted indices and values of a CSR matrix, and of its columns as CSC."""
+
+    cdef const i64[::1] row_starts, column_starts
+    cdef const i32[::1] features, samples
+    cdef const double[::1] row_values, column_values
     cdef bint minimum
 
     def __init__(self, by_sample, by_feature, minimum):
-        self.by_sample, self.by_feature, self.minimum = by_sample, by_feature, minimum
+        self.row_starts, self.features, self.row_values = by_sample
+        self.column_starts, self.samples, self.column_values = by_feature
+        self.minimum = minimum
 
     cdef int add_row(self, i64 i, i64 start, i64 stop, double* values) except -1 nogil:
-        cdef i64 entry, feature, first, last, p
-        cdef const i32* samples
-        cdef const double* others
-        cdef double own
-        for entry in range(self.by_sample.starts[i], self.by_sample.starts[i + 1]):
-            feature, own = self.by_sample.indices[entry], self.by_sample.values[entry]
-            first, last = self.by_feature.starts[feature], self.by_feature.starts[feature + 1]
-            if first == last:
-                continue
-            samples, others = &self.by_feature.indices[0], &self.by_feature.values[0]
-            for p in range(first, last):
-                if samples[p] >= stop:
+        cdef i64 entry, feature, p
+        cdef double x, z
+        for entry in range(self.row_starts[i], self.row_starts[i + 1]):
+            feature, x = self.features[entry], self.row_values[entry]
+            for p in range(self.column_starts[feature], self.column_starts[feature + 1]):
+                if self.samples[p] >= stop:
                     break
-                values[samples[p]] += min(own, others[p]) if self.minimum else own * others[p]
-            tick(self, last - first)
+                z = self.column_values[p]
+                values[self.samples[p]] += min(x, z) if self.minimum else x * z
+            tick(self, self.column_starts[feature + 1] - self.column_starts[feature])
         return 0

@@ -14,7 +14,7 @@ from ..runtime.types import Floats, Integers
 from ..samples.containers import Corpus
 from .builder import SelfValues
 from .matrix import BAND_CELLS, BandedMatrix, EngineMatrix, Matrix, ScaledMatrix
-from .shared_features import Compressed, SparseRows
+from .shared_features import SparseRows
 
 
 def squared_norms(vectors: Any) -> Floats:
@@ -58,12 +58,16 @@ class SparsePairs(ScaledMatrix):
 
     def find_pair_values(self) -> SelfValues:
         n = self.corpus.n_columns
-        return SelfValues(
-            np.append(np.zeros(n), self._products(self.vectors[n:], self.vectors[:n]))
-        )
+        pairs = self._products(self.vectors[n:], self.vectors[:n])
+        return SelfValues(np.append(np.zeros(n), pairs))
 
     def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
         raise NotImplementedError
+
+
+def _arrays(matrix: Any) -> Any:
+    arrays = matrix.indptr, matrix.indices, matrix.data
+    return list(map(np.ascontiguousarray, arrays, (np.int64, np.int32, np.float64)))
 
 
 def sparse_matrix(
@@ -75,17 +79,14 @@ def sparse_matrix(
     rows = sparse.csr_array((vectors.data, indices, vectors.indptr), (len(corpus), len(used)))
     if corpus.is_paired:
         return SparsePairs(corpus, job, normalize, (), rows, minimum, np.ones(len(used)))
-    engine = partial(
-        SparseRows, Compressed(rows), Compressed(rows[: corpus.n_columns].tocsc()), minimum
-    )
+    columns = rows[: corpus.n_columns].tocsc()
+    engine = partial(SparseRows, _arrays(rows), _arrays(columns), minimum)
     self_values = rows.sum(axis=1) if minimum else squared_norms(rows)
-    return EngineMatrix(corpus, job, normalize, (), engine, partial(SelfValues, self_values))
+    return EngineMatrix(corpus, job, normalize, (), engine, None, self_values)
 
 
 @dataclass(eq=False)
 class VectorMatrix(BandedMatrix):
-    corpus: Corpus
-    job: Job
     vectors: Any
 
     @cached_property

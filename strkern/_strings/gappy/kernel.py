@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core.gram.builder import SelfValues
 from ..._core.gram.limits import check_table_sizes
-from ..._core.gram.matrix import BAND_CELLS, Matrix, ScaledMatrix, ZeroMatrix, pairwise_matrix
+from ..._core.gram.matrix import BAND_CELLS, EngineMatrix, Matrix, ScaledMatrix, ZeroMatrix
 from ..._core.gram.vectors import squared_norms
 from ..._core.kernel import Kernel
 from ..._core.runtime.job import Job
@@ -178,6 +178,6 @@ class SubsequenceKernel(Kernel):
         )
         make_engine = partial(SubsequenceTables, job, sequences, shortest, n_levels, decay)
         if self.similarity is None:
-            return pairwise_matrix(corpus, job, make_engine, self.normalize, factors)
+            return EngineMatrix(corpus, job, self.normalize, factors, make_engine)
         table = SimilarityTable(self.similarity, sequences.vocabulary, job)
         return SmoothedMatrix(*scaled, sequences, table, make_engine, make_engine)

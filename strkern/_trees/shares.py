@@ -1,26 +1,106 @@
-"""Splits a partial-tree score over a tree's nodes, without listing its fragments.
+"""Splits a score over a tree's nodes, without listing its fragments.
 
-As in `fragment_shares`, 1/s = ∫ t^(s-1) dt. Here each node of a fragment has one factor of
-depth_decay, so giving that a further factor of t multiplies a fragment of s nodes by tˢ. A node's
-share is then ∫ Σᵥ adjoint(u, v) · Δ(u, v) / t dt, where the adjoint is the score's derivative by
-Δ(u, v): the weight of v, plus what reaches it through the pair's parents. A pair of children is in
-the subsequences that are made of any before it, itself, and any after it.
+A fragment of s nodes gives each 1/s of its contribution, and 1/s = ∫ t^(s-1) dt from 0 to 1. The
+kernel's own recurrence gives the integrand, and Gauss-Legendre quadrature the integral.
+
+Subset trees: a further factor of t^(its children) on each production multiplies every fragment by
+t^(s-1). A node is in the fragments that are rooted at it, and in those that expand its parent. Of
+those that expand a pair of nodes, the share Δ / (1 + Δ) also expands a pair of their children.
+
+Partial trees: a further factor of t on depth_decay multiplies every fragment by tˢ. A node's share
+is then ∫ Σᵥ adjoint(u, v) · Δ(u, v) / t dt, where the adjoint is the score's derivative by Δ(u, v):
+the weight of v, plus what reaches it through the pair's parents. A pair of children is in the
+subsequences that are made of any before it, itself, and any after it.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit, roots_legendre
 
 from .._core.features.evidence import TooLargeToSplitError
 from .._core.runtime.job import Job
-from .._core.runtime.machine import fits_in_memory
+from .._core.runtime.machine import fits_in_memory, require_memory
 from .._core.runtime.progress import spans
 from .._core.runtime.types import Floats, Integers
-from .fragment_shares import MAX_STEPS, quadrature
-from .subtrees import Subtrees
+from .fragment_search import Subtrees
+
+_MAX_STEPS = 1e10
 
 _CELLS_AT_ONCE = 1 << 22
+
+
+class _Link(NamedTuple):
+    """Which of a parent's matches have which of a node's matches as that child."""
+
+    parent: int
+    above: Integers
+    below: Integers
+
+
+def _quadrature(n_nodes: int) -> tuple[Floats, Floats]:
+    """Points from 0 to 1, and their widths, that integrate every power below `n_nodes`."""
+    # The first is exact for any polynomial of this degree, and the second to rounding for powers.
+    points, widths = roots_legendre(min(n_nodes // 2 + 1, int(4 * math.sqrt(n_nodes)) + 4))
+    return (points + 1) / 2, widths / 2
+
+
+def shares_of_nodes(subtrees: Subtrees, decay: float, job: Job) -> Floats:
+    first, productions = subtrees.n_support_nodes, subtrees.productions
+    matches, ranks = _find_matches(subtrees)
+    n_nodes, n_cells = len(productions) - first, sum(map(len, matches.values()))
+    points, all_widths = _quadrature(n_nodes)
+    n_points = len(points)
+    if n_cells * n_points > _MAX_STEPS:
+        raise ValueError("Explaining x takes over 10¹⁰ steps. Split the tree, or use SubtreeKernel")
+    require_memory(40 * n_cells, "Explaining the tree", "Split the tree.")
+    links, children = {}, {}
+    for node, matched in matches.items():
+        together = list(subtrees.children(np.append([node], subtrees.examples[matched])))
+        children[node] = [child[0] - first for child in together]
+        for child in together:
+            if child[0] in matches:
+                above = np.flatnonzero(productions[child[1:]] == productions[child[0]])
+                links[child[0]] = _Link(node, above, ranks[subtrees.of_node[child[1:][above]]])
+
+    shares = np.zeros(n_nodes)
+    for some in spans(n_points, _CELLS_AT_ONCE // (n_cells + 1) + 1):
+        log_t, widths = np.log(points[some]), all_widths[some]
+        # Holds log Δ on the way up, and the fragments that expand each pair on the way down.
+        table = {
+            node: np.tile(math.log(decay) + len(children[node]) * log_t, (len(matched), 1))
+            for node, matched in matches.items()
+        }
+        for node in sorted(links, reverse=True):
+            parent, above, below = links[node]
+            table[parent][above] += np.logaddexp(0, table[node][below])
+            job.check_in()
+        for node, matched in matches.items():
+            log_delta = table[node]
+            rooted = np.exp(log_delta + subtrees.exponents[matched, None])
+            table[node] = rooted * subtrees.weights[matched, None]
+            shares[node - first] += table[node].sum(axis=0) @ widths
+            if node in links:
+                parent, above, below = links[node]
+                np.add.at(table[node], below, table[parent][above] * expit(log_delta[below]))
+            shares[children[node]] += table[node].sum(axis=0) @ widths
+            job.check_in()
+    return shares
+
+
+def _find_matches(subtrees: Subtrees) -> tuple[dict[int, Integers], Integers]:
+    """The support's subtrees with each node's production, and each subtree's rank among them."""
+    first = subtrees.n_support_nodes
+    order = np.flatnonzero(subtrees.examples < first)
+    order = order[np.argsort(subtrees.productions[subtrees.examples[order]], kind="stable")]
+    keys, wanted = subtrees.productions[subtrees.examples[order]], subtrees.productions[first:]
+    ranks = np.zeros(len(subtrees.examples), int)
+    ranks[order] = np.arange(len(keys)) - np.searchsorted(keys, keys)
+    starts, stops = np.searchsorted(keys, wanted), np.searchsorted(keys, wanted, "right")
+    nodes = np.flatnonzero((wanted >= 0) & (starts < stops)).tolist()
+    return {first + node: order[starts[node] : stops[node]] for node in nodes}, ranks
 
 
 class _Batch(NamedTuple):
@@ -46,17 +126,14 @@ class _Splitter:
         self.subtrees, self.kernel, self.job = subtrees, kernel, job
         self.symbols, first = subtrees.trees.labels.symbols, subtrees.n_support_nodes
         known = np.flatnonzero(subtrees.examples < first)
-        self.labels, self.ranks = (
-            self.symbols[subtrees.examples],
-            np.zeros(len(subtrees.examples), int),
-        )
+        self.labels = self.symbols[subtrees.examples]
+        self.ranks = np.zeros(len(subtrees.examples), int)
         self.matches, self.batches = {}, {}
         for label in np.unique(self.symbols[first:]).tolist():
             self.matches[label] = members = known[self.labels[known] == label]
             self.ranks[members], self.batches[label] = np.arange(len(members)), self._batch(members)
-        self.nodes = [
-            u for u in range(first, len(self.symbols)) if len(self.matches[self.symbols[u]])
-        ]
+        nodes = range(first, len(self.symbols))
+        self.nodes = [u for u in nodes if len(self.matches[self.symbols[u]])]
         self.children = {
             u: [int(c[0]) for c in subtrees.children(np.array([u]))] for u in self.nodes
         }
@@ -116,17 +193,14 @@ class _Splitter:
             shares[u - subtrees.n_support_nodes] = (adjoints[u] * deltas[u] * (widths / t)).sum()
             passed = adjoints[u] * self._factors(u, t)
             for batch, table in self._tables(u, deltas):
-                through = (
-                    _prefix_sums(table, decay)
-                    * _prefix_sums(table[::-1, :, ::-1], decay)[::-1, :, ::-1]
-                )
+                through = _prefix_sums(table, decay)
+                through *= _prefix_sums(table[::-1, :, ::-1], decay)[::-1, :, ::-1]
                 through *= passed[batch.ranks, None]
                 for row, child in zip(through, self.children[u], strict=True):
                     if child in adjoints:
                         is_match = self.labels[batch.children] == self.symbols[child]
-                        np.add.at(
-                            adjoints[child], self.ranks[batch.children[is_match]], row[is_match]
-                        )
+                        ranks = self.ranks[batch.children[is_match]]
+                        np.add.at(adjoints[child], ranks, row[is_match])
         return shares
 
 
@@ -134,8 +208,8 @@ def partial_shares(subtrees: Subtrees, kernel: Any, job: Job) -> Floats:
     """Return each node's share of the score, for the tree that follows the support."""
     splitter = _Splitter(subtrees, kernel, job)
     n_nodes, n_cells = len(subtrees.sizes) - subtrees.n_support_nodes, splitter.n_cells()
-    points, widths = quadrature(n_nodes)
-    if n_cells * len(points) > MAX_STEPS / 10 or not fits_in_memory(40 * n_cells):
+    points, widths = _quadrature(n_nodes)
+    if n_cells * len(points) > _MAX_STEPS / 10 or not fits_in_memory(40 * n_cells):
         raise TooLargeToSplitError("it would take over 10⁹ steps")
     with np.errstate(all="ignore"):
         blocks = spans(len(points), _CELLS_AT_ONCE // (n_cells + 1) + 1)

@@ -13,13 +13,14 @@ import numpy as np
 
 from .._core.features.terms import inverse_norms
 from .._core.gram.builder import Engine, SelfValues
-from .._core.gram.limits import MAX_CELLS, check_table_sizes
 from .._core.gram.matrix import (
+    MAX_CELLS,
     BandedMatrix,
     EngineMatrix,
     Matrix,
     ScaledMatrix,
     ZeroMatrix,
+    check_table_sizes,
     collect_postings,
     finite_diagonal,
     postings_matrix,

@@ -115,8 +115,8 @@ class NgramSpace(_SubstringSpace, CountedSpace):
         [tokens] = self.substrings.tokenize(sample)
         by_token = np.zeros(len(tokens))
         for length in (length for length in self.range if length <= len(tokens)):
-            own, shares = np.split(shares, [len(tokens) - length + 1])
-            by_token += np.convolve(own, np.full(length, 1 / length))
+            of_length, shares = np.split(shares, [len(tokens) - length + 1])
+            by_token += np.convolve(of_length, np.full(length, 1 / length))
         return self.substrings.place(sample, features, by_token)
 
 

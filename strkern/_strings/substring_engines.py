@@ -10,8 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from .._core.gram.builder import Engine
-from .._core.gram.limits import check_table_sizes
-from .._core.gram.matrix import EngineMatrix, Matrix, postings_matrix
+from .._core.gram.matrix import EngineMatrix, Matrix, check_table_sizes, postings_matrix
 from .._core.runtime.job import Job
 from .._core.runtime.machine import fits_in_memory, require_memory
 from .._core.runtime.parameters import COUNTINGS

@@ -6,8 +6,7 @@ from typing import Any
 
 from .._core.runtime.parameters import check_choice, check_flag
 from .._core.samples.containers import describe
-from .editing import check_span
-from .tree import Tree
+from .tree import Tree, check_span
 
 _STYLES = ("grct", "lct", "loct")
 

@@ -10,17 +10,15 @@ import numpy as np
 from .._core.expansion import Expansion, FoldedExpansion, is_modest
 from .._core.features.evidence import Evidence, Ranking
 from .._core.gram.builder import Engine, SelfValues
-from .._core.gram.limits import check_table_sizes
-from .._core.gram.matrix import EngineMatrix, Factors, Matrix
+from .._core.gram.matrix import EngineMatrix, Factors, Matrix, check_table_sizes
 from .._core.runtime.job import Job
 from .._core.runtime.machine import require_memory
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Corpus, Samples
 from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import Vocabulary
-from .._lexicon.base import Similarity, SimilarityTable
+from .._lexicon.base import Similarity, SimilarityTable, SmoothedMatrix
 from .._lexicon.similarity import Similarities
-from .._lexicon.smoothed import SmoothedMatrix
 from .forest import Forest, Trees
 from .fragment_search import Subtrees, search_fragments
 from .sweep import PairwiseTrees, SharedSubtrees, score_trees

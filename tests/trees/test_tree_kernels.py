@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from support import LETTERS, assert_matches, corpora, cosine, decays, forced, random_trees, trees
 
 from strkern import PartialTreeKernel, SubsetTreeKernel, SubtreeKernel, Tree
-from strkern._core.gram import limits
-from strkern._lexicon import smoothed
+from strkern._core.gram import matrix
+from strkern._lexicon import base as lexicon
 from strkern._trees import engines as tree_engines
 
 
@@ -49,7 +49,7 @@ def test_partial_trees_with_many_repeated_children(engine):
 @pytest.mark.parametrize("smooth", ["leaves", "all"])
 @given(corpora(trees), corpora(trees))
 def test_smoothed_trees_equal_the_twin(monkeypatch, similarity, smooth, X, Y):
-    monkeypatch.setattr(smoothed, "_BLOCK_CELLS", 10)
+    monkeypatch.setattr(lexicon, "_BLOCK_CELLS", 10)
     kernel = PartialTreeKernel(similarity=similarity, smooth=smooth, leaf_weight=2)
     twin = partial(twins.partial_tree, similarity=cosine, smooth=smooth, leaf_weight=2)
     assert_matches(kernel, twin, X, Y)
@@ -121,7 +121,7 @@ def test_a_deep_chain(engine):
 
 
 def test_only_matching_nodes_count_toward_the_limit(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_CELLS", 1000)
+    monkeypatch.setattr(matrix, "MAX_CELLS", 1000)
     assert SubsetTreeKernel()([wide_tree(100)]) == 1
     with pytest.raises(ValueError, match=r"X\[0\] with itself needs a table"):
         SubsetTreeKernel()(["(A " * 100 + "a" + ")" * 100])

@@ -7,8 +7,14 @@ from functools import partial
 import numpy as np
 
 from ..._core.gram.builder import SelfValues
-from ..._core.gram.limits import check_table_sizes
-from ..._core.gram.matrix import BAND_CELLS, EngineMatrix, Matrix, ScaledMatrix, ZeroMatrix
+from ..._core.gram.matrix import (
+    BAND_CELLS,
+    EngineMatrix,
+    Matrix,
+    ScaledMatrix,
+    ZeroMatrix,
+    check_table_sizes,
+)
 from ..._core.gram.vectors import squared_norms
 from ..._core.kernel import Kernel
 from ..._core.runtime.job import Job
@@ -22,8 +28,7 @@ from ..._core.samples.case import Lowercase
 from ..._core.samples.containers import Corpus
 from ..._core.samples.encoding import Analyzer, check_analysis, encode_sequences
 from ..._core.samples.sequences import Sequences
-from ..._lexicon.base import Similarity, SimilarityTable, check_similarity
-from ..._lexicon.smoothed import SmoothedMatrix
+from ..._lexicon.base import Similarity, SimilarityTable, SmoothedMatrix, check_similarity
 from .tables import SubsequenceTables, subsequence_features
 
 ENGINES = ("tables", "features")

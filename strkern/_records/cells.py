@@ -9,6 +9,8 @@ from .._core.samples.spelling import spell as spell
 
 # These tell "C++" and "C#" from "C", and the blood groups apart.
 _FINAL_SIGNS = re.compile(r"(?<=[^\W\d])[+#]+(?!\w)")
+# A refund is not its payment.
+_NEGATIVE = re.compile(r"[-−][$€£]?\d[\d.,]*")
 _NO_VALUES = {"n a", "null"}
 
 
@@ -22,6 +24,10 @@ def as_words(texts: list[str]) -> list[str]:
     marked = [
         _FINAL_SIGNS.sub(_name_signs, text) if "+" in text or "#" in text else text
         for text in texts
+    ]
+    marked = [
+        f"minus{text}" if text[:1] in "-−" and _NEGATIVE.fullmatch(text) else text
+        for text in marked
     ]
     return [
         # A cell of symbols alone, as an emoji is, has nothing else to be known by.

@@ -23,6 +23,9 @@ _COUNTER = re.compile(r"(\D*)(\d{1,18})\D*")
 _RANDOM_ID = re.compile(r"[\da-f]{16,}")
 # The ids of a table from which rows were deleted still fill this share of their range.
 _MIN_COUNTER_DENSITY = 0.2
+# Fewer years, sizes or models ("Galaxy 8", "Galaxy 9") lie that close together by chance.
+_MIN_ROWS_OF_A_SURE_COUNTER = 20
+_PRODUCT_LINE = re.compile(r"\D{6,}[1-9]\d?")
 
 
 class Table(NamedTuple):
@@ -49,6 +52,8 @@ class Table(NamedTuple):
             raise TypeError(f"{argument} is a sparse matrix; expected a table, or a list of texts")
         if samples.schema:
             return cls(argument, samples, samples.schema.names, False)
+        if len(samples) and getattr(X, "shape", ())[1:] == (0,):
+            raise ValueError(f"{argument} has no columns. Give it those to compare")
         names = column_names(samples) if len(samples) or hasattr(X, "columns") else []
         return cls(argument, samples, names or ["text"], not names)
 
@@ -187,13 +192,13 @@ class Column:
         parts = [part for part in np.split(self.cells, [n_left]) if len(part)]
         if not all(part.all() and np.bincount(part).max() == 1 for part in parts):
             return False
-        if all(self._is_counter(part) for part in parts):
+        is_named = isinstance(self.name, str) and bool(_ID_NAME.search(self.name))
+        if all(self._is_counter(part, is_named) for part in parts):
             return True
-        is_named = isinstance(self.name, str) and _ID_NAME.search(self.name)
         is_random = all(_RANDOM_ID.fullmatch(text.replace(" ", "")) for text in self.sample)
         return bool(self.counts.max(initial=0) <= 1 and (is_named or is_random))
 
-    def _is_counter(self, cells: Integers) -> bool:
+    def _is_counter(self, cells: Integers, is_named: bool) -> bool:
         some = cells[:: len(cells) // _SAMPLE_SIZE + 1].tolist()
         found = [match for cell in some if (match := _COUNTER.fullmatch(self.texts[cell]))]
         if len(found) < len(some) or len({match[1] for match in found}) > 1:
@@ -201,6 +206,9 @@ class Column:
         numbers = [int(match[2]) for match in found]
         # One row cannot show a counter, but for starting one.
         size = max(numbers) - min(numbers) + 1 if len(numbers) > 1 else numbers[0]
+        if len(cells) < _MIN_ROWS_OF_A_SURE_COUNTER and not is_named:
+            is_line = min(numbers) > 1 and _PRODUCT_LINE.fullmatch(found[0][0])
+            return len(cells) >= size and not is_line
         return len(cells) >= _MIN_COUNTER_DENSITY * size
 
 

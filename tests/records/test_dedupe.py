@@ -143,3 +143,31 @@ def test_known_rows_keep_their_leaders():
 def test_mistakes_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         sk.dedupe(["a", "b", "c"], **options)
+
+
+def test_a_negative_number_is_no_copy_of_its_opposite():
+    assert sk.dedupe([5, -5, "-5", 0.25, -0.25]).leader.tolist() == [0, 1, 1, 3, 4]
+
+
+def test_a_few_models_of_one_line_are_no_ids():
+    phones = [{"model": f"Galaxy {number}", "maker": "Samsung"} for number in (8, 9, 10)]
+    assert sk.dedupe(phones).leader.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "is_id"),
+    [
+        ("year", [1990, 1996, 1995], False),
+        ("film_id", [1990, 1996, 1995], True),
+        ("reel", ["R-41", "R-42", "R-43"], True),
+    ],
+)
+def test_a_few_close_numbers_are_ids_only_by_name_or_without_gaps(name, cells, is_id):
+    titles = "Hamlet", "Hamlet", "Heat"
+    films = [{"title": title, name: cell} for title, cell in zip(titles, cells, strict=True)]
+    assert (sk.dedupe(films).weights[name] == 0) == is_id
+
+
+def test_rows_without_columns_are_refused():
+    with pytest.raises(ValueError, match="table has no columns"):
+        sk.dedupe(np.empty((3, 0)))

@@ -235,6 +235,19 @@ def test_reading(run, monkeypatch):
     assert counts == [(f".{suffix}", n) for suffix in suffixes for n in (10, 100)]
 
 
+def test_records(run, data):
+    *public, generated = run("records", "--no-peer").rows
+    assert [cells[1] for cells in public] == ["`link`"] * 4 + ["`dedupe`"] * 3
+    assert all(50 < number(cells[3]) <= 100 for cells in public)
+    assert generated[:2] == ["300", "strkern"]
+    assert 90 < number(generated[4]) <= 100
+
+
+def test_records_beside_splink(run, data):
+    pytest.importorskip("splink")
+    assert number(run("records").row("Splink")[4]) > 80
+
+
 def test_relations(run, data, wordnet):
     paths, combined, default, with_wordnet, paired = run("relations").rows
     assert min(map(number, paths[1:] + combined[1:])) > 25

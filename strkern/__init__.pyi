@@ -39,7 +39,7 @@ from ._records.grouping import dedupe as dedupe
 from ._records.linking import link as link
 from ._records.results import Groups as Groups
 from ._records.results import Links as Links
-from ._search.matches import Matches as Matches
+from ._search.index import Matches as Matches
 from ._search.neighbors import KernelNeighbors as KernelNeighbors
 from ._storage.files import load as load
 from ._storage.files import save as save

@@ -19,10 +19,17 @@ from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.types import Floats, Integers
 from .answers import Answers
 from .forests import assign
-from .logistic import fit_logistic, log_loss, most_probable
 from .records import Pairs, Records
 from .results import Links
-from .scoring import LEAST_RIVAL, Examples, Scorer, nearest_rivals
+from .scoring import (
+    LEAST_RIVAL,
+    Examples,
+    Scorer,
+    fit_logistic,
+    log_loss,
+    most_probable,
+    nearest_rivals,
+)
 from .tables import Table
 
 # The log odds are linear in the score and the margin, about this point, under this normal prior.

@@ -18,12 +18,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import Bounds, minimize
+from scipy.special import expit
 
 from .._core.runtime.job import Job
+from .._core.runtime.products import blas_threads
 from .._core.runtime.progress import muted, spans, steps
 from .._core.runtime.types import Floats, Integers
 from .comparison import Comparison, Measure
-from .logistic import fit_logistic
 from .records import Pairs, Records
 from .tables import Column
 
@@ -44,6 +46,7 @@ _MEASURES_PER_BLOCK = 2_000_000
 _LEAST_USE = 0.03
 _CLEAR_AGREEMENT = 0.6
 _MIN_MATCHES_TO_JUDGE_USE = 20
+_MAX_ITERATIONS = 50
 
 
 class Examples(NamedTuple):
@@ -224,3 +227,39 @@ def _has_words(column: Column) -> bool:
 
 def _has_digits(column: Column) -> bool:
     return 50 * sum(any(map(str.isdigit, text)) for text in column.sample) > len(column.sample)
+
+
+def most_probable(
+    loss: Callable[[Floats], tuple[float, Floats]], means: Floats, deviations: Floats, least: Floats
+) -> Floats:
+    """Return the parameters, none under `least`, that are likeliest. `loss` has its gradient."""
+
+    def objective(parameters: Floats) -> tuple[float, Floats]:
+        value, gradient = loss(parameters)
+        scaled = (parameters - means) / deviations
+        return value + float(scaled @ scaled) / 2, gradient + scaled / deviations
+
+    options = {"maxiter": _MAX_ITERATIONS}
+    with blas_threads(1):
+        result = minimize(
+            objective, means, method="L-BFGS-B", jac=True, bounds=Bounds(least), options=options
+        )
+    return np.asarray(result.x)
+
+
+def log_loss(logits: Floats, is_positive: Any, weights: Any = 1.0) -> tuple[float, Floats]:
+    """Return the summed cross-entropy, and its gradient by each logit."""
+    losses = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - is_positive * logits
+    return float((weights * losses).sum()), weights * (expit(logits) - is_positive)
+
+
+def fit_logistic(
+    X: Floats, is_positive: Any, weights: Any, *, means: Floats, deviations: Floats, least: Floats
+) -> Floats:
+    """Logistic regression under a normal prior, which decides where there are few examples."""
+
+    def loss(coef: Floats) -> tuple[float, Floats]:
+        value, errors = log_loss(X @ coef, is_positive, weights)
+        return value, errors @ X
+
+    return most_probable(loss, means, deviations, least)

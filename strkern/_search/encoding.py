@@ -36,7 +36,7 @@ class Encoded(NamedTuple):
         return self._replace(vectors=[vectors - origin for vectors, origin in by_term])
 
 
-class Encoder:
+class SampleEncoder:
     """The kernel's value is the dot products of the features and vectors, plus that of `implicit`.
 
     `fitted` has the samples that it learned the features from.
@@ -54,16 +54,12 @@ class Encoder:
         self.implicit = add_up(implicit)
         self.fitted = self._encode(samples, job, are_fitted=True)
 
-    @property
-    def has_only_features(self) -> bool:
-        return self.implicit is None and not self.vector_terms
-
     def encode(self, queries: Samples, job: Job) -> Encoded:
         encoded = self._encode(queries, job, are_fitted=False)
-        for own, fitted in zip(encoded.vectors, self.fitted.vectors, strict=True):
-            if own.shape[1] != fitted.shape[1]:
+        for asked, fitted in zip(encoded.vectors, self.fitted.vectors, strict=True):
+            if asked.shape[1] != fitted.shape[1]:
                 raise ValueError(
-                    f"{queries.name(0)} has {own.shape[1]} numbers, and the fitted samples have "
+                    f"{queries.name(0)} has {asked.shape[1]} numbers, and the fitted samples have "
                     f"{fitted.shape[1]}. Give vectors of one length"
                 )
         return encoded

@@ -11,8 +11,7 @@ from .._core.runtime.products import dot_rows
 from .._core.runtime.progress import muted, spans, steps
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus
-from .blocks import NO_BLOCK
-from .catalog import Catalog
+from .catalog import NO_BLOCK, Catalog
 from .encoding import Encoded
 from .selection import Selection
 
@@ -65,8 +64,8 @@ class ExhaustiveSearch:
                 scores = np.zeros((len(chosen), len(columns)))
             else:
                 scores = matrix.block(np.arange(band.start, band.stop) + len(columns), len(columns))
-            for own, fitted in zip(queries.vectors, self.vectors, strict=True):
-                scores += dot_rows(own[chosen], fitted[block], job)
+            for asked, fitted in zip(queries.vectors, self.vectors, strict=True):
+                scores += dot_rows(asked[chosen], fitted[block], job)
             if features is not None:
                 scores += (features @ queries.features[chosen].T).T.toarray("C")
             name, fitted_name = queries.samples.name, self.samples.name

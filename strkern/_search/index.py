@@ -8,13 +8,12 @@ from .._core.kernel import Kernel, encoders_in
 from .._core.runtime.job import Job
 from .._core.runtime.machine import available_memory, fits_in_memory, require_memory
 from .._core.runtime.progress import muted
+from .._core.runtime.public import public
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples
-from .blocks import BlockNumbers
-from .catalog import Catalog, Spellings
-from .encoding import Encoded, Encoder
+from .catalog import BlockNumbers, Catalog, Spellings
+from .encoding import Encoded, SampleEncoder
 from .exhaustive import ExhaustiveSearch
-from .matches import Matches
 from .postings import InvertedIndex
 from .selection import Selection, TooManyMatchesError
 
@@ -23,6 +22,29 @@ _BYTES_PER_MATCH = 48
 _QUERIES_FOR_AN_ESTIMATE = 32
 _ADVICE = "Raise min_score, or set k to fewer matches for each query."
 _NO_PENALTIES = np.empty(0)
+
+
+@public
+class Matches(NamedTuple):
+    """Three arrays of one length, in order of query, then of falling score, then of match.
+
+    Among equal scores, an exact copy of the query comes first.
+
+    ``pandas.DataFrame(matches._asdict())`` makes a table of them.
+
+    Attributes
+    ----------
+    query : ndarray of int
+        Positions among the queries. A query with no match does not appear.
+    match : ndarray of int
+        Positions among the fitted samples.
+    score : ndarray of float
+        Each pair's similarity, above 0.
+    """
+
+    query: Integers
+    match: Integers
+    score: Floats
 
 
 class Queries(NamedTuple):
@@ -47,13 +69,13 @@ class Index:
         self.n_samples = len(samples)
         self.blocks = blocks
         self.tolerance = 1e-5 if encoders_in(kernel) else 1e-6
-        self.encoder = Encoder(kernel, samples, use_idf, job)
+        self.encoder = SampleEncoder(kernel, samples, use_idf, job)
         self.spellings = Spellings(kernel, samples)
         self.catalog = Catalog.of(self.encoder, blocks.fitted, self.spellings.fitted)
         self.engine = self._engine(job)
 
     def _engine(self, job: Job) -> InvertedIndex | ExhaustiveSearch:
-        if not self.encoder.has_only_features:
+        if self.encoder.implicit is not None or self.encoder.vector_terms:
             return self._exhaustive(self.encoder.fitted)
         return InvertedIndex(self.encoder.fitted, self.catalog, self.blocks.fitted, job)
 

@@ -17,12 +17,11 @@ from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples, are_tiny
 from .._core.samples.frames import is_table
 from .._learners.base import KernelEstimator, atomic
-from .blocks import BlockNumbers, read_keys
+from .catalog import BlockNumbers, read_keys
 from .default_kernel import settle_search_kernel
-from .index import Index, Queries
+from .index import Index, Matches, Queries
 from .joining import columns_to_join, joined_rows
 from .leaders import find_leaders
-from .matches import Matches
 
 _building = ProcessLock()
 

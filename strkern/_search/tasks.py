@@ -8,8 +8,7 @@ from .._core.runtime.job import Job
 from .._core.runtime.progress import open_job, spans
 from .._core.runtime.types import Integers
 from .._core.samples.containers import Samples
-from .index import Index, Queries, spread_sample
-from .matches import Matches
+from .index import Index, Matches, Queries, spread_sample
 from .neighbors import KernelNeighbors
 
 

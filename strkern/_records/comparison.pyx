@@ -118,6 +118,11 @@ def read_cells(list texts, Job job):
     )
 
 
+# What faces empty cells weighs at most as much as this many unique features. It is no disagreement,
+# but if it weighed nothing, a row with only a city would equal all of that city's rows.
+cdef float MAX_UNANSWERED = 20
+
+
 cdef struct Mark:
     u64 columns  # those in which the first record has the feature, modulo 64
     i32 pair  # the last pair whose second record has it
@@ -157,7 +162,7 @@ cdef class Comparer(Worker):
     cdef vector[Overlap] overlaps
     cdef vector[float] products
     cdef i32 pair
-    cdef float first_norm
+    cdef float first_norm, max_unanswered
 
     def __init__(self, records):
         cdef const float[::1] weights = records.weights
@@ -167,6 +172,7 @@ cdef class Comparer(Worker):
         self.starts = records.starts
         self.features = records.features
         self.ranks = records.ranks
+        self.max_unanswered = MAX_UNANSWERED * np.log(len(records) + 20)
         self.overlaps.resize(self.cells.shape[1])
         self.products.resize(self.cells.shape[1])
         self.marks.resize(weights.shape[0])
@@ -207,11 +213,11 @@ cdef class Comparer(Worker):
                 mark.columns = (mark.columns | 1ULL << (column & 63)) * is_on
         self.first_norm = norm
 
-    cdef float look_up(self, i64 row) noexcept nogil:
+    cdef float look_up(self, i64 first, i64 row) noexcept nogil:
         """Fill the second record's `overlaps` and `products`, and return the records' cosine."""
         cdef i64 column, entry, cell
         cdef i32 pair = self.pair
-        cdef float norm = 0, shared = 0, product, weight
+        cdef float norm = 0, shared = 0, unanswered = 0, product, weight
         cdef Overlap overlap
         cdef Mark* mark
         for column in range(self.cells.shape[1]):
@@ -228,7 +234,21 @@ cdef class Comparer(Worker):
                 mark.pair = pair
             self.overlaps[column] = overlap
             self.products[column] = product
-        return min(shared / sqrtf(norm * self.first_norm), 1) if shared else 0
+            if self.cells[first, column] == 0:
+                unanswered += overlap.total - overlap.found
+        norm = self.lightened(norm, unanswered, shared)
+        unanswered = 0
+        for column in range(self.cells.shape[1]):
+            cell = self.cells[first, column] if self.cells[row, column] == 0 else 0
+            for entry in range(self.starts[cell], self.starts[cell + 1]):
+                mark = &self.marks[self.features[entry]]
+                unanswered += fabsf(mark.weight) * (mark.pair != pair)
+        norm *= self.lightened(self.first_norm, unanswered, shared)
+        return min(shared / sqrtf(norm), 1) if shared else 0
+
+    cdef inline float lightened(self, float norm, float unanswered, float shared) noexcept nogil:
+        cdef float least = min(shared + self.max_unanswered, norm)
+        return max(norm - max(unanswered - self.max_unanswered, 0), least)
 
     cdef int measure(self, i64 first, i64 second, float* result) except -1 nogil:
         cdef i64 n_columns = self.cells.shape[1], column, entry, cell, n_features = 0
@@ -237,7 +257,7 @@ cdef class Comparer(Worker):
         cdef Overlap a, b
         cdef Mark* mark
         self.pair += 1
-        cdef float whole = self.look_up(second)
+        cdef float whole = self.look_up(first, second)
         result[0] = whole
         for column in range(n_columns):
             cell = self.cells[first, column]

@@ -171,3 +171,14 @@ def test_a_few_close_numbers_are_ids_only_by_name_or_without_gaps(name, cells, i
 def test_rows_without_columns_are_refused():
     with pytest.raises(ValueError, match="table has no columns"):
         sk.dedupe(np.empty((3, 0)))
+
+
+def test_a_missing_long_cell_is_no_disagreement():
+    rng = np.random.default_rng(0)
+
+    def words(n):
+        return " ".join("".join(rng.choice(list("bdgklmnprstaeiou"), 6)) for _ in range(n))
+
+    films = [{"title": words(3), "plot": words(30)} for _ in range(40)]
+    copies = [{"title": film["title"][:-1], "plot": None} for film in films]
+    assert sk.dedupe(films + copies).leader.tolist() == 2 * list(range(40))

@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from strkern._core.runtime.job import Job
@@ -50,9 +50,18 @@ def twin_measures(rows, i, j):
         shares = [weight(x & other) / weight(x) for x, other in [(a, all_b), (b, all_a)] if x]
         return max(shares, default=whole)
 
+    def norm(cells, others):
+        found = set().union(*others)
+        pairs = zip(cells, others, strict=True)
+        unanswered = sum(weight(cell - found) for cell, other in pairs if not other)
+        most = 20 * math.log(n + 20)
+        full = weight(set().union(*cells))
+        return max(full - max(unanswered - most, 0), min(shared + most, full))
+
     first, second = (list(map(features_of, rows[k])) for k in (i, j))
     all_a, all_b = set().union(*first), set().union(*second)
-    whole = cosine(all_a, all_b, 0)
+    shared = weight(all_a & all_b)
+    whole = shared and shared / math.sqrt(norm(first, second) * norm(second, first))
     measures = [whole]
     for a, b in zip(first, second, strict=True):
         numbers = [{f for f in each if f[0] == "number"} for each in (a, b)]
@@ -63,6 +72,7 @@ def twin_measures(rows, i, j):
 
 
 @given(tables)
+@example([("ab 1", "the quick brown fox jumps over the lazy dog"), ("ab 2", "")])
 def test_the_measures_are_as_defined(rows):
     rows, records = read(rows)
     i, j = np.indices((len(rows), len(rows))).reshape(2, -1)

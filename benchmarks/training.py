@@ -28,7 +28,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import strkern as sk
-from strkern._learners.solvers import choice
+from strkern._solvers import choice
 
 KERNEL = sk.SubstringKernel(max_length=7, counting="presence")
 

@@ -6,7 +6,6 @@ from ._collections.pairs import DifferenceKernel as DifferenceKernel
 from ._collections.pairs import WithinPairKernel as WithinPairKernel
 from ._collections.sets import PairKernel as PairKernel
 from ._collections.sets import SetKernel as SetKernel
-from ._compact.model import CompactModel as CompactModel
 from ._core.algebra import ColumnKernel as ColumnKernel
 from ._core.algebra import NormalizedKernel as NormalizedKernel
 from ._core.algebra import ProductKernel as ProductKernel
@@ -33,6 +32,7 @@ from ._learners.transformers import KernelVectorizer as KernelVectorizer
 from ._learners.transformers import NystroemFeatures as NystroemFeatures
 from ._lexicon.vectors import VectorSimilarity as VectorSimilarity
 from ._lexicon.wordnet import WordNetSimilarity as WordNetSimilarity
+from ._model.compact import CompactModel as CompactModel
 from ._readers.dataset import Dataset as Dataset
 from ._readers.dataset import read as read
 from ._records.grouping import dedupe as dedupe

@@ -15,11 +15,10 @@ from .._core.samples.containers import Samples
 from .._learners.classifier import KernelClassifier
 from .._learners.default_kernel import COLUMN_KERNELS
 from .._learners.regressor import KernelRegressor
-from .._learners.solvers.choice import SMALL
-from .._learners.weighted_model import WeightedModel
 from .._readers.datafile import DataFile
 from .._readers.joined import check_agreement, class_names_of, has_numeric_labels
 from .._readers.labels import spelled_as
+from .._solvers.choice import SMALL
 from .._storage.files import is_compact, save
 from . import tell
 from .errors import write_errors
@@ -99,7 +98,7 @@ def _try_new_model(arguments: Namespace) -> Trial:
 def _model_and_samples(file: DataFile, arguments: Namespace) -> tuple[Any, Samples]:
     """Return the unfitted model that the options ask for, and the rows that it reads."""
     model = learner_for(file, arguments)
-    if isinstance(model, WeightedModel) and needs_table(file, arguments):
+    if isinstance(model, KernelClassifier | KernelRegressor) and needs_table(file, arguments):
         tell(
             f"{file.name} has columns of numbers, so the kernel is table. To read digits as text, "
             "use --kernel substring"
@@ -145,7 +144,7 @@ def _cross_validate(model: Any, samples: Samples, y: Any, folds: Folds) -> Itera
     kernel = model.kernel
     # One matrix serves all the folds, where a fit would compute most of it anyway. A weighted
     # kernel depends on the training samples, so it has no such matrix.
-    if not isinstance(model, WeightedModel) and len(samples) <= (
+    if not isinstance(model, KernelClassifier | KernelRegressor) and len(samples) <= (
         SMALL if kernel._has_features else kernel._max_gram_size(samples) * 0.8
     ):
         gram = kernel(samples, n_threads=model.n_threads)

@@ -7,7 +7,7 @@ import sys
 import zlib
 from typing import Any
 
-from .._compact import MAGIC
+from .._model import MAGIC
 from .._storage.files import load
 
 _LSGKM_START = b"svm_type"

@@ -13,8 +13,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
-from .._compact import MAGIC
 from .._core.runtime.atomic import check_target
+from .._model import MAGIC
 from .._readers.folders import files_in
 from .wildcards import SINGLE_INPUTS
 from .writers import ENDINGS

@@ -1,6 +1,7 @@
 """Finds the texts of which a model of n-grams knows next to nothing."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import reduce
 from itertools import chain
 from typing import Any, NamedTuple
@@ -44,7 +45,7 @@ def are_unknown(model: Any, samples: Samples) -> NDArray[np.bool_]:
     """Return which samples no term knows. A model with other terms may know any sample."""
     is_unknown = None
     by_letters: list[Sequence[Any]] = []
-    for reader, known in _compact_terms(model) if is_compact(model) else _full_terms(model):
+    for reader, known in _known_ngrams(model):
         # The letters decide for the words of the same text too.
         if reader.columns in by_letters:
             continue
@@ -69,23 +70,37 @@ def _is_known(ngrams: Sequence[str], known: set[str], min_share: float) -> bool:
     return n_known > min_share * sum(map(len, telling))
 
 
-def _compact_terms(model: Any) -> Iterator[tuple[_Reader, set[str]]]:
-    for term in model._terms:
-        length = int(np.argmax(np.array(term.unknown_weights) > 0)) + 1
-        known = {"".join(term.spell(node)) for node in term.nodes_at(length)}
-        yield _Reader(term.columns, term.lowercase, term.analyzer, length), known
-
-
-def _full_terms(model: Any) -> Iterator[tuple[_Reader, set[str]]]:
-    from .._learners.compaction.ngrams import substring_terms
-
-    if not model._input.reads_samples:
+def _known_ngrams(model: Any) -> Iterator[tuple[_Reader, set[str]]]:
+    """Yield how each term reads a text, and what it knows, unless some term reads others."""
+    if not is_compact(model) and (model._primal is None or model._dual_kernel is not None):
+        yield from _known_from_support(model)
         return
-    support = model._input.support()
-    try:
-        terms = substring_terms(model.kernel_, support, any_length=True)
-    except TypeError:
-        return
-    for substrings, columns, _ in terms:
-        reader = _Reader(columns, substrings.lowercase, substrings.analyzer, substrings.min_length)
-        yield reader, set(chain.from_iterable(reader.ngrams(support)))
+    terms = (model._linear if is_compact(model) else model._primal.linear).terms
+    if all(term.reader.reads_texts and term.reader.sample_type == "str" for term in terms) and (
+        is_compact(model) or not model._primal.vectors
+    ):
+        for term in terms:
+            length = int(np.argmax(np.array(term.unknown_weights) > 0)) + 1
+            level = term.levels()[length - 1]
+            known = {"".join(map(str, term.ngram(node))) for node in range(level.start, level.stop)}
+            yield (
+                _Reader(term.reader.columns, term.reader.lowercase, term.reader.analyzer, length),
+                known,
+            )
+
+
+def _known_from_support(model: Any) -> Iterator[tuple[_Reader, set[str]]]:
+    readers = []
+    for summand in model._input.kernel()._summands():
+        columns = []
+        while len(getattr(summand, "_parts", ())) == 1 and summand._has_features:
+            columns += [summand.column] if hasattr(summand, "column") else []
+            [summand] = summand._parts
+        settings = getattr(summand, "_substrings", None)
+        if settings is None or callable(settings.analyzer):
+            return
+        readers.append(_Reader(columns, settings.lowercase, settings.analyzer, settings.min_length))
+    support = model._dual_support()[0]
+    # It may hold no texts, or not those of every term.
+    with suppress(AttributeError, TypeError, ValueError):
+        yield from [(each, set(chain.from_iterable(each.ngrams(support)))) for each in readers]

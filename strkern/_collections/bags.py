@@ -1,10 +1,7 @@
 """The kernel over unordered collections."""
 
-import sys
-from collections.abc import Mapping, Set
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,77 +17,12 @@ from .._core.runtime.parameters import COUNTINGS, check_choice, check_flag
 from .._core.runtime.progress import spans
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats, Integers
+from .._core.samples.bags import Bags, encode_bags
 from .._core.samples.case import Lowercase
-from .._core.samples.containers import Corpus, Samples, is_series
-from .._core.samples.encoding import Analyzer, check_analysis, encode_sequences
-from .._core.samples.sequences import Sequences
+from .._core.samples.containers import Corpus, Samples
+from .._core.samples.encoding import Analyzer, check_analysis
 from .._core.samples.vocabulary import TextKind, Vocabulary, locate
 from .._lexicon.base import Similarity, SimilarityTable, check_similarity
-
-_SAFE_EXPONENT = 64
-
-
-class Bags(NamedTuple):
-    items: Sequences
-    amounts: Floats | None  # of each entry in `items`, unless all are 1
-
-    def occurrences(self, symbols: Integers, n_new: int) -> Occurrences:
-        return Occurrences(symbols, self.items.offsets, np.ones(n_new), self.amounts)
-
-    def rescaled(self) -> "Bags":
-        """With extreme bags brought near 1, which changes no cosine but keeps squares finite."""
-        if self.amounts is None:
-            return self
-        owners = np.repeat(np.arange(self.items.n_samples), self.items.lengths)
-        peaks = np.zeros(self.items.n_samples)
-        np.maximum.at(peaks, owners, self.amounts)
-        exponents = np.frexp(peaks)[1]
-        exponents[np.abs(exponents) < _SAFE_EXPONENT] = 0
-        return self._replace(amounts=np.ldexp(self.amounts, -exponents[owners]))
-
-
-def encode_bags(
-    corpus: Corpus,
-    analyzer: Analyzer,
-    lowercase: Lowercase,
-    ordered: bool = False,
-    job: Job | None = None,
-) -> Bags:
-    samples, given = list(corpus), {}
-    if set(map(type, samples)) == {str}:
-        return Bags(encode_sequences(corpus, analyzer, lowercase, job), None)
-    for index, sample in enumerate(samples):
-        if isinstance(sample, str | list):
-            continue
-        if isinstance(sample, Mapping):
-            given[index] = _positive_counts(corpus, index, sample)
-            samples[index] = list(given[index])
-        elif is_series(sample):
-            raise TypeError(
-                f"{corpus.name(index)} is a Series. Pass its to_dict() for counts, or its tolist() "
-                "for items"
-            )
-        elif isinstance(sample, Set):
-            # A set has another order in each process, and the numbering must not.
-            samples[index] = sorted(sample, key=repr) if ordered else list(sample)
-    items = encode_sequences(Corpus(Samples(samples, corpus.name)), analyzer, lowercase)
-    if not given:
-        return Bags(items, None)
-    amounts = np.ones(len(items.symbols))
-    for index, counts in given.items():
-        amounts[items.offsets[index] : items.offsets[index + 1]] = list(counts.values())
-    return Bags(items, amounts)
-
-
-def _positive_counts(corpus: Corpus, index: int, sample: Mapping[Any, Any]) -> dict[Any, Any]:
-    for item, count in sample.items():
-        is_number = isinstance(count, Real | np.bool_)
-        if not (is_number and 0 <= count <= sys.float_info.max):
-            raise (ValueError if is_number else TypeError)(
-                f"{corpus.name(index)} counts {item!r} as {count!r:.40}; a count is a finite "
-                "number of at least 0. For the rows of a table, use kernel.on(column)"
-            )
-    return {item: count for item, count in sample.items() if count}
 
 
 @dataclass(eq=False)
@@ -124,6 +56,10 @@ def _smoothed(corpus: Corpus, job: Job, counts: Any, table: SimilarityTable) -> 
     return CombinedMatrix(corpus, job, parts)
 
 
+def _occurrences(bags: Bags, symbols: Integers, n_new: int) -> Occurrences:
+    return Occurrences(symbols, bags.items.offsets, np.ones(n_new), bags.amounts)
+
+
 class BagSpace(CountedSpace):
     def __init__(self, kernel: "BagKernel") -> None:
         super().__init__(kernel.counting)
@@ -134,13 +70,13 @@ class BagSpace(CountedSpace):
         self.items = bags.items.vocabulary
         self.vocabulary = Vocabulary(bags.items)
         self.kind = TextKind(corpus.columns, self.kernel.analyzer)
-        return bags.occurrences(bags.items.symbols, len(self.items))
+        return _occurrences(bags, bags.items.symbols, len(self.items))
 
     def occurrences(self, samples: Samples, job: Job) -> Occurrences:
         self.kind.check(samples)
         bags = self.kernel._encode(Corpus(samples), job=job)
         symbols = self.vocabulary.extend(bags.items).symbols
-        return bags.occurrences(symbols, len(bags.items.vocabulary))
+        return _occurrences(bags, symbols, len(bags.items.vocabulary))
 
     def spell(self, features: Integers, job: Job) -> list[Any]:
         return [self.items[feature] for feature in features.tolist()]
@@ -235,7 +171,7 @@ class BagKernel(CountedKernel):
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         bags, minimum = self._encode(corpus), self.counting == "intersection"
         words = bags.items.vocabulary
-        occurrences = bags.occurrences(bags.items.symbols, len(words))
+        occurrences = _occurrences(bags, bags.items.symbols, len(words))
         if self.similarity is None and (bags.amounts is None or self.counting == "presence"):
             return occurrences.matrix(corpus, job, self.normalize, self.counting)
         counts = occurrences.summed()[:, : len(words)]

@@ -16,9 +16,7 @@ from .._core.runtime.public import public
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.categories import categories_of, value_finder
 from .._core.samples.containers import Corpus, Samples
-from .._core.samples.numbers import numbers_of
-
-_MISSING = Predicate("is missing")
+from .._core.samples.numbers import numbers_of, split_between_knots
 
 
 class _CellSpace(CountedSpace):
@@ -45,13 +43,7 @@ class CategorySpace(_CellSpace):
 
     def spell(self, features: Integers, job: Job) -> list[Any]:
         categories = list(self.numbers)
-        return [_as_feature(categories[feature]) for feature in features.tolist()]
-
-
-def _as_feature(category: Any) -> Any:
-    if isinstance(category, bool):
-        return Predicate(f"is {category}")
-    return _MISSING if category is None else category
+        return [Predicate.of_category(categories[feature]) for feature in features.tolist()]
 
 
 def _one_each(categories: list[Any], known: dict[Any, int], new: dict[Any, int]) -> Occurrences:
@@ -101,24 +93,11 @@ class KnotSpace(_CellSpace):
         return self._split(numbers_of(samples), n_new=0)
 
     def _split(self, numbers: Floats, n_new: int) -> Occurrences:
-        is_missing = np.isnan(numbers)
-        numbers = np.where(is_missing, self.knots[0], numbers).clip(self.knots[0], self.knots[-1])
-        below = np.searchsorted(self.knots, numbers, "right") - 1
-        # The last knot has none above it, and takes all of a number.
-        gaps = np.append(np.diff(self.knots), [1])
-        share_above = (numbers - self.knots[below]) / gaps[below]
-        features = np.column_stack([np.where(is_missing, len(self.knots), below), below + 1])
-        amounts = np.column_stack([1 - share_above, share_above])
-        is_kept = amounts > 0
-        offsets = np.append(0, is_kept.sum(axis=1).cumsum())
-        features = features[is_kept].astype(np.int32)
-        return Occurrences(features, offsets, np.ones(n_new), amounts[is_kept])
+        features, offsets, amounts = split_between_knots(numbers, self.knots)
+        return Occurrences(features, offsets, np.ones(n_new), amounts)
 
     def spell(self, features: Integers, job: Job) -> list[Any]:
-        for n_digits in 6, 10, 17:
-            names = [*(Predicate(f"≈ {knot:.{n_digits}g}") for knot in self.knots), _MISSING]
-            if len(set(names)) == len(names):
-                break
+        names = Predicate.of_knots(self.knots.tolist())
         return [names[feature] for feature in features.tolist()]
 
 

@@ -50,9 +50,6 @@ class Expansion:
         check_finite(scores, lambda i, _: f"{samples.name(i)}, summed over the support,")
         return scores
 
-    def support_scores(self, job: Job) -> Floats:
-        return self.scores(self.support, job)
-
     def kernel_row(self, sample: Samples, output: int, job: Job) -> Floats:
         """Return one sample's values with the support, under the kernel of this output."""
         return np.asarray(kernel_rows(self.kernel._matrix, sample, self.support, job)[0])
@@ -77,9 +74,7 @@ class Expansion:
                 return self.evidence(sample, output_signs, n, job)
             except TooLargeToSplitError as error:
                 warnings.warn(f"{self.kernel._describe()} has no parts: {error}", stacklevel=2)
-        whole = unsplit(self.scores(sample, job)[0] @ output_signs)
-        columns = list(self.kernel._columns or ())
-        return [whole.on(columns[0] if len(columns) == 1 else columns) if columns else whole]
+        return [unsplit(self.scores(sample, job)[0] @ output_signs, self.kernel._columns)]
 
     def top_features_in_sum(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
         return self.top_features(output_signs, n, job) if self.kernel._is_readable else []

@@ -120,9 +120,6 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         """The square matrix, which the caller must not change."""
         return kernel_rows(self._matrix, samples, None, job)
 
-    def _primal_weights(self, support: Samples, coef: Floats) -> Floats:
-        raise AttributeError("coef_ needs kernel=LinearKernel(); see top_features")
-
     def _describe(self) -> str:
         """On one line, with the algebra as a user would write it."""
         return " ".join(repr(self).split())

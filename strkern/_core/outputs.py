@@ -56,6 +56,12 @@ class Classes(NamedTuple):
         return matrix
 
     def _best(self, scores: Floats) -> NDArray[Any]:
+        if len(scores) == 1:
+            # NumPy's own way takes longer than scoring one text does.
+            best = int(
+                scores.item() > 0 if scores.size == 1 and self._is_binary else scores.argmax()
+            )
+            return self.labels[best : best + 1].copy()
         return self.labels.take(scores.ravel() > 0 if self._is_binary else scores.argmax(1))
 
     def to_explain(self, label: Any, scores: Floats) -> Any:

@@ -78,7 +78,7 @@ class GraphSpace(CountedSpace):
     def evidence(
         self, sample: Samples, counts: Counts, credits: Floats, n: int, job: Job
     ) -> Evidence:
-        return unsplit(credits.sum())
+        return unsplit(credits.sum(), None)
 
     def strongest(self, support: Counts, weights: Floats, n: int, job: Job) -> Ranking:
         return []

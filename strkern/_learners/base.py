@@ -1,9 +1,10 @@
 """What every estimator shares: settling its kernel, and checking its samples and their columns."""
 
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from functools import wraps
 from numbers import Integral
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -18,6 +19,7 @@ from .._core.runtime.types import Floats
 from .._core.samples.adapting import adapt_samples
 from .._core.samples.containers import Samples, are_tiny, is_frame
 from .._core.samples.copies import detached
+from .._core.samples.tables import check_positions, only_columns, table_names
 from .._core.samples.vectors import vectors_of
 from .default_kernel import COLUMN_KERNELS, settle_kernel
 from .diagnostics import warn_of_unread_columns
@@ -51,7 +53,29 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
     kernel_: Any
     n_threads: int | None
     progress: bool | None
+    _text_columns: list[Any]  # in a model that is stored without its samples
     _default_kernels = COLUMN_KERNELS
+    # The attributes that are made again when they are needed.
+    _caches: tuple[str, ...] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Columns that the kernel does not read may be private, and are not stored."""
+        state = {name: value for name, value in vars(self).items() if name not in self._caches}
+        for name in state.keys() & SAMPLE_ATTRIBUTES:
+            state[name] = only_columns(state[name], getattr(self.kernel_, "_columns", None))
+        return state
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Unlike a stored model, a copy has all that this one has."""
+        twin = object.__new__(type(self))
+        state = {name: value for name, value in vars(self).items() if name not in self._caches}
+        twin.__dict__.update(deepcopy(state, memo))
+        return twin
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -112,10 +136,13 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         return adapt_samples(samples, columns, self.kernel_._reads == "text")
 
     def _held_texts(self, column: Any) -> bool:
-        """Return whether a column held texts in `fit`, judged by the first sample that was kept."""
+        """Return whether a column, or with None the samples, held texts in `fit`."""
+        if "_text_columns" in vars(self):
+            return column in self._text_columns
         [kept] = (vars(self)[name] for name in SAMPLE_ATTRIBUTES if name in vars(self))
-        first = Samples.of(kept.iloc[:1] if is_frame(kept) else kept[:1]).column(column)
-        return all(isinstance(cell, str | bytes) for cell in first.data)
+        first = Samples.of(kept.iloc[:1] if is_frame(kept) else kept[:1])
+        cells = first.rows() if column is None else first.column(column).data
+        return all(isinstance(cell, str | bytes) for cell in cells)
 
     def _as_vectors(self, samples: Samples, table: Any, reset: bool) -> Samples:
         """Return the samples as one matrix, after scikit-learn's checks of names and width."""
@@ -131,25 +158,13 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         """Set a table's width, and its names if all are strings. Forget those of an earlier fit."""
         for name in {"n_features_in_", "feature_names_in_"} & vars(self).keys():
             delattr(self, name)
-        if names := _column_names(table):
+        if names := table_names(table):
             self.n_features_in_ = len(names)
             if all(isinstance(name, str) for name in names):
                 self.feature_names_in_ = np.array(names, object)
 
     def _check_positions(self, table: Any, positions: Iterable[int]) -> None:
-        """Refuse a table in which a column that is read by position has moved. A rename is fine."""
-        names = _column_names(table)
-        if not names or not hasattr(self, "feature_names_in_"):
-            return
-        fitted = self.feature_names_in_.tolist()
-        in_both = set(names) & set(fitted)
-        width = min(len(names), len(fitted))
-        for i in positions:
-            if -width <= i < width and names[i] != fitted[i] and {names[i], fitted[i]} & in_both:
-                raise ValueError(
-                    f"Column {i} of X is {names[i]!r}, but in fit it was {fitted[i]!r}, and the "
-                    "kernel reads it by position. Put the columns in the order of feature_names_in_"
-                )
+        check_positions(table_names(table), getattr(self, "feature_names_in_", None), positions)
 
     def _gram(self, kernel: Kernel, rows: Samples, columns: Samples | None = None) -> Floats:
         """Return the kernel's matrix of the rows with the columns, or with themselves."""
@@ -158,13 +173,6 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         require_memory(8 * len(rows) * width, f"A {len(rows):,} × {width:,} Gram matrix", hint)
         with open_job(self.n_threads, self.progress, are_tiny(rows, columns)) as job:
             return kernel_rows(kernel._matrix, rows, columns, job)
-
-
-def _column_names(table: Any) -> list[Any]:
-    """Return the names of a pandas, polars or Arrow table's columns. Anything else has none."""
-    if not hasattr(table, "columns"):
-        return []
-    return list(table.columns if is_frame(table) else getattr(table, "column_names", table.columns))
 
 
 def _positions_read(kernel: Kernel, width: int) -> list[int]:

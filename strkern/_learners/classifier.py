@@ -12,7 +12,16 @@ from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples, are_tiny
+from .._solvers.problem import Solution
+from .._training.calibration import Calibration, calibrate
+from .._training.calibration_set import held_out_samples, recurring_samples
+from .._training.hinge import solve_hinge
+from .._training.targets import OneVsRestProblem
+from .._training.training_set import TrainingSet
+from .._training.weighting import FeatureWeights
 from .base import atomic
+from .compaction import compact
+from .default_kernel import WEIGHTED_KERNELS
 from .diagnostics import (
     require_room_for_coefficients,
     warn_of_dwarfed_terms,
@@ -21,14 +30,7 @@ from .diagnostics import (
 )
 from .dual import DualClassifier
 from .labels import check_sample_weight, one_vs_rest_problem, read_targets
-from .linear.calibration import Calibration, calibrate
-from .linear.calibration_set import held_out_samples, recurring_samples
-from .linear.hinge import solve_hinge
-from .linear.targets import OneVsRestProblem
-from .linear.training_set import TrainingSet
-from .linear.weighting import FeatureWeights
-from .solvers.problem import Solution
-from .weighted_model import WeightedModel
+from .weighted_fit import checked_weighting, final_kernel, fold
 
 # For samples whose squared distance from their mean is about 1, as under a normalised kernel.
 _USUAL_C = 3.0
@@ -44,7 +46,7 @@ class _Fit(NamedTuple):
 
 
 @public
-class KernelClassifier(DualClassifier, WeightedModel):
+class KernelClassifier(DualClassifier):
     """A one-vs-rest classifier with the squared hinge loss, weighted features and probabilities.
 
     Time and memory are linear in the data for any kernel that `KernelVectorizer` takes.
@@ -65,6 +67,11 @@ class KernelClassifier(DualClassifier, WeightedModel):
         Multiplies ``C`` for the samples of each label. "balanced" evens out their total weights.
     random_state : int, RandomState or None
         Seeds the order of training, and the samples that are held out to calibrate.
+    min_df : int or None
+        A weighted n-gram, item or category counts only if this many training samples have it. None
+        is 1 below 500 distinct samples, and else 2. Copies and quoted passages count once.
+    keep_samples : bool
+        Whether `save` and pickle store the training samples, which ``explain`` gives as examples.
     n_threads : int, optional
         The number of threads. None or -1 is all that the process may use, or one for a tiny job.
     progress : bool, optional
@@ -78,8 +85,8 @@ class KernelClassifier(DualClassifier, WeightedModel):
     kernel_ : Kernel
         A copy of the kernel given, or the one that `fit` chose.
     support_ : ndarray of shape (n_support,)
-        The indices of the training samples that the model needs. Under a weighting, that is every
-        sample with a positive weight, unless the whole set was repeated.
+        The indices of the training samples that the model was made from. A stored model has this,
+        ``support_samples_``, ``dual_coef_`` and ``support_classes_`` only under ``keep_samples``.
     support_samples_ : list, DataFrame or array
         Those samples.
     dual_coef_ : ndarray of shape (n_outputs, n_support)
@@ -118,6 +125,10 @@ class KernelClassifier(DualClassifier, WeightedModel):
     """
 
     _weightings = ("class", "idf")
+    _default_kernels = WEIGHTED_KERNELS
+    # A pickle of model file 1's time has neither.
+    min_df: int | None = None
+    keep_samples = False
     # A model that was stored without one has a straight link.
     link_: Floats | None = None
 
@@ -129,6 +140,8 @@ class KernelClassifier(DualClassifier, WeightedModel):
         weighting: str | None = "class",
         class_weight: dict[Any, float] | str | None = None,
         random_state: int | np.random.RandomState | None = 0,
+        min_df: int | None = None,
+        keep_samples: bool = False,
         n_threads: int | None = None,
         progress: bool | None = None,
     ) -> None:
@@ -137,8 +150,12 @@ class KernelClassifier(DualClassifier, WeightedModel):
         self.weighting = weighting
         self.class_weight = class_weight
         self.random_state = random_state
+        self.min_df = min_df
+        self.keep_samples = keep_samples
         self.n_threads = n_threads
         self.progress = progress
+
+    compact = compact
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -165,13 +182,14 @@ class KernelClassifier(DualClassifier, WeightedModel):
         self
             The fitted estimator.
         """
+        checked_weighting(self)
         kernel, samples = self._training_samples(X)
         targets = read_targets(y, len(samples))
         problem = one_vs_rest_problem(targets, self.class_weight, sample_weight)
         require_room_for_coefficients(*problem.members.shape)
         weights = np.zeros(len(samples))
         weights[problem.kept] = check_sample_weight(sample_weight, len(samples))[problem.kept]
-        kernel = self._final_kernel(kernel, samples, targets, weights)
+        kernel = final_kernel(self, kernel, samples, targets, weights)
         fitted = self._solve(kernel, samples, problem, check_random_state(self.random_state))
         problem, training, feature_weights, self.C_, solutions, calibration = fitted
         if self.kernel is not None:
@@ -183,7 +201,7 @@ class KernelClassifier(DualClassifier, WeightedModel):
         self.temperature_ = calibration.temperature
         self.link_ = calibration.link
         self._keep(kernel, samples, solutions, problem.kept, keeps_all=feature_weights is not None)
-        self._keep_weights(feature_weights, self._weighting_params(), problem.members)
+        fold(self, training, feature_weights, problem.members)
         self.intercept_ += calibration.shifts
         return self
 
@@ -196,7 +214,7 @@ class KernelClassifier(DualClassifier, WeightedModel):
     ) -> _Fit:
         """Run the stages of `linear` in turn."""
         C = None if self.C is None else check_real("C", self.C)
-        params = self._weighting_params()
+        params, min_df = checked_weighting(self)
         seed = int(random.randint(2**31 - 1))
         with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
             with part_of(job, 0.3):
@@ -205,7 +223,7 @@ class KernelClassifier(DualClassifier, WeightedModel):
                     samples.take(problem.kept),
                     problem.members,
                     problem.sample_weights,
-                    params is not None,
+                    min_df,
                     job,
                 )
             if repeats.factor > 1:
@@ -242,5 +260,5 @@ class KernelClassifier(DualClassifier, WeightedModel):
         ndarray of shape (n_samples, n_classes)
             The columns follow ``classes_``. Rows add up to 1, unless samples have several labels.
         """
-        scores = self._scores(self._input.new(X))
+        scores = self._scores(X)
         return self._outputs.probabilities(scores)

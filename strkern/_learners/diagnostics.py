@@ -12,7 +12,7 @@ from .._core.runtime.types import Floats
 from .._core.runtime.warn import warn
 from .._core.samples.containers import Samples
 from .._core.samples.tables import column_names
-from .solvers.problem import Solution
+from .._solvers.problem import Solution
 
 _BYTES_PER_COEFFICIENT = 40
 _N_SAMPLES_FOR_THE_SIZES = 40

@@ -43,7 +43,7 @@ class DualClassifier(ClassifierMixin, KernelModel):  # type: ignore[misc]
         ndarray of shape (n_samples, n_classes) or (n_samples,)
             Two exclusive classes have one score a sample, which is positive for ``classes_[1]``.
         """
-        scores = self._scores(self._input.new(X))
+        scores = self._scores(X)
         return self._outputs.decision(scores)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -1,6 +1,5 @@
 """How a model reads X and keeps its support, when X holds samples."""
 
-from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -9,7 +8,7 @@ from sklearn.utils import Tags
 from .._core.explaining.explanation import start_of
 from .._core.kernel import Kernel
 from .._core.runtime.types import Integers
-from .._core.samples.adapting import has_text_field
+from .._core.samples.adapting import has_text_field, one_sample
 from .._core.samples.containers import Samples, is_nltk_tree, is_series
 
 
@@ -53,20 +52,10 @@ class SampleInput:
         kernel = self.kernel()
         if is_series(x) and kernel._reads == "vector":
             x = x.to_frame().T
-        elif isinstance(x, np.void):
-            x = dict(zip(x.dtype.names or (), x.item(), strict=True))
         takes_table = kernel._reads == "text" and hasattr(x, "columns")
-        takes_rows = takes_table or kernel._reads == "vector" or kernel._columns
-        if len(getattr(x, "shape", ())) == 2 and takes_rows:
-            if x.shape[0] != 1:
-                raise ValueError(f"x has {x.shape[0]} rows; explain takes one sample")
-            return self.new(replace(Samples.of(x, "x"), name=lambda _: "x"))
+        takes_rows = takes_table or kernel._reads == "vector" or bool(kernel._columns)
         is_column = is_series(x) and not has_text_field(x)
         is_list = is_column or (isinstance(x, list | np.ndarray) and not is_nltk_tree(x))
-        if is_list and _are_texts(self.model.support_samples_) and len(x) == 1:
+        if is_list and not kernel._columns and self.model._held_texts(None) and len(x) == 1:
             raise TypeError("x is a list of one sample, as predict takes. Pass x[0] itself")
-        return self.new(Samples.one(x))
-
-
-def _are_texts(samples: Any) -> bool:
-    return isinstance(samples, list) and all(isinstance(each, str) for each in samples)
+        return self.new(one_sample(x, takes_rows))

@@ -15,7 +15,7 @@ from .._core.runtime.types import Floats, Integers
 from .._core.runtime.warn import warn
 from .._core.samples.containers import describe, is_missing
 from .._core.samples.frames import as_array
-from .linear.targets import OneVsRestProblem
+from .._training.targets import OneVsRestProblem
 
 _MAX_FIXED_LENGTH = 100
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)

@@ -1,6 +1,5 @@
-"""A fitted model, f(z) = Σᵢ αᵢ k(xᵢ, z) + b for each output, whatever the outputs stand for."""
+"""A fitted model: primal weights where its kernel allows them, and else Σᵢ αᵢ k(xᵢ, z)."""
 
-import warnings
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any
@@ -15,7 +14,9 @@ from .._core.explaining.explanation import (
     gather_parts,
     gather_top_features,
 )
-from .._core.features.evidence import Ranking, TooLargeToSplitError, largest
+from .._core.features.evidence import Evidence, Ranking, TooLargeToSplitError, largest
+from .._core.gram.output import kernel_rows
+from .._core.gram.vectors import combine_rows
 from .._core.kernel import Kernel, check_kernel
 from .._core.outputs import Classes, Numbers
 from .._core.runtime.job import Job
@@ -23,33 +24,85 @@ from .._core.runtime.machine import ProcessLock
 from .._core.runtime.parameters import check_whole
 from .._core.runtime.progress import muted, open_job
 from .._core.runtime.types import Floats, Integers
+from .._core.runtime.warn import warn
 from .._core.samples.containers import Samples, are_tiny
+from .._core.samples.tables import column_names, fill_missing
+from .._core.samples.vectors import vectors_of
+from .._solvers.problem import Solution
+from .._training.explicit import ExplicitTerms, explicit_summands
+from .._training.fold import Folding
+from .._training.weighting import WeightingParams, learn_weights
 from .base import KernelEstimator
+from .default_kernel import WEIGHTED_KERNELS
 from .inputs import SampleInput
 from .precomputed import input_of
-from .solvers.problem import Solution
+from .primal import Primal
+from .stored_state import without_samples
+from .table_kernel import table_kernel
+from .weighted_expansion import WeightedExpansion
 
 
-class _ExpansionCache:
-    """A fitted model's expansion, made on first use and left out of pickles."""
+class _FromSamples:
+    """Stands for an attribute that a model lacks if it was stored without its samples."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, model: Any, owner: type) -> Any:
+        if model is None or not hasattr(model, "kernel_"):
+            raise AttributeError(f"{owner.__name__} has no {self.name} before it is fitted")
+        raise AttributeError(
+            f"This model was stored without its samples, so it has no {self.name}. Fit it with "
+            "keep_samples=True to store them"
+        )
+
+
+class _SampleIndexes:
+    """What is built from the support when it is first needed: by dual terms, and by `explain`."""
 
     def __init__(self) -> None:
         self.lock = ProcessLock()
         self.expansion: Expansion | None = None
         self.coef: Floats | None = None
-        self.weights: Any = None  # left by fit, to save learning them again
+        self.folding: Folding | None = None
 
 
 class KernelModel(KernelEstimator):
-    support_: Integers
-    support_samples_: Any
-    dual_coef_: Floats
+    """`_primal` has the terms that need no sample. Without it, all the kernel's are dual.
+
+    A model that was stored without its samples has those of its dual terms in `_dual`.
+    """
+
+    support_: Any = _FromSamples()
+    support_samples_: Any = _FromSamples()
+    dual_coef_: Any = _FromSamples()
+    support_classes_: Any = _FromSamples()
     intercept_: Floats
+    fill_values_: dict[Any, Any]
+    _primal: Primal | None = None
+    _dual: tuple[Any, Floats, Any]
+    _caches = ("_indexes",)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         input_of(self, self.kernel).set_tags(tags)
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if self._primal is None:
+            return state
+        state["_primal"] = self._primal.state()
+        if getattr(self, "keep_samples", False) or "support_" not in state:
+            return state
+        columns = self.kernel_._columns or [None]
+        state["_text_columns"] = [column for column in columns if self._held_texts(column)]
+        return without_samples(state, self._primal.dual_kernel)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if "_primal" in state:
+            self._primal = Primal.from_state(state["_primal"], self.kernel_, len(self.intercept_))
 
     @property
     def _input(self) -> SampleInput:
@@ -57,11 +110,30 @@ class KernelModel(KernelEstimator):
         return input_of(self, self.kernel_)
 
     @cached_property
-    def _folded(self) -> _ExpansionCache:
-        return _ExpansionCache()
+    def _indexes(self) -> _SampleIndexes:
+        return _SampleIndexes()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_folded"}
+    def _training_samples(self, X: Any) -> tuple[Kernel, Samples]:
+        for name in vars(self).keys() & {"fill_values_", "_primal", "_dual", "_text_columns"}:
+            delattr(self, name)
+        kernel, samples = super()._training_samples(X)
+        return kernel, self._filled(samples)
+
+    def _settle_kernel(self, samples: Samples) -> Kernel:
+        is_table = self.kernel == "table" and self._default_kernels is WEIGHTED_KERNELS
+        if not (is_table and column_names(samples)):
+            return super()._settle_kernel(samples)
+        kernel, self.fill_values_ = table_kernel(samples)
+        kernel._check_parameters()
+        return kernel
+
+    def _adapted(self, samples: Samples) -> Samples:
+        return self._filled(super()._adapted(samples))
+
+    def _filled(self, samples: Samples) -> Samples:
+        return (
+            fill_missing(samples, self.fill_values_) if hasattr(self, "fill_values_") else samples
+        )
 
     def _keep(
         self,
@@ -77,47 +149,107 @@ class KernelModel(KernelEstimator):
         self.support_ = kept[is_support]
         self.dual_coef_ = coef if keeps_all else np.ascontiguousarray(coef[:, is_support])
         self.intercept_ = np.array([solution.intercept for solution in solutions], float)
-        self._folded = _ExpansionCache()
+        self._indexes = _SampleIndexes()
         input_of(self, self.kernel).keep(kernel, samples, self.support_)
 
-    def _scores(self, samples: Samples) -> Floats:
-        """A column for each output."""
-        is_tiny = are_tiny(samples, self._input.support())
-        with open_job(self.n_threads, self.progress, is_tiny) as job:
-            return self._expansion(job).scores(samples, job) + self.intercept_
+    def _open_job(self, is_tiny: bool = False) -> Any:
+        return open_job(self.n_threads, self.progress, is_tiny)
+
+    def _scores(self, X: Any) -> Floats:
+        """Return a column of scores for each output."""
+        primal = self._primal
+        if primal is not None and len(primal.positions) == len(primal.summands):
+            scores = primal.linear.text_scores(X, self.intercept_, self._open_job)
+            if scores is not None:
+                return scores
+        return self._sample_scores(self._input.new(X))
+
+    def _sample_scores(self, samples: Samples) -> Floats:
+        primal = self._primal
+        scores = self.intercept_[None].repeat(len(samples), 0)
+        if primal is not None and len(samples):
+            scores = primal.linear.scores(samples, self.intercept_, self._open_job)
+            with self._open_job(are_tiny(samples)) as job:
+                scores = sum(primal.vector_scores(samples, job), scores)
+        if self._dual_kernel is not None:
+            with self._open_job(are_tiny(samples, self._dual_support()[0])) as job:
+                scores += self._expansion(job).scores(samples, job)
+        return scores
+
+    @property
+    def _dual_kernel(self) -> Kernel | None:
+        return self._input.kernel() if self._primal is None else self._primal.dual_kernel
+
+    def _dual_support(self) -> tuple[Samples, Floats, Any]:
+        """Return the samples, their coefficients, and their classes if there is a weighting."""
+        if "_dual" in vars(self):
+            return Samples.of(self._dual[0], "support_samples_"), *self._dual[1:]
+        return self._input.support(), self.dual_coef_, getattr(self, "support_classes_", None)
 
     def _expansion(self, job: Job, to_explain: bool = False) -> Expansion:
-        folded = self._folded
-        with folded.lock:
-            is_stale = folded.expansion is None or folded.coef is not self.dual_coef_
-            was_too_large = to_explain and type(folded.expansion) is Expansion
-            if is_stale or was_too_large:
-                with muted(job):
-                    folded.expansion = self._fold(job, to_explain)
-                folded.coef = self.dual_coef_
-            assert folded.expansion is not None
-            return folded.expansion
+        """Return that of the dual terms."""
+        indexes = self._indexes
+        kernel = self._dual_kernel
+        support, coef, classes = self._dual_support()
+        with indexes.lock, muted(job):
+            was_too_large = to_explain and type(indexes.expansion) is Expansion
+            if indexes.expansion is not None and indexes.coef is coef and not was_too_large:
+                return indexes.expansion
+            check_kernel("kernel_", kernel)
+            assert kernel is not None
+            if coef.shape != (len(self.intercept_), len(support)):
+                raise ValueError(
+                    "dual_coef_ does not fit intercept_ and support_samples_; fit again"
+                )
+            arguments = support, np.asarray(coef, float)
+            if classes is not None and any(each._has_features for each in kernel._summands()):
+                if classes.shape[1] != len(support):
+                    raise ValueError("support_classes_ does not fit support_samples_; fit again")
+                params = WeightingParams(**vars(self)["weighting_"])
+                indexes.expansion = WeightedExpansion(kernel, *arguments, classes, params, job)
+            elif to_explain:
+                indexes.expansion = kernel._expand(*arguments, job)
+            else:
+                indexes.expansion = expand_if_it_fits(kernel, *arguments, job)
+            indexes.coef = coef
+            return indexes.expansion
 
-    def _fold(self, job: Job, to_explain: bool) -> Expansion:
-        kernel = self._input.kernel()
-        support = self._input.support()
-        check_kernel("kernel_", kernel)
-        if self.dual_coef_.shape != (len(self.intercept_), len(support)):
-            raise ValueError("dual_coef_ does not fit intercept_ and support_samples_; fit again")
-        return self._expand(kernel, support, np.asarray(self.dual_coef_, float), job, to_explain)
-
-    def _expand(
-        self, kernel: Kernel, support: Samples, coef: Floats, job: Job, to_explain: bool
-    ) -> Expansion:
-        if to_explain:
-            return kernel._expand(support, coef, job)
-        return expand_if_it_fits(kernel, support, coef, job)
+    def _folding(
+        self,
+        summands: dict[int, Kernel],
+        support: Samples,
+        classes: Any,
+        min_df: int,
+        job: Job,
+        approximates: bool = False,
+    ) -> Folding:
+        """List and weight these summands' features again, as `fit` did."""
+        with muted(job):
+            terms = ExplicitTerms.of(
+                summands, support, None if classes is None else min_df, job, approximates
+            )
+            weights = None
+            if classes is not None:
+                [weights] = learn_weights(
+                    terms, classes, WeightingParams(**vars(self)["weighting_"]), job
+                )
+        return Folding(terms, weights, min_df, job)
 
     @property
     def coef_(self) -> Floats:
         """The primal weights, of shape (n_outputs, n_features), under `LinearKernel` alone."""
-        weights = self._input.kernel()._primal_weights(self._input.support(), self.dual_coef_)
-        return weights if len(self.support_) else np.zeros((len(weights), self.n_features_in_))
+        kernel = self._input.kernel()
+        if self._primal is not None and self._primal.vectors and hasattr(kernel, "_rescale"):
+            [(_, width, columns, used)] = self._primal.vectors
+            weights = np.zeros((len(used), width))
+            weights[:, columns] = used
+            return np.asarray(kernel._rescale(weights))
+        if not hasattr(kernel, "_rescale"):
+            raise AttributeError("coef_ needs kernel=LinearKernel(); see top_features")
+        support, coef, _ = self._dual_support()
+        if not len(support):
+            return np.zeros((len(coef), self.n_features_in_))
+        return np.asarray(kernel._rescale(combine_rows(coef, kernel._rescale(vectors_of(support)))))
 
     @property
     def _outputs(self) -> Classes | Numbers:
@@ -137,7 +269,7 @@ class KernelModel(KernelEstimator):
             One class a sample, or a regressor's targets in the shape that it learned from. Several
             labels come in the form that ``y`` had in training.
         """
-        scores = self._scores(self._input.new(X))
+        scores = self._scores(X)
         return self._outputs.predict(scores)
 
     def top_features(self, label: Any = None, n: int = 10, *, lowest: bool = False) -> Ranking:
@@ -169,8 +301,13 @@ class KernelModel(KernelEstimator):
             )
         output_signs = self._outputs.signs(label)
         with open_job(self.n_threads, False) as job:
-            search = partial(self._expansion(job, to_explain=True).top_features, job=job)
-            return gather_top_features(search, output_signs, n, lowest)
+            return gather_top_features(partial(self._top_features, job), output_signs, n, lowest)
+
+    def _top_features(self, job: Job, output_signs: Floats, n: int) -> list[Evidence]:
+        found = [] if self._primal is None else self._primal.linear.top_features(output_signs, n)
+        if self._dual_kernel is not None:
+            found += self._expansion(job, to_explain=True).top_features_in_sum(output_signs, n, job)
+        return found
 
     def explain(self, x: Any, label: Any = None, n: int = 10) -> Explanation:
         """Split one sample's score over training samples, features, and its own symbols or nodes.
@@ -184,7 +321,8 @@ class KernelModel(KernelEstimator):
             One of ``classes_``, by default the one that scores highest. For a regressor, a target's
             column, which is needed only if there are several.
         n : int
-            The most examples, and the most features, to list.
+            The most examples, and the most features, to list. A model that was stored without its
+            samples has no examples.
 
         Returns
         -------
@@ -194,9 +332,11 @@ class KernelModel(KernelEstimator):
         """
         sample = self._input.one(x)
         why = self._split_score(sample, label, n)
+        if not hasattr(self, "support_"):
+            return why
         output_signs = self._outputs.signs(why.label)
         with open_job(self.n_threads, False) as job:
-            row = self._expansion(job).kernel_row(sample, int(np.abs(output_signs).argmax()), job)
+            row = self._kernel_row(sample, int(np.abs(output_signs).argmax()), job)
         # Adding zero turns -0.0 into 0.0.
         votes = output_signs @ self.dual_coef_ * row + 0.0
         best = np.argsort(-np.abs(votes), kind="stable")[:n]
@@ -204,22 +344,52 @@ class KernelModel(KernelEstimator):
         texts = tuple(map(self._input.start_of, best.tolist()))
         return replace(why, examples=examples, _example_texts=texts)
 
+    def _kernel_row(self, sample: Samples, output: int, job: Job) -> Floats:
+        """Return the sample's values with the support, under the kernel of this output."""
+        support, _, classes = self._dual_support()
+        row = np.zeros(len(support))
+        if self._dual_kernel is not None:
+            row += self._expansion(job).kernel_row(sample, output, job)
+        if (primal := self._primal) is None:
+            return row
+        for term in primal.vectors:
+            row += kernel_rows(primal.summands[term.position]._matrix, sample, support, job)[0]
+        if primal.positions:
+            with self._indexes.lock:
+                if self._indexes.folding is None:
+                    summands = explicit_summands(self.kernel_)
+                    self._indexes.folding = self._folding(
+                        summands, support, classes, primal.min_df, job
+                    )
+                row += self._indexes.folding.kernel_row(primal.linear.terms, sample, output, job)
+        return row
+
+    def _evidence(self, sample: Samples, output_signs: Floats, job: Job, n: int) -> list[Evidence]:
+        if self._primal is None:
+            return self._expansion(job, to_explain=True).evidence(sample, output_signs, n, job)
+        found = self._primal.evidence(sample, output_signs, n, job)
+        if self._dual_kernel is not None:
+            expansion = self._expansion(job, to_explain=True)
+            # With nothing beside it, a term that is too large to split leaves no parts.
+            search = expansion.evidence_in_sum if found else expansion.evidence
+            found += search(sample, output_signs, n, job)
+        return found
+
     def _split_score(self, sample: Samples, label: Any, n: int) -> Explanation:
         """Return the explanation without its examples, which cost a pass over the support."""
         n = check_whole("n", n, 0)
-        scores = self._scores(sample)
+        scores = self._sample_scores(sample)
         label = self._outputs.to_explain(label, scores)
         output_signs = self._outputs.signs(label)
         features = parts = None
         views: list[Any] = []
         if self._input.kernel()._has_parts:
             with open_job(self.n_threads, False) as job:
-                expansion = self._expansion(job, to_explain=True)
-                search = cache(lambda length: expansion.evidence(sample, output_signs, length, job))
+                search = cache(partial(self._evidence, sample, output_signs, job))
                 try:
                     parts, views = gather_parts(search(n))
                 except TooLargeToSplitError as error:
-                    warnings.warn(f"The explanation has no parts: {error}", stacklevel=3)
+                    warn(f"The explanation has no parts: {error}")
                 if self._input.kernel()._is_readable:
                     features = largest(gather_features(search, n), n)
         score = float(scores[0] @ output_signs)

@@ -10,12 +10,12 @@ from .._core.runtime.parameters import check_flag, check_whole
 from .._core.runtime.progress import open_job
 from .._core.runtime.public import public
 from .._core.samples.containers import are_tiny
+from .._solvers.perceptron import start_weights
+from .._solvers.problem import Solution
 from .base import atomic
 from .diagnostics import warn_of_dwarfed_terms, warn_of_empty_samples
 from .dual import DualClassifier
 from .labels import one_against_rest
-from .solvers.perceptron import start_weights
-from .solvers.problem import Solution
 
 
 @public

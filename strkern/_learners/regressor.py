@@ -18,7 +18,11 @@ from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples, are_tiny, describe
 from .._core.samples.copies import first_copies
 from .._core.samples.frames import as_array
+from .._training.ridge import solve_ridge
+from .._training.training_set import TrainingSet
 from .base import atomic
+from .compaction import compact
+from .default_kernel import WEIGHTED_KERNELS
 from .diagnostics import (
     require_room_for_coefficients,
     warn_of_dwarfed_terms,
@@ -26,9 +30,8 @@ from .diagnostics import (
     warn_unless_converged,
 )
 from .labels import check_sample_weight
-from .linear.ridge import solve_ridge
-from .linear.training_set import TrainingSet
-from .weighted_model import WeightedModel
+from .model import KernelModel
+from .weighted_fit import checked_weighting, final_kernel, fold
 
 # A sample whose weight is as small as this implies has no effect.
 _MAX_RIDGE = 1e100
@@ -37,7 +40,7 @@ _ENOUGH_FOR_ONE_PART = 1000
 
 
 @public
-class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
+class KernelRegressor(RegressorMixin, KernelModel):  # type: ignore[misc]
     """Kernel ridge regression with an unregularised intercept, for one target or several.
 
     It minimises Σ weight · (y - f(x))² + alpha · |w|². Time and memory are linear in the data for
@@ -53,6 +56,11 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
         Larger values regularise more.
     weighting : {"idf", None}
         "idf" favours rare features. None uses the kernel as given.
+    min_df : int or None
+        A weighted n-gram, item or category counts only if this many training samples have it. None
+        is 1 below 500 distinct samples, and else 2. Copies and quoted passages count once.
+    keep_samples : bool
+        Whether `save` and pickle store the training samples, which ``explain`` gives as examples.
     n_threads : int, optional
         The number of threads. None or -1 is all that the process may use, or one for a tiny job.
     progress : bool, optional
@@ -64,7 +72,8 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
     kernel_ : Kernel
         A copy of the kernel given, or the one that `fit` chose.
     support_ : ndarray of shape (n_support,)
-        The indices of the training samples that the model needs.
+        The indices of the training samples that the model was made from. A stored model has this,
+        ``support_samples_``, ``dual_coef_`` and ``support_classes_`` only under ``keep_samples``.
     support_samples_ : list, DataFrame or array
         Those samples.
     dual_coef_ : ndarray of shape (n_outputs, n_support)
@@ -95,6 +104,10 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
     """
 
     _weightings = ("idf",)
+    _default_kernels = WEIGHTED_KERNELS
+    # A pickle of model file 1's time has neither.
+    min_df: int | None = None
+    keep_samples = False
 
     def __init__(
         self,
@@ -102,14 +115,20 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
         *,
         alpha: float = 1.0,
         weighting: str | None = "idf",
+        min_df: int | None = None,
+        keep_samples: bool = False,
         n_threads: int | None = None,
         progress: bool | None = None,
     ) -> None:
         self.kernel = kernel
         self.alpha = alpha
         self.weighting = weighting
+        self.min_df = min_df
+        self.keep_samples = keep_samples
         self.n_threads = n_threads
         self.progress = progress
+
+    compact = compact
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -136,7 +155,7 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
             The fitted estimator.
         """
         alpha = check_real("alpha", self.alpha)
-        params = self._weighting_params()
+        params, min_df = checked_weighting(self)
         kernel, samples = self._training_samples(X)
         targets = _read_numbers(y, len(samples))
         sample_weight = check_sample_weight(sample_weight, len(samples))
@@ -144,7 +163,7 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
             raise ValueError("Every sample_weight is zero; at least one must be positive")
         by_output = np.ascontiguousarray(targets.reshape(len(targets), -1)[kept].T)
         require_room_for_coefficients(*by_output.shape)
-        kernel = self._final_kernel(kernel, samples, targets, sample_weight)
+        kernel = final_kernel(self, kernel, samples, targets, sample_weight)
         with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
             with part_of(job, 0.25):
                 training, repeats = TrainingSet.without_repeats(
@@ -152,7 +171,7 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
                     samples.take(kept),
                     by_output,
                     sample_weight[kept],
-                    params is not None,
+                    min_df,
                     job,
                 )
             kept = kept[repeats.needed]
@@ -170,7 +189,7 @@ class KernelRegressor(RegressorMixin, WeightedModel):  # type: ignore[misc]
         warn_unless_converged(solutions, "a larger alpha")
         self.target_ndim_ = targets.ndim
         self._keep(kernel, samples, solutions, kept, keeps_all=weights is not None)
-        self._keep_weights(weights, params, no_classes)
+        fold(self, training, weights, no_classes)
         return self
 
     def _holdout_loss(self, kernel: Kernel, samples: Samples, y: Any, weights: Floats) -> float:

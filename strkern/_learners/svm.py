@@ -9,12 +9,12 @@ from .._core.runtime.parameters import check_real
 from .._core.runtime.progress import open_job
 from .._core.runtime.public import public
 from .._core.samples.containers import are_tiny
+from .._solvers.choice import solve_svm
+from .._solvers.problem import Solution
 from .base import atomic
 from .diagnostics import warn_of_dwarfed_terms, warn_of_empty_samples, warn_unless_converged
 from .dual import DualClassifier
 from .labels import check_sample_weight, check_two_classes, class_weights, one_against_rest
-from .solvers.choice import solve_svm
-from .solvers.problem import Solution
 
 
 @public

@@ -15,7 +15,7 @@ from .._core.kernel import Kernel, encoders_in
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples, is_sparse
-from .._learners.solvers.design import add_up, split_by_features
+from .._solvers.design import add_up, split_by_features
 
 
 class Encoded(NamedTuple):

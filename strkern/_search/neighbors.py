@@ -95,8 +95,7 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         self.n_threads = n_threads
         self.progress = progress
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_index"}
+    _caches = ("_index",)
 
     def _settle_kernel(self, samples: Samples) -> Kernel:
         return settle_search_kernel(self.kernel, samples)

@@ -16,7 +16,7 @@ from .._version import __version__
 from .consistency import check_consistency
 from .values import Decoder, Encoder
 
-VERSION = 1
+VERSION = 2
 
 _MANIFEST = "strkern.json"
 # The first member's name stands here, so a file that is cut short can still be recognised.
@@ -45,6 +45,10 @@ def write_archive(file: IO[bytes], manifest: bytes, arrays: list[Any]) -> None:
         with archive.open(_MANIFEST, "w", force_zip64=True) as member:
             member.write(manifest)
         for number, array in enumerate(arrays):
+            # A model's terms are bytes that are deflated already.
+            archive.compression = (
+                zipfile.ZIP_STORED if array.dtype == np.uint8 else zipfile.ZIP_DEFLATED
+            )
             with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 

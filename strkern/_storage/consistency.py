@@ -11,6 +11,7 @@ from .._core.kernel import Kernel, check_kernel
 from .._core.outputs import LABEL_FORMS
 from .._core.runtime.parameters import check_choice, check_real, check_whole
 from .._core.samples.containers import Samples, is_frame, is_missing
+from .._learners.stored_state import SAMPLE_STATE
 
 
 def check_consistency(model: Any) -> None:
@@ -19,6 +20,9 @@ def check_consistency(model: Any) -> None:
         model._check_parameters()
         return
     required = ["kernel_", *_REQUIRED[type(model).__name__].split()]
+    if "_primal" in vars(model) and not vars(model).keys() & SAMPLE_STATE:
+        required = [name for name in required if name not in SAMPLE_STATE]
+        required += ["_text_columns", *["_dual"] * (model._primal.dual_kernel is not None)]
     if missing := [name for name in required if name not in vars(model)]:
         raise ValueError(f"it has no {', '.join(missing)}")
     if not _is_precomputed(model):
@@ -117,6 +121,14 @@ def _fit_support_classes(value: Any, model: Any) -> bool:
     return bool(is_boolean and value.shape == (n_rows, len(model.support_)))
 
 
+def _fit_dual(value: Any, model: Any) -> bool:
+    samples, coef, classes = value
+    n_samples = len(Samples.of(samples))
+    n_rows = len(model.intercept_) if "classes_" in vars(model) else 1
+    has_classes = classes is None or classes.shape == (n_rows, n_samples)
+    return has_classes and _are_floats(coef, (len(model.intercept_), n_samples), (4, 8))
+
+
 def _is_link(value: Any, model: Any) -> bool:
     if value is None:
         return True
@@ -188,5 +200,6 @@ _RULES: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
         "a sparse boolean matrix of outputs by support_, or None if weighting_ is",
         _fit_support_classes,
     ),
+    "_dual": ("samples, each with a finite coefficient and any classes in each output", _fit_dual),
     "link_": ("None, or the knots and offsets of an increasing function", _is_link),
 }

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any, cast
 
-from .._compact import MAGIC
 from .._core.runtime.atomic import replacing
 from .._core.runtime.types import PathLike
+from .._model import MAGIC
 
 _TEXT_MODE = "{} is open in text mode, and a model is binary. Open it with {!r}, or use io.BytesIO"
 
@@ -68,7 +68,7 @@ def load(path: PathLike | IO[bytes]) -> Any:
         start = file.read(len(MAGIC))
         file.seek(0)
         if start == MAGIC:
-            from .._compact.model import CompactModel
+            from .._model.compact import CompactModel
 
             return CompactModel._from_bytes(file.read(), name)
         if start and MAGIC.startswith(start):

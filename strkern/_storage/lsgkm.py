@@ -12,10 +12,10 @@ from .._core.kernel import Kernel
 from .._core.samples.containers import Samples
 from .._kmers.definition import center_weights, lsgkm_center_weights
 from .._kmers.kernels import GkmKernel, LsgkmKernel
-from .._learners.solvers.problem import Solution
 from .._learners.svm import KernelSVC
 from .._readers.source import Source
 from .._readers.table import Options
+from .._solvers.problem import Solution
 from .._vectors.kernels import RBFKernel
 
 _Number = TypeVar("_Number", int, float)

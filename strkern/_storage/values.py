@@ -18,7 +18,6 @@ from scipy import sparse
 from .._core.kernel import Kernel
 from .._core.samples.categories import is_known_by_its_text
 from .._core.samples.containers import (
-    column_position,
     describe,
     is_frame,
     is_missing,
@@ -27,7 +26,7 @@ from .._core.samples.containers import (
 )
 from .._graphs.graph import Graph
 from .._kmers.kernels import LsgkmKernel
-from .._learners.base import SAMPLE_ATTRIBUTES, KernelEstimator
+from .._learners.base import KernelEstimator
 from .._lexicon.vectors import VectorSimilarity
 from .._lexicon.wordnet import WordNetSimilarity
 from .._trees.tree import Tree, from_nltk
@@ -48,7 +47,8 @@ def _public_class(name: str) -> Any:
 
 
 def _is_fitted_attribute(name: str) -> bool:
-    return name.endswith("_") and not name.startswith("_")
+    is_public = name.endswith("_") and not name.startswith("_")
+    return is_public or name in ("_primal", "_dual", "_text_columns")
 
 
 def _tuple(original: tuple[Any, ...], items: list[Any]) -> Any:
@@ -60,6 +60,9 @@ class _Record(tuple[Any, ...]):
     """Stands for a named tuple. Making a real one would compile the file's names."""
 
     _fields: list[str]
+
+    def _make(self, items: list[Any]) -> "_Record":
+        return _record(self._fields, items)
 
     def _asdict(self) -> dict[str, Any]:
         return dict(zip(self._fields, self, strict=True))
@@ -158,52 +161,13 @@ class Encoder:
 
     def _estimator(self, model: Any) -> Any:
         parameters = {k: self.encode(v) for k, v in model.get_params(deep=False).items()}
-        fitted = {
-            name: self._samples(value, model.kernel_)
-            if name in SAMPLE_ATTRIBUTES
-            else self.encode(value)
-            for name, value in vars(model).items()
-            if _is_fitted_attribute(name)
-        }
+        state = model.__getstate__() if isinstance(model, KernelEstimator) else vars(model)
+        fitted = {name: self.encode(state[name]) for name in filter(_is_fitted_attribute, state)}
         return [type(model).__name__, parameters, fitted]
-
-    def _samples(self, samples: Any, kernel: Any) -> Any:
-        """Leave out the columns that the kernel does not read, since they may be private."""
-        if samples is None or kernel._columns is None:
-            return self.encode(samples)
-        read = list(kernel._columns)
-        if is_frame(samples):
-            return self._table(_read_columns(samples, read))
-        return [self.encode(_read_fields(row, read)) for row in samples]
 
     def _table(self, table: Any) -> Any:
         columns = [column.tolist() for _, column in table.items()]
         return {"table": [self._all(table.columns), self._all(columns), len(table)]}
-
-
-def _read_columns(table: Any, read: list[Any]) -> Any:
-    """Return the columns that are read. If any is read by position, the others stay, but empty."""
-    names = list(table.columns)
-    if set(read) <= set(names):
-        return table.iloc[:, [i for i, name in enumerate(names) if name in read]]
-    kept = {column_position(names, column) % len(names) for column in read}
-    blanked = table.copy(deep=False)
-    for position in set(range(len(names))) - kept:
-        blanked.isetitem(position, [None] * len(table))
-    return blanked
-
-
-def _read_fields(row: Any, read: list[Any]) -> Any:
-    """Return the fields that are read. In a sequence, None keeps the place of any other."""
-    if is_series(row) or isinstance(row, Mapping):
-        return {name: value for name, value in row.items() if name in read}
-    names = getattr(row, "_fields", range(len(row)))
-    fields = [
-        value if {names[i], i, i - len(row)} & {*read} else None for i, value in enumerate(row)
-    ]
-    if hasattr(row, "_fields"):
-        return _record(list(row._fields), fields)
-    return tuple(fields) if isinstance(row, tuple) else fields
 
 
 class Decoder:
@@ -228,7 +192,7 @@ class Decoder:
         if _public_class(name) is None or not all(map(_is_fitted_attribute, fitted)):
             raise ValueError(f"{name!r} with {list(fitted)} is no strkern model")
         model = _public_class(name)(**{k: self.decode(v) for k, v in parameters.items()})
-        vars(model).update({k: self.decode(v) for k, v in fitted.items()})
+        model.__setstate__({k: self.decode(v) for k, v in fitted.items()})
         return model
 
 

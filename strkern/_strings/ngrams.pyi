@@ -1,5 +1,8 @@
 from typing import final
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .._core.features.rows import Rows
 from .._core.runtime.job import Job
 from .._core.runtime.types import Integers
@@ -17,3 +20,4 @@ def count_ngrams(
     learns: bool,
     job: Job,
 ) -> tuple[Rows, Integers, Integers]: ...
+def hash_passages(texts: list[object], mask: np.uint64) -> NDArray[np.uint64]: ...

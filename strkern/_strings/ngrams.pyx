@@ -16,9 +16,10 @@ from libcpp.vector cimport vector
 import numpy as np
 
 from .._core.features.rows cimport Rows
-from .._core.runtime.common cimport NONE, i32, i64, leading_zeros, prefetch, to_array, u64
+from .._core.runtime.common cimport NONE, i32, i64, leading_zeros, mix, prefetch, to_array, u64
 from .._core.runtime.job cimport Job, Worker, tick
-from .._core.samples.sequences cimport Sequences, length_of, symbols_of
+from .._core.samples.sequences cimport Category, Sequences, Text, category_of, code_at, length_of
+from .._core.samples.sequences cimport symbols_of, text_of
 
 
 cdef extern from "ngram_trie.hpp" namespace "strkern" nogil:
@@ -41,6 +42,8 @@ cdef enum:
     CHUNKS_PER_THREAD = 2
     # This many look-ups are under way at a time, so that their cache misses overlap.
     AHEAD = 12
+    # About 45 characters of prose, so that a passage of 50 has a word that starts this many.
+    LETTERS_IN_A_PASSAGE = 34
 
 cdef enum Listing:
     COUNTS
@@ -345,3 +348,42 @@ def count_ngrams(
         to_array(shared.stops.data(), shared.stops.size(), np.int32),
         to_array(shared.lengths.data(), shared.lengths.size(), np.int8),
     )
+
+
+def hash_passages(list texts, u64 mask):
+    """Return a hash of the passage that starts at each word, with its text's number in the mask.
+
+    Only letters and digits are read, in any case, so that a quotation may be wrapped or marked.
+    """
+    cdef vector[u64] entries, prefixes = vector[u64](1)
+    cdef vector[i64] starts
+    cdef u64 base = 0xC2B2AE3D27D4EB4FULL, power = 1, hashed
+    cdef i64 row, position, n_letters, n_starts
+    cdef i32 code
+    cdef bint is_letter, follows_letter
+    cdef Text text
+    for _ in range(LETTERS_IN_A_PASSAGE):
+        power *= base
+    for row in range(len(texts)):
+        if not isinstance(texts[row], str):
+            continue
+        text = text_of(<str>texts[row])
+        if text.length >= <i64>starts.size():
+            prefixes.resize(text.length + 2)
+            starts.resize(text.length + 1)
+        n_letters = n_starts = 0
+        follows_letter = False
+        for position in range(text.length):
+            code = code_at(text, position)
+            is_letter = category_of(code) == Category.WORD
+            starts[n_starts] = n_letters
+            # From Thai on, many scripts put no space between words.
+            n_starts += is_letter & ((not follows_letter) | (code >= 0xE00))
+            prefixes[n_letters + 1] = prefixes[n_letters] * base + (code | 32 * (code < 128))
+            n_letters += is_letter
+            follows_letter = is_letter
+        for position in range(n_starts):
+            if starts[position] + LETTERS_IN_A_PASSAGE <= n_letters:
+                hashed = prefixes[starts[position] + LETTERS_IN_A_PASSAGE]
+                entries.push_back(mix(1, hashed - prefixes[starts[position]] * power) & ~mask | row)
+    return to_array(entries.data(), entries.size(), np.uint64)

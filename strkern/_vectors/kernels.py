@@ -61,9 +61,6 @@ class LinearKernel(Kernel):
     def _vectors(self, samples: Samples, job: Job) -> tuple[Any, float]:
         return self._rescale(vectors_of(samples)), 1.0
 
-    def _primal_weights(self, support: Samples, coef: Floats) -> Floats:
-        return np.asarray(self._rescale(combine_rows(coef, self._rescale(vectors_of(support)))))
-
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
         vectors = self._rescale(vectors_of(support)) if len(support) else None
         if vectors is None or (issparse(vectors) and vectors.shape[1] * len(coef) > BLOCK_CELLS):

@@ -1,7 +1,8 @@
-"""Reads a compact model's file and scores texts with it, from docs/serving.md alone."""
+"""Reads a compact model's file and scores texts with it, from docs/formats.md alone."""
 
 import json
 import math
+import struct
 import unicodedata
 import zlib
 from collections import Counter
@@ -9,11 +10,11 @@ from itertools import groupby
 
 from twins import plain_loose
 
-ARRAYS = ["n_children", "symbol_gaps", "norm_codes", "n_weights", "output_gaps", "values"]
+ARRAYS = ["n_children", "symbol_gaps", "norms", "n_weights", "output_gaps", "values", "frequencies"]
 
 
 def sections(data):
-    assert data[:12] == b"\x89STRKERN\1\0\0\0"
+    assert data[:12] == b"\x89STRKERN\2\0\0\0"
     assert int.from_bytes(data[12:16], "little") == zlib.crc32(data[16:])
     data = data[16:]
     while data:
@@ -24,7 +25,7 @@ def sections(data):
 
 def join(parts):
     body = b"".join(len(z).to_bytes(4, "little") + z for z in map(zlib.compress, parts))
-    return b"\x89STRKERN\1\0\0\0" + zlib.crc32(body).to_bytes(4, "little") + body
+    return b"\x89STRKERN\2\0\0\0" + zlib.crc32(body).to_bytes(4, "little") + body
 
 
 def integers(section):
@@ -48,8 +49,9 @@ def read(data):
             for _ in range(arrays["n_weights"][node]):
                 gap, value = next(weights)
                 output += gap + 1
-                values[output] = value - 256 * (value > 127)
-            term["nodes"][ngrams[node]] = term["norm_weights"][arrays["norm_codes"][node]], values
+                values[output] = -(value + 1) // 2 if value % 2 else value // 2
+            [norm] = struct.unpack("<f", struct.pack("<I", arrays["norms"][node] // 2))
+            term["nodes"][ngrams[node]] = norm, values
     return header
 
 
@@ -79,17 +81,16 @@ def scores(header, sample):
         counts = Counter(
             tuple(tokens[i : i + n]) for n in lengths for i in range(len(tokens) - n + 1)
         )
+        values = {
+            ngram: {"count": c, "presence": 1, "log": 1 + math.log(c)}[term["counting"]]
+            for ngram, c in counts.items()
+        }
         found = [
-            (
-                {"count": c, "presence": 1, "log": 1 + math.log(c)}[term["counting"]],
-                *term["nodes"][g],
-            )
-            for g, c in counts.items()
-            if g in term["nodes"]
+            (v, *term["nodes"][ngram]) for ngram, v in values.items() if ngram in term["nodes"]
         ]
         squares = [v * v * weight for v, weight, _ in found]
-        unknown = [(len(g), c) for g, c in counts.items() if g not in term["nodes"]]
-        squares += [c * term["unknown_weights"][n - 1] for n, c in unknown]
+        unknown = [(len(ngram), v) for ngram, v in values.items() if ngram not in term["nodes"]]
+        squares += [v * v * term["unknown_weights"][n - 1] for n, v in unknown]
         norm = math.sqrt(sum(squares)) if term["normalize"] else 1
         for k, scale in enumerate(term["scales"] if norm else []):
             totals[k] += scale * sum(v * values.get(k, 0) for v, _, values in found) / norm

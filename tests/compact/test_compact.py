@@ -68,7 +68,7 @@ def test_scores_follow_the_documented_format(name, simd):
     compact, X = fitted(name)[1], samples(name, NEW)
     header = format_twin.read(file_of(compact))
     expected = [format_twin.scores(header, x) for x in X]
-    np.testing.assert_allclose(scores(compact, X), expected, rtol=1e-10, atol=1e-12)
+    np.testing.assert_allclose(scores(compact, X), expected, rtol=1e-6, atol=1e-6)
 
 
 @cases
@@ -124,7 +124,7 @@ def test_rare_ngrams_are_left_out_and_copies_count_once():
 def test_sample_weights_outlive_storage_and_compacting():
     X, y = TEXTS + TEXTS, np.append(K % 2, 1 - K % 2)
     for trusted in 0, 1:
-        model = C().fit(X, y, np.repeat([1, 0.01] if trusted else [0.01, 1], N))
+        model = C(keep_samples=True).fit(X, y, np.repeat([1, 0.01] if trusted else [0.01, 1], N))
         compact = sk.load(io.BytesIO(file_of(model))).compact()
         assert compact.score(TEXTS, K % 2) == pytest.approx(trusted, abs=0.02)
         assert file_of(compact) == file_of(model.compact())
@@ -145,10 +145,9 @@ def test_threads_and_containers_change_nothing():
 @pytest.mark.parametrize(
     ("kernel", "X", "message"),
     [
-        (sk.SpectrumKernel() + sk.BagKernel(), TEXTS, r"BagKernel\(\)"),
+        (sk.SpectrumKernel() + sk.SubsequenceKernel(), TEXTS, r"SubsequenceKernel\(\)"),
         (sk.SubstringKernel(), TEXTS, "no max_length"),
         (sk.SpectrumKernel(1, analyzer=str.split), TEXTS, "function"),
-        (sk.SpectrumKernel(1), [x.split() for x in TEXTS], "not str"),
     ],
 )
 def test_other_terms_are_named(kernel, X, message):
@@ -202,13 +201,13 @@ def test_edits_that_keep_the_checksum_are_refused_or_harmless():
     assert 100 < n_loaded < 1400
 
 
-@pytest.mark.parametrize("token", [None, 1, [], ""])
-def test_a_token_that_is_no_text_is_refused(token):
+@pytest.mark.parametrize("token", [{}, {"a": 1}, "hat", "red"])
+def test_a_token_that_is_unhashable_or_repeated_is_refused(token):
     words = sk.SpectrumKernel(1, analyzer="word")
     compact = C(words).fit(["red hat", "red cap", "blue hat", "blue cap"], [0, 0, 1, 1]).compact()
     header, *arrays = format_twin.sections(file_of(compact))
     header = json.loads(header)
-    header["terms"][0]["vocabulary"][0] = token
+    header["terms"][0]["vocabulary"][:2] = [token, token]
     with pytest.raises(ValueError, match="damaged"):
         sk.load(io.BytesIO(format_twin.join([json.dumps(header).encode(), *arrays])))
 

@@ -164,7 +164,7 @@ def test_a_memory_error_has_words():
 def test_a_child_forked_during_the_first_prediction_predicts():
     model = sk.KernelSVC().fit(X, Y)
     child = multiprocessing.get_context("fork").Process(target=model.predict, args=(X,))
-    with model._folded.lock:
+    with model._indexes.lock:
         child.start()
     child.join(30)
     child.kill()

@@ -67,7 +67,7 @@ def assert_explains(kernel, pairs, length, X, Z, canonical=lambda window: window
     assert len(dict(ranking)) == len(ranking) > 0
     assert dict(ranking) == pytest.approx({w: s for w, s in worths.items() if s > 1e-9})
     assert ranking == sorted(ranking, key=lambda entry: -entry[1])
-    return type(model._folded.expansion)
+    return type(model._indexes.expansion)
 
 
 DNA = [*random_texts(4, 12, "ACGT"), "GATTACANGATC", "TGTAATCC"]

@@ -11,8 +11,8 @@ import strkern as sk
 from strkern._core.samples.containers import Corpus
 from strkern._kmers.expansion import table_product
 from strkern._kmers.kernels import _HammingKernel
-from strkern._learners.linear import hinge
-from strkern._learners.solvers.solve import Solver
+from strkern._solvers.solve import Solver
+from strkern._training import hinge
 
 X, Z = random_texts(45, 40, "ACGT" * 9 + "N"), random_texts(9, 40, "ACGT", seed=1)
 

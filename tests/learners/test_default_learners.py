@@ -13,9 +13,9 @@ from support import random_texts
 
 import strkern as sk
 from strkern._learners.labels import one_vs_rest_problem, read_targets
-from strkern._learners.linear import calibration
-from strkern._learners.linear.calibration_set import ScoredSamples
-from strkern._learners.linear.repeats import find_repeats
+from strkern._training import calibration
+from strkern._training.calibration_set import ScoredSamples
+from strkern._training.repeats import find_repeats
 
 WORDS = np.array(random_texts(150, 6, "abcdefghijkl"))
 N_TRAIN = 300

@@ -10,7 +10,7 @@ from support import random_texts
 
 import strkern as sk
 from strkern._core.runtime import machine
-from strkern._learners.linear import ridge
+from strkern._training import ridge
 
 V = np.random.default_rng(0).normal(size=(150, 4))
 TARGETS = V @ [2, -1, 0.5, 0] + np.random.default_rng(1).normal(size=150) / 3

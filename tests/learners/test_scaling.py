@@ -12,7 +12,7 @@ from support import random_texts, random_trees
 
 import strkern as sk
 from strkern._core.runtime import machine
-from strkern._learners.solvers import perceptron
+from strkern._solvers import perceptron
 
 TEXTS = random_texts(300, 40)
 LABELS = [text.count("a") % 3 for text in TEXTS]

@@ -18,9 +18,9 @@ from strkern._core import kernel as kernels
 from strkern._core.runtime.job import Job
 from strkern._core.samples.containers import Samples
 from strkern._learners import precomputed
-from strkern._learners.solvers import choice, perceptron, solve
-from strkern._learners.solvers.design import lay_out
-from strkern._learners.solvers.problem import Problem
+from strkern._solvers import choice, perceptron, solve
+from strkern._solvers.design import lay_out
+from strkern._solvers.problem import Problem
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 
@@ -66,7 +66,7 @@ def only(solver, mixed=False):
     ):
         if solver in ("matrix", "blocks") and not mixed:
             patch.setattr(
-                "strkern._learners.solvers.design.split_by_features", lambda kernel: (None, kernel)
+                "strkern._solvers.design.split_by_features", lambda kernel: (None, kernel)
             )
         if solver == "features":
             patch.setattr(choice, "SMALL", 0)

@@ -10,7 +10,7 @@ from support import random_texts, random_trees
 import strkern as sk
 from strkern._core import kernel as kernels
 from strkern._core.counted import _SAMPLES_PER_BLOCK
-from strkern._learners.linear import hinge, ridge
+from strkern._training import hinge, ridge
 
 N = 66
 TEXTS = random_texts(N, 24, "abcde  ")
@@ -45,22 +45,30 @@ CHARACTER_VALUES = damped([grams(f" {x} " if x else x, 4) for x in TEXTS + NEW])
 WORD_VALUES = damped([grams(x.split(), 2) for x in TEXTS + NEW])
 
 
-def weighted_term(values, inside, share, normalize=True):
+def feature_weights(values, inside, share):
     has = values[:N] > 0
     weights = 1 + np.log((1 + N) / (1 + has.sum(axis=0)))
-    if share:
-        r = np.abs(np.log((N * has[inside].mean(axis=0) + 1) / (N * has[~inside].mean(axis=0) + 1)))
-        masses = (values[:N] ** 2 * weights)[has.any(axis=1)]
-        m = (masses @ r / masses.sum(axis=1)).mean()
-        weights = weights * (1 - share + share * r / m)
-    vectors = values * weights**0.5
-    if normalize:
-        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
-    return vectors @ vectors[:N].T
+    if not share:
+        return weights
+    r = np.abs(np.log((N * has[inside].mean(axis=0) + 1) / (N * has[~inside].mean(axis=0) + 1)))
+    masses = (values[:N] ** 2 * weights)[has.any(axis=1)]
+    m = (masses @ r / masses.sum(axis=1)).mean()
+    return weights * (1 - share + share * r / m)
 
 
-def weighted_gram(inside, share):
-    characters, words = (weighted_term(v, inside, share) for v in (CHARACTER_VALUES, WORD_VALUES))
+def weighted_term(values, inside, share, y=None):
+    """Given the targets y, it is normalised, under the weights' mean over the outputs."""
+    weights = feature_weights(values, inside, share)
+    if y is not None:
+        means = np.mean([feature_weights(values, each, share) for each in outputs(y)], axis=0)
+        values = values / np.maximum(np.sqrt(values**2 @ means), 1e-300)[:, None]
+    return values * weights @ values[:N].T
+
+
+def weighted_gram(inside, share, y):
+    characters, words = (
+        weighted_term(v, inside, share, y) for v in (CHARACTER_VALUES, WORD_VALUES)
+    )
     return 0.7 * characters + 0.3 * words
 
 
@@ -93,7 +101,7 @@ def squared_hinge_scores(gram, inside, sample_C):
 def test_scores_follow_the_formulas(simd, y, weighting, share):
     model = sk.KernelClassifier(KERNEL, weighting=weighting).fit(TEXTS, y)
     pairs = zip(outputs(y), model.dual_coef_, strict=True)
-    expected = np.array([weighted_gram(inside, share) @ coef for inside, coef in pairs]).T
+    expected = np.array([weighted_gram(inside, share, y) @ coef for inside, coef in pairs]).T
     scores = model.decision_function(TEXTS + NEW).reshape(expected.shape)
     np.testing.assert_allclose(scores, expected + model.intercept_, atol=1e-5)
 
@@ -101,7 +109,7 @@ def test_scores_follow_the_formulas(simd, y, weighting, share):
 def test_a_raw_term_is_not_normalised():
     kernel, y = sk.SubstringKernel(max_length=4, decay=1, normalize=False), TARGETS["two"]
     model = sk.KernelClassifier(kernel).fit(TEXTS, y)
-    gram = weighted_term(CHARACTER_VALUES, y == 1, 0.75, normalize=False)
+    gram = weighted_term(CHARACTER_VALUES, y == 1, 0.75)
     expected = gram @ model.dual_coef_[0] + model.intercept_
     np.testing.assert_allclose(model.decision_function(TEXTS + NEW), expected, atol=1e-5)
 
@@ -144,7 +152,7 @@ def test_the_solvers_reach_the_optimum(simd, monkeypatch, y, other, weighting, s
     model = sk.KernelClassifier(kernel, C=2, weighting=weighting)
     scores = model.fit(X, y, WEIGHTS).decision_function(X).reshape(N, -1)
     for inside, found in zip(outputs(y), scores.T, strict=True):
-        gram = KERNEL(TEXTS) if weighting is None else weighted_gram(inside, 0.75)[:N]
+        gram = KERNEL(TEXTS) if weighting is None else weighted_gram(inside, 0.75, y)[:N]
         expected = squared_hinge_scores(gram + term(column), inside, 2 * WEIGHTS)
         np.testing.assert_allclose(found, expected, atol=3e-4)
 
@@ -153,7 +161,7 @@ def test_weighted_scores_do_not_depend_on_their_block():
     y = TARGETS["eleven"]
     model = sk.KernelClassifier(KERNEL).fit(TEXTS, y)
     pairs = zip(outputs(y), model.dual_coef_, strict=True)
-    expected = np.array([weighted_gram(inside, 0.75) @ coef for inside, coef in pairs]).T
+    expected = np.array([weighted_gram(inside, 0.75, y) @ coef for inside, coef in pairs]).T
     chosen = np.random.default_rng(0).integers(len(expected), size=2 * _SAMPLES_PER_BLOCK + 5)
     scores = model.decision_function([(TEXTS + NEW)[i] for i in chosen])
     np.testing.assert_allclose(scores, expected[chosen] + model.intercept_, atol=1e-5)
@@ -168,7 +176,7 @@ def test_the_regressor_has_the_closed_form(monkeypatch, case):
     on_trees = case in ("direct", "matrix")
     kernel, X = (sk.SubsetTreeKernel(), TREES) if on_trees else (KERNEL, TEXTS)
     Z = X + (random_trees(9, seed=1) if on_trees else NEW)
-    gram = weighted_gram(None, 0) if case == "idf" else kernel(Z, X)
+    gram = weighted_gram(None, 0, TARGETS["two"]) if case == "idf" else kernel(Z, X)
     Y, units = np.random.default_rng(3).normal([0, 50, -2], 1, (N, 3)), np.array([1, 1e3, 1e-3])
     model = sk.KernelRegressor(kernel, alpha=0.4, weighting="idf" if case == "idf" else None)
     solutions = [ridge_solution(gram[:N], column, 0.4 / WEIGHTS) for column in Y.T]

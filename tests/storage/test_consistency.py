@@ -14,7 +14,7 @@ import strkern as sk
 TEXTS = [f"{animal} {i}" for i in range(3) for animal in ("otter", "falcon", "shrimp")]
 Y = np.arange(9) % 3
 MODELS = {
-    "classifier": (sk.KernelClassifier(), TEXTS, Y),
+    "classifier": (sk.KernelClassifier(keep_samples=True), TEXTS, Y),
     "binary": (sk.KernelClassifier(), TEXTS, Y == 0),
     "regressor": (sk.KernelRegressor(), TEXTS, np.eye(3)[Y]),
     "svm": (sk.KernelSVC(), TEXTS, Y),
@@ -97,13 +97,14 @@ def test_a_missing_part_is_named(kind, tmp_path):
     with zipfile.ZipFile(tmp_path / "edited.strkern") as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     names = json.loads(members["strkern.json"])["model"]["estimator"][2].keys()
-    for name in names - {"n_features_in_", "feature_names_in_", "link_"}:
+    # With its samples and no _primal, it is a model of format 1.
+    for name in names - {"n_features_in_", "feature_names_in_", "link_", "_primal"}:
         manifest = json.loads(members["strkern.json"])
         del manifest["model"]["estimator"][2][name]
         with zipfile.ZipFile(tmp_path / "short.strkern", "w") as archive:
             for member, content in (members | {"strkern.json": json.dumps(manifest)}).items():
                 archive.writestr(member, content)
-        with pytest.raises(ValueError, match=rf"short\.strkern.*has no {name}"):
+        with pytest.raises(ValueError, match=rf"short\.strkern.*has no.*{name}"):
             sk.load(tmp_path / "short.strkern")
 
 
@@ -119,7 +120,7 @@ def test_a_kernel_with_a_bad_parameter_is_refused(tmp_path):
 
 def test_only_some_learners_may_be_precomputed(tmp_path):
     with pytest.raises(ValueError, match="kernel_ must be a strkern kernel"):
-        reloaded("classifier", tmp_path, kernel_="precomputed", support_samples_=None)
+        reloaded("gram", tmp_path, kernel_="precomputed")
 
 
 def test_optional_parts_are_accepted(tmp_path):

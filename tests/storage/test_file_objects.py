@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import strkern
-from strkern._compact import MAGIC
+from strkern._model import MAGIC
 
 TEXTS = ["win a free prize", "claim your free cash", "lunch at noon?", "see you at noon"]
 LABELS = ["spam", "spam", "ham", "ham"]

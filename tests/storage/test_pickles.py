@@ -31,5 +31,5 @@ def test_it_gives_what_it_gave(file):
     found = apply(X)
     found = found.toarray() if hasattr(found, "toarray") else found
     # A learner sums weighted features in float32, and processors round that differently.
-    is_float32 = hasattr(stored, "predict") and getattr(stored, "weighting", None) is not None
+    is_float32 = file.stem in {"KernelClassifier", "KernelRegressor", "CompactModel"}
     np.testing.assert_allclose(found, expected, rtol=1e-6 if is_float32 else 1e-9, atol=1e-12)

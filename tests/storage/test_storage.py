@@ -46,7 +46,7 @@ def test_samples_of_every_kind(name, path):
     model = sk.KernelPerceptron(kernel, random_state=np.random.RandomState(1)).fit(X, ["x", "y"])
     sk.save(model, path)
     loaded = sk.load(path)
-    assert vars(loaded).keys() == vars(model).keys() - {"_folded"}
+    assert vars(loaded).keys() == vars(model).keys() - {"_indexes"}
     assert (loaded.decision_function(X) == model.decision_function(X)).all()
     assert loaded.predict(X).tolist() == ["x", "y"]
     assert name != "labels" or loaded.support_samples_ == ODD

@@ -1,5 +1,6 @@
 """What a kernel finds in one sample, for an explanation."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -13,6 +14,21 @@ class Predicate(str):
     """A feature that means little without its column's name, such as "is missing"."""
 
     __slots__ = ()
+
+    @classmethod
+    def of_category(cls, category: Any) -> Any:
+        if category is None or isinstance(category, bool):
+            return cls(f"is {'missing' if category is None else category}")
+        return category
+
+    @classmethod
+    def of_knots(cls, knots: Sequence[float]) -> list[Self]:
+        """Return a name for each knot, and then one for a missing number."""
+        for n_digits in 6, 10, 17:
+            names = [cls(f"≈ {knot:.{n_digits}g}") for knot in knots]
+            if len(set(names)) == len(names):
+                break
+        return [*names, cls.of_category(None)]
 
 
 class Evidence(NamedTuple):
@@ -37,9 +53,11 @@ class Evidence(NamedTuple):
         return self._replace(features=features, columns=(name, *self.columns))
 
 
-def unsplit(share: float) -> Evidence:
+def unsplit(share: float, columns: Iterable[Any] | None) -> Evidence:
     """Return the evidence of a term that cannot be split: one share, which has no position."""
-    return Evidence(None, [], [None], np.array([share]))
+    whole = Evidence(None, [], [None], np.array([share]))
+    names = list(columns or ())
+    return whole.on(names[0] if len(names) == 1 else names) if names else whole
 
 
 def largest(ranking: Ranking, n: int) -> Ranking:

@@ -8,7 +8,7 @@ from ..runtime.types import Floats, Integers
 from .rows import Rows
 
 def sort_by_frequency(
-    frequencies: Integers, weights: Floats, factors: Floats
+    frequencies: Integers, weights: Floats, factors: Floats, min_df: int
 ) -> tuple[Integers, Floats]: ...
 def renumber(rows: Rows, numbers: Integers, damps: bool, job: Job) -> None: ...
 

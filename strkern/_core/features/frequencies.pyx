@@ -29,10 +29,12 @@ cdef inline double damped(double count) noexcept nogil:
     return 1 + log(count) if count > 1 else count
 
 
-def sort_by_frequency(i32[::1] frequencies, const double[::1] weights, const double[::1] factors):
+def sort_by_frequency(
+    i32[::1] frequencies, const double[::1] weights, const double[::1] factors, i64 min_df
+):
     """Replace each frequency by its feature's new number, with a counting sort.
 
-    Return, in the new order, the frequencies above 1, and all weights times factors[frequency].
+    Return, in the new order, the frequencies from `min_df`, and each weight times its factor.
     """
     cdef vector[i64] cursors = vector[i64](MAX_SORTED_FREQUENCY + 1)
     cdef i64 n_features = frequencies.shape[0], start = 0, n_shared = 0, feature, key, number
@@ -42,7 +44,7 @@ def sort_by_frequency(i32[::1] frequencies, const double[::1] weights, const dou
         for key in range(MAX_SORTED_FREQUENCY, -1, -1):
             start += cursors[key]
             cursors[key] = start - cursors[key]
-        n_shared = cursors[1]
+        n_shared = cursors[min(min_df, MAX_SORTED_FREQUENCY) - 1]
     sorted_frequencies = np.empty(n_shared + 1, np.int32)
     sorted_weights = np.empty(n_features)
     cdef i32[::1] frequency_view = sorted_frequencies

@@ -1,7 +1,9 @@
 """How many samples have each feature, and the idf weighting that follows from it."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -26,7 +28,7 @@ class FeatureStatistics:
     counts
         All the features, in the new numbering.
     shared
-        Those that two or more samples have, which come first.
+        Those that `min_df` or more samples have, which come first.
     frequencies
         How many samples have each of the shared features.
     numbers
@@ -42,12 +44,12 @@ class FeatureStatistics:
     self_values: Floats
 
     @classmethod
-    def of(cls, counts: Counts, job: Job, idf_power: int = 0) -> Self:
+    def of(cls, counts: Counts, job: Job, idf_power: int = 0, min_df: int = 2) -> Self:
         """Take over the rows of `counts`. With an `idf_power`, weight them as `IdfSpace` says."""
         rows = counts.rows
         factors = inverse_frequencies(rows.n_samples) ** idf_power
         numbers = rows.frequencies(len(counts.weights), job)
-        frequencies, weights = sort_by_frequency(numbers, counts.weights, factors)
+        frequencies, weights = sort_by_frequency(numbers, counts.weights, factors, min_df)
         shared = SharedRows(rows, numbers, weights, len(frequencies), idf_power > 0, job)
         self_values = rows.weighted_sums(weights, weights, squared=True, job=job)
         return cls(Counts(rows, weights), shared, frequencies, numbers, self_values)
@@ -125,11 +127,14 @@ class IdfSpace(FeatureSpace):
 
 
 def weight_by_idf(
-    features: Features, job: Job, power: int = 1
+    features: Features, job: Job, power: int = 1, min_dfs: Iterable[int] = repeat(2)
 ) -> tuple[Features, list[FeatureStatistics]]:
     """Return the features in an `IdfSpace` each, and each term's statistics. It reuses the rows."""
     features = features.as_products()
-    statistics = [FeatureStatistics.of(term.counts, job, power) for term in features.terms]
+    statistics = [
+        FeatureStatistics.of(term.counts, job, power, min_df)
+        for term, min_df in zip(features.terms, min_dfs, strict=False)
+    ]
     terms = [
         replace(term, space=IdfSpace(term.space, own, power), counts=own.counts)
         for term, own in zip(features.terms, statistics, strict=True)

@@ -1,6 +1,7 @@
 """Lets a model of one column take plain samples, and a model of plain texts take rows."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral, Number
 from typing import Any
 
@@ -67,3 +68,14 @@ def _is_row(sample: Any, sequences_are_rows: bool) -> bool:
         return True
     is_sequence = isinstance(sample, tuple | list | np.ndarray) and not is_nltk_tree(sample)
     return is_sequence and sequences_are_rows
+
+
+def one_sample(x: Any, takes_rows: bool) -> Samples:
+    """Return the sample to be explained, which may be a table of one row if it `takes_rows`."""
+    if isinstance(x, np.void):
+        x = dict(zip(x.dtype.names or (), x.item(), strict=True))
+    if len(getattr(x, "shape", ())) != 2 or not takes_rows:
+        return Samples.one(x)
+    if x.shape[0] != 1:
+        raise ValueError(f"x has {x.shape[0]} rows; explain takes one sample")
+    return replace(Samples.of(x, "x"), name=lambda _: "x")

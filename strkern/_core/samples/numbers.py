@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.types import Floats
+from ..runtime.types import Floats, Integers
 from .containers import Samples, describe, is_missing
 
 NUMBER_TYPES = Real | Decimal | np.bool_ | date | time | timedelta | np.datetime64
@@ -47,3 +47,19 @@ def _number(value: Any) -> float:
         return float(value)
     except OverflowError:
         return math.inf if value > 0 else -math.inf
+
+
+def split_between_knots(numbers: Floats, knots: Floats) -> tuple[Integers, Integers, Floats]:
+    """Return the knots around each number, their offsets and their shares. NaN has its own knot."""
+    is_nan = np.isnan(numbers)
+    numbers = np.where(is_nan, knots[0], numbers).clip(knots[0], knots[-1])
+    below = np.searchsorted(knots, numbers, "right") - 1
+    # The last knot has none above it, and takes all of a number.
+    gaps = np.append(np.diff(knots), [1])
+    share_above = (numbers - knots[below]) / gaps[below]
+    features = np.column_stack([np.where(is_nan, len(knots), below), below + 1])
+    amounts = np.column_stack([1 - share_above, share_above])
+    is_kept = amounts > 0
+    offsets = np.append(0, is_kept.sum(axis=1).cumsum())
+    features = features[is_kept].astype(np.int32)
+    return features, offsets, amounts[is_kept]

@@ -41,6 +41,16 @@ class TextKind:
         self.example = support.take(np.array(list(islice(texts, 1)), int))
         self.kinds, self.analyzer = set(map(type, self.example.data)), analyzer
 
+    @property
+    def sample_type(self) -> str:
+        return (
+            "other"
+            if not self.kinds
+            else "str"
+            if isinstance(self.example.data[0], str)
+            else "bytes"
+        )
+
     def check(self, samples: Samples) -> None:
         objects = samples.objects()
         if self.kinds and not self.kinds.issuperset(map(type, objects)):

@@ -1,0 +1,19 @@
+from collections.abc import Callable
+from typing import Any, final
+
+from .._core.runtime.job import Job
+from .._core.runtime.types import Floats, Integers
+
+MAX_LENGTH: int
+
+@final
+class NgramTable:
+    def __init__(self, term: Any) -> None: ...
+    def find(self, samples: Any, job: Job) -> tuple[Integers, Integers, Floats]: ...
+
+@final
+class Scorer:
+    def __init__(self, tables: list[NgramTable]) -> None: ...
+    def add_scores(
+        self, inputs: list[Any], scores: Floats, avx2: bool, open_job: Callable[[], Any]
+    ) -> None: ...

@@ -1,0 +1,28 @@
+from typing import final
+
+from .._core.runtime.job import Job
+from .._core.runtime.types import Floats, Integers
+from .design import Design
+from .problem import Block, Problem
+
+@final
+class Primal:
+    def __init__(self, design: Design, coef: Floats, job: Job) -> None: ...
+    def add(self, i: int, step: float) -> None: ...
+    def scores(self, job: Job) -> Floats: ...
+    def count_right(self, samples: Integers, signs: Floats) -> int: ...
+
+@final
+class Descent:
+    budget: float
+    def __init__(
+        self,
+        primal: Primal,
+        problem: Problem,
+        block: Block,
+        intercept: float,
+        budget: float,
+        seed: int,
+    ) -> None: ...
+    def solve(self, tolerance: float, job: Job) -> None: ...
+    def gradients(self) -> Floats: ...

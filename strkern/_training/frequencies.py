@@ -1,0 +1,83 @@
+"""How many training samples have each feature, as ``min_df`` counts them.
+
+Copies count once, and so do samples that quote one passage, as a ticket and its replies do.
+Otherwise one customer's card number would look like a feature of the language.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from .._core.features.statistics import FeatureStatistics
+from .._core.runtime.job import Job
+from .._core.runtime.types import Integers
+from .._strings.ngrams import hash_passages
+from .explicit import ExplicitTerms
+
+_MAX_QUOTATIONS = 5
+# What comes this often is a stock phrase, which the model must know, and counts once more.
+_COPIES_PER_SAMPLE = 100
+_FEW_SAMPLES = 500
+
+
+def default_min_df(first_copies: Integers) -> int:
+    n_distinct = np.count_nonzero(first_copies == np.arange(len(first_copies)))
+    return 1 if n_distinct < _FEW_SAMPLES else 2
+
+
+def count_frequencies(terms: ExplicitTerms, job: Job) -> dict[int, Integers]:
+    """Return those of the shared features, for each term that has n-grams."""
+    order = np.argsort(terms.first_copies, kind="stable")
+    ranks = np.empty_like(order)
+    ordered = terms.first_copies[order]
+    ranks[order] = np.arange(len(order)) - np.searchsorted(ordered, ordered)
+    surplus = sparse.csr_array([ranks % _COPIES_PER_SAMPLE > 0])
+    originals = np.flatnonzero(ranks == 0)
+    groups_by_column: dict[str, Integers] = {}
+    found = {}
+    for t, (statistics, ngrams) in enumerate(zip(terms.statistics, terms.ngrams, strict=True)):
+        if ngrams is None:
+            continue
+        found[t] = frequencies = statistics.frequencies
+        # Rows that share a category or a number are no copies of each other.
+        if ngrams.reader.sample_kind != "text":
+            continue
+        if surplus.nnz:
+            frequencies = (
+                frequencies - statistics.frequencies_by_group(surplus, job).toarray()[:, 0]
+            )
+        if (key := repr(ngrams.reader.columns)) not in groups_by_column:
+            texts = ngrams.reader.column(terms.samples).take(originals).objects()
+            groups_by_column[key] = _quoting_groups(texts)
+        n_quoted = _count_quoted(statistics, originals, groups_by_column[key])
+        found[t] = np.maximum(frequencies - n_quoted, -(-frequencies // _MAX_QUOTATIONS))
+    return found
+
+
+def _quoting_groups(texts: list[object]) -> Integers:
+    """Return a number for each text, which is equal for those that a rare passage connects."""
+    mask = np.uint64(2 ** len(texts).bit_length() - 1)
+    entries = hash_passages(texts, mask)
+    entries.sort()
+    is_shared = (entries[1:] ^ entries[:-1]) <= mask
+    entries = np.unique(np.concatenate([entries[1:][is_shared], entries[:-1][is_shared]]))
+    _, firsts, passages, sizes = np.unique(entries & ~mask, True, True, True)
+    rows = (entries & mask).astype(np.int64)
+    is_rare = sizes[passages] <= _MAX_QUOTATIONS
+    edges = rows[is_rare], rows[firsts[passages]][is_rare]
+    graph = sparse.csr_array((np.ones(len(edges[0]), bool), edges), (len(texts), len(texts)))
+    return np.asarray(sparse.csgraph.connected_components(graph, directed=False)[1])
+
+
+def _count_quoted(statistics: FeatureStatistics, samples: Integers, groups: Integers) -> Integers:
+    """Return, for each shared feature, how many samples have it after another of their group."""
+    is_quoted = np.bincount(groups)[groups] > 1
+    rows = statistics.counts.rows
+    starts = rows.starts[samples[is_quoted]]
+    sizes = rows.starts[samples[is_quoted] + 1] - starts
+    features = rows.features[
+        np.arange(sizes.sum()) + np.repeat(starts - sizes.cumsum() + sizes, sizes)
+    ]
+    pairs = np.repeat(groups[is_quoted].astype(np.int64) << 32, sizes) | features
+    pairs = np.sort(pairs[features < statistics.shared.n_features])
+    repeated = pairs[1:][pairs[1:] == pairs[:-1]].astype(np.int32)
+    return np.bincount(repeated, minlength=statistics.shared.n_features)

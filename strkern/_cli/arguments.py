@@ -139,6 +139,12 @@ def build_parser() -> argparse.ArgumentParser:
     )
     train.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
 
+    stored = train.add_mutually_exclusive_group().add_argument
+    stored("--keep-samples", action="store_true", help="store the training samples too")
+    stored("--max-bytes", type=_whole_number(1), metavar="N", help="store a compact model")
+    summary = "use only features that N samples have (default: 2; under 500 samples, 1)"
+    train.add_argument("--min-df", type=_whole_number(1), metavar="N", help=summary)
+
     predict = command(
         "predict",
         "print a label for each sample of a file",
@@ -192,6 +198,8 @@ def build_parser() -> argparse.ArgumentParser:
         "model.strkern -o tiny.strkern --max-bytes 250000",
     )
     compact.add_argument("model", metavar="MODEL", help="a stored classifier or regressor")
+    compact.add_argument("train", nargs="*", metavar="FILE", help="samples to fit it again on")
+    _add_reading_options(compact, has_pair=True)
     compact.add_argument("-o", "--output", required=True, metavar="OUT", help="the file to write")
     compact.add_argument(
         "--max-bytes",

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_regressor
 
+from .._core.kernel import encoders_in
+from .._core.runtime.text import counted
 from .._core.samples.containers import Samples
 from .._learners.classifier import KernelClassifier
 from .._learners.default_kernel import COLUMN_KERNELS
@@ -168,9 +170,27 @@ def train(arguments: Namespace) -> None:
     if not is_regressor(model) and (names := class_names_of(file)):
         # With these, `evaluate --model` can tell a file that numbers its classes otherwise.
         model.class_names_ = names
-    save(model.set_params(n_threads=None), arguments.output)
     kind = "a regressor" if is_regressor(model) else f"{len(model.classes_):,} classes"
-    tell(f"wrote {arguments.output}: {kind}, {len(model.support_):,} support samples")
+    if arguments.max_bytes:
+        model = model.compact(arguments.max_bytes, min_df=arguments.min_df or 2)
+    else:
+        model.set_params(n_threads=None)
+        _tell_what_it_reveals(model)
+    save(model, arguments.output)
+    tell(f"wrote {arguments.output}: {kind}, {os.path.getsize(arguments.output):,} bytes")
+
+
+def _tell_what_it_reveals(model: Any) -> None:
+    primal, dual = model._primal, model._dual_kernel
+    if primal is None or model.keep_samples:
+        tell(f"the model holds {counted(len(model.support_), 'training sample')}")
+        return
+    # An encoder's term keeps vectors, and no text.
+    terms = [] if dual is None else [each for each in dual._summands() if not encoders_in(each)]
+    if columns := dict.fromkeys(name for term in terms for name in term._columns):
+        tell(f"the model holds these columns of training samples: {', '.join(columns)}")
+    if primal.min_df == 1 and primal.linear.terms:
+        tell("the model holds n-grams or values of one sample alone. --min-df 2 drops them")
 
 
 def compact(arguments: Namespace) -> None:
@@ -182,7 +202,13 @@ def compact(arguments: Namespace) -> None:
             f"{arguments.model} holds a {type(model).__name__}, which cannot be made compact. "
             "Train it with --learner classifier or --learner regressor"
         )
-    save(model.compact(arguments.max_bytes, min_df=arguments.min_df), arguments.output)
+    fitted = FittedModel.of(model, arguments.pair)
+    opened = [open_file(path, arguments, fitted.names) for path in arguments.train]
+    rows = [row for file in opened for row in fitted.samples(file).data]
+    save(
+        model.compact(arguments.max_bytes, min_df=arguments.min_df, X=rows or None),
+        arguments.output,
+    )
     tell(f"wrote {arguments.output}: {os.path.getsize(arguments.output):,} bytes")
 
 

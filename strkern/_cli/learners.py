@@ -40,6 +40,11 @@ def learner_for(file: DataFile, arguments: Namespace) -> Any:
                 f"--class-weight is for --learner svm or classifier; drop it or --learner {name}"
             )
         model.set_params(class_weight=arguments.class_weight)
+    if arguments.command == "train" and name in ("classifier", "regressor"):
+        model.set_params(min_df=arguments.min_df, keep_samples=arguments.keep_samples)
+    elif arguments.command == "train" and (arguments.min_df or arguments.max_bytes):
+        flag = "--min-df" if arguments.min_df else "--max-bytes"
+        raise ValueError(f"{flag} is for --learner classifier or regressor, and this is {name}")
     if arguments.C is None:
         return model
     if name == "perceptron":

@@ -118,7 +118,7 @@ def _kernel_for(fields: DataFile, arguments: Namespace) -> Kernel | str:
             add,
             [_DEFAULT_KERNELS[kind]().on(name) * (1 / len(kinds)) for name, kind in kinds.items()],
         )
-    tell(f"kernel {kernel._describe()}")
+    tell(f"kernel {kernel._describe() if specs else 'the default, under which a copy scores 1'}")
     return kernel
 
 

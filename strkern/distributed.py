@@ -56,10 +56,6 @@ def _block(kernel: Kernel, dtype: Any, rows: _Chunk, columns: _Chunk | None = No
     return kernel(rows.samples(), others, dtype=dtype, n_threads=1, progress=False)
 
 
-def _transposed(block: Floats) -> Floats:
-    return np.ascontiguousarray(block.T)
-
-
 class _Plan:
     """A matrix as a graph of tasks. The kernel and the chunks are in it, to outlive any worker."""
 
@@ -76,23 +72,13 @@ class _Plan:
         self.blocks = list(product(range(len(self.rows)), range(len(self.columns))))
         if self.is_symmetric:
             # A progress file numbers the blocks in this order: by their distance from the diagonal.
-            self.blocks = sorted(
-                ((i, j) for i, j in self.blocks if j <= i), key=lambda b: b[0] - b[1]
-            )
+            lower = ((i, j) for i, j in self.blocks if j <= i)
+            self.blocks = sorted(lower, key=lambda block: block[0] - block[1])
 
     def _cut(self, X: Any, argument: str) -> list[_Chunk]:
         samples = Samples.of(X, argument)
-        return [
-            _Chunk(samples, argument, s) for s in spans(len(samples), self.size) or [slice(0, 0)]
-        ]
-
-    @property
-    def sides(self) -> tuple[list[_Chunk], list[_Chunk]]:
-        return self.rows, [] if self.is_symmetric else self.columns
-
-    def identity(self) -> tuple[dict[str, Any], list[str]]:
-        digests, unknown = identify(self.kernel, [[c.data for c in side] for side in self.sides])
-        return {**digests, "block_size": self.size}, unknown
+        parts = spans(len(samples), self.size) or [slice(0, 0)]
+        return [_Chunk(samples, argument, span) for span in parts]
 
     def chunks_of(self, i: int, j: int) -> list[_Chunk]:
         return [self.rows[i]] if self.is_symmetric and i == j else [self.rows[i], self.columns[j]]
@@ -110,12 +96,7 @@ class _Plan:
 
 
 def gram(
-    kernel: Kernel,
-    X: Any,
-    Y: Any = None,
-    *,
-    block_size: int = 4096,
-    dtype: DTypeLike = np.float64,
+    kernel: Kernel, X: Any, Y: Any = None, *, block_size: int = 4096, dtype: DTypeLike = np.float64
 ) -> Any:
     """Return ``kernel(X, Y)`` as a lazy Dask array.
 
@@ -147,7 +128,7 @@ def gram(
     plan = _Plan(kernel, X, Y, block_size, dtype)
     graph = plan.graph(plan.blocks)
     for i, j in plan.blocks if plan.is_symmetric else ():
-        graph.setdefault((plan.name, j, i), (_transposed, (plan.name, i, j)))
+        graph.setdefault((plan.name, j, i), (np.ascontiguousarray, (np.transpose, (plan.name, i, j))))
     return dask.array.Array(graph, plan.name, tuple(map(tuple, plan.sizes)), plan.dtype)
 
 
@@ -173,14 +154,13 @@ def write_gram(
     kernel : Kernel
         The kernel, which is copied.
     X : samples
-        The samples of the rows, in any container that a kernel's call takes.
+        The samples of the rows, as for `gram`.
     Y : samples, optional
         The samples of the columns. By default ``X``, and only one triangle is computed.
     path : str or path
         The file to write. Open it with ``numpy.load(path, mmap_mode="r")``.
     block_size : int
-        The rows and columns of a block, at least 1. Each block is one task, and a matrix may have
-        up to 10⁷ blocks.
+        The rows and columns of a block, as for `gram`.
     dtype : float64 or float32
         The type of the stored values. Sums always run in float64.
     progress : bool, optional
@@ -188,13 +168,16 @@ def write_gram(
         a notebook.
     """
     plan = _Plan(kernel, X, Y, block_size, dtype)
+    sides = plan.rows, [] if plan.is_symmetric else plan.columns
     # A bad sample is refused before any file is made.
     with open_job(progress=False) as job:
-        for chunk in chain(*plan.sides):
+        for chunk in chain(*sides):
             check_samples(plan.kernel._matrix, chunk.samples(), job)
     shape = sum(plan.sizes[0]), sum(plan.sizes[1])
+    digests, unknown = identify(plan.kernel, [[chunk.data for chunk in side] for side in sides])
+    identity = {**digests, "block_size": plan.size}
     with naming(path):
-        file = ResumableMatrix(path, shape, plan.dtype, len(plan.blocks), *plan.identity())
+        file = ResumableMatrix(path, shape, plan.dtype, len(plan.blocks), identity, unknown)
     numbers = {plan.blocks[number]: number for number in sorted(file.missing)}
 
     with closing(file), open_job(progress=progress) as job:

@@ -1,7 +1,6 @@
 """The public face of the readers."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,7 @@ from .._core.runtime.types import PathLike
 from .datafile import DataFile
 from .joined import JoinedFiles, are_splits, join
 from .labels import Labels, classes_in
-from .table import Options
+from .table import Options, warn
 
 
 @dataclass(repr=False)
@@ -123,14 +122,13 @@ def read(
     files = [DataFile.open(os.fsdecode(each), options, len(paths) > 1) for each in paths]
     for file in files:
         for note in file.table.notes if file.format == "folders" else ():
-            warnings.warn(f"{file.name}: {note}", UserWarning, stacklevel=2)
+            warn(file.name, note)
     file = join(files, names_are_classes=len(files) > 1)
     if isinstance(file, JoinedFiles) and are_splits(filter(None, file.classes)):
-        message = "the files' names are taken as classes, but name data splits. Read each alone"
-        warnings.warn(f"{file.name}: {message}", UserWarning, stacklevel=2)
+        warn(file.name, "the names are taken as classes, but name data splits. Read each alone")
     if isinstance(file, JoinedFiles) and file.classes[0] and len(set(file.classes)) == 1:
-        message = f"all are the class {file.classes[0]!r}, their name up to its first dot"
-        warnings.warn(f"{file.name}: {message}. Name each for its class", UserWarning, stacklevel=2)
+        problem = f"all are the class {file.classes[0]!r}, their name up to its first dot"
+        warn(file.name, f"{problem}. Name each for its class")
     labels = file.labels()
     samples = {name: file.column(name) for name in file.sample_names()}
     return Dataset(samples, labels, file.encoding, file.ids())

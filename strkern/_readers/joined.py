@@ -4,13 +4,13 @@ import os
 import warnings
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from functools import partial
-from itertools import accumulate, chain
+from functools import cached_property, partial
+from itertools import accumulate
 from typing import Any
 
 from .datafile import DataFile
 from .labels import Labels, classes_in, spelled_as, warn_of_case
-from .table import LazyColumns, Table
+from .table import LazyColumns, Table, warn
 
 _SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 
@@ -30,14 +30,14 @@ def join(files: Sequence[DataFile], names_are_classes: bool) -> DataFile:
 def check_agreement(*groups: DataFile) -> None:
     """Check that files which are read together, or trained and tested on, label alike."""
     parts = [part for group in groups for part in _parts(group)]
+    label = groups[0].options.label
     labelled = [file for file, name in parts if name is None and file.label_name in file.names]
     for file, name in parts:
         is_partition = f"{file.label_name}=" in os.path.dirname(file.name).lower()
         if name and file.format != "fasta" and (labelled or is_partition):
             other = labelled[0].name if labelled else "its folder's name"
-            cure = f"If that is wrong, give it a column {file.options.label!r}; it has {file.names}"
-            message = f"{file.name} has no labels, unlike {other}, so its name is its class. {cure}"
-            warnings.warn(message, UserWarning, stacklevel=2)
+            cure = f"Its name is its class, unless you add a column {label!r}; it has {file.names}"
+            warnings.warn(f"{file.name} has no labels, unlike {other}. {cure}", stacklevel=2)
     if labelled:
         longest = max(labelled, key=lambda file: len(file.table.class_names))
         check_numbering(labelled, longest.table.class_names, longest.name)
@@ -50,17 +50,14 @@ def class_names_of(file: DataFile) -> list[str]:
 
 def check_numbering(files: Sequence[DataFile], names: list[str], source: str) -> None:
     """Check that each file numbers its classes as `source` does, which has these `names`."""
-    if not names:
-        return
-    for file in (part for each in files for part, name in _parts(each) if name is None):
-        own = file.table.class_names
-        spelled_out = set() if own else classes_in(file.labels() or ()).intersection(names)
-        if own[: len(names)] != names[: len(own)] or any(
-            name != str(names.index(name)) for name in spelled_out
-        ):
+    for file in (part for each in files for part, name in _parts(each) if names and name is None):
+        theirs = file.table.class_names
+        spelled_out = set() if theirs else classes_in(file.labels() or ()).intersection(names)
+        are_numbers = all(name == str(names.index(name)) for name in spelled_out)
+        if theirs[: len(names)] != names[: len(theirs)] or not are_numbers:
             raise ValueError(
                 f"{source} numbers its classes in the order {names[:9]}, but {file.name} has "
-                f"{own[:9] or 'their names'}. Write the names in place of the numbers in each file"
+                f"{theirs[:9] or 'their names'}. Write the names for the numbers in each file"
             )
 
 
@@ -98,18 +95,12 @@ class JoinedFiles(DataFile):
     def __init__(self, files: Sequence[DataFile], classes: Sequence[str | None]) -> None:
         self.files, self.classes = files, classes
         self._starts = [0, *accumulate(len(file.table) for file in files)]
-        self._samples: list[str] | None = None
-        shared = set.intersection(*(set(file.names) for file in files))
-        names = [name for name in files[0].names if name in shared]
-        if not names:
-            raise self._mismatch()
+        names = self._shared([file.names for file in files])
         cells = LazyColumns([partial(self._unchecked, name) for name in names])
         is_fixed = all(file.table.samples is not None for file in files)
         table = Table(names, cells, self._place, files[0].table.samples if is_fixed else None)
-        name, kind, encoding = (
-            ", ".join(dict.fromkeys(getattr(file, field) for file in files))
-            for field in ("name", "format", "encoding")
-        )
+        described = zip(*((file.name, file.format, file.encoding) for file in files), strict=True)
+        name, kind, encoding = (", ".join(dict.fromkeys(values)) for values in described)
         super().__init__(name, kind, encoding, table, files[0].options)
 
     def _unchecked(self, name: str) -> list[Any]:
@@ -120,21 +111,21 @@ class JoinedFiles(DataFile):
         index = bisect_right(self._starts, row) - 1
         return self.files[index].table.place(row - self._starts[index])
 
-    def _mismatch(self) -> ValueError:
+    def _shared(self, names: list[list[str]]) -> list[str]:
+        if shared := set(names[0]).intersection(*names):
+            return [name for name in names[0] if name in shared]
         each = "; ".join(f"{file.name} has {', '.join(file.names)}" for file in self.files)
-        return ValueError(f"The files share no column of samples: {each}. Give them the same names")
+        raise ValueError(f"The files share no column of samples: {each}. Give them the same names")
 
     def sample_names(self) -> list[str]:
-        if self._samples is None:
-            own = [file.sample_names() for file in self.files]
-            shared = set.intersection(*map(set, own))
-            if not shared:
-                raise self._mismatch()
-            if others := sorted(set().union(*own) - shared):
-                message = f"left out the columns {others}, which only some of the files have"
-                warnings.warn(f"{self.name}: {message}", UserWarning, stacklevel=3)
-            self._samples = [name for name in own[0] if name in shared]
-        return self._samples
+        return self._sample_names
+
+    @cached_property
+    def _sample_names(self) -> list[str]:
+        shared = self._shared(names := [file.sample_names() for file in self.files])
+        if others := sorted(set().union(*names).difference(shared)):
+            warn(self.name, f"left out the columns {others}, which only some of the files have")
+        return shared
 
     def column(self, name: str, option: str = "columns") -> list[Any]:
         return [cell for file in self.files for cell in file.column(name, option)]
@@ -145,15 +136,13 @@ class JoinedFiles(DataFile):
 
     def labels(self, as_fasttext: bool = False) -> Labels | None:
         as_fasttext = as_fasttext or self.has_fasttext_lists
-        labels: list[Any] = []
-        known: set[str] = set()
-        are_numbers = has_numeric_labels(self)
+        labels, known, are_numbers = list[Any](), set[str](), has_numeric_labels(self)
         for file, name in _parts(self):
-            own = file.labels(as_fasttext) if name is None else [name] * len(file.table)
-            if own is None:
+            written = file.labels(as_fasttext) if name is None else [name] * len(file.table)
+            if written is None:
                 cure = "Its name is a class only if there are several training files"
                 raise ValueError(f"{file.name} has no labels. {cure}")
-            respelled = spelled_as(own, known, are_numbers)
+            respelled = spelled_as(written, known, are_numbers)
             labels += respelled
             known |= classes_in(respelled)
         warn_of_case(labels, self._place)
@@ -162,6 +151,6 @@ class JoinedFiles(DataFile):
         return labels
 
     def ids(self) -> list[str] | None:
-        own = [file.ids() for file in self.files]
-        filled = (ids or [""] * len(file.table) for file, ids in zip(self.files, own, strict=True))
-        return list(chain.from_iterable(filled)) if any(own) else None
+        if not any(file.ids() for file in self.files):
+            return None
+        return [each for file in self.files for each in file.ids() or [""] * len(file.table)]

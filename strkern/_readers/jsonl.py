@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,12 +9,13 @@ from functools import partial
 from typing import Any
 
 from .source import Source
-from .table import LazyColumns, Options, Table, canonical, plain_cell
+from .table import LazyColumns, Options, Table, canonical, plain_cell, warn
 
 # Objects with ever new keys would otherwise make a table of quadratic size.
 MAX_KEYS = 1000
 
-_SPACE = re.compile(r"\s*")
+_BEFORE_ITEM = re.compile(r"\A\s*\[\s*+(?!\])|(?!\A)\s*,\s*")
+_AFTER_ITEMS = re.compile(r"(?:\A\s*\[)?\s*(\]\s*)?")
 _KEY_OF_ROWS = re.compile(r'("[^"\n]{1,80}")\s*:\s*\[\s*[\[{]')
 _STRAY_COMMA = re.compile(r"(,\s*[]}]|[]}],)$")
 _EXAMPLE = '{"label": "a", "text": "b"}'
@@ -30,34 +30,67 @@ def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_fields)
 
 
-def _row(value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError(f"it is a {type(value).__name__}")
-    return _fields([(canonical(key), (key, plain_cell(cell))) for key, cell in value.items()])
-
-
 def read_jsonl(source: Source, options: Options) -> Table:
-    table = _tabulate(source, _line_rows(source, options), options)
+    table = _tabulate(source, source.filled_lines(), options, "jsonl")
     if len(table) == 1 and (wrapper := _wrapper(source.text.strip(), options)):
         # It may also be one sample with nested values.
-        warnings.warn(f"{source.name} is read as one sample. {wrapper}", UserWarning, stacklevel=2)
+        warn(source.name, f"read it as one sample. {wrapper}")
     return table
 
 
 def read_json(source: Source, options: Options) -> Table:
-    return _tabulate(source, _array_rows(source, options), options)
+    return _tabulate(source, _array_items(source.text), options, "json")
 
 
-def _line_rows(source: Source, options: Options) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in source.filled_lines():
-        try:
-            yield number, _row(_DECODER.decode(line))
-        except (RecursionError, ValueError) as error:
-            raise _error(source, options, "jsonl", number, error) from None
+def _array_items(text: str) -> Iterator[tuple[int, str]]:
+    """Yield each item's first line, and its text."""
+    number, start, end, decoder = 1, 0, 0, json.JSONDecoder()
+    while gap := _BEFORE_ITEM.match(text, end):
+        number, start = number + text.count("\n", start, gap.end()), gap.end()
+        _, end = decoder.raw_decode(text, start)
+        yield number, text[start:end]
+    if (rest := _AFTER_ITEMS.match(text, end)) and not (rest[1] and rest.end() == len(text)):
+        raise json.JSONDecodeError("a bracket or a comma is missing", text, rest.end())
+
+
+def _tabulate(
+    source: Source, items: Iterable[tuple[int, str]], options: Options, kind: str
+) -> Table:
+    """A key costs memory only in the rows that have it, until its column is asked for."""
+    numbers, number, titles = array("q"), 1, dict[str, str]()
+    # Flat, as a dict or an int for each row is slow to reach once they outgrow the caches.
+    by_key = defaultdict[str, tuple[Any, list[Any]]](lambda: (array("q"), []))
+    try:
+        for number, item in items:
+            if not isinstance(row := _DECODER.decode(item), dict):
+                raise ValueError(f"it is a {type(row).__name__}")
+            for key, title in _fields([(canonical(title), title) for title in row]).items():
+                titles[key] = title
+                indices, cells = by_key[key]
+                indices.append(len(numbers))
+                cells.append(plain_cell(row[title]))
+            numbers.append(number)
+            if len(by_key) > MAX_KEYS:
+                raise ValueError(f"over the limit of {MAX_KEYS:,} different keys. Nest them")
+    except (RecursionError, ValueError) as error:
+        raise _error(source, options, kind, number, error) from None
+    keys = [k for k, (_, cells) in by_key.items() if type(cells[0]) is dict and "text" in cells[0]]
+    if len(keys) == 1 and not (options.columns or "text" in by_key):
+        cure = f"Move it up, as in {_EXAMPLE}"
+        warn(source.name, f"each row's text is wrapped in {keys[0]!r}. {cure}")
+    columns = [partial(_column, *column, len(numbers)) for column in by_key.values()]
+    return Table(list(by_key), LazyColumns(columns), source.places(numbers), titles=titles)
+
+
+def _column(indices: Iterable[int], cells: list[Any], n_rows: int) -> list[Any]:
+    if len(cells) == n_rows:
+        return cells
+    return list(map(dict(zip(indices, cells, strict=True)).get, range(n_rows)))
 
 
 def _error(source: Source, options: Options, tried: str, number: int, error: Any) -> ValueError:
     expected = "a JSON array of objects" if tried == "json" else "one JSON object a line"
+    number = getattr(error, "lineno", number) if tried == "json" else number
     cause, column = getattr(error, "msg", error), getattr(error, "colno", 1) - 1
     if cause != error and _STRAY_COMMA.search(error.doc, error.pos - 99, error.pos + 1):
         cause = "a trailing comma; delete it"
@@ -97,58 +130,3 @@ def _wrapper(text: str, options: Options) -> str | None:
     if is_one_field or not all(isinstance(cell, list | dict) for cell in value.values()):
         return None
     return f"An object wraps the rows or columns. Write one row a line, as in {_EXAMPLE}"
-
-
-def _array_rows(source: Source, options: Options) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Decode the objects one at a time, to know the line of each."""
-    text = source.text
-
-    def skip_space(position: int) -> int:
-        return match.end() if (match := _SPACE.match(text, position)) else position
-
-    start, previous, number = skip_space(0), 0, 1
-    try:
-        if not text.startswith("[", start):
-            raise json.JSONDecodeError("it starts with no '['", text, start)
-        end = start = skip_space(start + 1)
-        while not text.startswith("]", end):
-            number, previous = number + text.count("\n", previous, start), start
-            value, end = _DECODER.raw_decode(text, start)
-            yield number, _row(value)
-            end = skip_space(end)
-            if not text.startswith((",", "]"), end):
-                raise json.JSONDecodeError("no ',' or ']' follows an object", text, end)
-            start = skip_space(end + 1)
-        if (rest := skip_space(end + 1)) < len(text):
-            raise json.JSONDecodeError("something follows the array", text, rest)
-    except (RecursionError, ValueError) as error:
-        raise _error(source, options, "json", getattr(error, "lineno", number), error) from None
-
-
-def _tabulate(source: Source, rows: Iterable[tuple[int, Any]], options: Options) -> Table:
-    """A key costs memory only in the rows that have it, until its column is asked for."""
-    numbers = array("q")
-    titles: dict[str, str] = {}
-    # Flat, as a dict or an int for each row is slow to reach once they outgrow the caches.
-    by_key = defaultdict[str, tuple[Any, list[Any]]](lambda: (array("q"), []))
-    for index, (number, row) in enumerate(rows):
-        numbers.append(number)
-        for key, (title, cell) in row.items():
-            titles[key] = title
-            indices, cells = by_key[key]
-            indices.append(index)
-            cells.append(cell)
-        if len(by_key) > MAX_KEYS:
-            raise source.error(number, f"over the limit of {MAX_KEYS:,} different keys. Nest them")
-    keys = [k for k, (_, cells) in by_key.items() if type(cells[0]) is dict and "text" in cells[0]]
-    if len(keys) == 1 and not (options.columns or "text" in by_key):
-        message = f"each row's text is wrapped in {keys[0]!r}. Move it up, as in {_EXAMPLE}"
-        warnings.warn(f"{source.name}: {message}", UserWarning, stacklevel=2)
-    columns = [partial(_column, *column, len(numbers)) for column in by_key.values()]
-    return Table(list(by_key), LazyColumns(columns), source.places(numbers), titles=titles)
-
-
-def _column(indices: Iterable[int], cells: list[Any], n_rows: int) -> list[Any]:
-    if len(cells) == n_rows:
-        return cells
-    return list(map(dict(zip(indices, cells, strict=True)).get, range(n_rows)))

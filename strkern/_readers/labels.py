@@ -3,7 +3,6 @@
 import json
 import re
 import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -13,7 +12,7 @@ from typing import Any, TypeAlias
 
 from .._core.runtime.text import is_number
 from .source import COLOUR
-from .table import Options
+from .table import Options, warn
 
 Labels: TypeAlias = list[str] | list[list[str]]
 
@@ -63,15 +62,14 @@ def read_labels(
             cure = "Give the row one, or delete the row"
             raise ValueError(f"{place(rows.index(''))}: expected one label. {cure}")
     if doubt := _doubt(classes_in(rows), options):
-        row = next(i for i, own in enumerate(rows) if doubt[0] in classes_in([own]))
-        message = f"{place(row)}: took {doubt[0][:40]!r} as one class, but {doubt[1]}"
-        warnings.warn(message, UserWarning, stacklevel=2)
-    if twins := _twins(
-        (cell for cell in written if isinstance(cell, str) and cell.strip()), str.strip
-    ):
+        warn(place(_row_of(doubt[0], rows)), f"took {doubt[0][:40]!r} as one class, but {doubt[1]}")
+    texts = (cell for cell in written if isinstance(cell, str) and cell.strip())
+    if twins := _twins(texts, str.strip):
         message = f"took {twins[0][:40]!r} and {twins[1][:40]!r} as one label. Delete the spaces"
-        warnings.warn(f"{place(written.index(twins[1]))}: {message}", UserWarning, stacklevel=2)
-    rows = unify_spellings(rows)
+        warn(place(written.index(twins[1])), message)
+    # Labels that mean the same, such as 1 and 1.0, take their first spelling.
+    first, labels = dict[Decimal | str, str](), dict.fromkeys(_flat(rows))
+    rows = _respell(rows, {label: first.setdefault(_value(label), label) for label in labels})
     warn_of_case(rows, place)
     return rows
 
@@ -90,12 +88,13 @@ def _twins(labels: Iterable[str], key: Callable[[str], str]) -> tuple[str, str] 
 
 def warn_of_case(labels: list[Any], place: Callable[[int], str]) -> None:
     if twins := _twins(_flat(labels), str.casefold):
-        row = next(i for i, own in enumerate(labels) if twins[1] in classes_in([own]))
-        message = (
-            f"{place(row)}: {twins[1][:40]!r} and {twins[0][:40]!r} differ only in case, and are "
-            "taken as two classes. If they are one, spell them alike"
-        )
-        warnings.warn(message, UserWarning, stacklevel=2)
+        problem = f"{twins[1][:40]!r} and {twins[0][:40]!r} differ only in case"
+        cure = "If they are one, spell them alike"
+        warn(place(_row_of(twins[1], labels)), f"{problem}, and are taken as two classes. {cure}")
+
+
+def _row_of(label: str, rows: list[Any]) -> int:
+    return next(i for i, row in enumerate(rows) if label in _flat([row]))
 
 
 def _flat(labels: Iterable[Any]) -> Iterator[str]:
@@ -154,33 +153,27 @@ def _doubt(classes: set[str], options: Options) -> tuple[str, str] | None:
             cure = f"Set {option}" if label[0] == "[" else "Write the labels' names in its place"
             return label, f"it looks like a printed list or object. {cure}"
     for mark in "||", "::", *"#|;,+&/:、\n ":
-        parts = {label: [part.strip() for part in label.split(mark)] for label in ordered}
+        splits = {label: [part.strip() for part in label.split(mark)] for label in ordered}
         # A word of a name often starts another name, so after a space it must be a whole one.
-        starts = Counter(own[0] for own in parts.values() if mark != " ")
+        starts = Counter(parts[0] for parts in splits.values() if mark != " ")
         known = classes.union(start for start, count in starts.items() if count > 1 and start)
         # As in the grade "3+3", a part that comes twice shows that the mark joins no labels.
-        has_repeats = mark != " " and any(len(set(own)) < len(own) for own in parts.values())
-        for label, own in () if has_repeats else parts.items():
-            has_a_class = mark in "#||" and all(own) and classes.intersection(own)
-            if len(own) > 1 and (has_a_class or known.issuperset(own)):
+        if mark != " " and any(len(set(parts)) < len(parts) for parts in splits.values()):
+            continue
+        for label, parts in splits.items():
+            has_a_class = mark in "#||" and all(parts) and classes.intersection(parts)
+            if len(parts) > 1 and (has_a_class or known.issuperset(parts)):
                 option = options.spell("label_separator", mark)
                 return label, f"it looks like labels joined by {mark!r}. To split it, set {option}"
     return None
-
-
-def unify_spellings(labels: list[Any]) -> list[Any]:
-    """Give labels that mean the same, such as 1 and 1.0, their first spelling."""
-    first: dict[Decimal | str, str] = {}
-    spellings = {own: first.setdefault(_value(own), own) for own in dict.fromkeys(_flat(labels))}
-    return _respell(labels, spellings)
 
 
 def spelled_as(labels: list[Any], known: Iterable[str], are_numbers: bool = False) -> list[Any]:
     """Give a file's labels the spellings of the `known` classes, which other files have."""
     exact = {_nfc(label): label for label in sorted(known, reverse=True)}
     equal = {_value(label, are_numbers): label for label in exact.values()}
-    found = {own: equal.get(_value(own, are_numbers), own) for own in classes_in(labels)}
-    return _respell(labels, {own: exact.get(_nfc(own), found[own]) for own in found})
+    found = {label: equal.get(_value(label, are_numbers), label) for label in classes_in(labels)}
+    return _respell(labels, {label: exact.get(_nfc(label), found[label]) for label in found})
 
 
 def _respell(labels: list[Any], spellings: dict[str, str]) -> list[Any]:

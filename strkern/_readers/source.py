@@ -53,8 +53,7 @@ class Source:
         if data.startswith(b"PAR1") and data.endswith(b"\0PAR1"):
             option = options.spell("format", "parquet")
             raise ValueError(f"{name} is a Parquet file. Read it by its own path, with {option}")
-        needed = _MEMORY_PER_BYTE * len(data) + _MEMORY_PER_LINE * data.count(b"\n")
-        require_memory(needed, f"Reading {name}", "Split the file.")
+        check_memory(name, _MEMORY_PER_BYTE * len(data) + _MEMORY_PER_LINE * data.count(b"\n"))
         text, encoding = _decode(name, data, options)
         # Python's csv module writes "\r\r\n" on Windows unless it is told otherwise.
         text = text.removeprefix("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n")
@@ -110,6 +109,10 @@ def check_limit(name: str, count: int, limit: int, unit: str) -> None:
     if count > limit:
         amount = f"{limit:,} {unit}, counted after any decompression"
         raise RefusalError(f"{name} holds more than the limit of {amount}. Split it")
+
+
+def check_memory(name: str, n_bytes: int) -> None:
+    require_memory(n_bytes, f"Reading {name}", "Split the file.")
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from .table import Options, Table, parse_trees
 
 MAX_PARTS = 1000
 
-_NUMBER = r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
-_PLAIN_ROW = re.compile(rf"{_NUMBER}(?:,{_NUMBER})*+(?:\s++(?:qid:\S++|\d++:[-+.\deE]++))++")
+NUMBER = r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
+_PLAIN_ROW = re.compile(rf"{NUMBER}(?:,{NUMBER})*+(?:\s++(?:qid:\S++|\d++:[-+.\deE]++))++")
 # A row with no label starts with its vector.
 _ROW = re.compile(r"\s*+((?!\d+:)[^\s|]*+|)([^|]*+)(?:\|BT\|(.*)\|ET\|)?(.*)")
 
@@ -32,7 +32,7 @@ def read_svmlight(source: Source, options: Options) -> Table:
             rows.append(row := _row(line))
         except ValueError as error:
             raise source.error(number, str(error)) from None
-        if re.fullmatch(_NUMBER, row["label"]):
+        if re.fullmatch(NUMBER, row["label"]):
             row["label"] = spellings.setdefault(float(row["label"]), row["label"])
     filled = {key for row in rows for key, cell in row.items() if cell or key == "label"}
     keys = sorted(filled, key=lambda key: (key[0], len(key), key))

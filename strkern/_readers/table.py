@@ -101,11 +101,14 @@ def plain_cell(value: Any) -> Any:
     return str(value)
 
 
+def warn(place: str, message: str) -> None:
+    warnings.warn(f"{place}: {message}", UserWarning, stacklevel=3)
+
+
 def warn_of(places: Sequence[str], noun: str, what: str) -> None:
     """Warn once of all the odd cells or files of one kind, if there are any."""
     if places:
-        message = f"{places[0]}: {what} ({counted(len(places), noun)} in all; this is the first)"
-        warnings.warn(message, UserWarning, stacklevel=2)
+        warn(places[0], f"{what} ({counted(len(places), noun)} in all; this is the first)")
 
 
 def parse_tree(text: str) -> Tree:

@@ -9,11 +9,10 @@ from datetime import datetime, time
 from itertools import repeat
 from typing import Any
 
-from .._core.runtime.machine import require_memory
 from .._core.runtime.text import counted
 from .headers import Rows, tabulate
-from .source import RefusalError, Source, check_limit, load_bytes, parsing
-from .table import Options, Table, canonical
+from .source import RefusalError, Source, check_limit, check_memory, load_bytes, parsing
+from .table import Options, Table, canonical, warn
 
 MAX_BYTES, MAX_CELLS = 2 * 10**8, 5 * 10**6
 
@@ -34,7 +33,7 @@ def read_xlsx(path: str, options: Options) -> tuple[str, Table]:
     if unsaved:
         problem = f"took {counted(len(unsaved), 'formula')} with no stored result as text"
         cure = "A spreadsheet program stores results when it saves"
-        warnings.warn(f"{name}: {problem}, first in row {unsaved[0]}. {cure}", stacklevel=2)
+        warn(name, f"{problem}, first in row {unsaved[0]}. {cure}")
     hint = "Give every column a name in the header"
     table = tabulate(Source(name, "", "utf-8", unit="row"), rows, options, hint)
     table.cells = [[None if type(c) is _ErrorCell else c for c in cells] for cells in table.cells]
@@ -49,27 +48,21 @@ def _survey(name: str, data: bytes) -> bool:
         # zipfile gives no more of a member than its declared size.
         n_bytes = sum(member.file_size for member in archive.infolist())
         check_limit(name, n_bytes, MAX_BYTES, "bytes")
-        n_cells, has_formulas = 0, False
-        for member in archive.infolist():
-            with archive.open(member) as stream:
-                while "sheet" in member.filename and (chunk := stream.read(1 << 20)):
-                    n_cells += len(_CELL.findall(chunk))
-                    check_limit(name, n_cells, MAX_CELLS, "cells")
-                    has_formulas = has_formulas or bool(_FORMULA.search(chunk))
-    require_memory(_MEMORY_PER_BYTE * n_bytes, f"Reading {name}", "Split the file.")
-    return has_formulas
+        check_memory(name, _MEMORY_PER_BYTE * n_bytes)
+        sheets = b"".join(archive.read(each) for each in archive.namelist() if "sheet" in each)
+    check_limit(name, sum(1 for _ in _CELL.finditer(sheets)), MAX_CELLS, "cells")
+    return bool(_FORMULA.search(sheets))
 
 
 def _open_sheet(name: str, data: bytes, as_results: bool) -> Any:
-    import openpyxl.reader.excel as excel
     from openpyxl.cell.text import Text
+    from openpyxl.reader.excel import SHARED_STRINGS, ExcelReader
 
-    options = {"read_only": True, "data_only": as_results, "keep_links": False}
-    reader = excel.ExcelReader(io.BytesIO(data), **options)
+    reader = ExcelReader(io.BytesIO(data), read_only=True, data_only=as_results, keep_links=False)
     reader.read()
     # openpyxl drops the escape of "_", after which an escape and its literal text look alike.
     if any("_x" in text for text in reader.shared_strings):
-        xml = reader.archive.read(reader.package.find(excel.SHARED_STRINGS).PartName[1:])
+        xml = reader.archive.read(reader.package.find(SHARED_STRINGS).PartName[1:])
         reader.shared_strings[:] = [Text.from_tree(node).content for node in _nodes(xml, "si")]
     sheets = [each for each in reader.wb.worksheets if each.sheet_state == "visible"]
     if not sheets:

@@ -4,6 +4,7 @@ import json
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import IO, Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from .._core.runtime.machine import require_memory
 from .._learners.base import KernelEstimator
 from .._version import __version__
 from .consistency import check_consistency
-from .values import Decoder, Encoder
+from .values import Encoder, decode
 
 VERSION = 2
 
@@ -23,8 +24,7 @@ _MANIFEST = "strkern.json"
 _NAME_OFFSET = 30
 
 
-def pack(model: Any) -> tuple[bytes, list[Any]]:
-    """Return a model's manifest and its arrays, or raise if it cannot be stored."""
+def write_archive(model: Any, file: IO[bytes]) -> None:
     if not isinstance(model, Kernel | KernelEstimator):
         raise TypeError(
             f"save(model, path) stores a strkern kernel or estimator; got {type(model).__name__}. "
@@ -37,25 +37,23 @@ def pack(model: Any) -> tuple[bytes, list[Any]]:
     encoder = Encoder()
     manifest = {"version": VERSION, "written_by": __version__, "model": encoder.encode(model)}
     text = json.dumps(manifest, ensure_ascii=False, separators=(",", ":"))
-    return text.encode("utf-8", "surrogatepass"), encoder.arrays
-
-
-def write_archive(file: IO[bytes], manifest: bytes, arrays: list[Any]) -> None:
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         with archive.open(_MANIFEST, "w", force_zip64=True) as member:
-            member.write(manifest)
-        for number, array in enumerate(arrays):
+            member.write(text.encode("utf-8", "surrogatepass"))
+        for number, array in enumerate(encoder.arrays):
             # A model's terms are bytes that are deflated already.
-            archive.compression = (
-                zipfile.ZIP_STORED if array.dtype == np.uint8 else zipfile.ZIP_DEFLATED
-            )
+            is_deflated = array.dtype == np.uint8
+            archive.compression = zipfile.ZIP_STORED if is_deflated else zipfile.ZIP_DEFLATED
             with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 def read_archive(file: IO[bytes], name: str) -> Any:
     """Return the model in a seekable file, which errors call `name`."""
-    _check_start(name, file)
+    start, mark = file.read(_NAME_OFFSET + len(_MANIFEST)), _MANIFEST.encode()
+    if not (b"PK\3\4".startswith(start[:4]) and mark.startswith(start[_NAME_OFFSET:])):
+        hint = ". It looks like a pickle" if start.startswith(b"\x80") else ""
+        raise ValueError(f"{name} is not a strkern model: strkern.save did not write it{hint}")
     with _blaming(name):
         archive = zipfile.ZipFile(file)
     size = sum(member.file_size for member in archive.infolist())
@@ -69,6 +67,7 @@ def read_archive(file: IO[bytes], name: str) -> Any:
             f"this release reads up to {VERSION}. Upgrade strkern"
         )
 
+    @cache
     def read_array(number: int) -> Any:
         with archive.open(f"{number}.npy") as member:
             array = np.lib.format.read_array(member, allow_pickle=False)
@@ -76,18 +75,11 @@ def read_archive(file: IO[bytes], name: str) -> Any:
         return array
 
     with _blaming(name):
-        model = Decoder(read_array).decode(manifest["model"])
+        model = decode(manifest["model"], read_array)
         if not isinstance(model, Kernel | KernelEstimator):
             raise ValueError("it holds no model")
         check_consistency(model)
     return model
-
-
-def _check_start(name: str, file: IO[bytes]) -> None:
-    start, mark = file.read(_NAME_OFFSET + len(_MANIFEST)), _MANIFEST.encode()
-    if not (b"PK\3\4".startswith(start[:4]) and mark.startswith(start[_NAME_OFFSET:])):
-        hint = ". It looks like a pickle" if start.startswith(b"\x80") else ""
-        raise ValueError(f"{name} is not a strkern model: strkern.save did not write it{hint}")
 
 
 @contextmanager

@@ -2,15 +2,11 @@
 
 import io
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO, Any, cast
 
 from .._core.runtime.atomic import replacing
 from .._core.runtime.types import PathLike
 from .._model import MAGIC
-
-_TEXT_MODE = "{} is open in text mode, and a model is binary. Open it with {!r}, or use io.BytesIO"
 
 
 def is_compact(model: object) -> bool:
@@ -39,15 +35,30 @@ def save(model: Any, path: PathLike | IO[bytes]) -> None:
     >>> strkern.load("kernel.strkern")
     SpectrumKernel(k=4)
     """
-    if is_compact(model):
-        with _writing(path) as file:
-            file.write(model._to_bytes())
+    if isinstance(path, str | bytes | os.PathLike):
+        with replacing(path) as draft, draft.open("wb") as file:
+            _write(model, file)
         return
-    from .archive import pack, write_archive
+    _check_binary(path, "write", "wb")
+    _write(model, whole := io.BytesIO())
+    if isinstance(path, io.RawIOBase):
+        # An unbuffered file may take only a part of what it is given.
+        buffered = io.BufferedWriter(cast(Any, path))
+        try:
+            buffered.write(whole.getvalue())
+        finally:
+            buffered.detach()
+    else:
+        path.write(whole.getvalue())
 
-    manifest, arrays = pack(model)
-    with _writing(path) as file:
-        write_archive(file, manifest, arrays)
+
+def _write(model: Any, file: IO[bytes]) -> None:
+    if is_compact(model):
+        file.write(model._to_bytes())
+    else:
+        from .archive import write_archive
+
+        write_archive(model, file)
 
 
 def load(path: PathLike | IO[bytes]) -> Any:
@@ -63,67 +74,35 @@ def load(path: PathLike | IO[bytes]) -> Any:
     Kernel, estimator or CompactModel
         What was saved.
     """
-    name = _name_of(path, "read")
-    with _reading(path, name) as file:
-        start = file.read(len(MAGIC))
-        file.seek(0)
-        if start == MAGIC:
-            from .._model.compact import CompactModel
-
-            return CompactModel._from_bytes(file.read(), name)
-        if start and MAGIC.startswith(start):
-            raise ValueError(f"{name} is truncated. Copy it again, or save the model again")
-        from .archive import read_archive
-
-        return read_archive(file, name)
-
-
-def _is_path(path: object) -> bool:
-    return isinstance(path, str | bytes | os.PathLike)
-
-
-def _name_of(path: Any, method: str) -> str:
-    """Return what errors call a path, or a file object, which must have the method."""
-    if _is_path(path):
-        return os.fsdecode(path)
-    if not hasattr(path, method):
-        raise TypeError(f"path must be a path or a binary file object; got {type(path).__name__}")
-    name = getattr(path, "name", None)
-    return name if name and isinstance(name, str) else "The file"
-
-
-@contextmanager
-def _reading(path: Any, name: str) -> Iterator[IO[bytes]]:
-    """Yield a seekable file that starts with the model."""
-    if _is_path(path):
+    if isinstance(path, str | bytes | os.PathLike):
         with open(path, "rb") as file:
-            yield file if file.seekable() else io.BytesIO(file.read())
-    elif isinstance(path.read(0), str):
-        raise TypeError(_TEXT_MODE.format(name, "rb"))
-    else:
-        yield io.BytesIO(path.read())
+            return _read(file if file.seekable() else io.BytesIO(file.read()), os.fsdecode(path))
+    name = _check_binary(path, "read", "rb")
+    return _read(io.BytesIO(path.read()), name)
 
 
-@contextmanager
-def _writing(path: Any) -> Iterator[IO[bytes]]:
-    """Yield a seekable file, whose bytes reach `path` only if nothing is raised."""
-    if _is_path(path):
-        with replacing(path) as draft, draft.open("wb") as file:
-            yield file
-        return
-    name = _name_of(path, "write")
-    try:
-        path.write(b"")
-    except TypeError:
-        raise TypeError(_TEXT_MODE.format(name, "wb")) from None
-    whole = io.BytesIO()
-    yield whole
-    if isinstance(path, io.RawIOBase):
-        # An unbuffered file may take only a part of what it is given.
-        buffered = io.BufferedWriter(cast(Any, path))
-        try:
-            buffered.write(whole.getvalue())
-        finally:
-            buffered.detach()
-    else:
-        path.write(whole.getvalue())
+def _read(file: IO[bytes], name: str) -> Any:
+    start = file.read(len(MAGIC))
+    file.seek(0)
+    if start == MAGIC:
+        from .._model.compact import CompactModel
+
+        return CompactModel._from_bytes(file.read(), name)
+    if start and MAGIC.startswith(start):
+        raise ValueError(f"{name} is truncated. Copy it again, or save the model again")
+    from .archive import read_archive
+
+    return read_archive(file, name)
+
+
+def _check_binary(file: object, method: str, mode: str) -> str:
+    """Check that it is a binary file object with the method. Return what errors call it."""
+    if not hasattr(file, method):
+        raise TypeError(f"path must be a path or a binary file object; got {type(file).__name__}")
+    name = getattr(file, "name", None)
+    name = name if name and isinstance(name, str) else "The file"
+    # A temporary file wraps the real one.
+    if isinstance(getattr(file, "file", file), io.TextIOBase):
+        cure = f"Open it with {mode!r}, or use io.BytesIO"
+        raise TypeError(f"{name} is open in text mode, and a model is binary. {cure}")
+    return name

@@ -219,18 +219,11 @@ def _globals_read(code: CodeType, namespace: dict[str, Any]) -> dict[str, Any]:
     return found
 
 
-def fingerprint(value: Any) -> str:
-    return Describer().digest(value)
-
-
 def identify(kernel: Any, sides: list[list[Any]]) -> tuple[dict[str, str], list[str]]:
     """The digests of a kernel and each side's chunks of samples, and what they do not cover."""
     plain, detailed = Describer(), DetailedDescriber()
-    digests = {
-        "kernel": plain.digest(kernel),
-        "set of samples": fingerprint([[plain.digest(chunk) for chunk in side] for side in sides]),
-        "details": fingerprint(
-            [detailed.digest(part) for side in [[kernel], *sides] for part in side]
-        ),
-    }
+    digests = {"kernel": plain.digest(kernel)}
+    samples = [[plain.digest(chunk) for chunk in side] for side in sides]
+    details = [detailed.digest(part) for side in [[kernel], *sides] for part in side]
+    digests |= {"set of samples": plain.digest(samples), "details": plain.digest(details)}
     return digests, sorted(plain.unknown | detailed.unknown)

@@ -11,19 +11,19 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
 import numpy as np
 from filelock import FileLock, SoftFileLock, Timeout
 
-from .._core.runtime.atomic import check_target, naming, publish, reserve
+from .._core.runtime.atomic import check_target, publish, reserve
 from .._core.runtime.types import Floats, PathLike
 
 # What flock raises on Lustre mounted without it, on NFS without its lock daemon, and under FUSE.
 _NO_FLOCK = {errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP}
+_BUSY = "Another call is writing {}. Wait for it, or stop it"
 
 
 class ResumableMatrix:
@@ -39,27 +39,28 @@ class ResumableMatrix:
         unknown: list[str],
     ) -> None:
         self.target, self.shape, self.dtype = check_target(path), shape, dtype
-        self.partial, self.progress = (
-            Path(f"{self.target}.partial"),
-            Path(f"{self.target}.progress"),
-        )
+        self.partial = Path(f"{self.target}.partial")
+        self.progress = Path(f"{self.target}.progress")
         header = io.BytesIO()
         layout = {"descr": dtype.str, "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(header, layout)
         self.start, self.size = header.tell(), header.tell() + shape[0] * shape[1] * dtype.itemsize
         self.identity = {"version": 1, **identity, "dtype": dtype.name}
-        self.unknown = unknown
         with ExitStack() as held:
-            held.enter_context(_locked(self.target))
+            _lock(self.target, held)
             files = self.files = held.enter_context(ExitStack())
             self.progress.touch()
             self.flags = files.enter_context(self.progress.open("rb+", buffering=0))
             # Keeps out a call that opened the lock file as it was removed.
             _flock(self.flags, self.target)
-            is_new = not (self.partial.exists() and self.progress.stat().st_size)
-            if is_new:
+            if not (self.partial.exists() and self.progress.stat().st_size):
                 self._create(header.getvalue(), n_blocks)
-            self.first_flag, self.missing = self._read_progress(n_blocks, is_new)
+            elif unknown:
+                raise self._refusal(
+                    f"the kernel or the samples hold {' and '.join(unknown)}, which cannot be "
+                    "compared with the first call's, as only functions and what pickle stores can"
+                )
+            self.first_flag, self.missing = self._read_progress(n_blocks)
             self.values = files.enter_context(self.partial.open("rb+", buffering=0))
             self.close = held.pop_all().close
 
@@ -78,31 +79,24 @@ class ResumableMatrix:
             self.progress.unlink()
             raise
 
-    def _read_progress(self, n_blocks: int, is_new: bool) -> tuple[int, set[int]]:
+    def _refusal(self, reason: str) -> ValueError:
+        cure = f"To start again, delete it and {self.progress.name}"
+        return ValueError(f"Cannot resume {self.partial}: {reason}. {cure}")
+
+    def _read_progress(self, n_blocks: int) -> tuple[int, set[int]]:
         line, _, flags = self.progress.read_bytes().partition(b"\n")
-        hint = f"To start again, delete it and {self.progress.name}"
         try:
             theirs = dict(json.loads(line))
         except (TypeError, ValueError):
-            theirs = {}
-        if self.unknown and not is_new:
-            raise ValueError(
-                f"Cannot resume {self.partial}: the kernel or the samples hold "
-                f"{' and '.join(self.unknown)}, which cannot be compared with the first call's. "
-                f"{hint}. A call can be resumed if it holds only what pickle can store, and "
-                "functions"
-            )
+            raise self._refusal("it is damaged") from None
         changed = [k for k, v in self.identity.items() if k != "details" and theirs.get(k) != v]
         # A progress file may have no details.
         if not changed and theirs.get("details") not in (None, self.identity["details"]):
             changed = ["function or class in the kernel or the samples"]
-        if theirs and changed:
-            raise ValueError(
-                f"Cannot resume {self.partial}: it was begun with a different "
-                f"{' and '.join(changed)}. {hint}"
-            )
-        if changed or len(flags) != n_blocks or self.partial.stat().st_size != self.size:
-            raise ValueError(f"Cannot resume {self.partial}: it is damaged. {hint}")
+        if changed:
+            raise self._refusal(f"it was begun with a different {' and '.join(changed)}")
+        if len(flags) != n_blocks or self.partial.stat().st_size != self.size:
+            raise self._refusal("it is damaged")
         return len(line) + 1, {block for block, flag in enumerate(flags) if flag != ord("1")}
 
     def write(self, block: int, pieces: list[tuple[int, int, Floats]]) -> None:
@@ -133,33 +127,21 @@ def _write_at(file: BinaryIO, position: int, data: bytes) -> None:
         data = data[file.write(data) :]
 
 
-def _busy(target: Path) -> ValueError:
-    return ValueError(f"Another call is writing {target}. Wait for it, or stop it")
-
-
-@contextmanager
-def _locked(target: Path) -> Iterator[None]:
+def _lock(target: Path, held: ExitStack) -> None:
     path = Path(f"{target}.lock")
     # filelock's own fallback covers only ENOSYS, and its older releases have none.
-    is_soft = sys.platform != "win32" and not _has_flock(target)
+    with tempfile.TemporaryFile(dir=target.parent) as probe:
+        has_flock = _flock(probe, target)
+    is_soft = sys.platform != "win32" and not has_flock
     try:
-        lock = (SoftFileLock if is_soft else FileLock)(path).acquire(timeout=0)
+        held.enter_context((SoftFileLock if is_soft else FileLock)(path, timeout=0))
     except Timeout:
         # A lock by the file's existence can outlive a killed call.
         hint = f". If none is running, delete {path}" if is_soft else ""
-        raise ValueError(f"{_busy(target)}{hint}") from None
-    with lock:
-        try:
-            yield
-        finally:
-            # Otherwise filelock removes it, and a second removal could take the next call's.
-            if sys.platform != "win32" and not is_soft:
-                path.unlink(missing_ok=True)
-
-
-def _has_flock(target: Path) -> bool:
-    with naming(target), tempfile.TemporaryFile(dir=target.parent) as probe:
-        return _flock(probe, target)
+        raise ValueError(_BUSY.format(target) + hint) from None
+    # Otherwise filelock removes it, and a second removal could take the next call's.
+    if has_flock:
+        held.callback(path.unlink, missing_ok=True)
 
 
 def _flock(file: IO[bytes], target: Path) -> bool:
@@ -171,7 +153,7 @@ def _flock(file: IO[bytes], target: Path) -> bool:
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
-        raise _busy(target) from None
+        raise ValueError(_BUSY.format(target)) from None
     except OSError as error:
         if error.errno not in _NO_FLOCK:
             raise

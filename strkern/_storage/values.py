@@ -17,13 +17,7 @@ from scipy import sparse
 
 from .._core.kernel import Kernel
 from .._core.samples.categories import is_known_by_its_text
-from .._core.samples.containers import (
-    describe,
-    is_frame,
-    is_missing,
-    is_nltk_tree,
-    is_series,
-)
+from .._core.samples.containers import describe, is_frame, is_missing, is_nltk_tree, is_series
 from .._graphs.graph import Graph
 from .._kmers.kernels import LsgkmKernel
 from .._learners.base import KernelEstimator
@@ -33,27 +27,16 @@ from .._trees.tree import Tree, from_nltk
 from .._vectors.standardized import StandardizedKernel
 
 
-class UnstorableError(ValueError):
-    pass
-
-
 def _public_class(name: str) -> Any:
     # Users get these from load_lsgkm and from fit.
-    for private in LsgkmKernel, StandardizedKernel:
-        if name == private.__name__:
-            return private
-    cls = getattr(import_module("strkern"), name, None)
+    private = {cls.__name__: cls for cls in (LsgkmKernel, StandardizedKernel)}
+    cls = private.get(name) or getattr(import_module("strkern"), name, None)
     return cls if isinstance(cls, type) and issubclass(cls, Kernel | KernelEstimator) else None
 
 
 def _is_fitted_attribute(name: str) -> bool:
     is_public = name.endswith("_") and not name.startswith("_")
     return is_public or name in ("_primal", "_dual", "_text_columns")
-
-
-def _tuple(original: tuple[Any, ...], items: list[Any]) -> Any:
-    fields = getattr(original, "_fields", None)
-    return {"tuple": items} if fields is None else {"record": [list(fields), items]}
 
 
 class _Record(tuple[Any, ...]):
@@ -101,13 +84,11 @@ class Encoder:
             case list():
                 return self.encode(from_nltk(value)) if is_nltk_tree(value) else self._all(value)
             case tuple():
-                return _tuple(value, self._all(value))
+                fields, items = getattr(value, "_fields", None), self._all(value)
+                return {"tuple": items} if fields is None else {"record": [list(fields), items]}
             case Set():
-                return {
-                    "frozenset" if isinstance(value, frozenset) else "set": sorted(
-                        self._all(value), key=repr
-                    )
-                }
+                kind = "frozenset" if isinstance(value, frozenset) else "set"
+                return {kind: sorted(self._all(value), key=repr)}
             case Mapping():
                 return {"dict": [self._all(value), self._all(value.values())]}
             case np.ndarray() if value.dtype.hasobject:
@@ -124,22 +105,18 @@ class Encoder:
                 return {"random": self.encode(value.get_state(legacy=False))}
             case _ if _public_class(type(value).__name__) is type(value):
                 return {"estimator": self._estimator(value)}
-        return self._other(value)
-
-    def _other(self, value: Any) -> Any:
         if sparse.issparse(value):
             rows = sparse.csr_array(value)
             return {"sparse": self._all([rows.data, rows.indices, rows.indptr, rows.shape])}
         if is_frame(value):
-            return self._table(value)
+            columns = [column.tolist() for _, column in value.items()]
+            return {"table": [self._all(value.columns), self._all(columns), len(value)]}
         if is_series(value):
             return {"series": [self._all(value.tolist()), self._all(value.index)]}
         if hasattr(value, "is_multigraph"):
             nodes, edges = list(value.nodes(data=True)), list(value.edges(data=True))
             return {"networkx": self._all([nodes, edges])}
-        if is_missing(value):
-            return None
-        return self.encode_unknown(value)
+        return None if is_missing(value) else self.encode_unknown(value)
 
     def encode_unknown(self, value: Any) -> Any:
         if isinstance(value, os.PathLike):
@@ -154,7 +131,7 @@ class Encoder:
             return {"decimal": str(value)}
         if isinstance(value, date):
             return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
-        raise UnstorableError(
+        raise ValueError(
             f"The model holds {describe(value)}, which strkern.save cannot store, since loading "
             "runs no code. Use pickle for this model"
         )
@@ -165,39 +142,26 @@ class Encoder:
         fitted = {name: self.encode(state[name]) for name in filter(_is_fitted_attribute, state)}
         return [type(model).__name__, parameters, fitted]
 
-    def _table(self, table: Any) -> Any:
-        columns = [column.tolist() for _, column in table.items()]
-        return {"table": [self._all(table.columns), self._all(columns), len(table)]}
+
+def decode(value: Any, read_array: Callable[[int], Any]) -> Any:
+    if isinstance(value, list):
+        return [each if type(each) is str else decode(each, read_array) for each in value]
+    if not isinstance(value, dict):
+        return value
+    [(kind, content)] = value.items()
+    if kind == "array":
+        return read_array(content)
+    if kind != "estimator":
+        return _MAKERS[kind](decode(content, read_array))
+    name, parameters, fitted = content
+    if _public_class(name) is None or not all(map(_is_fitted_attribute, fitted)):
+        raise ValueError(f"{name!r} with {list(fitted)} is no strkern model")
+    model = _public_class(name)(**{k: decode(v, read_array) for k, v in parameters.items()})
+    model.__setstate__({k: decode(v, read_array) for k, v in fitted.items()})
+    return model
 
 
-class Decoder:
-    def __init__(self, read_array: Callable[[int], Any]) -> None:
-        self._read_array, self._arrays = read_array, dict[int, Any]()
-
-    def decode(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return [each if type(each) is str else self.decode(each) for each in value]
-        if not isinstance(value, dict):
-            return value
-        [(kind, content)] = value.items()
-        if kind == "estimator":
-            return self._estimator(*content)
-        if kind == "array":
-            if content not in self._arrays:
-                self._arrays[content] = self._read_array(content)
-            return self._arrays[content]
-        return _MAKERS[kind](self.decode(content))
-
-    def _estimator(self, name: str, parameters: dict[str, Any], fitted: dict[str, Any]) -> Any:
-        if _public_class(name) is None or not all(map(_is_fitted_attribute, fitted)):
-            raise ValueError(f"{name!r} with {list(fitted)} is no strkern model")
-        model = _public_class(name)(**{k: self.decode(v) for k, v in parameters.items()})
-        model.__setstate__({k: self.decode(v) for k, v in fitted.items()})
-        return model
-
-
-def _restored(cls: Any, state: Any) -> Any:
-    value = cls.__new__(cls)
+def _with_state(value: Any, state: Any) -> Any:
     value.__setstate__(state)
     return value
 
@@ -241,12 +205,6 @@ def _networkx(nodes: list[Any], edges: list[Any]) -> Any:
     return graph
 
 
-def _random(state: dict[str, Any]) -> np.random.RandomState:
-    random = np.random.RandomState()
-    random.set_state(state)
-    return random
-
-
 _MAKERS: dict[str, Callable[[Any], Any]] = {
     "bytes": base64.b64decode,
     "date": date.fromisoformat,
@@ -261,12 +219,12 @@ _MAKERS: dict[str, Callable[[Any], Any]] = {
     "dict": lambda content: dict(zip(*content, strict=True)),
     "objects": lambda content: _objects(*content),
     "sparse": lambda content: _sparse(*content),
-    "tree": lambda content: _restored(Tree, content),
+    "tree": lambda state: _with_state(Tree.__new__(Tree), state),
     "graph": lambda content: Graph(*content),
     "networkx": lambda content: _networkx(*content),
     "table": lambda content: _table(*content),
     "series": lambda content: import_module("pandas").Series(*content),
-    "vectors": lambda content: _restored(VectorSimilarity, content),
+    "vectors": lambda state: _with_state(VectorSimilarity.__new__(VectorSimilarity), state),
     "wordnet": _wordnet,
-    "random": _random,
+    "random": lambda state: _with_state(np.random.RandomState(), state),
 }

@@ -128,7 +128,9 @@ def gram(
     plan = _Plan(kernel, X, Y, block_size, dtype)
     graph = plan.graph(plan.blocks)
     for i, j in plan.blocks if plan.is_symmetric else ():
-        graph.setdefault((plan.name, j, i), (np.ascontiguousarray, (np.transpose, (plan.name, i, j))))
+        graph.setdefault(
+            (plan.name, j, i), (np.ascontiguousarray, (np.transpose, (plan.name, i, j)))
+        )
     return dask.array.Array(graph, plan.name, tuple(map(tuple, plan.sizes)), plan.dtype)
 
 

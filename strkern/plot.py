@@ -113,6 +113,5 @@ def top_features(model: Any, label: Any = None, n: int = 15, *, ax: "Axes | None
     ax.set_xlabel("weight")
     if label is None:
         label = model.classes_[1] if hasattr(model, "classes_") else "a higher prediction"
-    name = _shorten(printable(str(label)))
-    ax.set_title(f"Features for {name}", **_AS_IT_IS)
+    ax.set_title(f"Features for {_shorten(printable(str(label)))}", **_AS_IT_IS)
     return ax

@@ -14,8 +14,8 @@ from .._core.runtime.job import Job
 from .._core.runtime.machine import ProcessLock
 from .._core.runtime.progress import spans, steps
 from .._core.runtime.types import Floats
-from .model_files import ModelFiles, import_extra
-from .settings import POOLINGS, read_first_settings, read_settings
+from .model_files import ModelFiles, import_extra, reading
+from .settings import PASS_AN_OBJECT, POOLINGS, read_first_settings, read_settings
 from .tokens import Tokenizer
 
 _TOKENS_PER_BATCH = 512
@@ -40,18 +40,13 @@ class ObjectEncoder:
         self.model = model
 
     def encode(self, texts: list[str], prefix: str, max_tokens: int | None, job: Job) -> Floats:
-        texts = [prefix + text for text in texts]
         blocks = []
-        for block in steps(job, spans(len(texts), _TEXTS_PER_CALL)):
-            blocks.append(vectors := np.asarray(self.model.encode(texts[block]), float))
-            if (
-                vectors.shape != (block.stop - block.start, *blocks[0].shape[1:])
-                or vectors.ndim != 2
-            ):
-                raise ValueError(
-                    f"model.encode gave the shape {vectors.shape} for {block.stop - block.start} "
-                    "texts; it must give one vector for each, all of one length"
-                )
+        for span in steps(job, spans(len(texts), _TEXTS_PER_CALL)):
+            block = [prefix + text for text in texts[span]]
+            blocks.append(vectors := np.asarray(self.model.encode(block), float))
+            if vectors.ndim != 2 or vectors.shape != (len(block), blocks[0].shape[1]):
+                problem = f"model.encode gave the shape {vectors.shape} for {len(block)} texts"
+                raise ValueError(f"{problem}; it must give one vector for each, all of one length")
         return np.concatenate(blocks)
 
 
@@ -85,20 +80,14 @@ class OnnxEncoder:
         options.intra_op_num_threads = 1
         # Errors are raised, and need not be printed too.
         options.log_severity_level = 4
-        path = self.files.graph
-        try:
+        with reading(path := self.files.graph):
             session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
-        # The library's classes derive from Exception alone.
-        except Exception as error:
-            raise ValueError(f"{path} cannot be read ({error}). Download it again") from error
         names = [each.name for each in session.get_outputs()]
         output = next((name for name in self._outputs if name in names), names[0])
         if self.settings.other_modules and output != _TEXT_OUTPUT:
-            raise ValueError(
-                f"{self.files.modules} lists {', '.join(self.settings.other_modules)}, which "
-                f"strkern cannot apply. Pass a SentenceTransformer as model=, or as file= a graph "
-                f"with the output {_TEXT_OUTPUT}"
-            )
+            modules = ", ".join(self.settings.other_modules)
+            cure = f"{PASS_AN_OBJECT}, or as file= a graph with the output {_TEXT_OUTPUT}"
+            raise ValueError(f"{self.files.modules} lists {modules}, which strkern lacks. {cure}")
         is_static = self.settings.is_static or _takes_offsets(session)
         return Tokenizer(self.files.tokenizer, self.settings, is_static), session, output
 
@@ -138,27 +127,21 @@ class OnnxEncoder:
             "token_type_ids": np.zeros_like(ids),
             "position_ids": np.indices(ids.shape)[1],
         }
-        feed = {
-            each.name: inputs[each.name].astype(np.int32 if "int32" in each.type else np.int64)
-            for each in session.get_inputs()
-            if each.name in inputs
-        }
+        types = {each.name: "i4" if "int32" in each.type else "i8" for each in session.get_inputs()}
+        feed = {name: inputs[name].astype(types[name]) for name in inputs.keys() & types.keys()}
         try:
             [states] = session.run([output], feed)
         except Exception as error:
-            raise ValueError(
-                f"{self.files.graph} failed on texts of {length} tokens ({error}). Check "
-                "that it is a sentence encoder, or lower max_tokens"
-            ) from error
+            problem = f"{self.files.graph} failed on texts of {length} tokens ({error})"
+            cure = "Check that it is a sentence encoder, or lower max_tokens"
+            raise ValueError(f"{problem}. {cure}") from error
         if states.ndim == 3:
             first = min(n_skipped, length - 1)
             kept, positions = states[:, first:], np.arange(first + 1.0, length + 1)
             states = np.hstack([POOLINGS[mode](kept, positions) for mode in self.settings.poolings])
         elif n_skipped:
-            raise ValueError(
-                f"{self.files.pooling} turns include_prompt off, but the graph pools all tokens "
-                "itself. Pass a SentenceTransformer as model="
-            )
+            problem = "turns include_prompt off, but the graph pools all tokens itself"
+            raise ValueError(f"{self.files.pooling} {problem}. {PASS_AN_OBJECT}")
         return np.asarray(states * (len(tokens[0]) > n_skipped), np.float32)
 
 

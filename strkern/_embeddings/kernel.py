@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -104,34 +105,30 @@ class EmbeddingKernel(Kernel):
             This kernel.
         """
         if params:
-            for name in "texts_", "vectors_", "digest_", "folder_", "_rows":
+            for name in "texts_", "vectors_", "digest_", "folder_", "_kept":
                 self.__dict__.pop(name, None)
         super().set_params(**params)
         return self
 
     def _check_parameters(self) -> None:
         if not (self._has_files or callable(getattr(self.model, "encode", None))):
-            raise TypeError(
-                "model must be a name on the Hugging Face Hub, a folder, or an object with "
-                f"encode(texts); got {self.model!r}"
-            )
+            expected = "a name on the Hugging Face Hub, a folder, or an object with encode(texts)"
+            raise TypeError(f"model must be {expected}; got {self.model!r}")
         for name in "file", "prefix", *["revision"] * (self.revision is not None):
             if not isinstance(getattr(self, name), str):
                 raise TypeError(f"{name} must be a str; got {getattr(self, name)!r}")
         if self.max_tokens is not None:
             check_whole("max_tokens", self.max_tokens, 3)
-        if hasattr(self, "texts_") and not self._has_valid_vectors():
-            raise ValueError("vectors_ must be a row of finite float32 for each of texts_")
+        # Once the vectors are in use, they have been checked.
+        if hasattr(self, "texts_") and "_kept" not in vars(self):
+            is_shaped = self.vectors_.shape[:-1] == (len(self.texts_),)
+            is_float32 = self.vectors_.dtype == np.float32
+            if not (is_shaped and is_float32 and np.isfinite(self.vectors_).all()):
+                raise ValueError("vectors_ must be a row of finite float32 for each of texts_")
 
-    def _has_valid_vectors(self) -> bool:
-        vectors = self.vectors_
-        is_shaped = vectors.ndim == 2 and len(vectors) == len(self.texts_)
-        is_checked = "_rows" in vars(self)
-        return (
-            is_shaped
-            and vectors.dtype == np.float32
-            and (is_checked or bool(np.isfinite(vectors).all()))
-        )
+    @cached_property
+    def _kept(self) -> dict[str, Floats]:
+        return dict(zip(self.texts_, self.vectors_, strict=True))
 
     @property
     def _has_files(self) -> bool:
@@ -187,7 +184,8 @@ class EmbeddingKernel(Kernel):
             if not isinstance(text, str):
                 raise corpus.refuse(index, text, "a str")
         distinct = [text for text in dict.fromkeys(texts) if text and not text.isspace()]
-        vectors = self._kept_vectors(distinct)
+        kept = self._kept if hasattr(self, "texts_") else {}
+        vectors = {text: kept[text] for text in distinct if text in kept}
         missing = [text for text in distinct if text not in vectors]
         if missing or self._folders():
             vectors |= self._encode(missing, job)
@@ -198,16 +196,8 @@ class EmbeddingKernel(Kernel):
             examples = [*self._encode(["a"], job).values()] if needs_width else [np.empty(0)]
         blank = np.zeros(len(examples[0]), np.float32)
         require_memory(blank.nbytes * len(texts), "The vectors", "Use fewer texts at a time.")
-        return np.array([vectors.get(text, blank) for text in texts]).reshape(
-            len(texts), len(blank)
-        )
-
-    def _kept_vectors(self, texts: list[str]) -> dict[str, Floats]:
-        if not hasattr(self, "texts_"):
-            return {}
-        if "_rows" not in vars(self):
-            self._rows = {text: row for row, text in enumerate(self.texts_)}
-        return {text: self.vectors_[self._rows[text]] for text in texts if text in self._rows}
+        rows = [vectors.get(text, blank) for text in texts]
+        return np.array(rows).reshape(len(texts), len(blank))
 
     def _encode(self, texts: list[str], job: Job) -> dict[str, Floats]:
         """Return these texts' vectors, from the cache or else from the encoder."""
@@ -244,7 +234,7 @@ class EmbeddingKernel(Kernel):
                 self.folder_ = os.path.realpath(folders[0])
             self.texts_ = list(seen)
             self.vectors_ = np.array(list(seen.values()))
-            self.__dict__.pop("_rows", None)
+            self.__dict__.pop("_kept", None)
 
     def _unit_rows(self, corpus: Corpus, job: Job, needs_width: bool = False) -> Floats:
         """Return the vectors in float64, with norms of 1 to that precision."""

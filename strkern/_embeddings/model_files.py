@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path, PureWindowsPath
@@ -17,6 +17,7 @@ _TOKENIZER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"
 # The start of an entry "location" in a tensor's external_data, which is protobuf's field 13 ("j").
 _LOCATION = re.compile(rb"\n\x08location\x12(?:(?<=j.{12})|(?<=j.{13}))([\x80-\xff]?.)", re.DOTALL)
+_PACKAGE = re.compile(r"^sentence_transformers\.(.*\.)?")
 
 Finder = Callable[[str], Path | None]
 
@@ -47,26 +48,28 @@ def _stamp(path: Path) -> Hashable:
     return stat.st_size, stat.st_mtime_ns
 
 
-def read_json(path: Path | None, kind: type = dict) -> Any:
-    """Return a file's content, which is empty if there is no file."""
+@contextmanager
+def reading(path: Path | None) -> Iterator[None]:
+    """Name the file in any error. The libraries' classes derive from Exception alone."""
     try:
-        content = kind() if path is None else json.loads(path.read_bytes())
-        if not isinstance(content, kind):
-            raise ValueError(f"it is no {kind.__name__}")
-    except ValueError as error:
+        yield
+    except Exception as error:
         raise ValueError(f"{path} cannot be read ({error}). Download it again") from error
-    return content
+
+
+def read_json(path: Path | None) -> dict[str, Any]:
+    """Return a file's object, which is empty if there is no file."""
+    with reading(path):
+        return {**json.loads(path.read_bytes())} if path else {}
 
 
 def read_modules(path: Path | None) -> dict[str, str]:
     """Return each module's folder, by the class's name. Another package's has its full name."""
-    try:
-        return {
-            re.sub(r"^sentence_transformers\.(.*\.)?", "", module["type"]): str(module["path"])
-            for module in read_json(path, list)
-        }
-    except (KeyError, TypeError) as error:
-        raise ValueError(f"{path} must give each module's type and path") from error
+    with reading(path):
+        modules = json.loads(path.read_bytes()) if path else []
+        if not all(isinstance(each, dict) and {"type", "path"} <= each.keys() for each in modules):
+            raise ValueError("it must give each module's type and path")
+        return {_PACKAGE.sub("", each["type"]): str(each["path"]) for each in modules}
 
 
 def find_files(
@@ -114,10 +117,8 @@ def _gather(
 ) -> ModelFiles:
     def required(name: str) -> Path:
         if (path := find(name)) is None:
-            raise FileNotFoundError(
-                f"{where} has no {name}. An encoder needs {_TOKENIZER}, and the ONNX file that "
-                "file= names with its weights"
-            )
+            needs = f"{_TOKENIZER}, and the ONNX file that file= names with its weights"
+            raise FileNotFoundError(f"{where} has no {name}. An encoder needs {needs}")
         return path
 
     def inside(folder: str, name: str) -> str:
@@ -135,18 +136,14 @@ def _gather(
     modules = optional("modules.json")
     folders = read_modules(modules)
     pooling = required(inside(folders["Pooling"], "config.json")) if "Pooling" in folders else None
-    transformer = folders.get("Transformer", "")
-    return ModelFiles(
-        graph,
-        tokenizer,
-        pooling or optional(_POOLING),
-        None,
-        weights,
-        modules,
-        optional(inside(transformer, "sentence_bert_config.json")),
-        modules and optional(inside(transformer, "tokenizer_config.json")),
+    pooling = pooling or optional(_POOLING)
+    folder = folders.get("Transformer", "")
+    settings = (
+        optional(inside(folder, "sentence_bert_config.json")),
+        modules and optional(inside(folder, "tokenizer_config.json")),
         optional("config_sentence_transformers.json"),
     )
+    return ModelFiles(graph, tokenizer, pooling, None, weights, modules, *settings)
 
 
 @lru_cache(maxsize=8)
@@ -188,7 +185,7 @@ def download(model: str, name: str, revision: str | None, cached_only: bool) -> 
         return Path(hub.hf_hub_download(model, name, revision=revision))
     except errors.LocalEntryNotFoundError as error:
         if getattr(getattr(error.__cause__, "response", None), "status_code", None) == 404:
-            _remember_absence(model, name, revision)
+            _remember_absence(hub, model, name, revision)
             return None
         raise FileNotFoundError(
             f"Cannot look up {name} of {model}: the Hugging Face Hub cannot be reached. Check the "
@@ -203,10 +200,9 @@ def download(model: str, name: str, revision: str | None, cached_only: bool) -> 
         ) from error
 
 
-def _remember_absence(model: str, name: str, revision: str | None) -> None:
+def _remember_absence(hub: ModuleType, model: str, name: str, revision: str | None) -> None:
     """Note a mirror's plain 404 in the cache, where the library notes the Hub's own."""
-    hub = import_extra("huggingface_hub")
-    tokenizer = hub.try_to_load_from_cache(model, "tokenizer.json", revision=revision)
+    tokenizer = hub.try_to_load_from_cache(model, _TOKENIZER, revision=revision)
     if isinstance(tokenizer, str):
         snapshot = Path(tokenizer).parent
         note = snapshot.parents[1] / ".no_exist" / snapshot.name / name

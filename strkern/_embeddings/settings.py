@@ -9,6 +9,7 @@ import numpy as np
 from .._core.runtime.types import Floats
 from .model_files import ModelFiles, read_json, read_modules
 
+PASS_AN_OBJECT = "Pass a SentenceTransformer as model="
 # Each takes the states (text, token, dimension) and the tokens' positions, counted from 1.
 POOLINGS: dict[str, Callable[[Floats, Floats], Any]] = {
     "cls": lambda states, _: states[:, 0],
@@ -54,10 +55,8 @@ def read_settings(files: ModelFiles) -> Settings:
     modes = pooling.get("pooling_mode") or flagged or "mean"
     poolings = tuple(map(str, modes if isinstance(modes, list) else [modes]))
     if unknown := sorted(set(poolings) - set(POOLINGS)):
-        raise ValueError(
-            f"{files.pooling} asks for the pooling {unknown[0]!r}, which strkern does not have. "
-            "Pass a SentenceTransformer as model="
-        )
+        problem = f"asks for the pooling {unknown[0]!r}, which strkern does not have"
+        raise ValueError(f"{files.pooling} {problem}. {PASS_AN_OBJECT}")
     modules = read_modules(files.modules)
     transformer = read_json(files.transformer)
     general = read_json(files.prompts)

@@ -3,10 +3,11 @@
 import json
 import sys
 import warnings
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from operator import eq
 from pathlib import Path
 
-from .model_files import import_extra, read_json
+from .model_files import import_extra, read_json, reading
 from .settings import Settings
 
 # For a model that states no length. The default encoder is published with this one.
@@ -24,19 +25,15 @@ class Tokenizer:
         if settings.lowercase:
             normalizers = [{"type": "Lowercase"}, *filter(None, [config.get("normalizer")])]
             config["normalizer"] = {"type": "Sequence", "normalizers": normalizers}
-        try:
+        with reading(path):
             tokenizer = tokenizers.Tokenizer.from_str(json.dumps(config))
             self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
             special = [] if is_static else self._tokenizer.encode("").ids
             n_before = _n_shared(special, self._tokenizer.encode("a 1").ids) if special else 0
-        # The library raises Exception itself.
-        except Exception as error:
-            raise ValueError(f"{path} cannot be read ({error}). Download it again") from error
         self.before, self.after = special[:n_before], special[n_before:]
         self._limit = None if is_static else settings.max_seq_length
-        self._window = (
-            sys.maxsize if is_static else min(self._limit or _DEFAULT_WINDOW, _MAX_WINDOW)
-        )
+        window = min(self._limit or _DEFAULT_WINDOW, _MAX_WINDOW)
+        self._window = sys.maxsize if is_static else window
 
     def ids(self, text: str) -> list[int]:
         # A lone surrogate has no UTF-8.
@@ -48,21 +45,15 @@ class Tokenizer:
         ids = self.ids(prompt + text)
         size = min(max_tokens, self._limit or max_tokens) if max_tokens else self._window
         room = max(size - len(self.before) - len(self.after), 1)
-        if len(ids) <= room:
-            return [[*self.before, *ids, *self.after]]
-        if max_tokens:
-            warnings.warn(
-                f"The encoder reads only the first {size} tokens of longer texts. To read them "
-                "whole, fit with max_tokens=None",
-                stacklevel=1,
-            )
+        if len(ids) > room and max_tokens:
+            problem = f"The encoder reads only the first {size} tokens of longer texts"
+            warnings.warn(f"{problem}. To read them whole, fit with max_tokens=None", stacklevel=1)
+        if len(ids) <= room or max_tokens:
             return [[*self.before, *ids[:room], *self.after]]
         if self._limit:
-            warnings.warn(
-                f"Texts of over {size} tokens are read in windows, whose vectors are averaged. To "
-                f"cut them as the model's files do, pass max_tokens={self._limit}",
-                stacklevel=1,
-            )
+            problem = f"Texts of over {size} tokens are read in windows, whose vectors are averaged"
+            cure = f"To cut them as the model's files do, pass max_tokens={self._limit}"
+            warnings.warn(f"{problem}. {cure}", stacklevel=1)
         n_prompt = min(_n_shared(self.ids(prompt), ids), room - 1)
         n_text = len(ids) - n_prompt
         n_windows = -(-n_text // (room - n_prompt))
@@ -73,5 +64,4 @@ class Tokenizer:
 
 def _n_shared(first: list[int], second: list[int]) -> int:
     """Return the length of the common start."""
-    differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differences, min(len(first), len(second)))
+    return sum(takewhile(bool, map(eq, first, second)))

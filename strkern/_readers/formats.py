@@ -5,17 +5,15 @@ from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
-from .conll import read_conllu
 from .delimited import header_line, read_csv, read_tsv
-from .fasta import read_fasta
 from .jsonl import read_json, read_jsonl
 from .labels import PREFIX, are_mostly_marked
 from .lines import read_labelled_lines, read_lines
+from .multiline import read_conllu, read_fasta, read_trees, split_trees
 from .parquet import read_parquet
 from .source import COLOUR, Source
 from .svmlight import looks_like_svmlight, read_svmlight
 from .table import Options, Table
-from .treebank import read_trees, split_trees
 from .workbook import read_xlsx
 
 # Each format's reader, and the suffixes that name it.

@@ -55,14 +55,15 @@ def _survey(name: str, data: bytes) -> bool:
 
 
 def _open_sheet(name: str, data: bytes, as_results: bool) -> Any:
+    import openpyxl.reader.excel as excel
     from openpyxl.cell.text import Text
-    from openpyxl.reader.excel import SHARED_STRINGS, ExcelReader
 
-    reader = ExcelReader(io.BytesIO(data), read_only=True, data_only=as_results, keep_links=False)
+    stream = io.BytesIO(data)
+    reader = excel.ExcelReader(stream, read_only=True, data_only=as_results, keep_links=False)
     reader.read()
     # openpyxl drops the escape of "_", after which an escape and its literal text look alike.
     if any("_x" in text for text in reader.shared_strings):
-        xml = reader.archive.read(reader.package.find(SHARED_STRINGS).PartName[1:])
+        xml = reader.archive.read(reader.package.find(excel.SHARED_STRINGS).PartName[1:])
         reader.shared_strings[:] = [Text.from_tree(node).content for node in _nodes(xml, "si")]
     sheets = [each for each in reader.wb.worksheets if each.sheet_state == "visible"]
     if not sheets:

@@ -125,12 +125,11 @@ class Encoder:
             return str(value)
         if isinstance(value, timedelta):
             return {"timedelta": [value.days, value.seconds, value.microseconds]}
-        if isinstance(value, time):
-            return {"time": value.isoformat()}
         if isinstance(value, Decimal):
             return {"decimal": str(value)}
-        if isinstance(value, date):
-            return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
+        for kind in time, datetime, date:
+            if isinstance(value, kind):
+                return {kind.__name__: value.isoformat()}
         raise ValueError(
             f"The model holds {describe(value)}, which strkern.save cannot store, since loading "
             "runs no code. Use pickle for this model"
@@ -183,19 +182,16 @@ def _sparse(data: Any, indices: Any, starts: Any, shape: tuple[int, ...]) -> Any
     return rows
 
 
-def _stays_objects(column: Any) -> bool:
-    """Beside a null, integers would become floats, and long ones would be rounded."""
-    kinds = set(map(type, column))
-    return isinstance(next(iter(column), ""), str) or (int in kinds and len(kinds) > 1)
-
-
 def _table(names: list[Any], columns: list[Any], n_rows: int) -> Any:
-    pandas = import_module("pandas")
-    cells = [_objects([n_rows], column or [None] * n_rows) for column in columns]
-    # Left to itself, pandas may keep strings in Arrow, which refuses lone surrogates.
-    series = [pandas.Series(column, dtype=object) for column in cells]
-    typed = [s if _stays_objects(s) else s.infer_objects() for s in series]
-    return pandas.DataFrame(dict(enumerate(typed))).set_axis(names, axis=1)
+    pandas, typed = import_module("pandas"), {}
+    for number, column in enumerate(columns):
+        cells, kinds = _objects([n_rows], column or [None] * n_rows), set(map(type, column))
+        # Left to itself, pandas may keep strings in Arrow, which refuses lone surrogates.
+        # Beside a null, integers would become floats, and long ones would be rounded.
+        stays = isinstance(next(iter(cells), ""), str) or (int in kinds and len(kinds) > 1)
+        series = pandas.Series(cells, dtype=object)
+        typed[number] = series if stays else series.infer_objects()
+    return pandas.DataFrame(typed).set_axis(names, axis=1)
 
 
 def _networkx(nodes: list[Any], edges: list[Any]) -> Any:

@@ -1,5 +1,7 @@
-"""CoNLL-U, as each sentence's text and its dependency tree."""
+"""Formats whose samples take several lines: FASTA, CoNLL-U, and trees in brackets."""
 
+import re
+from collections.abc import Iterator
 from itertools import groupby
 
 import conllu
@@ -10,6 +12,30 @@ from .source import Source
 from .table import Options, Table
 
 _N_FIELDS = 10
+_BRACKET = re.compile(r"[()]")
+# The Penn Treebank's banners start with "*x*".
+_SPACE_AND_COMMENTS = re.compile(r"(?:\s++|(?:#|\*x\*).*+)*+")
+
+
+def read_fasta(source: Source, options: Options) -> Table:
+    numbers, labels, pieces = [], [], list[list[str]]()
+    for number, line in source.filled_lines():
+        line = line.strip()
+        if line.startswith(">"):
+            numbers.append(number)
+            labels.append(line[1:])
+            pieces.append([])
+        elif line.startswith((";", "#", "!")):
+            continue
+        elif not pieces:
+            raise source.error(number, 'expected a header that starts with ">"')
+        elif ">" in line:
+            raise source.error(number, 'a header\'s ">" must start a line. Add a line break')
+        elif "\x1b" in line:
+            raise source.error(number, "a sequence has a control character. Delete it")
+        else:
+            pieces[-1] += line.upper().split()
+    return Table.fixed(source.places(numbers), labels, text=list(map("".join, pieces)))
 
 
 def read_conllu(source: Source, options: Options) -> Table:
@@ -47,3 +73,25 @@ def _sentence(block: str, options: Options) -> tuple[str, Tree | ValueError]:
         )
     relations, has_tags = [word["deprel"] for word in words], set(tags) != {"_"}
     return text, Tree.from_dependencies(forms, heads, relations, tags if has_tags else None)
+
+
+def split_trees(source: Source) -> Iterator[tuple[int, str]]:
+    """Each tree's first line, and its text."""
+    text, start, stop, line = source.text, 0, 0, 1
+    while (gap := _SPACE_AND_COMMENTS.match(text, stop)) and gap.end() < len(text):
+        line, start, depth = line + text.count("\n", start, gap.end()), gap.end(), 0
+        if text[start] != "(":
+            raise source.error(line, f"{text[start : start + 20]!r} stands outside any tree")
+        for bracket in _BRACKET.finditer(text, start):
+            depth += 1 if bracket[0] == "(" else -1
+            if depth == 0:
+                break
+        else:
+            raise source.error(line, 'the tree that starts here lacks a ")"')
+        stop = bracket.end()
+        yield line, text[start:stop]
+
+
+def read_trees(source: Source, options: Options) -> Table:
+    trees = list(split_trees(source))
+    return Table.fixed(source.places([n for n, _ in trees]), None, tree=[t for _, t in trees])

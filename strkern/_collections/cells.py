@@ -144,4 +144,4 @@ class NumberKernel(CountedKernel):
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         shares = self._space().first_occurrences(corpus, job).summed()
-        return sparse_matrix(corpus, job, shares, normalize=True, minimum=False)
+        return sparse_matrix(corpus, job, shares, normalize=True)

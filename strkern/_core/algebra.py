@@ -3,7 +3,6 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import reduce
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -48,8 +47,10 @@ class KernelOfKernels(Kernel):
     @property
     def _reads(self) -> Kind:
         kinds = {part._reads for part in self._parts}
+        if len(kinds) == 1:
+            return kinds.pop()
         # A kernel for text can read the brackets of a tree too.
-        return kinds.pop() if len(kinds) == 1 else "tree" if "tree" in kinds else "other"
+        return "tree" if "tree" in kinds else "other"
 
     @property
     def _columns(self) -> dict[Any, Kind] | None:
@@ -340,13 +341,13 @@ class SumExpansion(FoldedExpansion):
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
         by_part = (part.evidence_in_sum(sample, output_signs, n, job) for part in self.parts)
-        return list(chain.from_iterable(by_part))
+        return [each for found in by_part for each in found]
 
     evidence_in_sum = evidence
 
     def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
         by_part = (part.top_features_in_sum(output_signs, n, job) for part in self.parts)
-        return list(chain.from_iterable(by_part))
+        return [each for found in by_part for each in found]
 
 
 @dataclass(eq=False)

@@ -8,11 +8,11 @@ import numpy as np
 from .expansion import Expansion, FoldedExpansion
 from .features.evidence import Evidence
 from .features.occurrences import CountedSpace
-from .features.products import ProductTable
 from .features.space import Counts, full_rows
-from .features.tables import MinimumTable, fold_term
+from .features.tables import MinimumTable, ProductTable
 from .features.terms import Features, Term
 from .gram.matrix import Matrix
+from .gram.output import in_halves
 from .kernel import Kernel
 from .runtime.job import Job
 from .runtime.progress import spans, steps
@@ -46,40 +46,26 @@ class FeatureExpansion(FoldedExpansion):
 
     def _fold(self, job: Job) -> list[ProductTable | MinimumTable]:
         by_term = zip(self.features.terms, self.features.scales(job=job), strict=True)
-        return [fold_term(term, self.coef.T * scales[:, None], job) for term, scales in by_term]
+        return [
+            (MinimumTable if term.space.takes_minimum else ProductTable)(term, (self.coef * s).T)
+            for term, s in by_term
+        ]
 
     def _scales(self, found: list[Counts], job: Job) -> list[Floats]:
         """Return each term's scales of new samples, as one column or as one for each output."""
         return [scales[:, None] for scales in self.features.scales(found, job)]
 
-    def _term_scores(self, t: int, counts: Counts, job: Job) -> Floats:
-        table = self.tables[t]
-        weights = self.features.terms[t].counts.weights
-        if isinstance(table, MinimumTable):
-            # A portion scales the minimum, so it cannot go into the count.
-            return table.score(counts.rows, weights, job, counts.portions)
-        return table.score(counts.powers(1), weights, job)
-
     def quick_scores(self, samples: Samples, job: Job) -> Floats:
-        return self._score_in_blocks(samples, _SAMPLES_PER_BLOCK, job)
-
-    def _score_in_blocks(self, samples: Samples, block_size: int, job: Job) -> Floats:
         """Return the scores, holding the features of only one block of samples at a time."""
-        if len(samples) > block_size:
-            blocks = map(samples.take, steps(job, spans(len(samples), block_size)))
-            return np.concatenate([self._score_in_blocks(some, block_size, job) for some in blocks])
-        try:
-            return self._score_block(samples, job)
-        except MemoryError:
-            if len(samples) <= 1:
-                raise
-        return self._score_in_blocks(samples, len(samples) // 2, job)
 
-    def _score_block(self, samples: Samples, job: Job) -> Floats:
-        scores = np.zeros((len(samples), len(self.coef)))
-        found = self.features.find(samples, job)
-        for t, scales in enumerate(self._scales(found, job)):
-            scores += self._term_scores(t, found[t], job) * scales
+        def score_block(block: Samples) -> Floats:
+            found = self.features.find(block, job)
+            by_term = zip(self.tables, found, self._scales(found, job), strict=True)
+            return np.asarray(sum(table.score(counts) * scale for table, counts, scale in by_term))
+
+        scores = np.empty((len(samples), len(self.coef)))
+        for block in steps(job, spans(len(samples), _SAMPLES_PER_BLOCK)):
+            scores[block] = in_halves(score_block, samples.take(block))
         return scores
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
@@ -89,8 +75,7 @@ class FeatureExpansion(FoldedExpansion):
             term = self.features.terms[t]
             rows = found[t].rows
             entries = full_rows(np.arange(len(rows.features) + 1), rows.features, rows.all_values())
-            by_entry = self._term_scores(t, found[t]._replace(rows=entries), job)
-            credits = by_entry @ (output_signs * scale)
+            credits = self.tables[t].score(found[t]._replace(rows=entries)) @ (output_signs * scale)
             evidence = term.space.evidence(term.read(sample), found[t], credits, n, job)
             results.append(reduce(Evidence.on, reversed(term.path), evidence))
         return results

@@ -7,7 +7,7 @@ threads can share it.
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +20,9 @@ from .runtime.products import dot_rows
 from .runtime.progress import open_job, spans, steps
 from .runtime.types import Floats
 from .samples.containers import Samples
+
+if TYPE_CHECKING:
+    from .kernel import Kernel
 
 BLOCK_CELLS = 1 << 24
 _SMALL_INDEX_BYTES, _INDEX_BYTES_PER_SYMBOL = 48 << 20, 100
@@ -58,11 +61,11 @@ class Expansion:
         raise NotImplementedError
 
     def strongest(self, output_signs: Floats, n: int, job: Job) -> Ranking:
-        """The features with the n largest positive weights."""
+        """Return the features with the n largest positive weights."""
         raise NotImplementedError
 
     def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        """Those of each kernel in a sum, as evidence about no sample."""
+        """Return the strongest features of each kernel in a sum, as evidence about no sample."""
         return [Evidence(None, self.strongest(output_signs, n, job), [], np.empty(0))]
 
     def evidence_in_sum(
@@ -102,7 +105,7 @@ class FoldedExpansion(Expansion):
     """Works in plain float64, and leaves what is beyond that, or memory, to the kernel itself."""
 
     def quick_scores(self, samples: Samples, job: Job) -> Floats:
-        """With NaN or infinity for any sample that it cannot score."""
+        """Return the scores, with NaN or infinity for any sample that it cannot score."""
         raise NotImplementedError
 
     def scores(self, samples: Samples, job: Job) -> Floats:
@@ -111,25 +114,23 @@ class FoldedExpansion(Expansion):
                 scores = self.quick_scores(samples, job)
         except MemoryError:
             scores = np.full((len(samples), len(self.coef)), np.nan)
-        if not np.isfinite(scores).all():
-            hard = np.flatnonzero(~np.isfinite(scores).all(axis=1))
+        if len(hard := np.flatnonzero(~np.isfinite(scores).all(axis=1))):
             scores[hard] = super().scores(samples.take(hard), job)
         return scores
 
 
-def expand_if_it_fits(kernel: Any, support: Samples, coef: Floats, job: Job) -> Expansion:
-    """The kernel's own expansion, or kernel rows if there is no memory for that."""
+def expand_if_it_fits(kernel: "Kernel", support: Samples, coef: Floats, job: Job) -> Expansion:
+    """Return the kernel's expansion, or kernel rows if there is no memory for that."""
     try:
-        expansion: Expansion = kernel._expand(support, coef, job)
+        return kernel._expand(support, coef, job)
     except MemoryError:
         return Expansion(kernel, support, coef)
-    return expansion
 
 
 class ScoringFunction:
     """f(Z) = k(Z, X) @ coef.T. It takes ``n_threads`` and ``progress`` as a kernel's call does."""
 
-    def __init__(self, kernel: Any, X: Any, coef: Any) -> None:
+    def __init__(self, kernel: "Kernel", X: Any, coef: Any) -> None:
         support = Samples.of(X).take(slice(None))
         weights = np.array(coef.toarray() if sparse.issparse(coef) else coef, np.float64)
         shape = weights.shape

@@ -12,8 +12,8 @@ from sklearn.base import BaseEstimator, clone
 
 from .expansion import Expansion, ScoringFunction
 from .features.terms import Features
-from .gram.matrix import Matrix
-from .gram.output import check_samples, diagonal, kernel_rows, pair_values, prepare_output, write
+from .gram.matrix import Matrix, finite_pairs
+from .gram.output import check_samples, diagonal, in_halves, kernel_rows, prepare_output, write
 from .runtime.job import Job
 from .runtime.machine import available_memory
 from .runtime.progress import open_job, spans, steps
@@ -198,11 +198,9 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         Z : samples
             The second sample of each pair. There must be as many as in ``X``.
         n_threads : int, optional
-            The number of threads. None or -1 is all that the process may use, or one for a tiny
-            job.
+            The number of threads, as in a call.
         progress : bool, optional
-            Whether to show a progress bar. By default one shows after two seconds, on a terminal or
-            in a notebook.
+            Whether to show a progress bar, as in a call.
 
         Examples
         --------
@@ -218,11 +216,14 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
             return self._paired(first, second, job)
 
     def _paired(self, first: Samples, second: Samples, job: Job) -> Floats:
+        def pair_values(rows: Samples, columns: Samples) -> Floats:
+            return finite_pairs(self._matrix(Corpus(columns, rows, is_paired=True), job))
+
         # A similarity is tabled over a block's whole vocabulary, so its blocks are small.
         size = _PAIRS_PER_BLOCK if self._is_inner_product else _PAIRS_PER_SMALL_BLOCK
         values = np.empty(len(first))
         for block in steps(job, spans(len(first), size)):
-            values[block] = pair_values(self._matrix, first.take(block), second.take(block), job)
+            values[block] = in_halves(pair_values, first.take(block), second.take(block))
         return values
 
     def diag(self, X: Any) -> Floats:

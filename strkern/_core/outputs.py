@@ -7,12 +7,32 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .probabilities import probabilities
 from .runtime.types import Floats
 from .samples.frames import as_array
 
 # One label a sample; lists or sets of them; a matrix of 0 and 1, of -1 and 1, or a sparse one.
 LABEL_FORMS = ("one", "lists", "sets", "matrix", "signs", "sparse")
+
+
+def probabilities(
+    scores: Floats, temperature: float, link: Floats | None, is_multilabel: bool
+) -> Floats:
+    """Return a column for each class, from one for each output.
+
+    `link` has the knots of an increasing function g, and g(knot) - knot. None is the identity.
+    """
+    logits = (scores if link is None else scores + np.interp(scores, *link)) / temperature
+    if is_multilabel:
+        return _sigmoid(logits)
+    if logits.shape[1] == 1:
+        return _sigmoid(logits * [-1, 1])
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+def _sigmoid(logits: Floats) -> Floats:
+    """SciPy has this and the softmax too, but a compact model must not import it."""
+    return np.asarray(1 / (1 + np.exp(np.minimum(-logits, 700))))
 
 
 class Classes(NamedTuple):

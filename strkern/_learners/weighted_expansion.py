@@ -6,9 +6,8 @@ import numpy as np
 
 from .._core.counted import FeatureExpansion
 from .._core.features.evidence import Evidence
-from .._core.features.products import ProductTable
 from .._core.features.space import Counts
-from .._core.features.tables import MinimumTable, fold_term
+from .._core.features.tables import MinimumTable, ProductTable
 from .._core.gram.matrix import check_finite
 from .._core.kernel import Kernel
 from .._core.runtime.job import Job
@@ -45,15 +44,14 @@ class WeightedExpansion(FeatureExpansion):
             self.others = others._expand(support.take(self.used), coef[:, self.used], job)
 
     def _fold(self, job: Job) -> list[ProductTable | MinimumTable]:
-        tables = []
+        tables: list[ProductTable | MinimumTable] = []
         by_term = zip(
             self.features.terms, self.weights.multipliers, self.support_scales, strict=True
         )
         for term, multipliers, scales in by_term:
-            multipliers.cache(len(term.counts.rows.features) // 2)
             # A regressor has one column of multipliers for all its outputs, and they are all 1.
             own = multipliers if multipliers.n_outputs == len(self.coef) else None
-            tables.append(fold_term(term, self.coef.T * scales, job, own))
+            tables.append(ProductTable(term, self.coef.T * scales, own))
         return tables
 
     def _scales(self, found: list[Counts], job: Job) -> list[Floats]:

@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 from .._core.expansion import FoldedExpansion
 from .._core.features.evidence import Evidence, Ranking
 from .._core.features.occurrences import CountedSpace, Occurrences
-from .._core.features.products import ProductTable
 from .._core.features.rows import Rows
-from .._core.features.space import Counts, FeatureSpace, full_rows, with_values
+from .._core.features.space import Counts, FeatureSpace, as_sparse, full_rows, with_values
 from .._core.features.terms import inverse_norms
 from .._core.runtime.job import Job
 from .._core.runtime.machine import require_memory
@@ -67,11 +66,11 @@ class _SubstringSpace(FeatureSpace):
 
     def strongest(self, support: Counts, weights: Floats, n: int, job: Job) -> Ranking:
         # One column of random coefficients is a hash of each feature's counts.
-        random = np.random.default_rng(0).random((support.rows.n_samples, 1))
+        random = np.random.default_rng(0).random(support.rows.n_samples)
         rows = support.rows
         if self.takes_minimum:
             rows = with_values(rows, np.ones(len(rows.values)))
-        signatures = ProductTable(rows, len(weights), random, job).combined(np.ones(1))
+        signatures = random @ as_sparse(rows, len(weights))
         shares = self.substrings.weight_of(self.lengths) / np.maximum(support.weights, 1e-300)
         weights = weights * shares
         best = self.substrings.strongest(weights, self.lengths, signatures, n)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from .._core.probabilities import probabilities
+from .._core.outputs import probabilities
 from .._core.runtime.products import blas_threads
 from .._core.runtime.types import Floats, Integers
 from .calibration_set import ScoredSamples

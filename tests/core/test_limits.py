@@ -117,7 +117,7 @@ def test_the_limit_of_the_own_cgroup(line, file, tmp_path, monkeypatch):
     (tmp_path / "own").write_text(f"{line}\n")
     (tmp_path / file).parent.mkdir(parents=True)
     (tmp_path / file).write_text("1000\n")
-    monkeypatch.setattr(machine, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(machine, "_PROCESS_CGROUPS", tmp_path / "own")
     monkeypatch.setattr(machine, "_CGROUP_ROOT", tmp_path)
     assert machine.available_memory() == 0
 
@@ -142,7 +142,7 @@ def test_a_cgroup_is_shared_and_its_cache_is_free(line, own_limit, expected, tmp
     (job / "step" / limit).write_text(f"{own_limit}\n")
     (job / "step" / usage).write_text("200\n")
     (tmp_path / "own").write_text(f"{line}\n")
-    monkeypatch.setattr(machine, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(machine, "_PROCESS_CGROUPS", tmp_path / "own")
     monkeypatch.setattr(machine, "_CGROUP_ROOT", tmp_path)
     assert machine.available_memory() == expected
 

@@ -3,7 +3,7 @@ from ..runtime.common cimport NONE, i32, i64
 
 cdef class Multipliers:
     cdef readonly i64 n_outputs
-    cdef const float[:, ::1] by_frequency, table
+    cdef const float[:, ::1] by_frequency
     cdef const i32[::1] ranks, outputs, owners, classes
     cdef const i64[::1] starts, class_starts
     cdef const float[::1] exceptions, of_members
@@ -37,15 +37,3 @@ cdef inline void fill_multipliers(
     for index in range(self.starts[feature], self.starts[feature + 1]):
         if 0 <= self.outputs[index] - first < width:
             out[self.outputs[index] - first] = self.exceptions[index]
-
-
-cdef inline const float* multipliers_of(
-    Multipliers self, i64 feature, float* scratch
-) noexcept nogil:
-    """Return any feature's multipliers, one for each output."""
-    if feature < self.table.shape[0]:
-        return &self.table[feature, 0]
-    if feature >= self.ranks.shape[0] + self.owners.shape[0]:
-        return &self.by_frequency[0, 0]
-    fill_multipliers(self, feature, 0, self.n_outputs, scratch)
-    return scratch

@@ -91,17 +91,12 @@ cdef class SelfValues:
         )
 
     def scaled(self, factors=()):
-        """The values times the product of base ** power over `factors`, as float64."""
+        """Return the values times the product of base ** power over `factors`, as float64."""
         cdef Wide factor = product(factors)
-        cdef size_t i
-        result = np.empty(self.values.size())
-        cdef double[::1] view = result
-        for i in range(self.values.size()):
-            view[i] = (self.values[i] * factor).narrow()
-        return result
+        return np.array([(factor * value).narrow() for value in self.values], float)
 
     def logarithms(self):
-        """Of the values, with 0 for those that are not positive."""
+        """Return the logarithms, with 0 for values that are not positive."""
         return np.array([value.log() if value.mantissa > 0 else 0 for value in self.values], float)
 
     def signs(self):
@@ -167,18 +162,13 @@ cdef class Scaling:
             store_row(self, rows[r], 0, values.shape[1], &values[r, 0], &values[r, 0], False)
 
     def apply_to_pairs(self, SelfValues pairs, i64 n):
-        """The results for each sample n + j with j, from their raw values."""
-        cdef i64 j
-        cdef Wide scale
-        result = np.empty(n)
-        cdef double[::1] view = result
-        for j in range(n):
-            if self.normalize:
-                scale = self.inverse_norms[n + j] * self.inverse_norms[j]
-                view[j] = clipped((scale * pairs.values[n + j]).narrow())
-            else:
-                view[j] = (self.factor * pairs.values[n + j]).narrow()
-        return result
+        """Return the results for each sample n + j with j, from their raw values."""
+        return np.array([self.scale(n + j, j, pairs.values[n + j]) for j in range(n)], float)
+
+    cdef double scale(self, i64 i, i64 j, Wide value) noexcept nogil:
+        if self.normalize:
+            return clipped((self.inverse_norms[i] * self.inverse_norms[j] * value).narrow())
+        return (self.factor * value).narrow()
 
     cdef bint is_safe(self, i64 i, const double* values, i64 width) noexcept nogil:
         cdef Wide scale = self.inverse_norms[i] if self.normalize else self.factor
@@ -211,21 +201,7 @@ cdef void store_row(
             out[j] = <floating>(values[j - start] * factor)
     else:
         for j in range(start, stop):
-            out[j] = <floating>(scaling.factor * Wide(values[j - start])).narrow()
-    store_diagonal(scaling, i, start, stop, out)
-
-
-cdef void store_wide_row(
-    Scaling scaling, i64 i, i64 start, i64 stop, const Wide* values, floating* out
-) noexcept nogil:
-    cdef Wide scale
-    cdef i64 j
-    for j in range(start, stop):
-        if scaling.normalize:
-            scale = scaling.inverse_norms[i] * scaling.inverse_norms[j]
-            out[j] = <floating>clipped((scale * values[j - start]).narrow())
-        else:
-            out[j] = <floating>(scaling.factor * values[j - start]).narrow()
+            out[j] = <floating>scaling.scale(i, j, Wide(values[j - start]))
     store_diagonal(scaling, i, start, stop, out)
 
 
@@ -290,14 +266,16 @@ cdef class StripWorker(EngineWorker):
 
 
 cdef int store(StripWorker worker, const Strip* strip, i64 r, floating* out) except -1 nogil:
-    cdef i64 i = strip.rows[r], start = strip.start, stop = row_stop(strip, r)
+    cdef i64 i = strip.rows[r], start = strip.start, stop = row_stop(strip, r), j
     cdef const double* values = strip.values + r * strip.stride
     if not worker.engine.has_wide_rows or worker.scaling.is_safe(i, values, stop - start):
         store_row(worker.scaling, i, start, stop, values, out, worker.job.avx2)
     else:
         worker.wide_values.assign(<size_t>(stop - start), Wide(0))
         worker.engine.add_wide_row(i, start, stop, worker.wide_values.data())
-        store_wide_row(worker.scaling, i, start, stop, worker.wide_values.data(), out)
+        for j in range(start, stop):
+            out[j] = <floating>worker.scaling.scale(i, j, worker.wide_values[j - start])
+        store_diagonal(worker.scaling, i, start, stop, out)
     return 0
 
 
@@ -321,31 +299,10 @@ def fill_rows(make_engine, Scaling scaling, rows, out, bint lower, Job job):
     )
 
 
-cdef void mirror_band(floating[:, :] matrix, i64 first, i64 since) noexcept nogil:
+def mirror_band(floating[:, :] matrix, i64 first, i64 since):
     cdef i64 size = matrix.shape[0], stride = matrix.strides[0] // sizeof(floating)
-    mirror_rows(&matrix[0, 0], size, stride, first, min(first + MIRROR_BAND, size), since)
-
-
-@cython.final
-cdef class MirrorWorker(Worker):
-    cdef double[:, :] matrix64
-    cdef float[:, :] matrix32
-    cdef bint single
-    cdef i64 since
-
-    def __init__(self, matrix, since):
-        self.single, self.since = matrix.dtype == np.float32, since
-        if self.single:
-            self.matrix32 = matrix
-        else:
-            self.matrix64 = matrix
-
-    cdef int run(self, i64 item) except -1 nogil:
-        if self.single:
-            mirror_band(self.matrix32, item * MIRROR_BAND, self.since)
-        else:
-            mirror_band(self.matrix64, item * MIRROR_BAND, self.since)
-        return 0
+    with nogil:
+        mirror_rows(&matrix[0, 0], size, stride, first, min(first + MIRROR_BAND, size), since)
 
 
 def mirror(matrix, i64 since, Job job):
@@ -353,7 +310,8 @@ def mirror(matrix, i64 since, Job job):
 
     The rows must be contiguous, and the values aligned to their own size.
     """
-    job.run(lambda: MirrorWorker(matrix, since), (len(matrix) + MIRROR_BAND - 1) // MIRROR_BAND)
+    firsts = range(0, len(matrix), MIRROR_BAND)
+    job.map(lambda band, _: mirror_band(matrix, firsts[band], since), len(firsts))
 
 
 # Vectorises a dynamic program across pairs: one row's sample against a column in each lane.

@@ -1,8 +1,7 @@
 """Writes a whole kernel matrix to the array that the user gets."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,7 +15,7 @@ from ..runtime.progress import OUT_OF_MEMORY, spans, steps
 from ..runtime.types import Floats
 from ..samples.containers import NO_SAMPLES, Corpus, Samples
 from .builder import mirror
-from .matrix import Matrix, finite_diagonal, finite_pairs
+from .matrix import Matrix, finite_diagonal
 
 # Engines index a row and vectorise over columns, so against this few columns the sides are swapped.
 _NARROW = 16
@@ -34,12 +33,11 @@ def check_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     return kind
 
 
-def prepare_output(shape: tuple[int, int], out: Any, dtype: DTypeLike | None) -> Floats:
+def prepare_output(shape: tuple[int, int], out: Floats | None, dtype: DTypeLike | None) -> Floats:
     if out is not None and not isinstance(out, np.ndarray):
         raise TypeError(f"out must be a NumPy array or memmap; got {type(out).__name__}")
-    if dtype is None:
-        dtype = np.float64 if out is None else out.dtype
-    kind = check_dtype(dtype)
+    # To NumPy, a dtype of None is float64.
+    kind = check_dtype(out.dtype if dtype is None and out is not None else np.dtype(dtype))
     if out is None:
         require_memory(
             shape[0] * shape[1] * kind.itemsize,
@@ -58,8 +56,7 @@ def prepare_output(shape: tuple[int, int], out: Any, dtype: DTypeLike | None) ->
         # A small view of a huge sparse file must not claim the whole of it.
         if file.is_file() and file.stat().st_size < 2 * out.nbytes:
             reserve(file)
-    checked: Floats = out
-    return checked
+    return out
 
 
 def write(
@@ -69,10 +66,12 @@ def write(
 
     If the samples' index would not fit in memory, the matrix is written in halves, and so on.
     """
-    names = (side.name(0) for side in (rows, columns) if side)
-    write_whole = partial(_write_whole, make_matrix, rows, columns, out, job)
-    if _try_within_memory(write_whole, out.size > 1, names):
-        return
+    try:
+        return _write_whole(make_matrix, rows, columns, out, job)
+    except MemoryError as error:
+        # Splitting comes after this handler, whose traceback holds the failed attempt's memory.
+        if out.size <= 1:
+            raise _naming(error, rows, columns) from None
     if columns is None:
         first, second = _halves(rows)
         for top, side in steps(job, [(first, first), (second, second), (second, first)], [1, 1, 2]):
@@ -89,28 +88,20 @@ def write(
             write(make_matrix, rows, columns.take(half), out[:, half], job)
 
 
+def in_halves(compute: Callable[..., Floats], *sides: Samples) -> Floats:
+    """Return `compute(*sides)`, a result for each sample, in halves if it runs out of memory."""
+    try:
+        return compute(*sides)
+    except MemoryError as error:
+        if len(sides[0]) <= 1:
+            raise _naming(error, *sides) from None
+    halves = ([side.take(half) for side in sides] for half in _halves(sides[0]))
+    return np.concatenate([in_halves(compute, *half) for half in halves])
+
+
 def diagonal(make_matrix: MakeMatrix, samples: Samples, job: Job) -> Floats:
-    values = np.empty(len(samples))
-
-    def fill() -> None:
-        values[:] = finite_diagonal(make_matrix(Corpus(NO_SAMPLES, samples), job))
-
-    if not _try_within_memory(fill, len(samples) > 1, map(samples.name, range(len(samples)))):
-        for half in _halves(samples):
-            values[half] = diagonal(make_matrix, samples.take(half), job)
-    return values
-
-
-def pair_values(make_matrix: MakeMatrix, first: Samples, second: Samples, job: Job) -> Floats:
-    values = np.empty(len(first))
-
-    def fill() -> None:
-        values[:] = finite_pairs(make_matrix(Corpus(second, first, is_paired=True), job))
-
-    if not _try_within_memory(fill, len(first) > 1, (side.name(0) for side in (first, second))):
-        for half in _halves(first):
-            values[half] = pair_values(make_matrix, first.take(half), second.take(half), job)
-    return values
+    values = in_halves(lambda x: finite_diagonal(make_matrix(Corpus(NO_SAMPLES, x), job)), samples)
+    return values.astype(float)
 
 
 def check_samples(make_matrix: MakeMatrix, samples: Samples, job: Job) -> None:
@@ -127,19 +118,10 @@ def kernel_rows(
     return gram
 
 
-def _try_within_memory(work: Callable[[], None], can_split: bool, names: Iterable[str]) -> bool:
-    """Run `work`, and return False if it ran out of memory and can be split.
-
-    The caller splits outside this handler, whose traceback holds the failed attempt's memory.
-    """
-    try:
-        work()
-    except MemoryError as error:
-        if can_split:
-            return False
-        error.args = (f"{' with '.join(names)}: {str(error) or OUT_OF_MEMORY}",)
-        raise
-    return True
+def _naming(error: MemoryError, *sides: Samples | None) -> MemoryError:
+    names = " with ".join(side.name(0) for side in sides if side)
+    error.args = (f"{names}: {str(error) or OUT_OF_MEMORY}",)
+    return error
 
 
 def _halves(samples: Samples) -> list[slice]:
@@ -159,11 +141,8 @@ def _write_whole(
         _write_whole(make_matrix, columns, rows, swapped, job)
         out[...] = swapped.T
         return
-    write_bands(make_matrix(Corpus(rows) if columns is None else Corpus(columns, rows), job), out)
-
-
-def write_bands(matrix: Matrix, out: Floats) -> None:
-    corpus, job, bands = matrix.corpus, matrix.job, _bands(out) if out.size else []
+    corpus = Corpus(rows) if columns is None else Corpus(columns, rows)
+    matrix, bands = make_matrix(corpus, job), _bands(out) if out.size else []
     widths = [band.stop if corpus.rows is None else corpus.n_columns for band in bands]
     for band, width in steps(job, list(zip(bands, widths, strict=True)), widths):
         numbers = np.arange(band.start, band.stop) + corpus.first_row

@@ -80,7 +80,7 @@ cdef class FeatureIndex:
         self.lists, self.shape = lists, shape_of(n_samples, n_columns)
         self.minimum = counting == INTERSECTION
         self.peaks = peaks = np.zeros(lists.n_features, np.int16)
-        job.run(lambda: PeakFinder(self), lists.n_features // FEATURES_PER_ITEM + 1)
+        job.map(lambda item, _: self.find_peaks(item), lists.n_features // FEATURES_PER_ITEM + 1)
         is_cached = n_pairs(self.shape, n_columns, n_samples) <= CACHED_CELLS
         make_rare = SummedLists if is_cached else RowEntries
         self.rare = make_rare(lists, self.shape, self.minimum, peaks, job)
@@ -89,7 +89,7 @@ cdef class FeatureIndex:
         self.lay_out(frequent[order])
         n_words = self.slots.size() // 4
         self.panel = aligned_array((n_samples // TILE_COLUMNS + 1, n_words, TILE_COLUMNS), np.int32)
-        job.run(lambda: PanelWorker(self), (n_words + WORDS_PER_ITEM - 1) // WORDS_PER_ITEM)
+        job.map(lambda item, _: self.fill_panel(item), len(range(0, n_words, WORDS_PER_ITEM)))
 
     cdef int lay_out(self, const i64[::1] frequent) except -1:
         cdef i64 position, feature, peak, half
@@ -123,75 +123,57 @@ cdef class FeatureIndex:
         self.slots.resize((self.slots.size() + 3) // 4 * 4, -1)
         return self.slots.size() // 4
 
-
-@cython.final
-cdef class PeakFinder(Worker):
-    """Marks the frequent features, with their largest counts."""
-
-    cdef FeatureIndex index
-
-    def __init__(self, index):
-        self.index = index
-
-    cdef int run(self, i64 item) except -1 nogil:
-        cdef const Feature* features = &self.index.lists.features[0]
+    cdef find_peaks(self, i64 item):
+        """Mark the frequent features of one item, with their largest counts."""
+        cdef const Feature* features = &self.lists.features[0]
         cdef const Posting* postings
-        cdef Shape shape = self.index.shape
-        cdef double threshold = dense_cost(shape)
-        cdef i64 first = item * FEATURES_PER_ITEM, feature, size
-        for feature in range(first, min(first + FEATURES_PER_ITEM, self.index.lists.n_features)):
-            postings = &self.index.lists.postings[features[feature].start]
-            size = features[feature + 1].start - features[feature].start
-            # Most lists are too short to be worth reading.
-            if size * size <= threshold:
-                continue
-            if n_pairs(shape, n_before(postings, size, shape.n_columns), size) > threshold:
-                self.index.peaks[feature] = peak_of(postings, size)
-            tick(self, size)
-        return 0
+        cdef double threshold = dense_cost(self.shape)
+        cdef i64 first = item * FEATURES_PER_ITEM, feature, size, in_columns
+        with nogil:
+            for feature in range(first, min(first + FEATURES_PER_ITEM, self.lists.n_features)):
+                postings = &self.lists.postings[features[feature].start]
+                size = features[feature + 1].start - features[feature].start
+                # Most lists are too short to be worth reading.
+                if size * size <= threshold:
+                    continue
+                in_columns = n_before(postings, size, self.shape.n_columns)
+                if n_pairs(self.shape, in_columns, size) > threshold:
+                    self.peaks[feature] = peak_of(postings, size)
+
+    cdef fill_panel(self, i64 item):
+        cdef const Feature* features = &self.lists.features[0]
+        cdef i64 first = 4 * WORDS_PER_ITEM * item, slot, feature, p
+        cdef const Posting* postings = &self.lists.postings[0]
+        cdef i32* panel = &self.panel[0, 0, 0]
+        cdef size_t n_words = self.panel.shape[1], sample
+        cdef bint in_bytes
+        cdef u8* place
+        cdef i16 count
+        with nogil:
+            for slot in range(first, min(first + 4 * WORDS_PER_ITEM, <i64>self.slots.size())):
+                feature = self.slots[slot]
+                if feature < 0:
+                    continue
+                in_bytes = self.peaks[feature] <= BYTE_PEAK
+                for p in range(features[feature].start, features[feature + 1].start):
+                    sample, count = postings[p].sample, postings[p].count
+                    place = slot % 4 + <u8*>&panel[
+                        (sample // TILE_COLUMNS * n_words + slot // 4) * TILE_COLUMNS
+                        + sample % TILE_COLUMNS
+                    ]
+                    if in_bytes:
+                        place[0] = <u8>count
+                    else:
+                        memcpy(place, &count, sizeof(count))
 
 
 cdef inline i16 peak_of(const Posting* postings, i64 size) noexcept nogil:
-    """The largest count, or zero if the dense product cannot hold it."""
+    """Return the largest count, or zero if the dense product cannot hold it."""
     cdef i32 peak = 0
     cdef i64 p
     for p in range(size):
         peak = max(peak, postings[p].count)
     return peak if peak <= INT16_MAX else 0
-
-
-@cython.final
-cdef class PanelWorker(Worker):
-    cdef FeatureIndex index
-
-    def __init__(self, index):
-        self.index = index
-
-    cdef int run(self, i64 item) except -1 nogil:
-        cdef const Feature* features = &self.index.lists.features[0]
-        cdef i64 first = 4 * WORDS_PER_ITEM * item, slot, feature, p
-        cdef const Posting* postings = &self.index.lists.postings[0]
-        cdef i32* panel = &self.index.panel[0, 0, 0]
-        cdef size_t n_words = self.index.panel.shape[1], sample
-        cdef bint in_bytes
-        cdef u8* place
-        cdef i16 count
-        for slot in range(first, min(first + 4 * WORDS_PER_ITEM, <i64>self.index.slots.size())):
-            feature = self.index.slots[slot]
-            if feature < 0:
-                continue
-            in_bytes = self.index.peaks[feature] <= BYTE_PEAK
-            for p in range(features[feature].start, features[feature + 1].start):
-                sample, count = postings[p].sample, postings[p].count
-                place = slot % 4 + <u8*>&panel[
-                    (sample // TILE_COLUMNS * n_words + slot // 4) * TILE_COLUMNS
-                    + sample % TILE_COLUMNS
-                ]
-                if in_bytes:
-                    place[0] = <u8>count
-                else:
-                    memcpy(place, &count, sizeof(count))
-        return 0
 
 
 @cython.final

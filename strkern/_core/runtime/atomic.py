@@ -5,6 +5,7 @@ cannot remove its draft, so the next write to that folder does. The name says wh
 which needs no lock: some file systems have none, and on SMB one would bar the writer itself.
 """
 
+import glob
 import hashlib
 import os
 import platform
@@ -47,10 +48,7 @@ def publish(draft: Path, target: Path) -> None:
 
 @contextmanager
 def naming(path: PathLike) -> Iterator[None]:
-    """Make any OSError name `path`.
-
-    A full disk's error names no file, and any other would name the draft.
-    """
+    """Make any OSError name `path`. A full disk's names no file, and others name the draft."""
     try:
         yield
     except OSError as error:
@@ -107,26 +105,21 @@ def _is_running(pid: int) -> bool:
     return True
 
 
-def _is_abandoned(path: Path, name: re.Match[str], scope: str) -> bool:
-    status = path.lstat()
-    if not stat.S_ISREG(status.st_mode):
+def _is_abandoned(path: Path, scope: str) -> bool:
+    name = _DRAFT_NAME.fullmatch(path.name)
+    if not (name and stat.S_ISREG(path.lstat().st_mode)):
         return False
     if name["scope"] != scope:
-        return time.time() - status.st_mtime > _ABANDONED_AFTER_SECONDS
+        return time.time() - path.lstat().st_mtime > _ABANDONED_AFTER_SECONDS
     return not _is_running(int(name["pid"]))
 
 
 def _remove_abandoned_drafts(folder: Path, scope: str) -> None:
     """Remove the drafts of dead processes. A failure here must not stop the write."""
-    try:
-        names = os.listdir(folder)
-    except OSError:
-        return
-    for name in filter(None, map(_DRAFT_NAME.fullmatch, names)):
-        path = folder / name[0]
+    for name in glob.glob(".strkern-*", root_dir=folder):
         with suppress(OSError, OverflowError):
-            if _is_abandoned(path, name, scope):
-                path.unlink()
+            if _is_abandoned(folder / name, scope):
+                (folder / name).unlink()
 
 
 def remove_drafts() -> None:

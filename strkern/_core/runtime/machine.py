@@ -9,7 +9,7 @@ import os
 import platform
 import threading
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..._version import __version__
 from . import job
@@ -21,33 +21,18 @@ SIMD = job.WIDEST_SIMD
 _ALWAYS_FITS = 64 << 20
 # OpenMP ends the process if it cannot start a thread.
 _MAX_THREADS_PER_CORE = 8
-_OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_PROCESS_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_LIMIT_AND_USAGE = {
+    1: ("memory.limit_in_bytes", "memory.usage_in_bytes"),
+    2: ("memory.max", "memory.current"),
+}
+# Keys of memory.stat. "cache" and "file" would also count tmpfs and shared memory, which stay.
+_RECLAIMABLE = {
+    1: ("total_active_file", "total_inactive_file"),
+    2: ("active_file", "inactive_file", "slab_reclaimable"),
+}
 
 _forked = False
-
-
-class _CgroupFiles(NamedTuple):
-    """A cgroup version's names. `reclaimable` are keys of memory.stat that count subgroups too."""
-
-    mount: str
-    limit: str
-    usage: str
-    reclaimable: tuple[str, ...]
-
-
-# The keys "cache" and "file" would also count tmpfs and shared memory, which cannot be dropped.
-_CGROUP_V1 = _CgroupFiles(
-    mount="memory",
-    limit="memory.limit_in_bytes",
-    usage="memory.usage_in_bytes",
-    reclaimable=("total_active_file", "total_inactive_file"),
-)
-_CGROUP_V2 = _CgroupFiles(
-    mount="",
-    limit="memory.max",
-    usage="memory.current",
-    reclaimable=("active_file", "inactive_file", "slab_reclaimable"),
-)
 
 
 def _note_fork() -> None:
@@ -86,7 +71,7 @@ def _threads_in_environment() -> int:
 
 
 def thread_count(n_threads: int | None) -> int:
-    """The threads for one call, from the user's ``n_threads``."""
+    """Return the threads for one call, from the user's ``n_threads``."""
     cores = _n_cores(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0)
     if n_threads is None or n_threads == -1:
         count = min(job.max_threads() or _threads_in_environment() or cores, cores)
@@ -96,62 +81,46 @@ def thread_count(n_threads: int | None) -> int:
     return 1 if _forked else count
 
 
-def _cgroups() -> dict[Path, _CgroupFiles]:
-    """Return the folders of this process's cgroup and of all above it, under cgroups 1 and 2."""
+def _cgroups() -> dict[Path, int]:
+    """Return the folder and version of this process's cgroups, and of all above them."""
     lines = ["0::/", "0:memory:/"]
     with contextlib.suppress(OSError):
-        lines += _OWN_CGROUPS.read_text().splitlines()
+        lines += _PROCESS_CGROUPS.read_text().splitlines()
     folders = {}
     for _, controllers, group in (line.split(":", 2) for line in lines):
-        if controllers and "memory" not in controllers.split(","):
-            continue
-        files = _CGROUP_V1 if controllers else _CGROUP_V2
-        for folder in (own := Path(group.lstrip("/")), *own.parents):
-            folders[_CGROUP_ROOT / files.mount / folder] = files
+        if not controllers or "memory" in controllers.split(","):
+            mount, version = ("memory", 1) if controllers else ("", 2)
+            for folder in (leaf := Path(group.lstrip("/")), *leaf.parents):
+                folders[_CGROUP_ROOT / mount / folder] = version
     return folders
 
 
-def _read_size(path: Path) -> int | None:
-    """Return the number in a cgroup's file, or None if it is missing or says "max"."""
-    try:
-        return int(path.read_bytes())
-    except (OSError, ValueError):
-        return None
-
-
-def _reclaimable_bytes(folder: Path, files: _CgroupFiles) -> int:
-    try:
-        counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-        return sum(int(counts.get(key, 0)) for key in files.reclaimable)
-    except (OSError, ValueError):
-        return 0
-
-
-def _within_cgroups(room: int, own_usage: int) -> int:
-    """Return the part of `room` that all cgroups leave. `own_usage` serves if theirs is hidden."""
-    for folder, files in _cgroups().items():
-        limit = _read_size(folder / files.limit)
-        if limit is None:
-            continue
-        usage = _read_size(folder / files.usage)
-        if usage is None:
-            usage = own_usage
-        elif limit - usage < room:
+def _within_cgroups(room: int, process_usage: int) -> int:
+    """Return the part of `room` that all cgroups leave, which may hide their usage."""
+    for folder, version in _cgroups().items():
+        limit_file, usage_file = _LIMIT_AND_USAGE[version]
+        limit, usage = room + process_usage, process_usage
+        # Any file may be missing, and a limit may say "max".
+        with contextlib.suppress(OSError, ValueError):
+            limit = int((folder / limit_file).read_bytes())
+            usage = int((folder / usage_file).read_bytes())
             # memory.stat sums over all subgroups, so it is read only where it can matter.
-            usage = max(usage - _reclaimable_bytes(folder, files), 0)
-        room = min(room, limit - usage)
+            if limit - usage < room:
+                stat = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                usage -= sum(int(stat.get(key, 0)) for key in _RECLAIMABLE[version])
+        room = min(room, limit - max(usage, 0))
     return room
 
 
 def available_memory() -> int:
-    """The least that the system, the cgroups, ``ulimit -v`` and ``ulimit -d`` leave."""
+    """Return the least that the system, the cgroups, ``ulimit -v`` and ``ulimit -d`` leave."""
     import psutil
 
     process = psutil.Process()
     used = process.memory_info()
     # "shared" has the pages of mapped files, which the system drops when it needs the room.
-    own_usage = used.rss - getattr(used, "shared", 0)
-    room = [_within_cgroups(psutil.virtual_memory().available, own_usage)]
+    process_usage = used.rss - getattr(used, "shared", 0)
+    room = [_within_cgroups(psutil.virtual_memory().available, process_usage)]
     for kind, taken in ("RLIMIT_AS", used.vms), ("RLIMIT_DATA", getattr(used, "data", 0)):
         if hasattr(psutil, kind) and (limit := process.rlimit(getattr(psutil, kind))[0]) >= 0:
             room.append(limit - taken)

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import machine
@@ -52,19 +52,19 @@ def open_job(
 
     By default a tiny job has one thread: on a busy machine, a team would mostly wait.
     """
-    threads, bar = 1 if is_tiny and n_threads is None else machine.thread_count(n_threads), None
+    threads = 1 if is_tiny and n_threads is None else machine.thread_count(n_threads)
+    is_shown = _is_interactive() if progress is None else check_flag("progress", progress)
+    bar = _Bar(0 if progress else _QUIET_SECONDS)
     try:
-        if _is_interactive() if progress is None else check_flag("progress", progress):
-            bar = _Bar(0 if progress else _QUIET_SECONDS)
+        if is_shown:
             bar.show(0)
-        yield Job(threads, machine.SIMD, None if bar is None else bar.show)
+        yield Job(threads, machine.SIMD, bar.show if is_shown else None)
     except MemoryError as error:
         if str(error) in ("", "std::bad_alloc"):
             error.args = (OUT_OF_MEMORY,)
         raise
     finally:
-        if bar is not None:
-            bar.close()
+        bar.close()
 
 
 def interruptibly(function: Callable[..., Item], *arguments: Any) -> Item:
@@ -99,16 +99,6 @@ def steps(job: Job, items: Sequence[Item], sizes: Sequence[float] | None = None)
 
 
 @contextmanager
-def muted(job: Job) -> Iterator[None]:
-    """Keep the enclosed work from advancing the progress bar."""
-    share, job.share = job.share, 0
-    try:
-        yield
-    finally:
-        job.share = share
-
-
-@contextmanager
 def part_of(job: Job, fraction: float) -> Iterator[None]:
     """Count the enclosed work as the next fraction of the current step."""
     done, share = job.done, job.share
@@ -117,6 +107,11 @@ def part_of(job: Job, fraction: float) -> Iterator[None]:
         yield
     finally:
         job.done, job.share = done + share * fraction, share
+
+
+def muted(job: Job) -> AbstractContextManager[None]:
+    """Keep the enclosed work from advancing the progress bar."""
+    return part_of(job, 0)
 
 
 def spans(length: int, size: int) -> list[slice]:

@@ -111,8 +111,8 @@ def _clusters(
     for i in range(1, len(text)):
         if is_mark(text[i]):
             continue
-        before, own, joined = map(convert, [text[start:i], text[i], text[start : i + 1]])
-        if len(joined) == len(before) + len(own):
+        before, character, joined = map(convert, [text[start:i], text[i], text[start : i + 1]])
+        if len(joined) == len(before) + len(character):
             yield start, i
             start = i
     yield start, len(text)

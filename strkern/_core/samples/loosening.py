@@ -1,7 +1,7 @@
 """``lowercase="loose"``: folded text without accents, and with single spaces between its words.
 
-Marks after an ASCII character are always dropped, so each run of other characters is converted on
-its own. `spacing` then converts the ASCII characters, and merges the spaces.
+Marks after an ASCII character are always dropped, so each run of other characters is converted
+alone. `spacing` then converts the ASCII characters, and merges the spaces.
 """
 
 import re

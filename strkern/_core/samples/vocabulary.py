@@ -12,13 +12,18 @@ from .containers import Corpus, Samples
 from .encoding import Analyzer, tokenize
 from .sequences import Sequences
 
+_MISMATCHES = {
+    "str": 'is bytes, but the model was fitted on str. Decode it: .decode("utf-8")',
+    "bytes": 'is str, but the model was fitted on bytes. Encode it: .encode("utf-8")',
+}
+
 
 class Vocabulary:
     def __init__(self, support: Sequences) -> None:
         self.numbers = {token: number for number, token in enumerate(support.vocabulary)}
 
     def numbers_of(self, new: Sequences) -> Integers:
-        """The support's number for each of the other's, or -1."""
+        """Return the support's number for each of the other's, or -1."""
         return np.array([self.numbers.get(token, -1) for token in new.vocabulary], np.int32)
 
     def translate(self, new: Sequences) -> Sequences:
@@ -39,44 +44,30 @@ class TextKind:
         objects = support.objects()
         texts = (i for i, x in enumerate(objects) if isinstance(x, str | bytes | bytearray))
         self.example = support.take(np.array(list(islice(texts, 1)), int))
-        self.kinds, self.analyzer = set(map(type, self.example.data)), analyzer
-
-    @property
-    def sample_type(self) -> str:
-        return (
-            "other"
-            if not self.kinds
-            else "str"
-            if isinstance(self.example.data[0], str)
-            else "bytes"
-        )
+        self.analyzer = analyzer
+        self.sample_type = "other"
+        for sample in self.example.data:
+            self.sample_type = "str" if isinstance(sample, str) else "bytes"
 
     def check(self, samples: Samples) -> None:
         objects = samples.objects()
-        if self.kinds and not self.kinds.issuperset(map(type, objects)):
-            self._check_str_or_bytes(samples)
-            kinds = (str, bytes, bytearray, list, tuple)
-            others = np.flatnonzero([isinstance(sample, kinds) for sample in objects])
-            analyzer = (lambda _: ()) if callable(self.analyzer) else self.analyzer
-            tokenize(Corpus(self.example, samples.take(others)), analyzer, False)
-
-    def _check_str_or_bytes(self, samples: Samples) -> None:
-        """The support's names would mislead, since `fit` and `predict` both call theirs X."""
-        if isinstance(self.example.objects()[0], str):
-            wrong: tuple[type, ...] = (bytes, bytearray)
-            problem = 'is bytes, but the model was fitted on str. Decode it: .decode("utf-8")'
-        else:
-            wrong = (str,)
-            problem = 'is str, but the model was fitted on bytes. Encode it: .encode("utf-8")'
-        for index, sample in enumerate(samples.objects()):
-            if isinstance(sample, wrong):
-                raise TypeError(f"{samples.name(index)} {problem}")
+        if not self.example or set(map(type, objects)) <= {type(self.example.data[0])}:
+            return
+        # The support's names would mislead, since `fit` and `predict` both call theirs X.
+        wrong_type = bytes | bytearray if self.sample_type == "str" else str
+        for index, sample in enumerate(objects):
+            if isinstance(sample, wrong_type):
+                raise TypeError(f"{samples.name(index)} {_MISMATCHES[self.sample_type]}")
+        kinds = (str, bytes, bytearray, list, tuple)
+        others = np.flatnonzero([isinstance(sample, kinds) for sample in objects])
+        analyzer = (lambda _: ()) if callable(self.analyzer) else self.analyzer
+        tokenize(Corpus(self.example, samples.take(others)), analyzer, False)
 
 
 def locate(
     one: Samples, tokens: Sequence[Any], analyzer: Analyzer, lowercase: Lowercase
 ) -> tuple[Any, list[Any]]:
-    """The original string and each token's span in it, or else the tokens and their indices."""
+    """Return the original string and each token's span in it, or the tokens and their indices."""
     [sample] = one.objects()
     if isinstance(sample, bytes | bytearray):
         return sample, [(i, i + 1) for i in range(len(sample))]

@@ -27,7 +27,7 @@ from .sets import Members
 
 
 def members_of(pairs: Samples) -> tuple[Samples, Samples]:
-    """The first member of each pair, and the second."""
+    """Return the first member of each pair, and the second."""
     members = Members.of(pairs, (1, 1)).samples
     return members.take(slice(0, None, 2)), members.take(slice(1, None, 2))
 
@@ -51,14 +51,11 @@ class _ClosenessMatrix(BandedMatrix):
         return np.asarray(np.exp(-self.gamma * np.subtract(*np.split(self.numbers, 2)) ** 2))
 
 
+@dataclass(eq=False)
 class _WithinPairExpansion(Expansion):
-    """Keeps the support's own values, which kernel rows would compute again at each call."""
+    """Keeps the support's `numbers`, which kernel rows would compute again at each call."""
 
-    def __init__(
-        self, kernel: "WithinPairKernel", support: Samples, coef: Floats, job: Job
-    ) -> None:
-        super().__init__(kernel, support, coef)
-        self.numbers = kernel._within(support, job)
+    numbers: Floats
 
     def scores(self, samples: Samples, job: Job) -> Floats:
         n, numbers = len(self.support), np.append(self.numbers, self.kernel._within(samples, job))
@@ -107,7 +104,7 @@ class WithinPairKernel(Kernel):
         return _ClosenessMatrix(corpus, job, numbers, float(self.gamma))
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
-        return _WithinPairExpansion(self, support, coef, job)
+        return _WithinPairExpansion(self, support, coef, self._within(support, job))
 
 
 class _OnlyInSpace(CountedSpace):

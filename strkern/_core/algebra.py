@@ -1,6 +1,6 @@
 """Kernels made from other kernels, and their expansions from those of their parts."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -24,13 +24,13 @@ _MAX_CHAIN = 200
 
 
 def _operand(kernel: Kernel) -> str:
-    """As it would be written after a factor, or before ``.on``."""
+    """Describe a kernel as it would be written after a factor, or before ``.on``."""
     text = _describe(kernel)
     return f"({text})" if isinstance(kernel, _BinaryKernel | ScaledKernel) else text
 
 
 def _describe(kernel: object) -> str:
-    """Parameters are checked only at a call, so this may be anything."""
+    """Describe an operand, which may be anything until a call checks it."""
     return kernel._describe() if isinstance(kernel, Kernel) else repr(kernel)
 
 
@@ -67,7 +67,7 @@ class KernelOfKernels(Kernel):
 
 
 class _KernelOfFeatures(KernelOfKernels):
-    """One that keeps its parts' features."""
+    """A kernel of kernels that keeps its parts' features."""
 
     @property
     def _has_features(self) -> bool:
@@ -102,7 +102,7 @@ class _BinaryKernel(KernelOfKernels):
 
     @classmethod
     def _join(cls, left: Kernel, right: Kernel) -> Kernel:
-        """A chain that grows too deep for pickle and clone to follow is made a balanced tree."""
+        """Join two kernels, as a balanced tree if a chain grows too deep for pickle and clone."""
         joined, depth = cls(left, right), 0
         for side in "left", "right":
             kernel: Kernel = joined
@@ -223,7 +223,8 @@ class ScaledKernel(_KernelOfFeatures):
         return self.base._features(samples, job, padded).times(float(self.weight))
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
-        return ScaledExpansion(self, support, coef, self.base._expand(support, coef, job))
+        base, weight = self.base._expand(support, coef, job), float(self.weight)
+        return ScaledExpansion(self, support, coef, base, weight, lambda *_: np.array([weight]))
 
     def _describe(self) -> str:
         return f"{self.weight!r} * {_operand(self.base)}"
@@ -317,19 +318,18 @@ class NormalizedKernel(_KernelOfFeatures):
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
         if not self._is_inner_product:
             return super()._expand(support, coef, job)
-        base = self.base._expand(support, coef * scales_of(self.base, support, job), job)
-        return NormalizedExpansion(self, support, coef, base)
+        base = self.base._expand(support, coef * self._scales(support, job), job)
+        return ScaledExpansion(self, support, coef, base, 1.0, self._scales)
 
     def _product(self, samples: Samples, n_outputs: int, job: Job) -> Product | None:
         base = self.base._product(samples, n_outputs, job) if self._is_inner_product else None
         if base is None:
             return None
-        scales = scales_of(self.base, samples, job)
+        scales = self._scales(samples, job)
         return lambda coef, job: scales * base(coef * scales, job)
 
-
-def scales_of(kernel: Kernel, samples: Samples, job: Job) -> Floats:
-    return inverse_norms(diagonal(kernel._matrix, samples, job))
+    def _scales(self, samples: Samples, job: Job) -> Floats:
+        return inverse_norms(diagonal(self.base._matrix, samples, job))
 
 
 @dataclass(eq=False)
@@ -351,48 +351,41 @@ class SumExpansion(FoldedExpansion):
 
 
 @dataclass(eq=False)
-class _WrappedExpansion(Expansion):
+class ScaledExpansion(Expansion):
+    """The `base` scores times the `scales` of the samples, and its feature weights times `weight`.
+
+    It scales last, as the matrix does. In the coefficients, a weight could leave float64 early.
+    """
+
     base: Expansion
-
-    def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        return self._wrap(self.base.top_features(output_signs, n, job))
-
-    def _wrap(self, found: list[Evidence]) -> list[Evidence]:
-        return found
-
-
-class ScaledExpansion(_WrappedExpansion):
-    """Scales last, as the matrix does. In the coefficients, a weight could leave float64 early."""
+    weight: float
+    scales: Callable[[Samples, Job], Floats]
 
     def scores(self, samples: Samples, job: Job) -> Floats:
         with np.errstate(over="ignore"):
-            scores = self.base.scores(samples, job) * float(self.kernel.weight)
+            scores = self.base.scores(samples, job) * self.scales(samples, job)[:, None]
         check_finite(scores, lambda i, _: f"{samples.name(i)}, summed over the support,")
         return scores
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        return self._wrap(self.base.evidence(sample, output_signs, n, job))
+        [scale] = self.scales(sample, job).tolist()
+        return [found.times(scale) for found in self.base.evidence(sample, output_signs, n, job)]
 
-    def _wrap(self, found: list[Evidence]) -> list[Evidence]:
-        return [each.times(float(self.kernel.weight)) for each in found]
+    def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
+        return [found.times(self.weight) for found in self.base.top_features(output_signs, n, job)]
 
 
-class ColumnExpansion(_WrappedExpansion):
+@dataclass(eq=False)
+class ColumnExpansion(Expansion):
+    base: Expansion
+
     def scores(self, samples: Samples, job: Job) -> Floats:
         return self.base.scores(samples.column(self.kernel.column), job)
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        field = sample.column(self.kernel.column)
-        return self._wrap(self.base.evidence(field, output_signs, n, job))
-
-    def _wrap(self, found: list[Evidence]) -> list[Evidence]:
+        found = self.base.evidence(sample.column(self.kernel.column), output_signs, n, job)
         return [each.on(self.kernel.column) for each in found]
 
-
-class NormalizedExpansion(_WrappedExpansion):
-    def scores(self, samples: Samples, job: Job) -> Floats:
-        return self.base.scores(samples, job) * scales_of(self.kernel.base, samples, job)[:, None]
-
-    def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        [scale] = scales_of(self.kernel.base, sample, job).tolist()
-        return [found.times(scale) for found in self.base.evidence(sample, output_signs, n, job)]
+    def top_features(self, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
+        found = self.base.top_features(output_signs, n, job)
+        return [each.on(self.kernel.column) for each in found]

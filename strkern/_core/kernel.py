@@ -22,7 +22,6 @@ from .runtime.types import Floats
 from .samples.containers import Corpus, Samples, are_tiny
 
 _PAIRS_PER_BLOCK, _PAIRS_PER_SMALL_BLOCK = 4096, 16
-_MAX_GRAM_BYTES = 2 << 30
 
 # From coefficients to K · coef, over some samples.
 Product: TypeAlias = Callable[[Floats, Job], Floats]
@@ -39,6 +38,8 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
 
     # Makes a NumPy scalar on the left of * defer to __rmul__.
     __array_ufunc__ = None
+    # The most memory in which it pays to keep rows of its matrix.
+    _max_cache_bytes = 2 << 30
 
     # What a kernel declares. Code outside it asks these, and never looks at its class.
     @property
@@ -100,24 +101,19 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         return Expansion(self, support, coef)
 
     def _product(self, samples: Samples, n_outputs: int, job: Job) -> Product | None:
-        """A way to multiply by the matrix without it, if training is faster that way."""
+        """Return a way to multiply by the matrix without it, if training is faster that way."""
         return None
 
     def _summands(self) -> list["Kernel"]:
         """Kernels that add up to this one, so that a solver can take each in its own way."""
         return [self]
 
-    @property
-    def _max_cache_bytes(self) -> int:
-        """The most memory in which it pays to keep rows of its matrix."""
-        return _MAX_GRAM_BYTES
-
     def _max_gram_size(self, samples: Samples) -> int:
-        """The most of these samples whose `_gram` a solver should ask for."""
+        """Return the most of these samples whose `_gram` a solver should ask for."""
         return math.isqrt(min(self._max_cache_bytes, available_memory() // 3) // 8)
 
     def _gram(self, samples: Samples, job: Job) -> Floats:
-        """The square matrix, which the caller must not change."""
+        """Return the square matrix, which the caller must not change."""
         return kernel_rows(self._matrix, samples, None, job)
 
     def _describe(self) -> str:

@@ -34,7 +34,7 @@ class Occurrences(NamedTuple):
     amounts: Floats | None = None
 
     def summed(self) -> Any:
-        """The amounts as a SciPy matrix, with one entry for each sample and feature."""
+        """Return the amounts as a SciPy matrix, with one entry for each sample and feature."""
         amounts = np.ones(len(self.features)) if self.amounts is None else self.amounts
         width = max(len(self.weights), int(self.features.max(initial=0)) + 1)
         shape = len(self.offsets) - 1, width
@@ -111,7 +111,7 @@ class CountedSpace(FeatureSpace):
         return self.occurrences(samples, job).into_counts(self.counting, job)
 
     def examples(self, features: Integers, job: Job) -> Integers:
-        """The first of the support's occurrences of each of these features."""
+        """Return the first of the support's occurrences of each of these features."""
         distinct, firsts = np.unique(self.occurrences(self.support, job).features, True)
         return firsts[np.searchsorted(distinct, features)]
 

@@ -28,7 +28,7 @@ class Counts(NamedTuple):
     portions: Floats | None = None
 
     def powers(self, exponent: int) -> Rows:
-        """The rows with each value raised to a power, and times its portion."""
+        """Return the rows with each value raised to a power, and times its portion."""
         if exponent == 1 and self.portions is None:
             return self.rows
         values = self.rows.values**exponent
@@ -45,7 +45,7 @@ def with_values(rows: Rows, values: Floats) -> Rows:
 
 
 def as_sparse(rows: Rows, n_features: int) -> Any:
-    """A SciPy matrix, which shares no memory with the rows."""
+    """Return a SciPy matrix, which shares no memory with the rows."""
     entries = rows.all_values(), rows.features.copy(), rows.starts.copy()
     return sparse.csr_array(entries, (rows.n_samples, n_features))
 
@@ -64,11 +64,11 @@ class FeatureSpace(ABC):
 
     @abstractmethod
     def find(self, samples: Samples, job: Job) -> Counts:
-        """The features of new samples, in the support's numbering."""
+        """Return the features of new samples, in the support's numbering."""
 
     @abstractmethod
     def spell(self, features: Integers, job: Job) -> list[Any]:
-        """Some of the support's features, as a person would read them."""
+        """Return some of the support's features, as a person would read them."""
 
     @abstractmethod
     def evidence(
@@ -81,6 +81,6 @@ class FeatureSpace(ABC):
         return list(map(spell, self.spell(features, job)))
 
     def strongest(self, support: Counts, weights: Floats, n: int, job: Job) -> Ranking:
-        """The features with the n largest positive weights, from a weight for each."""
+        """Return the features with the n largest positive weights, from a weight for each."""
         best = np.argsort(-weights, kind="stable")[: min(n, np.count_nonzero(weights > 0))]
         return list(zip(self.spell(best, job), weights[best].tolist(), strict=True))

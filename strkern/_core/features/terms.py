@@ -25,7 +25,7 @@ ScaleRule: TypeAlias = Callable[[list[Floats]], list[Floats]]
 
 
 def inverse_norms(self_values: Floats) -> Floats:
-    """Zero for a sample with no features, and NaN for one whose value has overflowed."""
+    """Return 1 / sqrt(k(x, x)): 0 for a sample with no features, and NaN after an overflow."""
     inverses: Floats = 1 / np.sqrt(np.where(self_values > 0, self_values, np.inf))
     inverses[np.isinf(self_values)] = np.nan
     return inverses
@@ -116,7 +116,7 @@ class Features:
         return Features(self.terms, rule)
 
     def as_products(self) -> "Features":
-        """The same kernel with no minima, as any linear model needs it."""
+        """Return the same kernel with no minima, as any linear model needs it."""
         return Features([term.as_products() for term in self.terms], self.scale_rule)
 
     @property
@@ -130,9 +130,8 @@ class Features:
         """S for each term, of the support or of what `find` gave. NaN if it is beyond float64."""
         found = self.support_counts if found is None else found
         with np.errstate(all="ignore"):
-            return self.scale_rule(
-                [t.self_values(c, job) for t, c in zip(self.terms, found, strict=True)]
-            )
+            values = [t.self_values(c, job) for t, c in zip(self.terms, found, strict=True)]
+            return self.scale_rule(values)
 
     def diagonal(self, found: Sequence[Counts], job: Job) -> Floats:
         """Return k(x, x) for the samples of what was `found`."""

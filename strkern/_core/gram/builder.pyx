@@ -25,7 +25,7 @@ cdef extern from "mirror.hpp" namespace "strkern" nogil:
 cdef extern from "normalize.hpp" namespace "strkern" nogil:
     double clipped(double value)
     void normalize_row[Result](
-        Result* out, const double* values, double own, const double* others, i64 n, bint avx2
+        Result* out, const double* values, double scale, const double* others, i64 n, bint avx2
     )
 
 # A product of two numbers within this bound is still a float64.

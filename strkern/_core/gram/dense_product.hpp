@@ -33,7 +33,7 @@ inline void add_half_portable(const DenseTile& tile, int first) {
   for (int r = 0; r < 4; ++r) {
     Sum sums[SIZE] = {};
     for (int64_t word = 0; word < tile.n_words; ++word) {
-      const int32_t own = tile.rows[4 * word + r], repeated[4] = {own, own, own, own};
+      const int32_t counts = tile.rows[4 * word + r], repeated[4] = {counts, counts, counts, counts};
       Count row[4 * PER_WORD], columns[SIZE];
       std::memcpy(row, repeated, sizeof row);
       std::memcpy(columns, tile.columns + 32 * word + first, sizeof columns);

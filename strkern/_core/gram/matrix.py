@@ -87,7 +87,7 @@ class ScaledMatrix(Matrix):
         return Scaling(values, self.normalize, self.factors)
 
     def find_pair_values(self) -> SelfValues:
-        """The raw values of `paired`, at the rows' numbers."""
+        """Return the raw values of `paired`, at the rows' numbers."""
         raise NotImplementedError
 
     def paired(self) -> Floats:
@@ -173,7 +173,7 @@ class BandedMatrix(Matrix):
 
 
 def check_finite(values: Floats, name: Callable[..., str]) -> None:
-    """`name` says which kernel value stands at an index of `values`."""
+    """Refuse values that have overflowed. `name` says which kernel value an index has."""
     for band in spans(len(values), max(1, BAND_CELLS * len(values) // max(values.size, 1))):
         finite = np.isfinite(values[band])
         if not finite.all():
@@ -216,7 +216,7 @@ class CombinedMatrix(BandedMatrix):
     function: Callable[[Floats], Floats] = np.asarray
 
     def _combine(self, values: Iterable[Floats]) -> Floats:
-        """Holds two operands' values at a time."""
+        """Combine the operands' values, holding two at a time."""
         return self.function(reduce(lambda a, b: self.operator(a, b, out=a), values))
 
     def diagonal(self) -> Floats:

@@ -12,22 +12,22 @@ STRKERN_INLINE double clipped(double value) {
 }
 
 template <class Result>
-STRKERN_INLINE void normalize_loop(Result* out, const double* values, double own, const double* others, int64_t n) {
+STRKERN_INLINE void normalize_loop(Result* out, const double* values, double scale, const double* others, int64_t n) {
   // The inverse norms are multiplied first, so that k(i, j) rounds as k(j, i) does, unless they are
   // so large that their product could overflow.
-  const double early = own > 1e100 ? own : 1, late = own > 1e100 ? 1 : own;
+  const double early = scale > 1e100 ? scale : 1, late = scale > 1e100 ? 1 : scale;
   for (int64_t j = 0; j < n; ++j) out[j] = Result(clipped(values[j] * early * (late * others[j])));
 }
 
 template <class Result>
-STRKERN_AVX2 void normalize_avx2(Result* out, const double* values, double own, const double* others, int64_t n) {
-  normalize_loop(out, values, own, others, n);
+STRKERN_AVX2 void normalize_avx2(Result* out, const double* values, double scale, const double* others, int64_t n) {
+  normalize_loop(out, values, scale, others, n);
 }
 
-// `own` is the inverse norm of the row's sample, and `others` are those of the columns.
+// `scale` is the inverse norm of the row's sample, and `others` are those of the columns.
 template <class Result>
-inline void normalize_row(Result* out, const double* values, double own, const double* others, int64_t n, bool avx2) {
-  avx2 ? normalize_avx2(out, values, own, others, n) : normalize_loop(out, values, own, others, n);
+inline void normalize_row(Result* out, const double* values, double scale, const double* others, int64_t n, bool avx2) {
+  avx2 ? normalize_avx2(out, values, scale, others, n) : normalize_loop(out, values, scale, others, n);
 }
 
 }  // namespace strkern

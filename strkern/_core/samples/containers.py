@@ -28,7 +28,7 @@ class TreeBase:
     _size: int
 
     def _flat(self) -> tuple[list[str], Sequence[int]]:
-        """The labels in preorder, and the sizes of their subtrees."""
+        """Return the labels in preorder, and the sizes of their subtrees."""
         raise NotImplementedError
 
 
@@ -50,9 +50,7 @@ def is_missing(value: object) -> bool:
 
 
 def describe(value: object) -> str:
-    if is_missing(value):
-        return str(value)
-    return f"{reprlib.repr(value)} ({type(value).__name__})"
+    return str(value) if is_missing(value) else f"{reprlib.repr(value)} ({type(value).__name__})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,12 +88,12 @@ class Samples:
         return Samples(data, lambda i: self.name(int(chosen[i])), self.schema)
 
     def bulk(self) -> float:
-        """Roughly how many symbols, nodes or numbers they hold, judged from some of them."""
+        """Return roughly how many symbols, nodes or numbers they hold, judged from some of them."""
         some = self.take(slice(None, None, len(self) // 100 + 1)).rows()
         return sum(map(_bulk, some)) * len(self) / max(len(some), 1)
 
     def objects(self) -> list[Any]:
-        """The samples, for a kernel that reads one sequence, tree or graph from each."""
+        """Return the samples, for a kernel that reads one sequence, tree or graph from each."""
         data = self.data
         if isinstance(data, list):
             return data
@@ -114,13 +112,12 @@ class Samples:
         return list(data)
 
     def rows(self) -> list[Any]:
-        """The samples, whatever they are. A DataFrame's are Series."""
+        """Return the samples, whatever they are. A DataFrame's are Series."""
         if is_frame(self.data):
             # In one row of floats, long integers would be rounded.
             is_mixed = len(set(self.data.dtypes)) > 1
-            return [
-                row for _, row in (self.data.astype(object) if is_mixed else self.data).iterrows()
-            ]
+            table = self.data.astype(object) if is_mixed else self.data
+            return [row for _, row in table.iterrows()]
         if is_sparse(self.data):
             return [self.data[[i]] for i in range(len(self))]
         return list(self.data)
@@ -134,7 +131,7 @@ class Samples:
         return replace(self, data=rows)
 
     def column(self, column: Any) -> "Samples":
-        """One field of each sample, or a list of fields as one vector."""
+        """Return one field of each sample, or a list of fields as one vector."""
         if isinstance(column, list):
             values = self._fields(column)
         elif is_frame(self.data):
@@ -230,7 +227,7 @@ def _as_rows(X: Any, argument: str) -> Any:
 
 
 def are_tiny(*arguments: Samples | None) -> bool:
-    """Whether any kernel's work on them is over in about a millisecond."""
+    """Return whether any kernel's work on them is over in about a millisecond."""
     parts = [samples for samples in arguments if samples is not None]
     if sum(map(len, parts)) > _TINY_COUNT or not all(isinstance(p.data, list) for p in parts):
         return False
@@ -286,7 +283,7 @@ class Corpus:
         return Corpus(columns, None if self.rows is None else change(self.rows), self.is_paired)
 
     def refuse(self, index: int, sample: object, expected: str) -> TypeError:
-        """The error for a sample of the wrong type."""
+        """Return the error for a sample of the wrong type."""
         if isinstance(sample, Mapping):
             hint = "Choose a field with kernel.on(column)"
         else:

@@ -33,7 +33,7 @@ def check_analysis(analyzer: object, lowercase: object) -> None:
 
 
 def tokenize(corpus: Corpus, analyzer: Analyzer, lowercase: Lowercase) -> list[Sequence[Any]]:
-    """Each sample as a str of characters, or a list or tuple of tokens."""
+    """Return each sample as a str of characters, or a list or tuple of tokens."""
     samples: list[Any] = list(corpus)
     if set(map(type, samples)) == {str}:
         samples[:] = convert_case(samples, lowercase)
@@ -78,7 +78,7 @@ def _check_not_mixed(corpus: Corpus, samples: list[Any]) -> None:
 
 
 def _check_not_wrapped(corpus: Corpus, samples: list[Any], analyzer: Analyzer) -> None:
-    """A list of whole texts is taken for tokens, and no token of a str could equal those."""
+    """Refuse a list of whole texts: as tokens, they could equal none of a str."""
 
     def is_text(token: object) -> bool:
         return isinstance(token, str) and len(token if analyzer == "char" else token.split()) > 1

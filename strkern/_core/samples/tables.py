@@ -59,7 +59,7 @@ def fill_missing(samples: Samples, fill_values: dict[Any, Any]) -> Samples:
 
 
 def _refuse_misnamed_fields(samples: Samples, names: Mapping[Any, Any]) -> None:
-    """A dict may lack a field, but not all, and not one that it has in another case."""
+    """Refuse a dict that lacks all the fields, or has one of them in another case."""
     by_lower_case = {name.strip().lower(): name for name in names if isinstance(name, str)}
     for index, row in enumerate(samples.data):
         if not _is_mapping(row) or not (others := row.keys() - names.keys()):

@@ -1,6 +1,7 @@
 """Samples as the rows of one dense or sparse float64 matrix."""
 
 import reprlib
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -24,9 +25,7 @@ def vectors_of(samples: Samples) -> Any:
         matrix.sum_duplicates()
         bad = np.searchsorted(matrix.indptr, np.flatnonzero(~np.isfinite(matrix.data)), "right") - 1
     else:
-        data = _stack_plain(data)
-        is_plain = isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "biuf"
-        matrix = np.ascontiguousarray(data, np.float64) if is_plain else _stack(samples, data)
+        matrix = _stack_dense(samples, data)
         bad = np.flatnonzero(~np.isfinite(matrix).all(axis=1))
     if len(bad):
         raise ValueError(f"{samples.name(int(bad[0]))} holds NaN or infinity. Drop or fill it")
@@ -48,20 +47,17 @@ def _stack_indexed(rows: list[dict[int, float]]) -> Any:
 
 def _stack_sparse(samples: Samples) -> Any:
     rows = [row.reshape(1, -1) for row in samples.data]
-    _check_widths(samples, [row.shape[1] for row in rows])
+    _check_widths(samples.name, [row.shape[1] for row in rows])
     return sparse.vstack(rows)
 
 
-def _stack_plain(data: Any) -> Any:
-    """Return rows of plain numbers as one array, in one call. Any others are left for `_stack`."""
-    if isinstance(data, list) and set(map(type, data)) <= {list, tuple, np.ndarray}:
+def _stack_dense(samples: Samples, data: Any) -> Any:
+    """Stack rows of plain numbers in one call, and any others one by one to name a bad row."""
+    is_plain = isinstance(data, list) and set(map(type, data)) <= {list, tuple, np.ndarray}
+    if is_plain or isinstance(data, np.ndarray):
         with suppress(ValueError):
-            if (stacked := np.array(data)).ndim == 2 and stacked.dtype.kind in "biuf":
-                return stacked
-    return data
-
-
-def _stack(samples: Samples, data: Any) -> Any:
+            if (stacked := np.asarray(data)).ndim == 2 and stacked.dtype.kind in "biuf":
+                return np.ascontiguousarray(stacked, np.float64)
     rows = []
     for index, sample in enumerate(data):
         try:
@@ -81,16 +77,14 @@ def _stack(samples: Samples, data: Any) -> Any:
             raise (TypeError if isinstance(error, TypeError) else ValueError)(
                 f"{samples.name(index)} is {describe(sample)}; expected a numeric vector: {error}"
             ) from None
-    _check_widths(samples, list(map(len, rows)))
+    _check_widths(samples.name, list(map(len, rows)))
     return np.array(rows) if rows else np.empty((0, 0))
 
 
-def _check_widths(samples: Samples, widths: list[int]) -> None:
+def _check_widths(name: Callable[[int], str], widths: list[int]) -> None:
     for index, width in enumerate(widths):
         if width != widths[0]:
-            raise ValueError(
-                f"{samples.name(index)} has {width} numbers, and {samples.name(0)} has {widths[0]}"
-            )
+            raise ValueError(f"{name(index)} has {width} numbers, and {name(0)} has {widths[0]}")
 
 
 def encode_vectors(corpus: Corpus) -> Any:
@@ -103,11 +97,7 @@ def encode_vectors(corpus: Corpus) -> Any:
     parts = [vectors_of(part) for part in corpus.parts if len(part)]
     if len(parts) < 2:
         return parts[0] if parts else np.empty((0, 0))
-    if parts[0].shape[1] != parts[1].shape[1]:
-        raise ValueError(
-            f"{corpus.name(corpus.first_row)} has {parts[1].shape[1]} numbers, and "
-            f"{corpus.name(0)} has {parts[0].shape[1]}"
-        )
+    _check_widths(lambda i: corpus.parts[i].name(0), [part.shape[1] for part in parts])
     if any(map(sparse.issparse, parts)):
         return sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
     return np.vstack(parts)

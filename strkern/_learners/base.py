@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._core.gram.output import kernel_rows
 from .._core.kernel import Kernel, encoders_in, keep_vectors
+from .._core.runtime.garbage import pause_collection
 from .._core.runtime.machine import require_memory
 from .._core.runtime.progress import open_job
 from .._core.runtime.types import Floats
@@ -39,7 +40,8 @@ def atomic(fit: Method) -> Method:
     def fit_or_restore(self: Any, *arguments: Any, **options: Any) -> Any:
         state = dict(vars(self))
         try:
-            return fit(self, *arguments, **options)
+            with pause_collection():
+                return fit(self, *arguments, **options)
         except BaseException:
             vars(self).clear()
             vars(self).update(state)

@@ -6,7 +6,7 @@ the squared hinge piles up near -1 the scores of a rare class.
 """
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -169,12 +169,16 @@ def _fit(scored: _Scored, shift_of: Integers, max_shift: float) -> Calibration:
     n_slopes = len(anchors)
     n_shifts = int(shift_of.max()) + 1
 
+    @lru_cache(1)
+    def locate(*shifts: float) -> tuple[Integers, Floats]:
+        scores = scored.scores + np.append(shifts, [0])[shift_of]
+        segments = np.searchsorted(_KNOTS, scores)
+        return segments, scores - anchors[segments]
+
     def objective(parameters: Floats) -> tuple[float, Floats]:
         log_slopes, shifts = np.split(parameters, [n_slopes])
         slopes = np.exp(log_slopes)
-        scores = scored.scores + np.append(shifts, [0])[shift_of]
-        segments = np.searchsorted(_KNOTS, scores)
-        offsets = scores - anchors[segments]
+        segments, offsets = locate(*shifts)
         loss, errors = scored.loss((lengths @ slopes)[segments] + slopes[segments] * offsets)
         by_slope = np.bincount(segments.ravel(), errors.ravel(), n_slopes) @ lengths
         by_slope += np.bincount(segments.ravel(), (errors * offsets).ravel(), n_slopes)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from .._core.features.frequencies import SharedRows
 from .._core.features.space import as_sparse
@@ -15,7 +14,7 @@ from .._core.samples.containers import Samples
 from .._model.term import Term
 from .explicit import ExplicitTerms, Ngrams
 from .frequencies import count_frequencies
-from .lane_table import LaneTable
+from .lane_table import LaneTable, join_groups
 from .weighting import FeatureWeights, lane_count, output_groups
 
 # An output's weights are whole numbers up to this size. A large classifier needs fewer digits.
@@ -66,20 +65,25 @@ class Folding:
         numbers = self.terms.statistics[t].numbers
         prefixes, symbols, lengths = ngrams.spellings()
         is_kept = (self._frequencies[t] >= self.min_df)[numbers]
-        is_kept &= (ngrams.weights_by_length > 0)[lengths - 1]
-        # The prefix of a single token is -1, and so finds the root at these arrays' ends.
-        is_node = np.concatenate([is_kept, [True]])
-        levels = []
+        kept = np.flatnonzero(is_kept)
+        kept_lengths = lengths[kept]
+        # A kept n-gram's prefixes are nodes too, though they may have no weights.
+        levels = [kept[:0]]
         for length in range(len(ngrams.weights_by_length), 0, -1):
-            levels.append(np.flatnonzero(is_node[:-1] & (lengths == length)))
-            is_node[prefixes[levels[-1]]] = True
+            level = kept[kept_lengths == length]
+            if not ngrams.weights_by_length[length - 1] > 0:
+                is_kept[level] = False
+                level = level[:0]
+            parents = prefixes[levels[-1]]
+            levels.append(np.concatenate([level, np.unique(parents[~is_kept[parents]])]))
 
         # In sorted order, the vocabulary and the nodes say nothing of the order of the samples.
-        used = np.flatnonzero(np.bincount(symbols[is_node[:-1]], minlength=1)).tolist()
+        used = np.flatnonzero(np.bincount(symbols[np.concatenate(levels)], minlength=1)).tolist()
         used.sort(key=list(map(str, ngrams.tokens)).__getitem__)
         ranks = np.zeros(len(ngrams.tokens), np.int32)
         ranks[used] = np.arange(len(used))
-        nodes = np.zeros(len(is_node), np.int32)
+        # The prefix of a single token is -1, and so finds the root at this array's end.
+        nodes = np.zeros(len(is_kept) + 1, np.int32)
         ordered = np.empty(0, np.int64)
         for level in reversed(levels):
             level = level[
@@ -143,11 +147,11 @@ class Folding:
                 padding = (0, 0), (0, lane_count(n_outputs) - n_used)
                 table.add(np.pad(steps / units, padding).astype(np.float32, order="C"), job)
             levels = _COARSE_LEVELS if is_coarse else _FINE_LEVELS
-            *entries, sizes = table.whole_weights(features, levels)
-            return sparse.csr_array(tuple(entries), (len(features), n_used)), units * sizes[:n_used]
+            block, sizes = table.whole_weights(features, levels)
+            return block, units * sizes[:n_used]
 
         blocks, units = zip(*self.job.map(fold_group, len(groups)), strict=True)
-        matrix = sparse.hstack(blocks, "csr") if len(blocks) > 1 else blocks[0]
+        values, outputs, starts = join_groups(list(blocks), self.job)
         # Both the support's scales and a new sample's have the factor.
         with np.errstate(over="ignore"):
             output_scales = np.concatenate(units) * ngrams.factor * ngrams.factor
@@ -162,9 +166,9 @@ class Folding:
             ngrams.normalize,
             counts_unknown=True,
             scales=output_scales.tolist(),
-            starts=matrix.indptr.astype(np.int64),
-            outputs=matrix.indices.astype(np.int32, copy=False),
-            values=matrix.data,
+            starts=starts,
+            outputs=outputs,
+            values=values,
             **trie,
         )
 

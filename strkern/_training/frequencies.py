@@ -70,14 +70,6 @@ def _quoting_groups(texts: list[object]) -> Integers:
 
 def _count_quoted(statistics: FeatureStatistics, samples: Integers, groups: Integers) -> Integers:
     """Return, for each shared feature, how many samples have it after another of their group."""
-    is_quoted = np.bincount(groups)[groups] > 1
-    rows = statistics.counts.rows
-    starts = rows.starts[samples[is_quoted]]
-    sizes = rows.starts[samples[is_quoted] + 1] - starts
-    features = rows.features[
-        np.arange(sizes.sum()) + np.repeat(starts - sizes.cumsum() + sizes, sizes)
-    ]
-    pairs = np.repeat(groups[is_quoted].astype(np.int64) << 32, sizes) | features
-    pairs = np.sort(pairs[features < statistics.shared.n_features])
-    repeated = pairs[1:][pairs[1:] == pairs[:-1]].astype(np.int32)
-    return np.bincount(repeated, minlength=statistics.shared.n_features)
+    order = np.argsort(groups, kind="stable")
+    order = order[np.bincount(groups)[groups[order]] > 1]
+    return statistics.shared.count_repeats(samples[order], groups[order].astype(np.int32))

@@ -7,12 +7,13 @@ import numpy as np
 
 from .._core.features.products cimport fill_multipliers
 from .._core.runtime.alignment cimport aligned_array
-from .._core.runtime.common cimport i32, i64, prefetch
+from .._core.runtime.common cimport i32, i64, prefetch, u8
 from .._core.runtime.job cimport Worker
 
 cdef enum:
     SAMPLES_PER_ITEM = 64
     FEATURES_PER_ITEM = 1 << 14
+    ROWS_PER_ITEM = 1 << 11
 
 
 @cython.final
@@ -60,9 +61,11 @@ cdef class LaneTable:
         cdef const float* cell
         steps = np.full(self.width, 1e-30, np.float32)
         starts = np.zeros(n_chosen + 1, np.int32)
-        lanes, values = np.empty((2, n_chosen * self.width + 1), np.int32)
+        lanes = np.empty(n_chosen * self.width + 1, np.uint8)
+        values = np.empty(len(lanes), np.int32)
         cdef float[::1] factors = steps
-        cdef i32[::1] start_view = starts, lane_view = lanes, value_view = values
+        cdef i32[::1] start_view = starts, value_view = values
+        cdef u8[::1] lane_view = lanes
         with nogil:
             for index in range(self.rows.n_features):
                 for k in range(self.width):
@@ -77,7 +80,7 @@ cdef class LaneTable:
                     lane_view[n_entries] = k
                     n_entries += value_view[n_entries] != 0
                 start_view[index + 1] = n_entries
-        return values[:n_entries], lanes[:n_entries], starts, 1 / steps.astype(float)
+        return (values, lanes, starts), 1 / steps.astype(float)
 
     def copy_model(self, LaneTable other):
         """Take the w that the other's coefficients would give under this W."""
@@ -158,3 +161,26 @@ cdef class RowSummer(Worker):
                 &self.sums[index, 0], self.table.width, self.job.avx2,
             )
         return 0
+
+
+def join_groups(list groups, Job job):
+    """Return the CSR arrays that have these groups' `whole_weights` side by side."""
+    starts = sum([group[2] for group in groups], np.zeros(1, np.int64))
+    values, outputs = np.empty((2, starts[len(starts) - 1]), np.int32)
+
+    def join_rows(i64 item, _):
+        cdef i64 first = item * ROWS_PER_ITEM, group, row, entry
+        cdef i64[::1] cursors = starts[first:first + ROWS_PER_ITEM + 1].copy()
+        cdef i32[::1] all_values = values, all_outputs = outputs, group_values, group_starts
+        cdef u8[::1] lanes
+        for group in range(len(groups)):
+            group_values, lanes, group_starts = groups[group]
+            with nogil:
+                for row in range(cursors.shape[0] - 1):
+                    for entry in range(group_starts[first + row], group_starts[first + row + 1]):
+                        all_values[cursors[row]] = group_values[entry]
+                        all_outputs[cursors[row]] = group * MAX_WIDTH + lanes[entry]
+                        cursors[row] += 1
+
+    job.map(join_rows, (len(starts) - 1) // ROWS_PER_ITEM + 1)
+    return values, outputs, starts

@@ -132,6 +132,21 @@ cdef class SharedRows:
                     totals[row.features[entry]] += factors[i] * value_at(row, entry) ** 2
         return result
 
+    def count_repeats(self, const i64[::1] samples, const i32[::1] groups):
+        """Return how often each feature recurs within a group, whose samples come together."""
+        cdef vector[i32] last_groups = vector[i32](self.n_features, -1)
+        cdef i64 index, entry
+        cdef Row row
+        result = np.zeros(self.n_features, np.int32)
+        cdef i32[::1] counts = result
+        with nogil:
+            for index in range(samples.shape[0]):
+                row = self.rows[samples[index]]
+                for entry in range(row.size):
+                    counts[row.features[entry]] += last_groups[row.features[entry]] == groups[index]
+                    last_groups[row.features[entry]] = groups[index]
+        return result
+
     def count_groups(self, starts, samples, Job job):
         """Return how many of each group's samples have each feature, as CSR arrays by group."""
         counts = job.map(

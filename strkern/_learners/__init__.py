@@ -1,7 +1,7 @@
-"""The scikit-learn estimators. They store samples and plain arrays, and never an index.
+"""The scikit-learn estimators.
 
-`model` is a fitted f(z) = Σᵢ αᵢ k(xᵢ, z) + b with its explanations, and `dual` adds classes to it.
-`classifier` and `regressor` fit theirs through the stages of `linear`, and `solvers` serves every
-learner. Models read X through `inputs`, so that only `precomputed` knows about matrices given in
-its place.
+`model` is a fitted model with its explanations: the weights in `primal`, and Σᵢ αᵢ k(xᵢ, z) for
+any term that has none. `classifier` and `regressor` fit theirs through the stages of `_training`,
+and `svm` and `perceptron` through `_solvers`. Models read X through `inputs`, so that only
+`precomputed` knows about matrices given in its place.
 """

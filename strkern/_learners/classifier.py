@@ -212,7 +212,7 @@ class KernelClassifier(DualClassifier):
         problem: OneVsRestProblem,
         random: np.random.RandomState,
     ) -> _Fit:
-        """Run the stages of `linear` in turn."""
+        """Run the stages of `_training` in turn."""
         C = None if self.C is None else check_real("C", self.C)
         params, min_df = checked_weighting(self)
         seed = int(random.randint(2**31 - 1))

@@ -1,6 +1,6 @@
 """Dual coordinate descent on the squared hinge, for eight outputs side by side, in float32.
 
-It is the descent of `solvers`, for the case that takes most of a classifier's time. That time goes
+It is the descent of `_solvers`, for the case that takes most of a classifier's time. That time goes
 on fetching features, and here each fetch serves eight outputs, the lanes. It stops when the
 violations are small on average, which predicts as well as a certificate and takes half the passes.
 """

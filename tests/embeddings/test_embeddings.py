@@ -175,6 +175,16 @@ def test_semantic_knows_unseen_words(Model, form, encoded):
     assert set(encoded.values()) == {1}
 
 
+@pytest.mark.usefixtures("_tiny_default")
+@pytest.mark.parametrize("form", [list, lambda texts: pd.DataFrame({"text": texts})])
+def test_a_stored_semantic_model_has_vectors_and_no_text(form):
+    model = sk.KernelClassifier("semantic").fit(form(SEEN), KINDS)
+    stored = pickle.dumps(model)
+    assert not any(text.encode() in stored for text in SEEN)
+    found = pickle.loads(stored).decision_function(form(UNSEEN))
+    np.testing.assert_allclose(found, model.decision_function(form(UNSEEN)))
+
+
 @pytest.mark.parametrize(
     ("losses", "share"), [([1, 0.9, 0.8], 0.1), ([1, 0.9, 1], 0.4), ([1, 0.99, 0.1], 0.7)]
 )

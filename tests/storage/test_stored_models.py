@@ -25,6 +25,14 @@ def test_a_compact_model_gives_what_it_gave():
     np.testing.assert_allclose(compact.decision_function(expected["X"]), expected["scores"])
 
 
+@pytest.mark.parametrize("file", sorted(STORED.glob("models-v2/*")), ids=lambda file: file.name)
+def test_models_of_version_2(file):
+    expected = json.loads((STORED / "scores-v2.json").read_text())
+    model = sk.load(file) if file.suffix == ".strkern" else pickle.loads(file.read_bytes())
+    scores = getattr(model, "decision_function", model.predict)(expected["X"])
+    np.testing.assert_allclose(scores, expected[file.stem], atol=1e-6)
+
+
 def test_a_model_of_a_whole_table_gives_what_it_gave():
     X, expected = pickle.loads((STORED / "whole-table-v1" / "scores.pickle").read_bytes())
     model = sk.load(STORED / "whole-table-v1" / "model.strkern")

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..runtime.job import Job
 from ..runtime.parameters import COUNTINGS
-from ..runtime.progress import spans, steps
+from ..runtime.progress import muted, spans, steps
 from ..runtime.types import Floats, Integers
 from ..samples.containers import Corpus
 from .builder import Engine, Scaling, SelfValues, fill_rows
@@ -131,7 +131,9 @@ def postings_matrix(
 ) -> EngineMatrix:
     """Return the matrix of explicit features, from their posting lists and self-values."""
     postings, self_values = lists
-    index = FeatureIndex(postings, len(corpus), corpus.n_columns, COUNTINGS.index(counting), job)
+    kind = COUNTINGS.index(counting)
+    with muted(job):
+        index = FeatureIndex(postings, len(corpus), corpus.n_columns, kind, job)
     make_engine = partial(SharedFeatures, index)
     return EngineMatrix(corpus, job, normalize, factors, make_engine, None, self_values)
 

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from ..runtime.atomic import reserve
 from ..runtime.job import Job
 from ..runtime.machine import require_memory
-from ..runtime.progress import OUT_OF_MEMORY, spans, steps
+from ..runtime.progress import OUT_OF_MEMORY, muted, spans, steps
 from ..runtime.types import Floats
 from ..samples.containers import NO_SAMPLES, Corpus, Samples
 from .builder import mirror
@@ -79,7 +79,8 @@ def write(
             write(make_matrix, rows.take(top), others, out[top, side], job)
         # The blocks on the diagonal are mirrored again, which changes nothing.
         for band in _bands(out, second.start):
-            mirror(out[: band.stop, : band.stop], band.start, job)
+            with muted(job):
+                mirror(out[: band.stop, : band.stop], band.start, job)
     elif len(columns) == 1 or (len(rows) > 1 and rows.bulk() > columns.bulk()):
         for half in steps(job, _halves(rows)):
             write(make_matrix, rows.take(half), columns, out[half], job)
@@ -148,5 +149,6 @@ def _write_whole(
         numbers = np.arange(band.start, band.stop) + corpus.first_row
         matrix.fill(numbers, out[band, :width], lower=corpus.rows is None)
         if corpus.rows is None:
-            mirror(out[:width, :width], band.start, job)
+            with muted(job):
+                mirror(out[:width, :width], band.start, job)
         matrix.check(numbers, out[band, :width])

@@ -1,60 +1,38 @@
-"""The command line's grammar and help."""
+"""The command line's grammar and help, as tables of each command's arguments."""
 
 import argparse
 import math
 import re
-from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from .._core.runtime.text import is_number
 from .._version import __version__
-from .parser import Parser
-
-_SPEC_HELP = """\
-SPEC is a kernel's name and parameters; several are summed:
-  --kernel substring:max_length=5,column=text --kernel subset-tree:column=tree
---kernel semantic adds a pretrained encoder to the default."""
 
 
-def _whole_number(minimum: int) -> Callable[[str], int]:
-    def convert(text: str) -> int:
-        if not text.isdecimal() or int(text) < minimum:
-            raise argparse.ArgumentTypeError(f"needs a whole number of at least {minimum}")
-        return int(text)
-
-    return convert
+def _whole_number(minimum: int, text: str) -> int:
+    if not text.isdecimal() or int(text) < minimum:
+        raise argparse.ArgumentTypeError(f"needs a whole number of at least {minimum}")
+    return int(text)
 
 
-def _score(text: str) -> float:
-    if not is_number(text) or not 0 <= float(text) < math.inf:
-        raise argparse.ArgumentTypeError("needs a number of at least 0, such as 0.8")
+def _number(low: float, high: float, text: str) -> float:
+    if not (is_number(text) and math.isfinite(float(text)) and low <= float(text) <= high):
+        raise argparse.ArgumentTypeError(f"needs a number from {low} to {high}, such as 0.8")
     return float(text)
 
 
-def _probability(text: str) -> float:
-    if not is_number(text) or not 0 <= float(text) <= 1:
-        raise argparse.ArgumentTypeError("needs a number from 0 to 1, such as 0.9")
-    return float(text)
-
-
-def _threshold(text: str) -> float:
-    if not is_number(text):
-        raise argparse.ArgumentTypeError("needs a number, such as one that evaluate prints")
-    return float(text)
-
-
-def _names(text: str) -> list[str]:
-    """Split it at its commas, but for those of a name in double quotes."""
-    return [
-        quoted.replace('""', '"') or plain
-        for quoted, plain in re.findall(r'(?:\s*"((?:[^"]|"")+)"\s*|([^,]*)),', f"{text},")
-    ]
-
-
-def _path(text: str) -> str:
+def _nonempty(text: str) -> str:
     """An unset shell variable must not be taken for an argument left out."""
     if not text:
         raise argparse.ArgumentTypeError("the name is empty")
     return text
+
+
+def _names(text: str) -> list[str]:
+    """Split it at its commas, but for those of a name in double quotes."""
+    parts = re.findall(r'(?:\s*"((?:[^"]|"")+)"\s*|([^,]*)),', f"{text},")
+    return [quoted.replace('""', '"') or plain for quoted, plain in parts]
 
 
 def _pair(text: str) -> list[str]:
@@ -67,295 +45,220 @@ def _pair(text: str) -> list[str]:
     return names
 
 
+def _delimiter(text: str) -> str:
+    return "\t" if text in ("tab", r"\t") else text
+
+
+class _Once(argparse.Action):
+    """Stores a value, or `const` for a flag that takes none. A second one is an error."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        given = vars(namespace).setdefault("given", {})
+        if self.dest in given:
+            raise argparse.ArgumentError(self, f"{given[self.dest]} is given already. Drop one")
+        given[self.dest] = option_string
+        setattr(namespace, self.dest, self.const if self.nargs == 0 else values)
+
+
+def _value(metavar: str | None, summary: str, **settings: Any) -> dict[str, Any]:
+    """Return the settings of `add_argument`. An argument comes once, unless it has an action."""
+    return {"metavar": metavar, "help": summary, "action": _Once, "type": _nonempty, **settings}
+
+
+_switch = partial(_value, None, nargs=0, const=True)
+_count = partial(_value, "N", type=partial(_whole_number, 1))
+_score = partial(_value, "S", type=partial(_number, 0, math.inf))
+_columns = partial(_value, "NAME,...", type=_names, action="extend")
+_files = partial(_value, "FILE", nargs="+")
+
+_THREADS = {"--threads": _count("default: all")}
+_KERNEL = {"--kernel": _value("SPEC", "default: by column", action="append"), **_THREADS}
+_LEARNER = {
+    **_KERNEL,
+    "--learner": _value(
+        None,
+        "default: classifier, or svm for a --kernel of your own and one label a sample",
+        choices=["svm", "perceptron", "classifier", "regressor"],
+    ),
+    "--class-weight": _value(None, "make rare classes count as others do", choices=["balanced"]),
+    "--C": _value("C", "the price of an error, or 1/alpha for the regressor", type=float),
+}
+_FORMATS = "csv, tsv, label, lines, jsonl, json, parquet, xlsx, fasta, conllu, trees, svmlight-tk"
+_READING = {
+    "--label-column": _value("NAME", "default: label"),
+    "--id-column": _value("NAME", "default: id"),
+    "--label-separator": _value("C", "splits a cell into several labels", type=str),
+    "--columns": _columns("the columns of samples (default: text and tree)"),
+    "--format": _value("FORMAT", f"{_FORMATS} or folders"),
+    "--delimiter": _value("C", "one character, or tab", type=_delimiter),
+    "--header": _switch("it has one"),
+    "--no-header": _switch("it has none", dest="header", const=False),
+    "--encoding": _value("NAME", "such as utf-8 or cp1252"),
+}
+_SAMPLES = {**_READING, "--pair": _value("A,B", "two columns of text to compare", type=_pair)}
+_OUTPUT = {
+    "-o --output": _value("FILE", ".csv, .tsv, .jsonl, .parquet or .xlsx"),
+    "--keep": _columns("add these columns of the input, or all"),
+}
+_RECORDS = {
+    "--block": _value("COLUMN", "compare only rows that agree in it; repeatable", action="append"),
+    **_OUTPUT,
+    **_READING,
+}
+_SECOND_FILE = {"--reference-columns": _columns("the second file's names for them, in order")}
+_REVIEW = {
+    "--min-probability": _value("P", "of a link (default: 0.5)", type=partial(_number, 0, 1)),
+    "--review": _value("FILE", "write the 50 most doubtful pairs"),
+    "--reviewed": _files("such files, with yes or no in the column same", action="extend"),
+}
+
+_EVALUATE = {
+    "train": _value("TRAIN", "labelled samples, or a file a class (default: bundled)", nargs="*"),
+    "--test": _files("labelled samples to score on", action="append"),
+    "--folds": _count("cross-validate (default: 5)", type=partial(_whole_number, 2)),
+    "--model": _value("MODEL", "score this stored model on the files"),
+    "--group": _value("NAME", "a column whose values stay in one fold"),
+    "--seed": _count("shuffles the folds", type=partial(_whole_number, 0), default=0),
+    "--json": _switch("print one JSON object"),
+    "--errors": _value("FILE", "write the wrong predictions, surest first"),
+    "--all-classes": _switch("report on every class, even past 20"),
+}
+_TRAIN = {
+    "train": _value("TRAIN", "labelled samples, or a file for each class", nargs="+"),
+    "-o --output": _value("MODEL", "the file to write", required=True),
+    "--keep-samples": _switch("store the training samples too"),
+    "--max-bytes": _count("store a compact model of at most this size"),
+    "--min-df": _count("use only features that N samples have (default: 2; under 500 samples, 1)"),
+}
+_PREDICT = {
+    "model": _value("MODEL", "a file from `strkern train`, `strkern compact` or LS-GKM"),
+    "file": _value("FILE", "samples, or - for standard input"),
+    "--scores": _switch("print a table with the scores too"),
+    "--probabilities": _switch("print a table with the probabilities too"),
+    "--top": _count("print a table of the N likeliest labels"),
+    "--min-score": _score(
+        "leave the label empty if the best score is under S; evaluate suggests some",
+        type=partial(_number, -math.inf, math.inf),
+    ),
+    "--explain": _switch("add the three features that speak most for it"),
+    "--ids": _switch("start each line with the sample's id, or its position"),
+}
+_GRAM = {
+    "file": _value("FILE", "the samples of the rows"),
+    "--against": _value("TRAIN", "those of the columns (default: FILE)"),
+    "-o --output": _value("OUT", ".npy, .csv or .libsvm", required=True),
+}
+_COMPACT = {
+    "model": _value("MODEL", "a stored classifier or regressor"),
+    "train": _files("samples to fit the kept weights on, unlabelled", nargs="*", default=[]),
+    "-o --output": _value("OUT", "the file to write", required=True),
+    "--max-bytes": _count("the file's largest size (default: %(default)s)", default=2_000_000),
+    "--min-df": _count("keep only features that N training samples have (default: 2)", default=2),
+}
+_MATCH = {
+    "queries": _value("QUERIES", "samples, or - for standard input"),
+    "reference": _value("REFERENCE", "those to search among"),
+    "-k": _count("matches a query (default: 1)", default=1),
+    "--min-score": _score("the least score that counts; a copy scores 1 (default: 0)"),
+}
+_LINK = {
+    "queries": _value("LEFT", "the rows to find a partner for"),
+    "reference": _value("RIGHT", "those to look among"),
+    "--many": _switch("let left rows share a right row"),
+}
+_DEDUPE = {
+    "file": _value("FILE", "samples, or - for standard input"),
+    "--known": _value("FILE", "an earlier output, whose rows keep their leaders"),
+    "--min-score": _score("the least score that counts; a copy scores 1 (one column: 0.8)"),
+}
+
+_COMMANDS = {
+    "evaluate": _EVALUATE | _LEARNER | _SAMPLES,
+    "train": _TRAIN | _LEARNER | _SAMPLES,
+    "predict": _PREDICT | _OUTPUT | _THREADS | _SAMPLES,
+    "gram": _GRAM | _KERNEL | _SAMPLES,
+    "compact": _COMPACT | _SAMPLES,
+    "match": _MATCH | _SECOND_FILE | _KERNEL | _RECORDS,
+    "link": _LINK | _SECOND_FILE | _REVIEW | _THREADS | _RECORDS,
+    "dedupe": _DEDUPE | _REVIEW | _KERNEL | _RECORDS,
+}
+_GROUPS = {"the model": _LEARNER, "whole records": _REVIEW, "reading files": _SAMPLES}
+_EXCLUSIVE = [
+    {"--test", "--folds"},
+    {"--scores", "--probabilities", "--top"},
+    {"--keep-samples", "--max-bytes"},
+    {"--columns", "--pair"},
+]
+# Each command's summary, and its examples.
+_HELP = """\
+evaluate: score a model on a test file, or by cross-validation
+  strkern evaluate
+  strkern evaluate train.tsv --test test.tsv
+  strkern evaluate bound.train.fa free.train.fa --test bound.test.fa free.test.fa
+  strkern evaluate reviews.tsv --folds 10 --group author
+  strkern evaluate news.tsv --label-separator ,
+  strkern evaluate ratings.tsv --learner regressor
+  strkern evaluate entailment.tsv --pair premise,hypothesis
+  strkern evaluate orders.csv --kernel table --errors errors.tsv
+  strkern evaluate --model model.strkern test.tsv
+train: train a model and store it
+  strkern train train.tsv -o model.strkern
+  strkern train mail.csv --label-column folder --columns subject,body -o model.strkern
+predict: print a label for each sample of a file
+  strkern predict model.strkern new.tsv
+  strkern predict model.strkern - --scores < new.txt
+  strkern predict model.strkern new.tsv --ids --probabilities
+  strkern predict model.strkern new.tsv --top 3 --min-score -0.2 --explain
+  strkern predict lsgkm.model.txt peaks.fa --ids --scores
+gram: write the matrix of kernel values
+  strkern gram train.fasta --kernel spectrum:k=5 -o train.npy
+  strkern gram test.tsv --against train.tsv -o test.libsvm
+compact: make a small, quick model that holds no training sample
+  strkern compact model.strkern -o small.strkern
+  strkern compact model.strkern train.tsv -o tiny.strkern --max-bytes 250000
+match: find the closest samples of a reference file
+  strkern match new.txt known.txt
+  strkern match orders.csv firms.csv --columns buyer --reference-columns name --block country -k 3
+link: find the rows of two tables that describe one thing
+  strkern link crm.csv billing.csv --review review.csv
+  strkern link crm.csv billing.csv --reviewed review.csv --keep all -o merged.xlsx
+dedupe: group the rows of a file that describe one thing
+  strkern dedupe customers.csv -o groups.csv
+  strkern dedupe customers.csv --known groups.csv -o today.csv
+  strkern dedupe firms.csv --columns name --block country --min-score 0.7
+"""
+_NOTES = {
+    "--kernel": """
+SPEC is a kernel's name and parameters; several are summed:
+  --kernel substring:max_length=5,column=text --kernel subset-tree:column=tree
+--kernel semantic adds a pretrained encoder to the default.""",
+    "--learner": "\n--kernel table chooses a kernel for every column.",
+}
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = Parser(
-        prog="strkern",
-        description="Classify and match text, trees and sequences with exact kernels.",
-    )
+    """Return the parser. In its result, an argument of another command is None."""
+    description = "Classify and match text, trees and sequences with exact kernels."
+    parser = argparse.ArgumentParser("strkern", description=description, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"strkern {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-
-    def command(name: str, summary: str, *examples: str) -> argparse.ArgumentParser:
-        shown = "".join(f"  strkern {name} {example}".rstrip() + "\n" for example in examples)
-        return commands.add_parser(
-            name,
-            help=summary,
-            description=summary,
-            epilog=f"examples:\n{shown}",
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-        )
-
-    evaluate = command(
-        "evaluate",
-        "score a model on a test file, or by cross-validation",
-        "",
-        "train.tsv --test test.tsv",
-        "bound.train.fa free.train.fa --test bound.test.fa free.test.fa",
-        "reviews.tsv --folds 10 --group author",
-        "news.tsv --label-separator ,",
-        "ratings.tsv --learner regressor",
-        "entailment.tsv --pair premise,hypothesis",
-        "orders.csv --kernel table --errors errors.tsv",
-        "--model model.strkern test.tsv",
-    )
-    evaluate.add_argument(
-        "train",
-        type=_path,
-        nargs="*",
-        metavar="TRAIN",
-        help="labelled samples, or a file for each class (default: a bundled sample)",
-    )
-    split = evaluate.add_mutually_exclusive_group()
-    split.add_argument(
-        "--test",
-        action="append",
-        type=_path,
-        nargs="+",
-        metavar="FILE",
-        help="labelled samples to score on",
-    )
-    split.add_argument("--folds", type=_whole_number(2), help="cross-validate (default: 5)")
-    evaluate.add_argument(
-        "--model", type=_path, metavar="MODEL", help="score this stored model on the files"
-    )
-    evaluate.add_argument("--group", metavar="NAME", help="a column whose values stay in one fold")
-    evaluate.add_argument("--seed", type=_whole_number(0), default=0, help="shuffles the folds")
-    evaluate.add_argument("--json", action="store_true", help="print one JSON object")
-    evaluate.add_argument(
-        "--errors", type=_path, metavar="FILE", help="write the wrong predictions, surest first"
-    )
-    evaluate.add_argument(
-        "--all-classes", action="store_true", help="report on every class, even past 20"
-    )
-
-    train = command(
-        "train",
-        "train a model and store it",
-        "train.tsv -o model.strkern",
-        "mail.csv --label-column folder --columns subject,body -o model.strkern",
-    )
-    train.add_argument(
-        "train", nargs="+", metavar="TRAIN", help="labelled samples, or a file for each class"
-    )
-    train.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
-
-    stored = train.add_mutually_exclusive_group().add_argument
-    stored("--keep-samples", action="store_true", help="store the training samples too")
-    stored("--max-bytes", type=_whole_number(1), metavar="N", help="store a compact model")
-    summary = "use only features that N samples have (default: 2; under 500 samples, 1)"
-    train.add_argument("--min-df", type=_whole_number(1), metavar="N", help=summary)
-
-    predict = command(
-        "predict",
-        "print a label for each sample of a file",
-        "model.strkern new.tsv",
-        "model.strkern - --scores < new.txt",
-        "model.strkern new.tsv --ids --probabilities",
-        "model.strkern new.tsv --top 3 --min-score -0.2 --explain",
-        "lsgkm.model.txt peaks.fa --ids --scores",
-    )
-    predict.add_argument(
-        "model", metavar="MODEL", help="a file from `strkern train`, `strkern compact` or LS-GKM"
-    )
-    predict.add_argument("file", metavar="FILE", help="samples, or - for standard input")
-    table = predict.add_mutually_exclusive_group()
-    table.add_argument("--scores", action="store_true", help="print a table with the scores too")
-    table.add_argument(
-        "--probabilities", action="store_true", help="print a table with the probabilities too"
-    )
-    table.add_argument(
-        "--top", type=_whole_number(1), metavar="K", help="print a table of the K likeliest labels"
-    )
-    predict.add_argument(
-        "--min-score",
-        type=_threshold,
-        metavar="S",
-        help="leave the label empty if the best score is under S; evaluate suggests some",
-    )
-    predict.add_argument(
-        "--explain", action="store_true", help="add the three features that speak most for it"
-    )
-    predict.add_argument(
-        "--ids", action="store_true", help="start each line with the sample's id, or its position"
-    )
-
-    gram = command(
-        "gram",
-        "write the matrix of kernel values",
-        "train.fasta --kernel spectrum:k=5 -o train.npy",
-        "test.tsv --against train.tsv -o test.libsvm",
-    )
-    gram.add_argument("file", metavar="FILE", help="the samples of the rows")
-    gram.add_argument(
-        "--against", type=_path, metavar="TRAIN", help="those of the columns (default: FILE)"
-    )
-    gram.add_argument("-o", "--output", required=True, metavar="OUT", help=".npy, .csv or .libsvm")
-
-    compact = command(
-        "compact",
-        "make a small, quick model that holds no training sample",
-        "model.strkern -o small.strkern",
-        "model.strkern -o tiny.strkern --max-bytes 250000",
-    )
-    compact.add_argument("model", metavar="MODEL", help="a stored classifier or regressor")
-    compact.add_argument("train", nargs="*", metavar="FILE", help="samples to fit it again on")
-    _add_reading_options(compact, has_pair=True)
-    compact.add_argument("-o", "--output", required=True, metavar="OUT", help="the file to write")
-    compact.add_argument(
-        "--max-bytes",
-        type=_whole_number(1),
-        default=2_000_000,
-        metavar="N",
-        help="the largest size of the file (default: %(default)s)",
-    )
-    compact.add_argument(
-        "--min-df",
-        type=_whole_number(1),
-        default=2,
-        metavar="N",
-        help="keep only features that N training samples have (default: %(default)s)",
-    )
-
-    match = command(
-        "match",
-        "find the closest samples of a reference file",
-        "new.txt known.txt",
-        "orders.csv firms.csv --columns buyer --reference-columns name --block country -k 3",
-    )
-    match.add_argument(
-        "queries", type=_path, metavar="QUERIES", help="samples, or - for standard input"
-    )
-    match.add_argument("reference", type=_path, metavar="REFERENCE", help="those to search among")
-    match.add_argument(
-        "-k", type=_whole_number(1), default=1, metavar="N", help="matches a query (default: 1)"
-    )
-
-    link = command(
-        "link",
-        "find the rows of two tables that describe one thing",
-        "crm.csv billing.csv --review review.csv",
-        "crm.csv billing.csv --reviewed review.csv --keep all -o merged.xlsx",
-    )
-    link.add_argument("queries", type=_path, metavar="LEFT", help="the rows to find a partner for")
-    link.add_argument("reference", type=_path, metavar="RIGHT", help="those to look among")
-    link.add_argument("--many", action="store_true", help="let left rows share a right row")
-    link.set_defaults(kernel=None)
-
-    dedupe = command(
-        "dedupe",
-        "group the rows of a file that describe one thing",
-        "customers.csv -o groups.csv",
-        "customers.csv --known groups.csv -o today.csv",
-        "firms.csv --columns name --block country --min-score 0.7",
-    )
-    dedupe.add_argument("file", type=_path, metavar="FILE", help="samples, or - for standard input")
-    dedupe.add_argument(
-        "--known",
-        type=_path,
-        metavar="FILE",
-        help="an earlier output, whose rows keep their leaders",
-    )
-
-    for each in match, link:
-        each.add_argument(
-            "--reference-columns",
-            action="extend",
-            type=_names,
-            metavar="NAME,...",
-            help="the second file's names for the columns, in the same order",
-        )
-    for each, default in (match, "0"), (dedupe, "0.8 for one column"):
-        summary = f"the least score that counts; a copy scores 1 (default: {default})"
-        each.add_argument("--min-score", type=_score, metavar="S", help=summary)
-    for each in match, link, dedupe:
-        summary = "compare only rows that agree in this column; may be repeated"
-        each.add_argument("--block", action="append", type=_path, metavar="COLUMN", help=summary)
-    for each in link, dedupe:
-        _add_record_options(each)
-    for each in predict, match, link, dedupe:
-        _add_output_options(each)
-    for each in evaluate, train, predict, gram, match, link, dedupe:
-        learns = each in (evaluate, train)
-        _add_model_options(each, has_kernel=each not in (predict, link), learns=learns)
-        _add_reading_options(each, has_pair=each not in (match, link, dedupe))
+    for name, summary, examples in re.findall(r"(\w+): (.*)\n((?:  .*\n)+)", _HELP):
+        arguments = _COMMANDS[name]
+        notes = "".join(note for flag, note in _NOTES.items() if flag in arguments)
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command.epilog = f"examples:\n{examples}{notes}"
+        command.formatter_class = argparse.RawDescriptionHelpFormatter
+        holders: dict[str, Any] = dict.fromkeys(arguments, command)
+        for title, flags in _GROUPS.items():
+            holders |= dict.fromkeys(flags, command.add_argument_group(title))
+        for rivals in filter(set(arguments).issuperset, _EXCLUSIVE):
+            holders |= dict.fromkeys(rivals, holders[min(rivals)].add_mutually_exclusive_group())
+        for flag, settings in arguments.items():
+            action = holders[flag].add_argument(*flag.split(), **settings)
+            parser.set_defaults(**{action.dest: None})
     return parser
 
 
-def _add_record_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("whole records").add_argument
-    add("--min-probability", type=_probability, metavar="P", help="of a link (default: 0.5)")
-    add("--review", type=_path, metavar="FILE", help="write the 50 most doubtful pairs")
-    summary = "such files, with yes or no in the column same"
-    add("--reviewed", action="extend", nargs="+", type=_path, metavar="FILE", help=summary)
-
-
-def _add_output_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("the output").add_argument
-    add("-o", "--output", type=_path, metavar="FILE", help=".csv, .tsv, .jsonl, .parquet or .xlsx")
-    summary = "add these columns of the input, or all"
-    add("--keep", action="extend", type=_names, metavar="NAME,...", help=summary)
-
-
-def _add_model_options(parser: argparse.ArgumentParser, has_kernel: bool, learns: bool) -> None:
-    group = parser.add_argument_group("the model")
-    if has_kernel:
-        parser.epilog = f"{parser.epilog}\n{_SPEC_HELP}"
-        group.add_argument("--kernel", action="append", metavar="SPEC", help="default: by column")
-    if learns:
-        parser.epilog = f"{parser.epilog}\n--kernel table chooses a kernel for every column."
-        group.add_argument(
-            "--learner",
-            choices=["svm", "perceptron", "classifier", "regressor"],
-            help="default: classifier, or svm for a --kernel of your own and one label a sample",
-        )
-        group.add_argument(
-            "--class-weight", choices=["balanced"], help="make rare classes count as common ones do"
-        )
-        group.add_argument(
-            "--C",
-            type=float,
-            help="the price of an error, or 1/alpha for the regressor (default: the learner's)",
-        )
-    group.add_argument("--threads", type=_whole_number(1), metavar="N", help="default: all")
-
-
-def _add_reading_options(parser: argparse.ArgumentParser, has_pair: bool) -> None:
-    group = parser.add_argument_group("reading files", "By default these are found from the file.")
-    group.add_argument("--label-column", metavar="NAME", help="default: label")
-    group.add_argument("--id-column", type=_path, metavar="NAME", help="default: id")
-    group.add_argument("--label-separator", metavar="C", help="splits a cell into several labels")
-    samples = group.add_mutually_exclusive_group()
-    samples.add_argument(
-        "--columns",
-        action="extend",
-        type=_names,
-        metavar="NAME,...",
-        help="the columns of samples (default: text and tree)",
-    )
-    if has_pair:
-        samples.add_argument(
-            "--pair",
-            type=_pair,
-            metavar="A,B",
-            help="two columns of text to compare with each other",
-        )
-    else:
-        parser.set_defaults(pair=None)
-    group.add_argument(
-        "--format",
-        help="csv, tsv, label, lines, jsonl, json, parquet, xlsx, fasta, conllu, trees, "
-        "svmlight-tk or folders",
-    )
-    group.add_argument(
-        "--delimiter",
-        type=lambda text: "\t" if text in ("tab", r"\t") else text,
-        help="one character, or tab",
-    )
-    for flag, const, says in (
-        ("--header", True, "it has one"),
-        ("--no-header", False, "it has none"),
-    ):
-        group.add_argument(
-            flag, action="store_const", const=const, default=None, dest="header", help=says
-        )
-    group.add_argument("--encoding", help="such as utf-8 or cp1252")
+def given_flags(arguments: argparse.Namespace, *names: str) -> list[str]:
+    """Return the flags of those of these arguments that were given."""
+    return [f"--{name.replace('_', '-')}" for name in names if vars(arguments)[name] is not None]

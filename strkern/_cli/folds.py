@@ -23,13 +23,11 @@ Folds: TypeAlias = list[tuple[Integers, Integers]]
 
 
 def split(arguments: Namespace, file: DataFile, samples: Samples, targets: list[Any]) -> Folds:
-    """Stratified, unless the targets are numbers or lists. Copies stay in one fold."""
+    """Return folds that keep copies together, stratified if each sample has one class."""
     n_folds, groups, are_classes = arguments.folds or 5, None, isinstance(targets[0], str)
     if are_classes and max(Counter(targets).values()) < n_folds:
-        raise ValueError(
-            f"{file.name}: no class has the {n_folds} samples that {n_folds} folds need. Lower "
-            "--folds, or check --label-column"
-        )
+        problem = f"no class has the {n_folds} samples that {n_folds} folds need"
+        raise ValueError(f"{file.name}: {problem}. Lower --folds, or check --label-column")
     if len(targets) < n_folds:
         raise ValueError(f"{file.name} has fewer samples than the {n_folds} folds; lower --folds")
     if arguments.group:
@@ -41,12 +39,8 @@ def split(arguments: Namespace, file: DataFile, samples: Samples, targets: list[
     folds = _folds_of_copies(file, targets, given, merged, n_folds, arguments.seed)
     keeps_copies = bool(folds)
     if not keeps_copies:
-        plain, grouped = (
-            (StratifiedKFold, StratifiedGroupKFold) if are_classes else (KFold, GroupKFold)
-        )
-        splitter = (grouped if groups else plain)(
-            n_folds, shuffle=True, random_state=arguments.seed
-        )
+        splitters = (StratifiedKFold, StratifiedGroupKFold) if are_classes else (KFold, GroupKFold)
+        splitter = splitters[bool(groups)](n_folds, shuffle=True, random_state=arguments.seed)
         splits = splitter.split(range(len(targets)), targets if are_classes else None, groups)
         folds = [each for each in splits if len(each[1])]
     if _trains_on_one_class(folds, targets):
@@ -149,9 +143,9 @@ def _assign_folds(groups: Integers, strata: Integers, n_folds: int, seed: int) -
     for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
         members[group_strata[group]].append(group)
     fold_of, totals = np.empty(len(sizes), np.int64), [0] * n_folds
-    for own in members.values():
+    for stratum_groups in members.values():
         loads = sorted((0, total, i) for i, total in enumerate(totals))
-        for group in own:
+        for group in stratum_groups:
             load, _, i = loads[0]
             fold_of[group], size = i, int(sizes[group])
             totals[i] += size

@@ -1,36 +1,62 @@
 """Files, and the columns of them that a model reads."""
 
+import gzip
+import os
+import re
+import sys
+import zlib
 from argparse import Namespace
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from .._core.runtime.text import counted
 from .._core.samples.containers import Samples
+from .._model import MAGIC
 from .._readers.datafile import DataFile
 from .._readers.dataset import rows_of
 from .._readers.joined import JoinedFiles, join
 from .._readers.table import Options, canonical
 from . import tell
 from .cells import read_column
-from .models import check_is_no_model
 from .writers import Column
 
+# A full model is a ZIP file, whose first member's name follows a header of 30 bytes.
+MODEL_START = rb"PK\x03\x04.{26}strkern\.json|" + re.escape(MAGIC)
+_LSGKM_START = rb"svm_type \w+\s+kernel_type "
+_START_LENGTH = 64
 _MAX_PARTS_OF_A_NAME = 8
 
 
+def start_of(path: str) -> bytes:
+    """Return a file's first bytes, after any gzip, if that leaves them for its reader."""
+    if path == "-":
+        peek = getattr(getattr(sys.stdin, "buffer", None), "peek", None)
+        return bytes(peek(_START_LENGTH)) if peek and not sys.stdin.isatty() else b""
+    if not os.path.isfile(path):
+        return b""
+    try:
+        with gzip.open(path) as unpacked:
+            return unpacked.read(_START_LENGTH)
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        with open(path, "rb") as file:
+            return file.read(_START_LENGTH)
+
+
 def open_file(
-    path: str,
-    arguments: Namespace,
-    expected: Sequence[str] = (),
-    expects_labels: bool = True,
-    is_part: bool = False,
+    path: str, arguments: Namespace, expected: Sequence[str] = (), is_part: bool = False
 ) -> DataFile:
-    check_is_no_model(path)
+    """Read a file of samples, and tell what it holds. The `expected` names mark a header."""
+    if re.match(MODEL_START + b"|" + _LSGKM_START, start_of(path), re.DOTALL):
+        raise ValueError(
+            f"{'standard input' if path == '-' else path} is a model, and samples are expected "
+            "here. A model goes first in `strkern predict MODEL FILE`, or after `evaluate --model`"
+        )
     names = "format", "label_column", "columns", "delimiter", "header", "encoding"
     given = {name: getattr(arguments, name) for name in (*names, "label_separator", "id_column")}
     given["columns"] = arguments.pair or arguments.columns
     expected = [*expected, *(",".join(run) for run in _runs(arguments.columns or []))]
+    expects_labels = arguments.command not in ("match", "link", "dedupe")
     options = Options(**given, expected=expected, as_flags=True, expects_labels=expects_labels)
     file = DataFile.open(path, options, is_part)
     if arguments.columns:
@@ -77,7 +103,7 @@ def open_files(
 def id_cells(file: DataFile) -> list[str]:
     """Return the ids to print. A sample without one has its position, from 1."""
     ids = file.ids() or [""] * len(file.table)
-    return [own or str(i) for i, own in enumerate(ids, 1)]
+    return [given or str(position) for position, given in enumerate(ids, 1)]
 
 
 def take(cells: Sequence[Any], rows: Sequence[int | None]) -> list[Any]:
@@ -97,57 +123,47 @@ def kept_columns(
 
 
 def kind_read(kind: str) -> str:
-    """The kind of column that a file may have for it."""
+    """Return the kind of column that a file may have for a kind of sample."""
     return kind if kind in ("tree", "vector") else "text"
 
 
-def samples_in(
-    file: DataFile,
-    wanted: Mapping[Any, str] | None,
-    reads: str,
-    pair: Sequence[str] | None = None,
-    allows_gaps: bool = False,
-) -> Samples:
-    """Return a file's samples, so that a model's error about one of them gives its file and line.
+def as_samples(file: DataFile, cells: list[Any] | dict[str, list[Any]]) -> Samples:
+    """Return a column, or named columns as rows, whose errors give a sample's file and line."""
+    if isinstance(cells, dict):
+        return Samples(rows_of(cells), lambda i: f"{file.table.place(i)}: row")
+    return Samples(cells, lambda i: f"{file.table.place(i)}: it")
 
-    `wanted` has the kind of each column that the model reads. If it is None, the model `reads`
-    plain samples of that kind. `pair` has the file's names for a stored model's first two columns.
-    """
-    place = file.table.place
-    sources = sources_in(file, wanted, reads, pair)
-    if wanted is None:
-        return Samples(read_column(file, sources[0], reads), lambda i: f"{place(i)}: it")
+
+def samples_in(
+    file: DataFile, kernel: Any, pair: Sequence[str] | None = None, allows_gaps: bool = False
+) -> Samples:
+    """Return a file's samples as a kernel, or a compact model, reads them."""
+    sources = sources_in(file, kernel, pair)
+    if not kernel._columns:
+        return as_samples(file, read_column(file, sources[0], kernel._reads))
     columns = {
         name: read_column(file, source, kind, allows_gaps)
-        for (name, kind), source in zip(wanted.items(), sources, strict=True)
+        for (name, kind), source in zip(kernel._columns.items(), sources, strict=True)
     }
-    return Samples(rows_of(columns), lambda i: f"{place(i)}: row")
+    return as_samples(file, columns)
 
 
-def sources_in(
-    file: DataFile, wanted: Mapping[Any, str] | None, reads: str, pair: Sequence[str] | None = None
-) -> list[str]:
-    """Return the names of the columns that `samples_in` reads."""
-    if pair and len(wanted or ()) < 2:
-        raise ValueError(
-            "--pair needs a model that reads two columns by name. Train it with --pair"
-        )
-    kind = kind_read(next(iter(wanted.values())) if wanted else reads)
-    if wanted and all(isinstance(name, str) for name in wanted):
-        return [*pair, *list(wanted)[2:]] if pair else list(_named(list(wanted), kind, file))
-    if wanted and len(wanted) > 1:
-        raise ValueError(
-            f"The model reads the fields {[*wanted]} by position; apply it from Python"
-        )
-    own = file.sample_names()
-    return [own[0] if len(own) == 1 else kind]
-
-
-def _named(wanted: list[str], kind: str, file: DataFile) -> Sequence[str]:
-    """The file's columns that stand for those that a kernel reads."""
-    names, chosen = set(map(canonical, wanted)), file.options.columns or ()
+def sources_in(file: DataFile, kernel: Any, pair: Sequence[str] | None = None) -> list[str]:
+    """Return the file's names for the kernel's columns. `pair` has those for the first two."""
+    wanted = list(kernel._columns or ())
+    kind = kind_read(kernel._columns[wanted[0]] if wanted else kernel._reads)
+    is_by_name = bool(wanted) and all(isinstance(name, str) for name in wanted)
+    if len(wanted) > 1 and not is_by_name:
+        raise ValueError(f"The model reads the fields {wanted} by position; apply it from Python")
+    if pair and len(wanted) < 2:
+        raise ValueError("--pair needs a model that reads two columns. Train it with --pair")
+    if pair:
+        return [*pair, *wanted[2:]]
+    if not is_by_name:
+        return file.sample_names() if len(file.sample_names()) == 1 else [kind]
     # A file with no header names its only column for what it holds.
     if len(wanted) == 1 and set(file.names) - {file.label_name} == {kind}:
         return [kind]
-    is_renamed = len(chosen) == len(wanted) and names != set(map(canonical, chosen))
-    return chosen if is_renamed else wanted
+    chosen = list(file.options.columns or ())
+    is_renamed = set(map(canonical, wanted)) != set(map(canonical, chosen))
+    return chosen if is_renamed and len(chosen) == len(wanted) else wanted

@@ -2,8 +2,9 @@
 
 import inspect
 import re
-from dataclasses import dataclass
-from typing import Any
+from argparse import Namespace
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import strkern
 
@@ -19,9 +20,7 @@ _CONSTANTS = {"true": True, "false": False, "none": None}
 
 
 def _can_be_typed(cls: Any) -> bool:
-    """Kernels that need another kernel or a function as a parameter cannot."""
-    if cls is Kernel:
-        return False
+    """Return whether a kernel needs neither another kernel nor a function as a parameter."""
     parameters = inspect.signature(cls).parameters.values()
     return all(p.default is not p.empty or p.name in ("alphabet", "knots") for p in parameters)
 
@@ -29,26 +28,31 @@ def _can_be_typed(cls: Any) -> bool:
 KERNELS = {
     re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name.removesuffix("Kernel")).lower(): cls
     for name in dir(strkern)
-    if name.endswith("Kernel") and _can_be_typed(cls := getattr(strkern, name))
+    if re.fullmatch(".+Kernel", name) and _can_be_typed(cls := getattr(strkern, name))
 }
 
 
-@dataclass(frozen=True)
-class Spec:
+class Spec(NamedTuple):
     text: str
     kernel: Kernel
     column: str | None
 
 
 def parse_spec(text: str) -> Spec:
+    try:
+        return Spec(text, *_kernel_and_column(text))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"--kernel {text}: {error}") from None
+
+
+def _kernel_and_column(text: str) -> tuple[Kernel, str | None]:
     name, _, settings = text.partition(":")
     if name == "semantic":
-        raise ValueError(f"--kernel {text}: semantic stands alone. For settings, use embedding")
+        raise ValueError("semantic stands alone. For settings, use embedding")
     if name == "table":
-        raise ValueError(f"--kernel {text}: table stands alone, and is for evaluate and train")
+        raise ValueError("table stands alone, and is for evaluate and train")
     if name not in KERNELS:
-        names = ", ".join(["semantic", "table", *KERNELS])
-        raise ValueError(f"--kernel {text}: unknown kernel. Choose from: {names}")
+        raise ValueError(f"unknown kernel. Choose from: semantic, table, {', '.join(KERNELS)}")
     parameters = inspect.signature(KERNELS[name]).parameters
     values: dict[str, Any] = {key: None for key, p in parameters.items() if p.default is p.empty}
     column = None
@@ -56,10 +60,8 @@ def parse_spec(text: str) -> Spec:
         key, equals, value = (part.strip() for part in setting.partition("="))
         key = key.replace("-", "_")
         if not equals or key not in (*parameters, "column"):
-            raise ValueError(
-                f"--kernel {text}: {setting!r} is not parameter=value. The parameters of {name} "
-                f"are: {', '.join([*parameters, 'column'])}"
-            )
+            known = ", ".join([*parameters, "column"])
+            raise ValueError(f"{setting!r} is not parameter=value. The parameters are: {known}")
         if key == "column":
             column = value[1:-1].replace('""', '"') if re.fullmatch('".+"', value) else value
         elif key == "knots":
@@ -70,22 +72,28 @@ def parse_spec(text: str) -> Spec:
         else:
             values[key] = value if key in _TEXTS else _literal(value)
     if values.get("knots", ()) is None:
-        raise ValueError(
-            f"--kernel {text}: give knots, as in number:knots=0,10,20; or use --kernel table, "
-            "which chooses them"
-        )
+        raise ValueError("give knots, as in number:knots=0,10,20, or use --kernel table")
     kernel = KERNELS[name](**values)
-    try:
-        kernel._check_parameters()
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"--kernel {text}: {error}") from None
-    return Spec(text, kernel, column)
+    kernel._check_parameters()
+    return kernel, column
 
 
 def _literal(text: str) -> object:
     for convert in (int, float):
-        try:
+        with suppress(ValueError):
             return convert(text)
-        except ValueError:
-            pass
     return _CONSTANTS.get(text.lower(), text)
+
+
+def is_semantic(arguments: Namespace) -> bool:
+    return bool(arguments.kernel == ["semantic"])
+
+
+def is_table(arguments: Namespace) -> bool:
+    return arguments.kernel == ["table"] and arguments.command in ("evaluate", "train")
+
+
+def specs_of(arguments: Namespace) -> list[Spec]:
+    if is_semantic(arguments) or is_table(arguments):
+        return []
+    return list(map(parse_spec, arguments.kernel or ()))

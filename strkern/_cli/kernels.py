@@ -14,30 +14,20 @@ from .._core.samples.vectors import vectors_of
 from .._learners.default_kernel import COLUMN_KERNELS, WEIGHTED_KERNELS, Defaults
 from .._learners.semantic import Semantic
 from .._readers.datafile import DataFile
-from .._readers.dataset import rows_of
 from .._readers.table import canonical, kind_of
 from .._vectors.kernels import LinearKernel
 from .._vectors.standardized import StandardizedKernel
 from . import tell
-from .cells import has_fixed_digits, holds_magnitudes, holds_numbers, read_any_kind
-from .hints import hint_at_table
-from .inputs import kind_read, open_files, samples_in
-from .kernel_spec import Spec, parse_spec
+from .cells import has_fixed_digits, holds_magnitudes, holds_numbers, read_any_kind, read_column
+from .inputs import as_samples, kind_read, open_files
+from .kernel_spec import Spec, is_semantic, specs_of
 
 # A standardised vector's variance is up to 10, and a tree's or a text's kernel is at most 1.
 _VECTOR_WEIGHT = 0.1
 
 
-def is_semantic(arguments: Namespace) -> bool:
-    return bool(arguments.kernel == ["semantic"])
-
-
-def is_table(arguments: Namespace) -> bool:
-    return arguments.kernel == ["table"] and arguments.command in ("evaluate", "train")
-
-
 def needs_table(file: DataFile, arguments: Namespace) -> bool:
-    """Whether no kernel is given, and some of ``--columns`` or else all the columns are numbers."""
+    """Return whether there is no kernel, and some of ``--columns``, or all, hold numbers."""
     if arguments.kernel or arguments.pair:
         return False
     names = list(map(canonical, file.sample_names()))
@@ -49,19 +39,13 @@ def needs_table(file: DataFile, arguments: Namespace) -> bool:
     return bool(file.options.columns) or numeric == set(names)
 
 
-def specs_of(arguments: Namespace) -> list[Spec]:
-    if is_semantic(arguments) or is_table(arguments):
-        return []
-    return list(map(parse_spec, arguments.kernel or ()))
-
-
 def open_training_files(paths: Sequence[str], arguments: Namespace) -> DataFile:
     expected = [spec.column for spec in specs_of(arguments) if spec.column]
     return open_files(paths, arguments, expected, names_are_classes=len(paths) > 1)
 
 
 def kernel_for(file: DataFile, arguments: Namespace, defaults: Defaults) -> Kernel:
-    """The sum of the kernels that were given, or else of a learner's defaults."""
+    """Return the sum of the kernels that were given, or else of a learner's defaults."""
     specs = specs_of(arguments)
     if arguments.pair:
         kernels = _pair_kernels(specs, file, list(map(canonical, arguments.pair)))
@@ -78,8 +62,6 @@ def kernel_for(file: DataFile, arguments: Namespace, defaults: Defaults) -> Kern
     _check_label_is_unread(file, columns)
     tell(f"kernel {kernel._describe()}")
     tell(f"columns {', '.join(columns)}")
-    if not arguments.kernel and arguments.command != "gram":
-        hint_at_table(file, kernel, arguments)
     return kernel
 
 
@@ -87,14 +69,13 @@ def table_samples(file: DataFile, arguments: Namespace) -> Samples:
     """Return the rows that ``--kernel table`` chooses its terms from, with numbers as numbers."""
     if arguments.pair:
         raise ValueError("--kernel table reads each column alone. Drop it, or use --columns")
-    unread = file.label_name, file.id_name, canonical(getattr(arguments, "group", None) or "")
+    unread = file.label_name, file.id_name, canonical(arguments.group or "")
     others = [name for name in file.names if name not in unread]
     chosen = file.options.columns or file.table.samples or others or file.sample_names()
     names = list(dict.fromkeys(map(canonical, chosen)))
     _check_label_is_unread(file, names)
-    columns = {name: read_any_kind(file, name) for name in names}
     tell(f"columns {', '.join(names)}")
-    return Samples(rows_of(columns), lambda i: f"{file.table.place(i)}: row")
+    return as_samples(file, {name: read_any_kind(file, name) for name in names})
 
 
 def _check_label_is_unread(file: DataFile, columns: list[str]) -> None:
@@ -104,9 +85,7 @@ def _check_label_is_unread(file: DataFile, columns: list[str]) -> None:
 
 def check_columns_are_read(kernel: Kernel, names: Sequence[str] | None) -> None:
     if unread := [name for name in names or () if canonical(name) not in (kernel._columns or ())]:
-        raise ValueError(
-            f"No --kernel reads the column {unread[0]!r}. Give one column=, or drop it"
-        )
+        raise ValueError(f"No --kernel reads the column {unread[0]!r}. Give column=, or drop it")
 
 
 def kind_held(file: DataFile, name: str) -> str:
@@ -119,7 +98,7 @@ def kind_held(file: DataFile, name: str) -> str:
 
 
 def on_its_columns(spec: Spec, file: DataFile) -> list[Kernel]:
-    """The one that it names; or the only one; or those of its kind."""
+    """Return the kernel on the column that it names; or the only one; or those of its kind."""
     names, kind = list(map(canonical, file.sample_names())), kind_read(spec.kernel._reads)
     if spec.column:
         names = [canonical(spec.column)]
@@ -147,7 +126,7 @@ def _numeric_columns(file: DataFile, names: list[str]) -> list[str]:
 
 
 def _pair_kernels(specs: list[Spec], file: DataFile, pair: list[str]) -> list[Kernel]:
-    """A kernel for single samples reads each member, unless it names a column."""
+    """Return the terms for a pair. Most kernels read each member, unless they name a column."""
     if not specs:
         if others := [name for name in pair if kind_held(file, name) != "text"]:
             raise ValueError(
@@ -181,12 +160,8 @@ def _default_kernels(file: DataFile, defaults: Defaults) -> list[Kernel]:
     for name in names:
         kernel = defaults.get(kind := kind_held(file, name), LinearKernel)()
         if kind == "vector" and defaults is WEIGHTED_KERNELS:
-            vectors = vectors_of(samples_in(file, {name: kind}, kind).column(name))
+            vectors = vectors_of(as_samples(file, read_column(file, name, kind)))
             kernel = StandardizedKernel.of(vectors, np.ones(vectors.shape[0]))
             kernel = kernel * _VECTOR_WEIGHT if len(names) > 1 else kernel
         kernels.append(kernel.on(name))
     return kernels
-
-
-def samples_for(kernel: Kernel, file: DataFile) -> Samples:
-    return samples_in(file, kernel._columns, kernel._reads)

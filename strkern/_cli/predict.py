@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from .._core.runtime.text import escape_separator, spell
-from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples
+from .._readers.datafile import DataFile
 from .._storage.files import is_compact
 from . import tell
-from .fitted import FittedModel
-from .inputs import id_cells, kept_columns, open_file
-from .outcome import Outcome, is_regressor, label_text, outcome_of
-from .writers import Column, open_table
+from .arguments import given_flags
+from .fitted import FittedModel, Outcome, is_regressor, label_text, open_model, outcome_of
+from .inputs import id_cells, kept_columns, open_file, take
+from .writers import Column, write_table
 
 _N_FEATURES = 3
 # An explanation ranks by size, so those for the label are sought among more.
@@ -24,47 +24,21 @@ _LONE_BAR = r"(?<![^ ])\|(?![^ ])"
 
 
 def predict(arguments: Namespace) -> None:
-    fitted = FittedModel.open(arguments)
-    model = fitted.model
-    _check_options(model, arguments)
-    tell(fitted.description if is_compact(model) else f"kernel {fitted.description}")
+    fitted = open_model(arguments)
+    _check_options(fitted.model, arguments)
+    tell(("" if is_compact(fitted.model) else "kernel ") + fitted.kernel._describe())
     file = open_file(arguments.file, arguments, fitted.names)
-    has_header = bool(arguments.scores or arguments.probabilities or arguments.top)
-    has_ids = arguments.ids or (arguments.output and not has_header)
-    kept = kept_columns(file, arguments.keep or (), range(len(file.table)), "id" if has_ids else "")
-    samples = fitted.samples(file)
-    outcome = outcome_of(model, samples, may_reject=arguments.min_score is not None)
-    is_kept = [True] * len(samples)
-    if arguments.min_score is not None:
-        is_kept = (outcome.best_scores >= arguments.min_score).tolist()
+    write_table(arguments.output, [_columns_for(file, fitted, arguments)], _has_header(arguments))
 
-    columns = [Column("id", id_cells(file))] if has_ids else []
-    if is_regressor(model):
-        targets = np.reshape(outcome.predicted, (len(samples), -1)).T.tolist()
-        columns += [Column("label", cells, "") for cells in targets]
-    elif arguments.top:
-        columns += _top_columns(model, outcome, is_kept, arguments.top)
-    else:
-        pairs = zip(outcome.predicted, is_kept, strict=True)
-        columns.append(Column("label", [label_text(label) if ok else None for label, ok in pairs]))
-    if arguments.scores or arguments.probabilities:
-        columns += _class_columns(model, outcome, arguments.probabilities)
-    if arguments.explain:
-        columns.append(_feature_column(model, arguments.model, samples, outcome, is_kept))
-    with open_table(arguments.output, has_header) as write:
-        write([*columns, *kept])
+
+def _has_header(arguments: Namespace) -> bool:
+    return bool(arguments.scores or arguments.probabilities or arguments.top)
 
 
 def _check_options(model: Any, arguments: Namespace) -> None:
     name = arguments.model
     if is_regressor(model):
-        for_classes = {
-            "--scores": arguments.scores,
-            "--probabilities": arguments.probabilities,
-            "--top": arguments.top,
-            "--min-score": arguments.min_score is not None,
-        }
-        if given := [flag for flag, is_given in for_classes.items() if is_given]:
+        if given := given_flags(arguments, "scores", "probabilities", "top", "min_score"):
             raise ValueError(f"{name} holds a regressor. Drop {' and '.join(given)}")
         if arguments.explain and len(model.intercept_) > 1:
             raise ValueError(
@@ -75,51 +49,67 @@ def _check_options(model: Any, arguments: Namespace) -> None:
         raise ValueError(f"{name} gives no probabilities. Train it with --learner classifier")
 
 
-def _output_scores(model: Any, outcome: Outcome) -> Floats:
-    """Return the scores of `decision_function`, which has one for two exclusive classes."""
-    return outcome.scores[:, -model._outputs.n_outputs :]
+def _columns_for(file: DataFile, fitted: FittedModel, arguments: Namespace) -> list[Column]:
+    """Return the output for the rows of one file."""
+    model, rows = fitted.model, range(len(file.table))
+    has_ids = arguments.ids or (arguments.output and not _has_header(arguments))
+    kept = kept_columns(file, arguments.keep or (), rows, "id" if has_ids else "")
+    samples = fitted.samples(file)
+    outcome = outcome_of(model, samples, may_reject=arguments.min_score is not None)
+    # A rejected row is None, and gets empty cells in place of its labels and features.
+    accepted: list[int | None] = list(rows)
+    if arguments.min_score is not None:
+        accepted = [i if outcome.best_scores[i] >= arguments.min_score else None for i in rows]
+
+    columns = [Column("id", id_cells(file))] if has_ids else []
+    if is_regressor(model):
+        targets = np.reshape(outcome.predicted, (len(samples), -1)).T.tolist()
+        columns += [Column("label", cells, "") for cells in targets]
+    elif arguments.top:
+        columns += _top_columns(model, outcome, accepted, arguments.top)
+    else:
+        columns.append(Column("label", take(list(map(label_text, outcome.predicted)), accepted)))
+    if arguments.scores or arguments.probabilities:
+        values = _output_values(model, outcome, arguments.probabilities).T.tolist()
+        names = outcome.classes[-len(values) :]
+        columns += [Column(name, cells, "") for name, cells in zip(names, values, strict=True)]
+    if arguments.explain:
+        _check_has_features(model, arguments.model, samples)
+        features = [
+            None if row is None or predicted == [] else _features_for(model, samples.data[row])
+            for row, predicted in zip(accepted, outcome.predicted, strict=True)
+        ]
+        columns.append(Column("features", features))
+    return [*columns, *kept]
 
 
-def _class_columns(model: Any, outcome: Outcome, as_probabilities: bool) -> list[Column]:
-    values = _output_scores(model, outcome)
-    if as_probabilities:
-        values = model._outputs.probabilities(values)
-    names = outcome.classes[-values.shape[1] :]
-    return [Column(name, cells, "") for name, cells in zip(names, values.T.tolist(), strict=True)]
+def _output_values(model: Any, outcome: Outcome, as_probabilities: bool) -> Any:
+    """Return what `predict_proba` or `decision_function` would."""
+    scores = outcome.scores[:, -model._outputs.n_outputs :]
+    return model._outputs.probabilities(scores) if as_probabilities else scores
 
 
-def _top_columns(model: Any, outcome: Outcome, is_kept: list[bool], k: int) -> list[Column]:
+def _top_columns(model: Any, outcome: Outcome, accepted: list[int | None], k: int) -> list[Column]:
     """Return the best `k` labels, each with its number. A rejected sample keeps the numbers."""
-    values = outcome.scores
-    measure = "score"
+    measure, values = "score", outcome.scores
     if hasattr(model, "predict_proba"):
-        values = model._outputs.probabilities(_output_scores(model, outcome))
-        measure = "probability"
+        measure, values = "probability", _output_values(model, outcome, as_probabilities=True)
     # Probabilities rank as the scores do, but can round to ties.
     best = np.argsort(-outcome.scores, axis=1, kind="stable")[:, :k]
     columns = []
     for rank, positions in enumerate(best.T, 1):
-        pairs = zip(positions.tolist(), is_kept, strict=True)
-        labels = [outcome.classes[position] if kept else None for position, kept in pairs]
+        labels = take(take(outcome.classes, positions.tolist()), accepted)
         numbers = values[np.arange(len(values)), positions].tolist()
         columns += [Column(f"label_{rank}", labels), Column(f"{measure}_{rank}", numbers, "")]
     return columns
 
 
-def _feature_column(
-    model: Any, name: str, samples: Samples, outcome: Outcome, is_kept: list[bool]
-) -> Column:
-    """Return the features for each sample's best label. A sample with no label has none."""
+def _check_has_features(model: Any, name: str, samples: Samples) -> None:
     if model.explain(samples.data[0], n=1).features is None:
         raise ValueError(
             f"{name} has no features that can be read, so drop --explain; or train it with a "
             "kernel that has, such as the default, substring, spectrum or bag"
         )
-    cells = [
-        _features_for(model, sample) if kept and predicted != [] else None
-        for sample, predicted, kept in zip(samples.data, outcome.predicted, is_kept, strict=True)
-    ]
-    return Column("features", cells)
 
 
 def _features_for(model: Any, sample: Any) -> str:
@@ -135,6 +125,5 @@ def _features_for(model: Any, sample: Any) -> str:
             totals[spell(feature)] += contribution
         best = [text for text in sorted(totals, key=lambda t: -totals[t]) if totals[text] > 0]
         if len(best) >= _N_FEATURES or len(features) < n:
-            shown = [escape_separator(text, _LONE_BAR) for text in best[:_N_FEATURES]]
-            return " | ".join(shown)
+            return " | ".join(escape_separator(text, _LONE_BAR) for text in best[:_N_FEATURES])
         n *= 10

@@ -9,10 +9,11 @@ from typing import Any
 from .._core.runtime.text import counted
 from .._readers.datafile import DataFile
 from .._readers.table import Table, canonical
+from .._records import tables
 from .._records.cells import block_key
 from . import tell
 from .inputs import id_cells, kept_columns, open_file, take
-from .kernels import specs_of
+from .kernel_spec import specs_of
 from .writers import Column
 
 # The digits that are right, so that a copy's score prints as 1.
@@ -44,6 +45,16 @@ class RecordFile:
     ) -> list[Column]:
         return kept_columns(self.file, self.keep, rows, id_name, prefix)
 
+    def table(self, order: Sequence[int] | None = None) -> tables.Table:
+        """Return the columns to compare, and those to block on."""
+        columns = dict(zip(self.fields.names, self.fields.table.cells, strict=True))
+        for name in self.block_names:
+            if name not in columns:
+                columns[name] = self.file.cells(name, "block")
+        if order:
+            columns = {name: take(cells, order) for name, cells in columns.items()}
+        return tables.Table.of_columns(columns, self.file.name)
+
     def block_keys(self) -> list[str] | None:
         """Return each row's key under ``--block``, spelled alike in every format."""
         columns, key_of = [], cache(block_key)
@@ -68,7 +79,7 @@ def open_one(path: str, arguments: Namespace) -> RecordFile:
 
 
 def open_two(first: str, second: str, arguments: Namespace) -> tuple[RecordFile, RecordFile]:
-    """Return both files, whose fields correspond by position."""
+    """Return both files, with the fields of the second named as those of the first."""
     if first == second == "-":
         raise ValueError("Only one of the two files can be standard input")
     left = _open(first, arguments, arguments.columns)
@@ -97,16 +108,17 @@ def open_two(first: str, second: str, arguments: Namespace) -> tuple[RecordFile,
             f"({', '.join(names)}) with {len(others)} of {right.name} "
             f"({', '.join(others)}). Give as many --columns as --reference-columns"
         )
-    left_records = RecordFile(left, names, arguments, "columns")
-    return left_records, RecordFile(right, others, arguments, "reference_columns")
+    records = RecordFile(left, names, arguments, "columns")
+    reference = RecordFile(right, others, arguments, "reference_columns")
+    reference.fields = with_columns(right, names, reference.fields.table.cells)
+    return records, reference
 
 
 def _open(path: str, arguments: Namespace, columns: Sequence[str] | None) -> DataFile:
     """Open a file that needs no labels, with `columns` in place of ``--columns``."""
     named = [*(arguments.block or ()), *(spec.column for spec in specs_of(arguments))]
     expected = [*_HEADER_NAMES, *filter(None, named)]
-    own_arguments = Namespace(**{**vars(arguments), "columns": columns})
-    return open_file(path, own_arguments, expected, expects_labels=False)
+    return open_file(path, Namespace(**vars(arguments) | {"columns": columns}), expected)
 
 
 def _check_named_columns(files: Sequence[DataFile], arguments: Namespace) -> None:
@@ -137,7 +149,7 @@ def _usual_names(file: DataFile, arguments: Namespace, flag: str) -> list[str]:
     if usual := [name for name in _USUAL_NAMES if name in others]:
         return usual
     is_match = arguments.command == "match"
-    if len(others) > 1 and (is_match or arguments.kernel or getattr(arguments, "min_score", None)):
+    if len(others) > 1 and (is_match or arguments.kernel or arguments.min_score):
         others = [name for name in others if name != file.label_name]
     if not others or (is_match and len(others) > 1):
         raise ValueError(
@@ -149,21 +161,21 @@ def _usual_names(file: DataFile, arguments: Namespace, flag: str) -> list[str]:
 def _unique_ids(file: DataFile) -> list[str]:
     ids = file.ids() or id_cells(file)
     rows: dict[str, int] = {}
-    for row, own in enumerate(ids):
-        if not own or rows.setdefault(own, row) != row:
-            problem = f"{own!r} is also in {file.table.place(rows[own])}" if own else "is empty"
+    for row, name in enumerate(ids):
+        if not name or rows.setdefault(name, row) != row:
+            problem = f"{name!r} is also in {file.table.place(rows[name])}" if name else "is empty"
             cure = "Give each row its own, or choose another column with --id-column"
             raise ValueError(f"{file.table.place(row)}: the id {problem}. {cure}")
     return ids
 
 
-def with_columns(file: DataFile, names: list[str], columns: list[list[Any]]) -> DataFile:
+def with_columns(file: DataFile, names: list[str], columns: Sequence[list[Any]]) -> DataFile:
     table = Table(names, columns, file.table.place, samples=names)
     return replace(file, table=table, options=replace(file.options, columns=names))
 
 
 def _with_empty_texts(cells: list[Any]) -> list[Any]:
-    """A missing text is empty, as it is in a CSV file."""
+    """Return the cells with a missing text as an empty one, as it is in a CSV file."""
     if None in cells and all(cell is None or isinstance(cell, str) for cell in cells):
         return [cell or "" for cell in cells]
     return cells

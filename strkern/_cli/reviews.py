@@ -1,21 +1,23 @@
 """The files of ``--review``, ``--reviewed`` and ``--known``, which name rows by id."""
 
 import re
+from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TypeAlias
 
 import numpy as np
 
-from .._core.runtime.text import printable
+from .._core.runtime.atomic import replacing
+from .._core.runtime.text import counted, printable
 from .._readers.datafile import DataFile
 from .._readers.formats import format_by_name
 from .._readers.table import Options
 from .._records.results import Links
 from . import tell
 from .records import RecordFile, pair_table
-from .writers import Column
+from .writers import Column, ending_of, write_draft, write_table
 
 Answers: TypeAlias = dict[tuple[int, int], bool]
 
@@ -34,6 +36,27 @@ def review_table(
     chosen = [i for i in order if (pairs.left[i], pairs.right[i]) not in answers][:_N_DOUBTFUL]
     columns = (each[chosen].tolist() for each in (pairs.left, pairs.right, pairs.probability))
     return [*pair_table(left, right, *columns), Column("same", [None] * len(chosen))]
+
+
+def write_with_review(
+    arguments: Namespace, table: list[Column], review: list[Column], weights: dict[str, float]
+) -> None:
+    """Write the outputs, of which neither appears if the other cannot be written."""
+    with ExitStack() as stack:
+        if arguments.review:
+            draft = stack.enter_context(replacing(arguments.review))
+            write_draft(draft, ending_of(arguments.review), [review])
+        write_table(arguments.output, [table])
+    ranked = sorted(weights.items(), key=lambda item: -item[1])
+    shares = [f"{name} {share:.0%}" for name, share in ranked if round(share, 2)]
+    tell(f"columns that counted: {', '.join(shares) or 'none'}")
+    if arguments.review:
+        n_pairs = counted(len(review[0].cells), "pair")
+        tell(f"wrote {arguments.review}: {n_pairs}. Put yes or no under same, and give --reviewed")
+
+
+def min_probability(arguments: Namespace) -> float:
+    return 0.5 if arguments.min_probability is None else arguments.min_probability
 
 
 def _open_output(path: str, flag: str, names: Sequence[str]) -> DataFile:
@@ -71,18 +94,16 @@ def _loosely(text: str) -> str:
 
 def _finder(records: RecordFile) -> Callable[[str, str, str], int]:
     """Return a function from a saved id, the row's saved text and their place, to the row."""
-    alike = defaultdict(list)
-    for row, own in enumerate(records.ids):
-        alike[_loosely(own)].append(row)
+    ids, alike = records.ids, defaultdict(list)
+    for row, name in enumerate(ids):
+        alike[_loosely(name)].append(row)
 
     def find(saved: str, text: str, place: str) -> int:
         rows = alike.get(_loosely(saved), [])
         if len(rows) > 1:
             # "7" may have been "007", so the text is better evidence than the id's spelling.
             rows = [row for row in rows if _loosely(records.texts[row]) == _loosely(text)] or rows
-            rows = [
-                row for row in rows if saved in (records.ids[row], f"'{records.ids[row]}")
-            ] or rows
+            rows = [row for row in rows if saved in (ids[row], f"'{ids[row]}")] or rows
         if len(rows) != 1:
             raise ValueError(
                 f"{place}: {records.file.name} has {'several ids like' if rows else 'no id'} "
@@ -124,21 +145,20 @@ def read_leaders(path: str, records: RecordFile) -> dict[int, int]:
     file = _open_output(path, "--known", ["id", "leader_id"])
     find, place = _finder(records), file.table.place
     ids, leader_ids, texts = (_cells(file, name) for name in ("id", "leader_id", "text"))
-    rows = [find(own, texts[i], place(i)) for i, own in enumerate(ids)]
-    saved = dict(zip(ids, rows, strict=True))
-    if len(saved) < len(rows) or len(set(rows)) < len(rows):
-        lasts = [{key: i for i, key in enumerate(keys)} for keys in (ids, rows)]
-        i = next(i for i, row in enumerate(rows) if lasts[0][ids[i]] != i or lasts[1][row] != i)
-        raise ValueError(f"{place(i)}: the id {ids[i]!r} comes again below. Give each row once")
+    saved: dict[str, int] = {}
+    rows: dict[int, int] = {}
+    for i, name in enumerate(ids):
+        row = find(name, texts[i], place(i))
+        if name in saved or row in rows:
+            raise ValueError(f"{place(i)}: the id {name!r} comes again here. Give each row once")
+        saved[name], rows[row] = row, i
     leaders = {
-        row: saved[own] if own in saved else find(own, "", place(i))
-        for i, (row, own) in enumerate(zip(rows, leader_ids, strict=True))
+        row: saved[leader_ids[i]] if leader_ids[i] in saved else find(leader_ids[i], "", place(i))
+        for row, i in rows.items()
     }
     for i, leader in enumerate(leaders.values()):
         if leaders.get(leader) != leader:
-            raise ValueError(
-                f"{place(i)}: the leader {leader_ids[i]!r} needs a row in which it leads itself"
-            )
+            raise ValueError(f"{place(i)}: {leader_ids[i]!r} needs a row in which it leads itself")
     return leaders
 
 

@@ -9,12 +9,10 @@ from .._core.runtime.atomic import remove_drafts
 
 # Those that end a process by default. A crash, such as SIGSEGV, cannot wait for a Python handler.
 _NAMES = "ABRT ALRM BREAK HUP INT POLL PROF PWR QUIT STKFLT SYS TERM TRAP USR1 USR2 VTALRM XCPU"
-
-
-def _terminating() -> list[int]:
-    names = [f"SIG{name}" for name in _NAMES.split()]
-    real_time = range(getattr(signal, "SIGRTMIN", 1), getattr(signal, "SIGRTMAX", 0) + 1)
-    return [*(getattr(signal, name) for name in names if hasattr(signal, name)), *real_time]
+_TERMINATING = [
+    *filter(None, (getattr(signal, f"SIG{name}", None) for name in _NAMES.split())),
+    *range(getattr(signal, "SIGRTMIN", 1), getattr(signal, "SIGRTMAX", 0) + 1),
+]
 
 
 def _leave(number: int, _frame: object) -> None:
@@ -29,7 +27,7 @@ def _leave(number: int, _frame: object) -> None:
 def leaving_on_signals() -> Iterator[None]:
     """A signal that is ignored, as under nohup, or that has a handler, is left alone."""
     defaults = signal.SIG_DFL, signal.default_int_handler
-    numbers = [number for number in _terminating() if signal.getsignal(number) in defaults]
+    numbers = [number for number in _TERMINATING if signal.getsignal(number) in defaults]
     previous = {number: signal.signal(number, _leave) for number in numbers}
     try:
         yield

@@ -1,24 +1,19 @@
 """A file's labels as what a learner is to predict: classes, lists of them, or numbers."""
 
-import math
 from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from .._core.runtime.text import is_number
 from .._readers.datafile import DataFile
-from .._readers.joined import JoinedFiles, are_splits, has_numeric_labels
-from .._readers.labels import classes_in as classes_in
-from .._readers.labels import spelled_as
+from .._readers.joined import JoinedFiles, are_splits
 from . import tell
+from .cells import is_finite_number
 
 # More samples than this, each alone in its class, must be labelled by a column of names.
 _MAX_LONE_CLASSES = 10
 
 
 def has_several(labels: Any) -> bool:
-    """Whether some sample has a list of more or fewer labels than one."""
+    """Return whether some sample has a list of more or fewer labels than one."""
     return any(isinstance(row, list) and len(row) != 1 for row in labels)
 
 
@@ -27,7 +22,7 @@ def as_lists(labels: Any) -> list[list[str]]:
 
 
 def labels_of(file: DataFile, as_fasttext: bool = False) -> list[Any]:
-    """A list for each sample only if some sample needs one."""
+    """Return each sample's label, or lists of labels if some sample needs one."""
     if (labels := file.labels(as_fasttext)) is not None:
         return labels if has_several(labels) else [label for [label] in as_lists(labels)]
     if file.format == "lines":
@@ -39,20 +34,9 @@ def labels_of(file: DataFile, as_fasttext: bool = False) -> list[Any]:
     raise ValueError(f"{file.name} has no labels. {hint}")
 
 
-def labels_as_known(file: DataFile, classes: list[Any]) -> list[Any]:
-    """Return a file's labels, spelled as a stored model's classes are printed."""
-    are_numbers = has_numeric_labels(file) or not any(isinstance(each, str) for each in classes)
-    return spelled_as(labels_of(file), map(str, classes), are_numbers)
-
-
-def warn_of_new_labels(file: DataFile, labels: list[Any], known: set[str]) -> None:
-    if strange := sorted(classes_in(labels) - known):
-        tell(f"warning: {file.name} has labels that are not in training, such as {strange[0]!r}")
-
-
-def single_labels(file: DataFile, user: str, as_fasttext: bool = False) -> list[str]:
-    """One label for each sample, for a `user` that takes no more."""
-    labels = labels_of(file, as_fasttext)
+def single_labels(file: DataFile, user: str) -> list[str]:
+    """Return one label for each sample, for a `user` that takes no more."""
+    labels = labels_of(file)
     for index, row in enumerate(labels):
         if has_several([row]):
             raise ValueError(f"{file.table.place(index)}: {len(row)} labels, but {user} takes one")
@@ -60,22 +44,16 @@ def single_labels(file: DataFile, user: str, as_fasttext: bool = False) -> list[
 
 
 def numbers_of(file: DataFile) -> list[float]:
-    numbers = []
-    for index, label in enumerate(single_labels(file, "the regressor")):
-        try:
-            numbers.append(float(label))
-        except ValueError:
-            numbers.append(math.nan)
-        if not math.isfinite(numbers[-1]):
-            raise ValueError(
-                f"{file.table.place(index)}: {label[:40]!r} is not a finite number, which the "
-                "regressor needs. Check --label-column"
-            )
-    return numbers
+    labels = single_labels(file, "the regressor")
+    for index, label in enumerate(labels):
+        if not is_finite_number(label.strip()):
+            problem = f"{label[:40]!r} is not a finite number, which the regressor needs"
+            raise ValueError(f"{file.table.place(index)}: {problem}. Check --label-column")
+    return list(map(float, labels))
 
 
 def classes_of(file: DataFile, as_fasttext: bool = False) -> list[Any]:
-    """The labels of a training file, if they can be classes."""
+    """Return the labels of a training file, if they can be classes."""
     labels = labels_of(file, as_fasttext)
     if has_several(labels):
         return labels
@@ -98,7 +76,7 @@ def classes_of(file: DataFile, as_fasttext: bool = False) -> list[Any]:
 
 
 def _doubt(file: DataFile, labels: list[str]) -> str | None:
-    """Why the labels are unlikely to be meant as classes, and what to do."""
+    """Return why the labels are unlikely to be meant as classes, and what to do."""
     classes = list(dict.fromkeys(labels))
     are_numbers = all(map(is_number, classes))
     if are_numbers and (fractions := [each for each in classes if float(each) % 1]):
@@ -113,20 +91,12 @@ def _doubt(file: DataFile, labels: list[str]) -> str | None:
             hint = "To predict a number, use --learner regressor; or set --label-column"
         else:
             hint = "If these are texts or ids, set --label-column, and if need be --columns"
-        return (
-            f"{len(labels):,} samples have {len(classes):,} different labels, such as "
-            f"{classes[0][:40]!r}. {hint}"
-        )
+        found = f"{len(labels):,} samples have {len(classes):,} different labels"
+        return f"{found}, such as {classes[0][:40]!r}. {hint}"
     # The reader of folders has its own warning.
     if file.format != "folders" and are_splits(classes):
         is_named = isinstance(file, JoinedFiles) and any(file.classes)
         hint = "Name each file for its class, and give test files to evaluate after --test"
-        return (
-            f"the classes {classes} name data splits. {hint if is_named else 'Set --label-column'}"
-        )
+        cure = hint if is_named else "Set --label-column"
+        return f"the classes {classes} name data splits. {cure}"
     return None
-
-
-def as_array(targets: Any) -> NDArray[Any]:
-    """One object for each sample. NumPy's own strings would all be as long as the longest."""
-    return np.fromiter(targets, object, len(targets))

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import reduce
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.samples.case import Lowercase, convert_case
+from .._core.samples.case import convert_case
 from .._core.samples.containers import Samples
 from .._core.samples.sequences import words
+from .._model.reader import Reader
 from .._storage.files import is_compact
 
 # A text in another script may still hold a brand's name or a unit.
@@ -20,44 +20,30 @@ _MIN_SHARE_OF_LETTERS = 1 / 3
 _MIN_SHARE_OF_NGRAMS = 0.1
 
 
-class _Reader(NamedTuple):
-    """Reads a term's shortest n-grams, of which all its others are made."""
-
-    columns: Sequence[Any]
-    lowercase: Lowercase
-    analyzer: Any
-    length: int
-
-    @property
-    def reads_letters(self) -> bool:
-        return self.analyzer == "char" and self.length == 1
-
-    def ngrams(self, samples: Samples) -> Iterator[Sequence[str]]:
-        texts = reduce(Samples.column, self.columns, samples).objects()
-        for text in convert_case(texts, self.lowercase):
-            tokens = words(text) if self.analyzer == "word" else text
-            starts = range(len(tokens) - self.length + 1)
-            joined = ("".join(tokens[start : start + self.length]) for start in starts)
-            yield tokens if self.length == 1 else list(joined)
-
-
 def are_unknown(model: Any, samples: Samples) -> NDArray[np.bool_]:
     """Return which samples no term knows. A model with other terms may know any sample."""
-    is_unknown = None
-    by_letters: list[Sequence[Any]] = []
-    for reader, known in _known_ngrams(model):
+    terms = list(_shortest_ngrams(model))
+    is_unknown = np.full(len(samples), bool(terms))
+    by_letters = []
+    for reader, length, known in terms:
         # The letters decide for the words of the same text too.
-        if reader.columns in by_letters:
+        if reader.columns in by_letters or not is_unknown.any():
             continue
-        by_letters += [reader.columns] * reader.reads_letters
-        is_unknown = np.ones(len(samples), bool) if is_unknown is None else is_unknown
+        share = _MIN_SHARE_OF_NGRAMS
+        if reader.analyzer == "char" and length == 1:
+            share = _MIN_SHARE_OF_LETTERS
+            by_letters.append(reader.columns)
         rows = np.flatnonzero(is_unknown)
-        adapted = model._adapted(samples.take(rows))
-        share = _MIN_SHARE_OF_LETTERS if reader.reads_letters else _MIN_SHARE_OF_NGRAMS
-        is_unknown[rows] = [not _is_known(each, known, share) for each in reader.ngrams(adapted)]
-        if not is_unknown.any():
-            break
-    return np.zeros(len(samples), bool) if is_unknown is None else is_unknown
+        texts = _ngrams(reader, length, model._adapted(samples.take(rows)))
+        is_unknown[rows] = [not _is_known(ngrams, known, share) for ngrams in texts]
+    return is_unknown
+
+
+def _ngrams(reader: Reader, length: int, samples: Samples) -> Iterator[Sequence[str]]:
+    for text in convert_case(reader.column(samples).objects(), reader.lowercase):
+        tokens = words(text) if reader.analyzer == "word" else text
+        runs = zip(*(tokens[start:] for start in range(length)), strict=False)
+        yield tokens if length == 1 else list(map("".join, runs))
 
 
 def _is_known(ngrams: Sequence[str], known: set[str], min_share: float) -> bool:
@@ -70,26 +56,20 @@ def _is_known(ngrams: Sequence[str], known: set[str], min_share: float) -> bool:
     return n_known > min_share * sum(map(len, telling))
 
 
-def _known_ngrams(model: Any) -> Iterator[tuple[_Reader, set[str]]]:
-    """Yield how each term reads a text, and what it knows, unless some term reads others."""
-    if not is_compact(model) and (model._primal is None or model._dual_kernel is not None):
-        yield from _known_from_support(model)
+def _shortest_ngrams(model: Any) -> Iterator[tuple[Reader, int, set[str]]]:
+    """Yield each term's reader, least length and n-grams of it, if all the terms read texts."""
+    if not is_compact(model) and (model._dual_kernel is not None or model._primal.vectors):
+        yield from _shortest_ngrams_of_support(model)
         return
     terms = (model._linear if is_compact(model) else model._primal.linear).terms
-    if all(term.reader.reads_texts and term.reader.sample_type == "str" for term in terms) and (
-        is_compact(model) or not model._primal.vectors
-    ):
+    if all(term.reader.reads_texts and term.reader.sample_type == "str" for term in terms):
         for term in terms:
             length = int(np.argmax(np.array(term.unknown_weights) > 0)) + 1
-            level = term.levels()[length - 1]
-            known = {"".join(map(str, term.ngram(node))) for node in range(level.start, level.stop)}
-            yield (
-                _Reader(term.reader.columns, term.reader.lowercase, term.reader.analyzer, length),
-                known,
-            )
+            nodes = range(len(term.parents))[term.levels()[length - 1]]
+            yield term.reader, length, {"".join(map(str, term.ngram(node))) for node in nodes}
 
 
-def _known_from_support(model: Any) -> Iterator[tuple[_Reader, set[str]]]:
+def _shortest_ngrams_of_support(model: Any) -> list[tuple[Reader, int, set[str]]]:
     readers = []
     for summand in model._input.kernel()._summands():
         columns = []
@@ -98,9 +78,11 @@ def _known_from_support(model: Any) -> Iterator[tuple[_Reader, set[str]]]:
             [summand] = summand._parts
         settings = getattr(summand, "_substrings", None)
         if settings is None or callable(settings.analyzer):
-            return
-        readers.append(_Reader(columns, settings.lowercase, settings.analyzer, settings.min_length))
-    support = model._dual_support()[0]
-    # It may hold no texts, or not those of every term.
+            return []
+        reader = Reader(columns, analyzer=settings.analyzer, lowercase=settings.lowercase)
+        readers.append((reader, settings.min_length))
+    # The support may hold no texts, or not those of every term.
     with suppress(AttributeError, TypeError, ValueError):
-        yield from [(each, set(chain.from_iterable(each.ngrams(support)))) for each in readers]
+        support = model._dual_support()[0]
+        return [(*each, set(chain.from_iterable(_ngrams(*each, support)))) for each in readers]
+    return []

@@ -3,9 +3,9 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
 
@@ -38,7 +38,8 @@ class Column(NamedTuple):
         return [cell if cell is None else _text(cell) for cell in self.cells]
 
 
-Write: TypeAlias = Callable[[Sequence[Column]], None]
+# At least one batch of rows, each as its columns.
+Batches: TypeAlias = Iterable[Sequence[Column]]
 
 
 def _text(cell: Any) -> str:
@@ -47,48 +48,44 @@ def _text(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
-@contextmanager
-def open_table(
-    path: str | None, has_header: bool = True, as_printed: bool = False
-) -> Iterator[Write]:
-    """Yield a function to call with each batch of rows, as columns; at least once.
+def ending_of(path: str | Path) -> str:
+    return Path(path).suffix.lower()
 
-    What is printed is TSV with one line a row, and may lack its header.
-    """
-    with ExitStack() as stack:
-        draft = stack.enter_context(replacing(path)) if path else None
-        ending = Path(path).suffix.lower() if path and not as_printed else ""
-        write: Callable[[Sequence[Column], bool], None]
-        if draft and ending in _BINARY_WRITERS:
-            write = stack.enter_context(_BINARY_WRITERS[ending](draft))
+
+def write_table(path: str | None, batches: Batches, has_header: bool = True) -> None:
+    """Write a file that appears only when whole. With no path, print, perhaps with no header."""
+    if not path:
+        _write_lines(sys.stdout, "", map(_named_apart, batches), has_header)
+        return
+    with replacing(path) as draft:
+        write_draft(draft, ending_of(path), batches)
+
+
+def write_draft(draft: Path, ending: str, batches: Batches) -> None:
+    """Write in the format of an ending, or with none as for printing: TSV with one line a row."""
+    named = map(_named_apart, batches)
+    if ending in _BINARY_WRITERS:
+        _BINARY_WRITERS[ending](draft, named)
+        return
+    with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+        if ending == ".jsonl":
+            _write_json(stream, named)
         else:
-            stream: IO[str] = sys.stdout
-            if draft:
-                opened = draft.open("w", encoding="utf-8", errors="backslashreplace", newline="")
-                stream = stack.enter_context(opened)
-            write = partial(_write_json if ending == ".jsonl" else _write_lines, stream, ending)
-        needs_header = has_header or bool(path)
-
-        def write_batch(columns: Sequence[Column]) -> None:
-            nonlocal needs_header
-            write(list(_named_apart(columns)), needs_header)
-            needs_header = False
-
-        yield write_batch
+            _write_lines(stream, ending, named, has_header=True)
 
 
-def _named_apart(columns: Sequence[Column]) -> Iterator[Column]:
-    taken = set()
+def _named_apart(columns: Sequence[Column]) -> list[Column]:
+    named: dict[str, Column] = {}
     for column in columns:
         name, number = column.name, 1
-        while name in taken:
+        while name in named:
             number += 1
             name = f"{column.name}_{number}"
-        taken.add(name)
-        yield column._replace(name=name)
+        named[name] = column._replace(name=name)
+    return list(named.values())
 
 
-def _write_lines(stream: IO[str], ending: str, columns: Sequence[Column], is_first: bool) -> None:
+def _write_lines(stream: IO[str], ending: str, batches: Batches, has_header: bool) -> None:
     delimiter = "," if ending == ".csv" else "\t"
 
     def as_field(cell: Any) -> str:
@@ -103,42 +100,35 @@ def _write_lines(stream: IO[str], ending: str, columns: Sequence[Column], is_fir
             return map(as_field, column.cells)
         return ("" if cell is None else format(cell, spec) for cell in column.cells)
 
-    if is_first:
-        stream.write(delimiter.join(as_field(column.name) for column in columns) + "\n")
-    rows = zip(*map(fields, columns), strict=True)
-    stream.writelines(delimiter.join(row) + "\n" for row in rows)
-    stream.flush()
+    for index, columns in enumerate(batches):
+        if has_header and index == 0:
+            stream.write(delimiter.join(as_field(column.name) for column in columns) + "\n")
+        rows = zip(*map(fields, columns), strict=True)
+        stream.writelines(delimiter.join(row) + "\n" for row in rows)
+        stream.flush()
 
 
-def _write_json(stream: IO[str], ending: str, columns: Sequence[Column], is_first: bool) -> None:
-    names = [column.name for column in columns]
-    cells = [each.cells if each.number_format is None else each.values() for each in columns]
+def _write_json(stream: IO[str], batches: Batches) -> None:
     encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
-    for row in zip(*cells, strict=True):
-        stream.write(encode(dict(zip(names, row, strict=True))) + "\n")
+    for columns in batches:
+        names = [column.name for column in columns]
+        cells = [each.cells if each.number_format is None else each.values() for each in columns]
+        for row in zip(*cells, strict=True):
+            stream.write(encode(dict(zip(names, row, strict=True))) + "\n")
 
 
-@contextmanager
-def _open_parquet(path: Path) -> Iterator[Callable[[Sequence[Column], bool], None]]:
+def _write_parquet(path: Path, batches: Batches) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    writer: Any = None
-
-    def write(columns: Sequence[Column], is_first: bool) -> None:
-        nonlocal writer
-        types = {c.name: pa.string() if c.number_format is None else pa.float64() for c in columns}
-        table = pa.table({column.name: column.values() for column in columns}, pa.schema(types))
-        if is_first:
-            writer = stack.enter_context(pq.ParquetWriter(path, table.schema))
-        writer.write_table(table)
-
-    with ExitStack() as stack:
-        yield write
+    first = next(rest := iter(batches))
+    types = {each.name: "string" if each.number_format is None else "double" for each in first}
+    with pq.ParquetWriter(path, schema := pa.schema(types)) as writer:
+        for columns in chain([first], rest):
+            writer.write_table(pa.table([column.values() for column in columns], schema=schema))
 
 
-@contextmanager
-def _open_workbook(path: Path) -> Iterator[Callable[[Sequence[Column], bool], None]]:
+def _write_workbook(path: Path, batches: Batches) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
@@ -155,19 +145,16 @@ def _open_workbook(path: Path) -> Iterator[Callable[[Sequence[Column], bool], No
         cell.data_type = "s"  # or "=1" would be a formula, and "#N/A" an error
         return cell
 
-    def write(columns: Sequence[Column], is_first: bool) -> None:
-        nonlocal n_rows
-        n_rows += len(columns[0].cells)
-        if n_rows > _MAX_SHEET_ROWS:
-            raise ValueError(f"Excel holds at most {_MAX_SHEET_ROWS:,} rows. Write .csv instead")
-        if is_first:
-            sheet.append([as_cell(column.name) for column in columns])
-        for row in zip(*(column.values() for column in columns), strict=True):
-            sheet.append(list(map(as_cell, row)))
-
     with closing(sheet):
-        yield write
+        for index, columns in enumerate(batches):
+            n_rows += len(columns[0].cells)
+            if n_rows > _MAX_SHEET_ROWS:
+                raise ValueError(f"Excel holds at most {_MAX_SHEET_ROWS:,} rows. Write .csv")
+            if index == 0:
+                sheet.append([as_cell(column.name) for column in columns])
+            for row in zip(*(column.values() for column in columns), strict=True):
+                sheet.append(list(map(as_cell, row)))
     book.save(path)
 
 
-_BINARY_WRITERS = {".parquet": _open_parquet, ".xlsx": _open_workbook}
+_BINARY_WRITERS = {".parquet": _write_parquet, ".xlsx": _write_workbook}

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from strkern._cli.arguments import build_parser
-from strkern._cli.gram_files import write_matrix
-from strkern._cli.wildcards import expand_wildcards
+from strkern._cli.gram import write_matrix
+from strkern._cli.paths import expand_wildcards
 
 
 @pytest.fixture

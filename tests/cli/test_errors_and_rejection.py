@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import strkern as sk
-from strkern._cli.rejection import rejection_table
+from strkern._cli.scoring import rejection_table
 
 RANDOM = np.random.default_rng(0)
 WORDS = ["red", "green", "blue", "cat", "dog", "bird", "sun", "rain"]
@@ -118,8 +118,8 @@ def test_a_printed_threshold_rejects_its_share(command, model):
 def test_thresholds_fall_between_ties():
     scores = np.array([-1.0] * 4 + [0.5] * 7 + [0.5 + 1e-14] + [0.5000001] * 88)
     table = rejection_table(scores, [True] * 100)
-    assert [row.rejected for row in table] == [0, 0.04, 0.12]
-    assert [np.mean(scores < row.min_score) for row in table] == [0, 0.04, 0.12]
+    assert [row["rejected"] for row in table] == [0, 0.04, 0.12]
+    assert [np.mean(scores < row["min_score"]) for row in table] == [0, 0.04, 0.12]
 
 
 def test_many_classes_get_a_short_report(command):
@@ -173,7 +173,7 @@ def test_class_weight(command):
         command(f"train a.tsv --class-weight balanced --learner {learner} -o m")
         assert sk.load("m").class_weight == "balanced"
     line = "evaluate a.tsv --class-weight balanced --learner perceptron"
-    assert "--class-weight is for" in command(line, 1).err
+    assert "--class-weight is not for" in command(line, 1).err
 
 
 def test_hints(command):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from strkern._cli import commands, main
+from strkern._cli import gram, main
 from strkern._core.runtime.atomic import replacing
 
 
@@ -108,7 +108,7 @@ def test_running_out_of_memory_has_words(run, monkeypatch):
     def fail(_):
         raise MemoryError
 
-    monkeypatch.setattr(commands, "gram", fail)
+    monkeypatch.setattr(gram, "gram", fail)
     assert "error: out of memory" in run("gram a -o a.npy", 1).err
 
 
@@ -120,7 +120,7 @@ def test_signals_leave_no_draft_unless_ignored(run, monkeypatch, name):
             assert signal.getsignal(number) != signal.SIG_DFL
             signal.raise_signal(number)
 
-    monkeypatch.setattr(commands, "gram", write)
+    monkeypatch.setattr(gram, "gram", write)
     previous = signal.signal(number := getattr(signal, name), signal.SIG_DFL)
     try:
         with pytest.raises(SystemExit, match=str(128 + number)):

@@ -6,7 +6,7 @@ import re
 from itertools import product
 from pathlib import Path
 
-from strkern._cli.outcome import label_text
+from strkern._cli.fitted import label_text
 
 LABELS = {"oak": ["Paris, TX"], "elm": ["Paris", "TX"], "fig": ["a\\b", "c\\x2c"]}
 

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import strkern
-from strkern._cli.writers import ENDINGS, Column, open_table
+from strkern._cli.writers import ENDINGS, Column, write_table
 
 LEFT = """\
 Id,Name,City
@@ -145,9 +145,8 @@ def test_predict_writes_a_table(command):
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_batches_come_back_exactly(ending):
     path = f"odd{ending}"
-    with open_table(path) as write:
-        write([Column("text", ODD[:1]), Column("score", [None], "")])
-        write([Column("text", ODD[1:]), Column("score", [0.25] * 9, "")])
+    first = [Column("text", ODD[:1]), Column("score", [None], "")]
+    write_table(path, iter([first, [Column("text", ODD[1:]), Column("score", [0.25] * 9, "")]]))
     if ending in (".csv", ".tsv"):
         found = pl.read_csv(path, separator="," if ending == ".csv" else "\t")
         assert found["text"].to_list() == ["'=1+1", *ODD[1:]]
@@ -159,6 +158,6 @@ def test_batches_come_back_exactly(ending):
 
 
 def test_a_cell_that_excel_would_cut_is_refused():
-    with pytest.raises(ValueError, match="too long"), open_table("long.xlsx") as write:
-        write([Column("text", ["x" * 40_000])])
+    with pytest.raises(ValueError, match="too long"):
+        write_table("long.xlsx", [[Column("text", ["x" * 40_000])]])
     assert not os.path.exists("long.xlsx")

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import strkern as sk
-from strkern._cli import commands
+from strkern._cli import gram
 
 WORDS = {"café": ["espresso", "latte", "mocha", "roast"], "茶": ["oolong", "sencha", "leaf", "pot"]}
 ROWS = [
@@ -80,12 +80,12 @@ def test_gram_replaces_its_output(command):
 
 
 def test_an_interrupted_gram_leaves_nothing(command, monkeypatch):
-    write_matrix, before = commands.write_matrix, set(os.listdir())
+    write_matrix, before = gram.write_matrix, set(os.listdir())
 
     def write_until_interrupted(path, shape, fill, labels):
         write_matrix(path, shape, lambda out: (fill(out), signal.raise_signal(signal.SIGINT)), [])
 
-    monkeypatch.setattr(commands, "write_matrix", write_until_interrupted)
+    monkeypatch.setattr(gram, "write_matrix", write_until_interrupted)
     command("gram drinks.tsv -o gram.npy", status=130)
     assert set(os.listdir()) == before
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import strkern
-from strkern._cli import main, matching
+from strkern._cli import main, match
 
 FIRMS = """\
 id,name,country
@@ -110,7 +110,7 @@ def test_semantic_reaches_the_index_with_one_text_a_row(run, monkeypatch):
             self.kernel = None
             return super().fit(X, blocks=blocks)
 
-    monkeypatch.setattr(matching, "KernelNeighbors", Recording)
+    monkeypatch.setattr(match, "KernelNeighbors", Recording)
     run("dedupe firms.csv --columns name,country --kernel semantic")
     assert seen == ["semantic", "Northwind Traders US"]
 

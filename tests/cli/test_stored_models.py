@@ -45,7 +45,7 @@ def test_dual_terms_are_named(command):
 @pytest.mark.parametrize("flag", ["--min-df", "--max-bytes"])
 @pytest.mark.parametrize("learner", ["--learner perceptron", "--kernel spectrum"])
 def test_other_learners_refuse(command, flag, learner):
-    assert f"{flag} is for --learner" in command(f"train a.csv {learner} {flag} 9 -o m", 1).err
+    assert f"{flag} is not for --learner" in command(f"train a.csv {learner} {flag} 9 -o m", 1).err
 
 
 def test_max_bytes_stores_what_compact_makes_of_the_samples(command):

@@ -13,7 +13,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from support import random_texts, random_trees
 
 import strkern as sk
-from strkern._cli import commands, main
+from strkern._cli import evaluate, main
 from strkern._core import kernel as kernels
 from strkern._core.runtime.job import Job
 from strkern._core.samples.containers import Samples
@@ -257,7 +257,7 @@ def test_folds_are_the_same_without_the_shared_matrix(learner, tmp_path, monkeyp
     path.write_text("label\ttext\n" + "".join(lines))
     results = []
     for small in (N, 0):
-        monkeypatch.setattr(commands, "SMALL", small)
+        monkeypatch.setattr(evaluate, "SMALL", small)
         with spied(precomputed, "_rows_of") as shared:
             assert main(["evaluate", str(path), "--json", "--learner", learner]) == 0
         assert shared.called == (small > 0)

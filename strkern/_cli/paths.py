@@ -1,5 +1,6 @@
-"""Refuses an output that would change an input, or replace a file of another kind."""
+"""Finds the inputs, and refuses an output that would replace one, or a file of another kind."""
 
+import glob
 import json
 import os
 import re
@@ -10,19 +11,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
 from .._core.runtime.atomic import check_target
-from .._model import MAGIC
 from .._readers.folders import files_in
-from .wildcards import SINGLE_INPUTS
-from .writers import ENDINGS
+from .inputs import MODEL_START
+from .writers import ENDINGS, ending_of
 
-# No command reads samples from such a file.
-_OUTPUT_SUFFIXES = ".strkern", ".npy"
 # How each kind of output starts.
-_MODEL = rb"PK\x03\x04.{26}strkern\.json|" + re.escape(MAGIC)
 _ERRORS = rb"id\tlabel\tpredicted\tconfidence"
 # A float as Python prints it. Only the first bytes are read, so the last number may be cut short.
 _FLOAT = rb"-?\d++(?:\.(?:\d*[1-9]|0)(?:e[-+]\d+)?|e[-+]\d+)"
@@ -40,51 +38,72 @@ _TABLES = {
 _START_LENGTH = 2**16
 
 
-def check_outputs(arguments: Namespace) -> None:
-    """Call it before any work."""
+def expand_wildcards(arguments: Namespace) -> list[str]:
+    """Expand ``*`` and ``?`` in the inputs' names, as Windows does not. Return all the names."""
+    lists = [arguments.train or [], arguments.reviewed or [], *(arguments.test or ())]
+    for paths in lists:
+        paths[:] = chain.from_iterable(list(map(_matches, paths)))
     given = vars(arguments)
-    listed = [
-        path for paths in (given.get("train", ()), *(given.get("test") or ())) for path in paths
-    ]
-    inputs = [*listed, *(given.get("reviewed") or ()), *filter(None, map(given.get, SINGLE_INPUTS))]
-    output = given.get("output")
-    if review := given.get("review"):
+    for name in filter(given.get, ("model", "file", "against", "queries", "reference", "known")):
+        first, *others = _matches(given[name])
+        if others:
+            raise ValueError(
+                f"{given[name]} matches {1 + len(others)} files, such as {first} and {others[0]}, "
+                "but only one can be read here. Name it"
+            )
+        given[name] = first
+        lists.append([first])
+    return list(chain.from_iterable(lists))
+
+
+def _matches(pattern: str) -> list[str]:
+    if os.path.lexists(pattern) or not {"*", "?"} & set(pattern):
+        return [pattern]
+    # On Windows a bracket is part of a name.
+    if paths := sorted(glob.glob(pattern.replace("[", "[[]"))):
+        return paths
+    raise FileNotFoundError(f"No file matches {pattern}")
+
+
+def check_outputs(arguments: Namespace, inputs: list[str]) -> None:
+    """Raise if an output could destroy data. Call it before any work."""
+    output, review, errors = arguments.output, arguments.review, arguments.errors
+    if review:
         from .reviews import check_has_no_answers
 
         if output and check_target(output) == check_target(review):
             raise ValueError(f"-o and --review both name {review}. Give each its own file")
-        if _check_table("--review", review, inputs):
+        if _replaces_table("--review", review, inputs):
             check_has_no_answers(review)
-    if output and arguments.command in _TABLES:
-        # A file of labelled samples starts as predictions do, so more columns need a reason.
-        is_open = any(map(given.get, ("keep", "scores", "probabilities")))
-        end = "," if is_open or arguments.command != "predict" else ",$"
-        start_of_names = _TABLES[arguments.command] + end
-        is_replaced = _check_table("-o", output, inputs)
-        if is_replaced and not re.match(start_of_names, ",".join([*_header(output), ""])):
-            raise _not_an_output("-o", output)
-        return
-    if output:
-        suffix = Path(output).suffix.lower()
-        start = _MATRICES.get(suffix, b"") if arguments.command == "gram" else _MODEL
-        _check_file("-o", output, inputs, b"" if suffix in _OUTPUT_SUFFIXES else start)
-        return
-    if errors := given.get("errors"):
-        if not listed:
+    if errors:
+        if not (arguments.train or arguments.test):
             raise ValueError(
                 f"--errors names the file to write, and needs a data file too, as in: evaluate "
                 f"data.csv --errors errors.tsv. {errors} is unchanged"
             )
         _check_file("--errors", errors, inputs, _ERRORS)
-    if printed := _file_behind(sys.stdout):
+    if not output:
+        printed = _file_behind(sys.stdout)
         for path in inputs:
-            if any(os.path.samestat(printed, each) for each in _parts(path)):
+            if printed and any(os.path.samestat(printed, each) for each in _parts(path)):
                 raise ValueError(f"Standard output goes into the input {path}. Choose another file")
+    elif start_of_names := _TABLES.get(arguments.command):
+        # A file of labelled samples starts as predictions do, so more columns need a reason.
+        is_open = arguments.keep or arguments.scores or arguments.probabilities
+        start_of_names += "," if is_open or arguments.command != "predict" else ",$"
+        is_replaced = _replaces_table("-o", output, inputs)
+        if is_replaced and not re.match(start_of_names, ",".join([*_header(output), ""])):
+            raise _not_an_output("-o", output)
+    else:
+        ending = ending_of(output)
+        start = _MATRICES.get(ending, b"") if arguments.command == "gram" else MODEL_START
+        # No command reads samples from a file with one of these endings.
+        _check_file("-o", output, inputs, b"" if ending in (".strkern", ".npy") else start)
 
 
-def _check_table(flag: str, output: str, inputs: list[str]) -> bool:
+def _replaces_table(flag: str, output: str, inputs: list[str]) -> bool:
     """Return whether it would replace a file that is not empty."""
-    if not (library := ENDINGS.get(Path(output).suffix.lower())):
+    if not (library := ENDINGS.get(ending_of(output))):
         raise ValueError(f"{flag} {output}: the name must end in one of {', '.join(ENDINGS)}")
     if not find_spec(library):
         raise ImportError(f"{flag} {output} needs {library}: pip install 'strkern[tables]'")
@@ -94,7 +113,7 @@ def _check_table(flag: str, output: str, inputs: list[str]) -> bool:
 
 def _header(path: str) -> list[str]:
     """Return a table's names, without reading its rows; or none if it is no such table."""
-    ending = Path(path).suffix.lower()
+    ending = ending_of(path)
     # Each library has its own errors for a damaged file.
     with open(path, "rb") as file, suppress(Exception):
         if ending == ".parquet":

@@ -53,7 +53,7 @@ class RecordFile:
                 columns[name] = self.file.cells(name, "block")
         if order:
             columns = {name: take(cells, order) for name, cells in columns.items()}
-        return tables.Table.of_columns(columns, self.file.name)
+        return tables.Table(self.file.name, len(self.ids), list(columns), columns.__getitem__)
 
     def block_keys(self) -> list[str] | None:
         """Return each row's key under ``--block``, spelled alike in every format."""

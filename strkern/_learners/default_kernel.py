@@ -54,23 +54,16 @@ WEIGHTED_KERNELS: Defaults = {"text": _ngram_kernel, "tree": SubsetTreeKernel, "
 
 
 def settle_kernel(kernel: Kernel | str | None, samples: Samples, defaults: Defaults) -> Kernel:
-    """A checked copy of the user's kernel, or the default for these samples."""
-    if kernel is None:
+    """Return a checked copy of the user's kernel, or the default for these samples."""
+    if kernel in ("semantic", "table") and defaults is not WEIGHTED_KERNELS:
+        raise ValueError(
+            f'kernel="{kernel}" is for KernelClassifier and KernelRegressor. Use one of those, or '
+            "pass a sum of kernels, with an EmbeddingKernel() for meaning, or each .on(column)"
+        )
+    if kernel in (None, "table"):
         return _default_kernel(samples, defaults)
     if kernel == "semantic":
-        if defaults is not WEIGHTED_KERNELS:
-            raise ValueError(
-                'kernel="semantic" is for KernelClassifier, KernelRegressor and KernelNeighbors. '
-                "Use one of those, or pass a kernel with an EmbeddingKernel() in it"
-            )
         kernel = Semantic(_default_kernel(samples, defaults))
-    if kernel == "table":
-        if defaults is not WEIGHTED_KERNELS:
-            raise ValueError(
-                'kernel="table" is for KernelClassifier and KernelRegressor. Use one of those, or '
-                "pass a sum of kernels, each .on(column)"
-            )
-        return _default_kernel(samples, defaults)
     if isinstance(kernel, str):
         raise TypeError(
             "kernel must be a strkern kernel, such as SubstringKernel(), or a name that this "
@@ -93,11 +86,7 @@ def _default_kernel(samples: Samples, defaults: Defaults) -> Kernel:
             return _columns_kernel(list(sample), defaults)
         if isinstance(sample, Tree) or is_nltk_tree(sample):
             return SubsetTreeKernel()
-        if (
-            "pair" in defaults
-            and isinstance(sample, tuple)
-            and list(map(_is_text, sample)) == [True, True]
-        ):
+        if "pair" in defaults and _is_pair_of_texts(sample):
             return defaults["pair"]()
         if isinstance(sample, str | bytes):
             if all(map(parses_as_tree, objects)):
@@ -116,8 +105,8 @@ def _default_kernel(samples: Samples, defaults: Defaults) -> Kernel:
     )
 
 
-def _is_text(sample: object) -> bool:
-    return isinstance(sample, str)
+def _is_pair_of_texts(sample: object) -> bool:
+    return isinstance(sample, tuple) and [isinstance(part, str) for part in sample] == [True, True]
 
 
 def _is_numeric(data: Any) -> bool:
@@ -137,11 +126,7 @@ def _has_floats(row: Any) -> bool:
 
 
 def _columns_kernel(columns: Sequence[object], defaults: Defaults) -> Kernel:
-    kernels = [
-        make().on(name)
-        for name, make in defaults.items()
-        if name in columns and name in COLUMN_KERNELS
-    ]
+    kernels = [defaults[name]().on(name) for name in COLUMN_KERNELS if name in columns]
     if not kernels:
         raise ValueError(
             f"The default kernel reads the columns 'text' and 'tree', and the table has {columns}. "

@@ -33,11 +33,10 @@ def read_targets(y: Any, n_samples: int) -> Targets:
     """Return the classes of y, in any of its forms, and the samples of each."""
     targets = _read_any_form(y, n_samples)
     if targets.form == "lists" and len(getattr(y, "shape", ())) == 2:
-        message = (
+        warn(
             "y has several columns, and is not a matrix of 0 and 1, so each row is read as a set "
             "of labels. For separate targets, fit a model for each column; for sets, pass lists"
         )
-        warn(message)
     return targets
 
 
@@ -56,7 +55,14 @@ def _read_any_form(y: Any, n_samples: int) -> Targets:
         raise ValueError("fit requires y to be passed, but the target y is None")
     if sparse.issparse(y):
         return _read_matrix(y, n_samples, "sparse")
-    y = _as_list_or_array(y)
+    y = as_array(y, "y")
+    if hasattr(y, "__array__"):
+        y = np.asarray(y)
+        y = y.astype(object) if y.dtype.kind == "T" else y
+    elif isinstance(y, Iterable) and not isinstance(y, str | bytes | Set | Mapping):
+        y = list(y)
+    else:
+        raise ValueError(f"y is {describe(y)}; expected a list with a label for each sample")
     if isinstance(y, np.ndarray) and y.ndim == 2 and y.shape[1] > 1:
         form = _matrix_form(y)
         return _read_matrix(y, n_samples, form) if form else _read_collections(list(y), n_samples)
@@ -65,16 +71,6 @@ def _read_any_form(y: Any, n_samples: int) -> Targets:
         if has_collections and any(getattr(row, "ndim", 1) for row in y):
             return _read_collections(list(y), n_samples)
     return _read_one_each(y, n_samples)
-
-
-def _as_list_or_array(y: Any) -> Any:
-    y = as_array(y, "y")
-    if hasattr(y, "__array__"):
-        array = np.asarray(y)
-        return array.astype(object) if array.dtype.kind == "T" else array
-    if not isinstance(y, Iterable) or isinstance(y, str | bytes | Set | Mapping):
-        raise ValueError(f"y is {describe(y)}; expected a list with a label for each sample")
-    return list(y)
 
 
 def _matrix_form(cells: NDArray[Any]) -> str | None:

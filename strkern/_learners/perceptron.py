@@ -1,5 +1,6 @@
 """The dual perceptron (Aizerman et al. 1964), with averaging (Freund and Schapire 1999)."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from .labels import one_against_rest
 
 
 @public
+@dataclass(eq=False, repr=False)
 class KernelPerceptron(DualClassifier):
     """The dual perceptron: when yᵢ · Σⱼ αⱼ k(xⱼ, xᵢ) ≤ 0, add yᵢ to αᵢ.
 
@@ -78,24 +80,14 @@ class KernelPerceptron(DualClassifier):
     ['spam']
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | str | None = None,
-        *,
-        max_iter: int = 20,
-        average: bool = True,
-        shuffle: bool = True,
-        random_state: int | np.random.RandomState | None = 0,
-        n_threads: int | None = None,
-        progress: bool | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.max_iter = max_iter
-        self.average = average
-        self.shuffle = shuffle
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.progress = progress
+    kernel: Kernel | str | None = None
+    _: KW_ONLY
+    max_iter: int = 20
+    average: bool = True
+    shuffle: bool = True
+    random_state: int | np.random.RandomState | None = 0
+    n_threads: int | None = None
+    progress: bool | None = None
 
     @atomic
     def fit(self, X: Any, y: Any) -> Self:
@@ -107,11 +99,6 @@ class KernelPerceptron(DualClassifier):
             The training samples, or ``kernel(train)`` if the kernel is "precomputed".
         y : array-like of shape (n_samples,)
             One label for each sample, of at least two classes.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
         """
         max_iter = check_whole("max_iter", self.max_iter, 1)
         average = check_flag("average", self.average)

@@ -1,5 +1,6 @@
 """The support vector machine."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from .labels import check_sample_weight, check_two_classes, class_weights, one_a
 
 
 @public
+@dataclass(eq=False, repr=False)
 class KernelSVC(DualClassifier):
     """A one-vs-rest support vector machine, with the hinge loss and an unregularised intercept.
 
@@ -75,20 +77,12 @@ class KernelSVC(DualClassifier):
     ['spam']
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | str | None = None,
-        *,
-        C: float = 10.0,
-        class_weight: dict[Any, float] | str | None = None,
-        n_threads: int | None = None,
-        progress: bool | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.class_weight = class_weight
-        self.n_threads = n_threads
-        self.progress = progress
+    kernel: Kernel | str | None = None
+    _: KW_ONLY
+    C: float = 10.0
+    class_weight: dict[Any, float] | str | None = None
+    n_threads: int | None = None
+    progress: bool | None = None
 
     @atomic
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -103,11 +97,6 @@ class KernelSVC(DualClassifier):
         sample_weight : array-like of shape (n_samples,), optional
             Multiplies ``C`` for each sample. Weights are finite and at least 0, and 0 leaves the
             sample out.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
         """
         C = check_real("C", self.C)
         kernel, samples, classes, targets = self._read_training_set(X, y)

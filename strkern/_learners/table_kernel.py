@@ -35,20 +35,16 @@ class ColumnTerm(NamedTuple):
     kernel: Kernel
     fill_value: Any = None
 
-    @property
-    def reads_one_value(self) -> bool:
-        return self.kernel._reads in ("category", "number")
-
 
 def table_kernel(samples: Samples) -> tuple[Kernel, dict[Any, Any]]:
     """Return the sum of the columns' terms, and each column's fill value."""
     terms = {name: _column_term(samples, name) for name in column_names(samples)}
-    n_cells = sum(term.reads_one_value for term in terms.values())
+    single = [name for name, term in terms.items() if term.kernel._reads in ("category", "number")]
     kernels = []
     for name, term in terms.items():
         kernel = term.kernel.on(name)
-        if term.reads_one_value and n_cells < len(terms):
-            kernel *= float(f"{_CELL_WEIGHT / math.sqrt(n_cells):.2g}")
+        if name in single and len(single) < len(terms):
+            kernel *= float(f"{_CELL_WEIGHT / math.sqrt(len(single)):.2g}")
         kernels.append(kernel)
     return reduce(add, kernels), {name: term.fill_value for name, term in terms.items()}
 
@@ -58,9 +54,8 @@ def _column_term(samples: Samples, name: Any) -> ColumnTerm:
     known = column.take(np.flatnonzero([not is_missing(cell) for cell in column.data]))
     cells = known.data
     is_declared = is_frame(samples.data) and samples.data[name].dtype == "category"
-    if not cells or is_declared or (samples.schema and name in samples.schema.categorical):
-        return ColumnTerm(CategoryKernel())
-    if all(isinstance(cell, bool | np.bool_) for cell in cells):
+    is_declared |= bool(samples.schema and name in samples.schema.categorical)
+    if is_declared or all(isinstance(cell, bool | np.bool_) for cell in cells):
         return ColumnTerm(CategoryKernel())
     if all(isinstance(cell, NUMBER_TYPES) for cell in cells):
         return ColumnTerm(NumberKernel(_quantiles(known)))

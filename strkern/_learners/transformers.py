@@ -1,5 +1,6 @@
 """Samples as features: kernel values, their Nyström approximation, or the kernel's features."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -40,11 +41,6 @@ class KernelTransformer(TransformerMixin, KernelEstimator):  # type: ignore[misc
             The training samples, by row. There must be at least one.
         y : None
             Ignored. It is there for scikit-learn's pipelines.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
         """
         self._fit(*self._training_samples(X))
         return self
@@ -66,7 +62,7 @@ class KernelTransformer(TransformerMixin, KernelEstimator):  # type: ignore[misc
 
     @atomic
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Fit, and return the training samples' features, reading a generator only once.
+        """Fit, and return what `transform` gives for ``X``, reading a generator only once.
 
         Parameters
         ----------
@@ -74,11 +70,6 @@ class KernelTransformer(TransformerMixin, KernelEstimator):  # type: ignore[misc
             The training samples, by row. There must be at least one.
         y : None
             Ignored. It is there for scikit-learn's pipelines.
-
-        Returns
-        -------
-        ndarray or csr_array of shape (n_samples, n_features)
-            What `transform` gives for ``X``.
         """
         return self._fit_transform(*self._training_samples(X))
 
@@ -88,6 +79,7 @@ class KernelTransformer(TransformerMixin, KernelEstimator):  # type: ignore[misc
 
 
 @public
+@dataclass(eq=False, repr=False)
 class GramTransformer(ClassNamePrefixFeaturesOutMixin, KernelTransformer):  # type: ignore[misc]
     """Turns samples into ``kernel(X, training samples)``, for a "precomputed" estimator.
 
@@ -124,16 +116,10 @@ class GramTransformer(ClassNamePrefixFeaturesOutMixin, KernelTransformer):  # ty
     (1,)
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | None = None,
-        *,
-        n_threads: int | None = None,
-        progress: bool | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.n_threads = n_threads
-        self.progress = progress
+    kernel: Kernel | None = None
+    _: KW_ONLY
+    n_threads: int | None = None
+    progress: bool | None = None
 
     def _fit(self, kernel: Kernel, samples: Samples) -> None:
         kernel.diag(samples.data)  # refuses a bad sample now, not at transform
@@ -164,14 +150,14 @@ def _inverse_root(gram: Floats) -> Floats:
     values, vectors = interruptibly(np.linalg.eigh, gram * scales * scales[:, None])
     largest = max(values[-1], 1)
     if values[0] < -_EIGENVALUE_TOLERANCE * largest or gram.diagonal().min() < 0:
-        message = "The kernel is not positive semi-definite, so no features can reproduce it"
-        warn(message)
+        warn("The kernel is not positive semi-definite, so no features can reproduce it")
     kept = values > largest * max(len(gram), 100) * np.finfo(float).eps
     basis = vectors[:, kept]
     return np.asarray(interruptibly(np.matmul, basis / np.sqrt(values[kept]), basis.T) * scales)
 
 
 @public
+@dataclass(eq=False, repr=False)
 class NystroemFeatures(ClassNamePrefixFeaturesOutMixin, KernelTransformer):  # type: ignore[misc]
     """Vectors whose dot products approximate a kernel, for any linear model.
 
@@ -214,20 +200,12 @@ class NystroemFeatures(ClassNamePrefixFeaturesOutMixin, KernelTransformer):  # t
     (3, 2)
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | None = None,
-        *,
-        n_components: int = 1000,
-        random_state: int | np.random.RandomState | None = 0,
-        n_threads: int | None = None,
-        progress: bool | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.n_components = n_components
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.progress = progress
+    kernel: Kernel | None = None
+    _: KW_ONLY
+    n_components: int = 1000
+    random_state: int | np.random.RandomState | None = 0
+    n_threads: int | None = None
+    progress: bool | None = None
 
     @property
     def _n_features_out(self) -> int:
@@ -270,6 +248,7 @@ def _columns_of(kernel: Kernel, samples: Samples, min_df: int, job: Job) -> Colu
 
 
 @public
+@dataclass(eq=False, repr=False)
 class KernelVectorizer(KernelTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A kernel's features as a ``scipy.sparse.csr_array``, for any scikit-learn model.
 
@@ -316,21 +295,13 @@ class KernelVectorizer(KernelTransformer, auto_wrap_output_keys=None):  # type: 
     ['ba', 'an', 'na', 'ab']
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | None = None,
-        *,
-        min_df: int = 1,
-        n_threads: int | None = None,
-        progress: bool | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.min_df = min_df
-        self.n_threads = n_threads
-        self.progress = progress
+    kernel: Kernel | None = None
+    _: KW_ONLY
+    min_df: int = 1
+    n_threads: int | None = None
+    progress: bool | None = None
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_columns"}
+    _caches = ("_columns",)
 
     def _fit(self, kernel: Kernel, samples: Samples) -> None:
         min_df = check_whole("min_df", self.min_df, 1)
@@ -371,26 +342,16 @@ class KernelVectorizer(KernelTransformer, auto_wrap_output_keys=None):  # type: 
         ----------
         transform : str, optional
             Ignored. It is there for scikit-learn's pipelines.
-
-        Returns
-        -------
-        self
-            This estimator.
         """
         return self
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """Return a readable name for each column. The second of two equal ones ends in "#2".
+        """Return an array of the columns' names. The second of two equal ones ends in "#2".
 
         Parameters
         ----------
         input_features : array-like of str, optional
             Ignored. It is there for scikit-learn's pipelines.
-
-        Returns
-        -------
-        ndarray of shape (n_features,)
-            Distinct strings, in the order of the columns.
         """
         with open_job(self.n_threads, False) as job:
             return np.array(self._fitted_columns(job).names(job), object)

@@ -42,12 +42,6 @@ class Answers(NamedTuple):
     def show(self, index: int) -> str:
         return _show((self.rows.first[index], self.rows.second[index]))
 
-    def at(self, reviewed: Pairs, pairs: Pairs) -> NDArray[np.int8]:
-        """Return 1, -1 or 0 for each of the `pairs`, among which are the `reviewed` records."""
-        answers = np.zeros(len(pairs.first), np.int8)
-        answers[np.searchsorted(pairs.codes, reviewed.codes)] = np.where(self.is_same, 1, -1)
-        return answers
-
 
 def _is_whole(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)

@@ -135,11 +135,11 @@ cdef class KeyIndex:
                     insert(rarest, values, n_found - 1, feature, value)
         return n_found
 
-    def search(self, const i32[::1] rows, const i32[::1] sides, i64 k, i64 window, Job job):
-        """Return the best k other rows for each of `rows`, on its one of `sides`; or -1."""
-        found = np.full((rows.shape[0], k), NONE, np.int32)
-        n_items = (rows.shape[0] + ROWS_PER_ITEM - 1) // ROWS_PER_ITEM
-        job.run(lambda: Searcher(self, rows, sides, window, found), n_items, True)
+    def search(self, bint is_link, i64 k, i64 window, Job job):
+        """Return each row's best k other rows, or -1. In a link they are on the other side."""
+        found = np.full((self.cells.shape[0], k), NONE, np.int32)
+        n_items = (len(found) + ROWS_PER_ITEM - 1) // ROWS_PER_ITEM
+        job.run(lambda: Searcher(self, is_link, window, found), n_items, True)
         return found
 
 
@@ -191,36 +191,35 @@ cdef class Lister(Worker):
 @cython.final
 cdef class Searcher(Worker):
     cdef KeyIndex index
-    cdef const i32[::1] rows, sides
+    cdef bint is_link
     cdef i64 window
     cdef i32[:, ::1] found
     cdef vector[Key] keys
     cdef vector[float] sums, best_values
     cdef vector[i32] touched
 
-    def __init__(self, KeyIndex index, rows, sides, window, found):
+    def __init__(self, KeyIndex index, is_link, window, found):
         self.index = index
-        self.rows = rows
-        self.sides = sides
+        self.is_link = is_link
         self.window = window
         self.found = found
         self.sums.resize(index.cells.shape[0])
         self.best_values.resize(found.shape[1])
 
     cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 query, key, n_queries = self.rows.shape[0]
+        cdef i64 query, key, n_queries = self.found.shape[0]
         cdef int shift = self.index.bucket_shift
         cdef const u64* entries = &self.index.entries[0] if self.index.entries.shape[0] else NULL
         cdef const i64* bucket_starts = &self.index.bucket_starts[0]
         for query in range(item * ROWS_PER_ITEM, min((item + 1) * ROWS_PER_ITEM, n_queries)):
-            self.index.list_keys(self.rows[query], self.sides[query], self.keys)
+            self.index.list_keys(query, self.index.sides[query] ^ self.is_link, self.keys)
             for key in range(<i64>self.keys.size()):
                 prefetch(bucket_starts + (self.keys[key].hashed >> shift))
             for key in range(<i64>self.keys.size()):
                 prefetch(entries + bucket_starts[self.keys[key].hashed >> shift])
                 prefetch(entries + bucket_starts[self.keys[key].hashed >> shift] + 8)
             for key in range(<i64>self.keys.size()):
-                self.add_key(entries, self.keys[key], self.rows[query])
+                self.add_key(entries, self.keys[key], query)
             self.keep_best(query)
         return 0
 
@@ -257,7 +256,7 @@ cdef class Searcher(Worker):
         for other in self.touched:
             value = -self.sums[other] * self.index.inverse_norms[other]
             self.sums[other] = 0
-            if other != self.rows[query] and (n_found < k or value < values[k - 1]):
+            if other != query and (n_found < k or value < values[k - 1]):
                 n_found += n_found < k
                 insert(&self.found[query, 0], values, n_found - 1, other, value)
         self.touched.clear()

@@ -1,11 +1,11 @@
 from enum import IntFlag
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
+from .records import Records
 
 class Kind(IntFlag):
     TRIGRAM = 0
@@ -26,5 +26,5 @@ def read_cells(
 ) -> tuple[Integers, NDArray[np.uint64], Integers, NDArray[np.uint8], NDArray[np.uint64]]: ...
 
 class Comparison:
-    def __init__(self, records: Any, job: Job) -> None: ...
+    def __init__(self, records: Records, job: Job) -> None: ...
     def measures(self, first: Integers, second: Integers, job: Job) -> Floats: ...

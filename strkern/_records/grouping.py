@@ -10,7 +10,6 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
 from .._core.runtime.parameters import check_real
@@ -19,8 +18,8 @@ from .._core.runtime.types import Floats, Integers
 from .answers import Answers, read_known
 from .forests import cut, inherit_maxima, single_linkage
 from .records import Pairs, Records
-from .results import Groups, Links
-from .scoring import LEAST_RIVAL, Examples, Scorer, nearest_rivals
+from .results import Groups
+from .scoring import LEAST_RIVAL, Candidates, Examples, Scorer
 from .tables import Table
 
 # The normal prior of the threshold on clarity, and the values that are tried.
@@ -96,26 +95,16 @@ def dedupe(
     with open_job(n_threads, progress) as job:
         with part_of(job, 0.3):
             records = Records.read([rows], columns, blocks, tags, job)
-        given = records.ordered(Pairs(*(records.of_rows[side] for side in told.rows)), False)
-        with part_of(job, 0.3):
-            pairs = records.candidates(given, False, job)
-        answers = told.at(given, pairs)
         scorer = Scorer(records, job)
-        with part_of(job, 0.1):
-            scorer.learn(pairs, answers, partial(_find_examples, len(records)))
-        with part_of(job, 0.3):
-            scores = scorer.scores(pairs)
-        return _group(records, scorer, pairs, scores, answers, leaders, min_probability)
+        candidates = scorer.score(told, partial(_find_examples, len(records)))
+        return _group(records, scorer, candidates, leaders, min_probability)
 
 
 def _checked(told: Answers, leaders: Integers) -> Answers:
     """Return the answers about two different rows, if all can be obeyed."""
-    first, second = (side.astype(np.int32) for side in told.rows)
-    old = np.flatnonzero(leaders >= 0).astype(np.int32)
-    joined = Pairs(
-        np.concatenate([old, first[told.is_same]]),
-        np.concatenate([leaders[old].astype(np.int32), second[told.is_same]]),
-    )
+    first, second = told.rows
+    old = np.flatnonzero(leaders >= 0)
+    joined = Pairs(old, leaders[old]).plus(told.rows.take(told.is_same))
     parents, _, _ = single_linkage(*joined, leaders, _NO_PAIRS)
     groups, _ = cut(parents, np.ones(len(parents)), 0, np.arange(len(leaders)))
     if (is_broken := (groups[first] == groups[second]) != told.is_same).any():
@@ -151,8 +140,17 @@ class _Tree(NamedTuple):
         return cls(parents, positions[makers], inherit_maxima(parents, clarities))
 
     @classmethod
-    def unconstrained(cls, pairs: Pairs, scores: Floats, n_records: int) -> Self:
-        return cls.grow(pairs, np.minimum(scores, 1), np.full(n_records, -1), _NO_PAIRS)
+    def with_threshold(cls, candidates: Candidates, n_records: int) -> tuple[Self, float]:
+        """Return the tree of the scores alone, and the likeliest threshold, given the answers."""
+        pairs, scores, answers = candidates
+        tree = cls.grow(pairs, np.minimum(scores, 1), np.full(n_records, -1), _NO_PAIRS)
+        counts, edges = np.histogram(tree.clarities[:n_records], 200, (0, 2))
+        distances = (_THRESHOLDS[:, None] - (edges[1:] + edges[:-1]) / 2) / _BANDWIDTH
+        losses = np.log((np.exp(-(distances**2) / 2) * counts).sum(axis=1) + _PSEUDO_COUNT)
+        losses += ((_THRESHOLDS - _USUAL_THRESHOLD) / _THRESHOLD_DEVIATION) ** 2 / 2
+        logits = _SLOPE * (tree.shared_clarities(pairs.take(answers != 0)) - _THRESHOLDS[:, None])
+        losses += np.logaddexp(0, -answers[answers != 0] * logits).sum(axis=1)
+        return tree, float(_THRESHOLDS[losses.argmin()])
 
     def shared_clarities(self, pairs: Pairs) -> Floats:
         """Return the clarity of each pair's lowest common ancestor, or a low one."""
@@ -165,85 +163,51 @@ class _Tree(NamedTuple):
                 clarities[index] = max(self.clarities[a], low)
         return clarities
 
-    def threshold(self, pairs: Pairs, answers: NDArray[np.int8]) -> float:
-        """Return the likeliest, given the records' clarities and the answers."""
-        of_records = self.clarities[self.makers < 0]
-        counts, edges = np.histogram(of_records, 200, (0, 2))
-        distances = (_THRESHOLDS[:, None] - (edges[1:] + edges[:-1]) / 2) / _BANDWIDTH
-        losses = np.log((np.exp(-(distances**2) / 2) * counts).sum(axis=1) + _PSEUDO_COUNT)
-        losses += ((_THRESHOLDS - _USUAL_THRESHOLD) / _THRESHOLD_DEVIATION) ** 2 / 2
-        logits = _SLOPE * (self.shared_clarities(pairs.take(answers != 0)) - _THRESHOLDS[:, None])
-        losses += np.logaddexp(0, -answers[answers != 0] * logits).sum(axis=1)
-        return float(_THRESHOLDS[losses.argmin()])
 
-
-def _find_examples(
-    n_records: int, pairs: Pairs, scores: Floats, answers: NDArray[np.int8]
-) -> Examples:
+def _find_examples(n_records: int, candidates: Candidates) -> Examples:
     """Return the pairs within the groups that these scores make, and the best that leave them."""
-    tree = _Tree.unconstrained(pairs, scores, n_records)
-    threshold = tree.threshold(pairs, answers)
+    pairs = candidates.pairs
+    tree, threshold = _Tree.with_threshold(candidates, n_records)
     groups, _ = cut(tree.parents, tree.clarities, threshold, np.arange(n_records))
     sizes = np.bincount(groups, minlength=n_records)[groups]
     is_within = groups[pairs.first] == groups[pairs.second]
     matches = np.flatnonzero(is_within)
-    rivals = nearest_rivals(pairs, scores, ~is_within, sizes > 1, _RIVALS_PER_RECORD)
+    rivals = candidates.nearest_rivals(~is_within, sizes > 1, _RIVALS_PER_RECORD)
     # A large group has many pairs, and is the likelier to be a mistake.
     return Examples(matches, (sizes[pairs.first[matches]] - 1.0) ** -2, rivals)
 
 
 def _group(
-    records: Records,
-    scorer: Scorer,
-    pairs: Pairs,
-    scores: Floats,
-    answers: NDArray[np.int8],
-    known: Integers,
-    min_probability: float,
+    records: Records, scorer: Scorer, candidates: Candidates, known: Integers, least: float
 ) -> Groups:
+    """Return the groups whose probabilities are at `least` that, and the pairs that were judged."""
+    pairs, scores, answers = candidates
     of_rows = records.of_rows
     rows = np.arange(len(of_rows))
     first_rows = np.empty(len(records), np.int64)
     first_rows[of_rows[::-1]] = rows[::-1]
-    tree = _Tree.unconstrained(pairs, scores, len(records))
-    threshold = tree.threshold(pairs, answers)
+    tree, threshold = _Tree.with_threshold(candidates, len(records))
     denied = pairs.take(answers < 0)
     is_equal = records.are_equal(pairs)
     if answers.any() or is_equal.any() or (known >= 0).any():
         # What is certain is joined first: known groups, then answers, then equal records.
         old = np.flatnonzero(known[first_rows] >= 0)
-        kept = Pairs(old, of_rows[known[first_rows[old]]])
-        pairs = Pairs(
-            *(np.concatenate(side, dtype=np.int32) for side in zip(pairs, kept, strict=True))
-        )
+        pairs = pairs.plus(Pairs(old, of_rows[known[first_rows[old]]]))
         scores = np.where(answers > 0, 3, np.where(is_equal, 2, np.minimum(scores, 1)))
         scores = np.concatenate([scores, np.full(len(old), 4)])
         tree = _Tree.grow(pairs, scores, known[first_rows], np.column_stack(denied))
     of_nodes = expit(_SLOPE * (tree.clarities - threshold))
     of_nodes[: len(records)] = 1
-    leaders, probabilities = cut(tree.parents, of_nodes, min_probability, first_rows)
+    leaders, probabilities = cut(tree.parents, of_nodes, least, first_rows)
 
     # Rows that say nothing are not copies of each other.
     is_alone = (records.sizes[of_rows] == 0) & (records.n_copies[of_rows] > 1) & (known < 0)
     copies = np.flatnonzero((first_rows[of_rows] != rows) & ~is_alone)
-    made = pairs.take(tree.makers[len(records) :])
-    ends = np.sort(
-        [
-            np.concatenate(
-                [first_rows[made.first], first_rows[denied.first], first_rows[of_rows[copies]]]
-            ),
-            np.concatenate([first_rows[made.second], first_rows[denied.second], copies]),
-        ],
-        axis=0,
-    )
-    of_pairs = np.concatenate(
-        [of_nodes[len(records) :], np.zeros(len(denied.first)), np.ones(len(copies))]
-    )
+    decided = pairs.take(tree.makers[len(records) :]).plus(denied).renumbered(first_rows)
+    ends = np.sort(decided.plus(Pairs(first_rows[of_rows[copies]], copies)), axis=0).astype(int)
+    of_pairs = [of_nodes[len(records) :], np.zeros(len(denied.first)), np.ones(len(copies))]
     order = np.argsort(Pairs(*ends).codes)
-    left, right = ends[:, order]
-    weights = scorer.column_weights()
-    by_column = scorer.column_scores(Pairs(of_rows[left], of_rows[right]))
-    judged = Links(left, right, of_pairs[order], weights, by_column)
-    return Groups(
-        np.where(is_alone, rows, leaders[of_rows]), probabilities[of_rows], judged, weights
-    )
+    judged = Pairs(*ends).take(order)
+    links = scorer.links(judged, np.concatenate(of_pairs)[order], judged.renumbered(of_rows))
+    leaders = np.where(is_alone, rows, leaders[of_rows])
+    return Groups(leaders, probabilities[of_rows], links, links.weights)

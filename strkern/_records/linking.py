@@ -8,7 +8,7 @@ that ratio gives o with no labels.
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,22 +21,12 @@ from .answers import Answers
 from .forests import assign
 from .records import Pairs, Records
 from .results import Links
-from .scoring import (
-    LEAST_RIVAL,
-    Examples,
-    Scorer,
-    fit_logistic,
-    log_loss,
-    most_probable,
-    nearest_rivals,
-)
+from .scoring import LEAST_RIVAL, Candidates, Examples, Prior, Scorer, log_loss
 from .tables import Table
 
 # The log odds are linear in the score and the margin, about this point, under this normal prior.
 _CENTER = np.array([0.5, 0.2])
-_MEANS = np.array([14.0, 8.0, -1.0])
-_DEVIATIONS = np.array([1.0, 1.0, 2.0])
-_LEAST = np.array([0, 0, -np.inf])
+_PRIOR = Prior(np.array([14.0, 8.0]), np.ones(2), np.zeros(2)).plus(-1.0, 2.0)
 # Where all proposals are false, their decoys are second bests, and are lower by these shares. A
 # few true ones soon fill the top with decoys that are bests, so it goes as the false share cubed.
 _DECOY_SHORTFALLS = np.array([0.17, 0.35])
@@ -109,32 +99,24 @@ def link(
     n_left, n_right = (table.n_rows for table in tables)
     told = Answers.read(reviewed, n_left, n_right)
     _refuse_contradictions(told, one_to_one)
-    rows = Pairs(told.rows.first, told.rows.second + n_left)
+    told = told._replace(rows=Pairs(told.rows.first, told.rows.second + n_left))
     tags = np.zeros(n_left + n_right, np.int64)
-    tags[np.concatenate(rows)] = np.concatenate(rows) + 1
+    tags[np.concatenate(told.rows)] = np.concatenate(told.rows) + 1
 
     with open_job(n_threads, progress) as job:
         with part_of(job, 0.3):
             records = Records.read(tables, columns, blocks, tags, job)
-        given = Pairs(records.of_rows[rows.first], records.of_rows[rows.second])
-        with part_of(job, 0.3):
-            pairs = records.candidates(given, True, job)
-        answers = told.at(given, pairs)
         scorer = Scorer(records, job)
-        with part_of(job, 0.1):
-            scorer.learn(pairs, answers, partial(_find_examples, records, one_to_one))
-        with part_of(job, 0.3):
-            scores = scorer.scores(pairs)
-        counts, _, probabilities = _propose(records, pairs, scores, answers, one_to_one)
+        candidates = scorer.score(told, partial(_find_examples, records, one_to_one))
+        counts, _, probabilities = _propose(records, one_to_one, candidates)
         chosen = np.repeat(np.arange(len(counts)), counts * (probabilities >= min_probability))
         chosen = chosen[np.argsort(-probabilities[chosen], kind="stable")]
-        first = _deal_rows(records, pairs.first[chosen], in_turn=True)
-        second = _deal_rows(records, pairs.second[chosen], in_turn=one_to_one) - n_left
+        first = _deal_rows(records, candidates.pairs.first[chosen], in_turn=True)
+        second = _deal_rows(records, candidates.pairs.second[chosen], in_turn=one_to_one) - n_left
         order = np.argsort(first)
         chosen = chosen[order]
-        by_column = scorer.column_scores(pairs.take(chosen))
-    weights = scorer.column_weights()
-    return Links(first[order], second[order], probabilities[chosen], weights, by_column)
+        rows = Pairs(first, second).take(order)
+        return scorer.links(rows, probabilities[chosen], candidates.pairs.take(chosen))
 
 
 def _refuse_contradictions(told: Answers, one_to_one: bool) -> None:
@@ -175,35 +157,28 @@ def _rivals(pairs: Pairs, scores: Floats, n_records: int, one_to_one: bool) -> F
     return np.array([_best_rivals(side, scores, n_records) for side in pairs[: 1 + one_to_one]])
 
 
-class _Proposals(NamedTuple):
-    """For each pair: how many rows it links, its margin, and the probability that it is true."""
-
-    counts: Integers
-    margins: Floats
-    probabilities: Floats
-
-
-def _find_examples(
-    records: Records, one_to_one: bool, pairs: Pairs, scores: Floats, answers: NDArray[np.int8]
-) -> Examples:
+def _find_examples(records: Records, one_to_one: bool, candidates: Candidates) -> Examples:
     """Return the likelier half of the proposals that beat all their rivals."""
-    counts, margins, probabilities = _propose(records, pairs, scores, answers, one_to_one)
+    pairs, scores, _ = candidates
+    counts, margins, probabilities = _propose(records, one_to_one, candidates)
     best_rivals = _rivals(pairs, scores, len(records), one_to_one).max(axis=0)
     winners = np.flatnonzero((scores > best_rivals) & (counts > 0))
     order = np.argsort(-(scores + margins)[winners], kind="stable")
     matches = winners[order[: (len(winners) + 1) // 2]]
-    owners = np.zeros(len(records), bool)
+    is_matched = np.zeros(len(records), bool)
     for side in pairs[: 1 + one_to_one]:
-        owners[side[matches]] = True
-    losers = nearest_rivals(pairs, scores, scores < best_rivals, owners, _RIVALS_PER_MATCH)
+        is_matched[side[matches]] = True
+    losers = candidates.nearest_rivals(scores < best_rivals, is_matched, _RIVALS_PER_MATCH)
     # Where the tables have nothing in common, the best pairs must teach nothing.
     confidence = float(probabilities[matches].sum() / max(len(matches), 1)) ** 2
     return Examples(matches, np.ones(len(matches)), losers, confidence)
 
 
 def _propose(
-    records: Records, pairs: Pairs, scores: Floats, answers: NDArray[np.int8], one_to_one: bool
-) -> _Proposals:
+    records: Records, one_to_one: bool, candidates: Candidates
+) -> tuple[Integers, Floats, Floats]:
+    """Return how many rows each pair links, its margin, and the probability that it is true."""
+    pairs, scores, answers = candidates
     is_sure = (answers > 0) | (records.are_equal(pairs) & (answers == 0))
     order = np.argsort(-(scores + is_sure + (answers > 0)), kind="stable")
     capacities = np.where(one_to_one | (records.sides == 0), records.n_copies, 2**62)
@@ -225,11 +200,9 @@ def _propose(
     coef = _fit_odds(of_all[(counts > 0) | (answers < 0)], decoys)
     X = _with_intercept(of_all)
     if (is_told := answers != 0).any():
-        coef = fit_logistic(
-            X[is_told], answers[is_told] > 0, 1, means=coef, deviations=_DEVIATIONS, least=_LEAST
-        )
+        coef = _PRIOR._replace(means=coef).fit_logistic(X[is_told], answers[is_told] > 0)
     probabilities = np.where(is_sure, 1, expit(np.einsum("ij,j", X, coef)))
-    return _Proposals(counts, of_all[:, 1], probabilities)
+    return counts, of_all[:, 1], probabilities
 
 
 def _with_intercept(evidence: Floats) -> Floats:
@@ -239,7 +212,7 @@ def _with_intercept(evidence: Floats) -> Floats:
 def _fit_odds(proposals: Floats, decoys: Floats) -> Floats:
     """Return the coefficients of the log odds, from rows of score and margin."""
     if not (len(proposals) and len(decoys)):
-        return _MEANS
+        return _PRIOR.means
     step = len(proposals) // _MAX_PROPOSALS_TO_FIT + 1
     proposals = proposals[::step]
     decoys = decoys[::step]
@@ -256,17 +229,13 @@ def _fit_odds(proposals: Floats, decoys: Floats) -> Floats:
 
     # A best false pair beats a second best by about their spread. Odds that rise no faster than
     # that would take this for a sign that all the proposals are true.
-    squares = (decoys @ _MEANS[:2]).var() * len(decoys) + _PRIOR_DECOYS * _LEAST_SPREAD**2
+    squares = (decoys @ _PRIOR.means[:2]).var() * len(decoys) + _PRIOR_DECOYS * _LEAST_SPREAD**2
     steepness = max(_LEAST_SPREAD / np.sqrt(squares / (len(decoys) + _PRIOR_DECOYS)), 1)
-    prior = (
-        np.array([*_MEANS * steepness, 0]),
-        np.array([*_DEVIATIONS * steepness, 1.5]),
-        np.array([*_LEAST, -np.inf]),
-    )
+    prior = Prior(_PRIOR.means * steepness, _PRIOR.deviations * steepness, _PRIOR.least)
     false_share = 0.5
     for _ in range(_N_ROUNDS):
         raised = decoys + np.maximum(decoys, 0) * _DECOY_SHORTFALLS * false_share**3
         X = _with_intercept(np.vstack([proposals, raised]))
-        coef = most_probable(partial(loss, X), *prior)[:-1]
+        coef = prior.plus(0, 1.5).most_probable(partial(loss, X))[:-1]
         false_share = 1 - expit(np.einsum("ij,j", X[is_proposal], coef)).mean()
     return coef

@@ -38,6 +38,13 @@ class Pairs(NamedTuple):
     def take(self, chosen: Any) -> Self:
         return type(self)(self.first[chosen], self.second[chosen])
 
+    def renumbered(self, numbers: Integers) -> Self:
+        return type(self)(numbers[self.first], numbers[self.second])
+
+    def plus(self, *others: "Pairs") -> Self:
+        sides = zip(self, *others, strict=True)
+        return type(self)(*(np.concatenate(side, dtype=np.int32) for side in sides))
+
     @property
     def codes(self) -> Integers:
         return np.asarray(self.first.astype(np.int64) << 32 | self.second)
@@ -48,36 +55,25 @@ class Records:
     """One record stands for all the equal rows of a table, unless they have different tags.
 
     Records are in an order that depends only on their contents, and that is as good as random.
-
-    Attributes
-    ----------
-    names, columns
-        The names of all the columns, and those of them that are no ids.
-    of_rows
-        The record of each row of the tables, one table after another.
-    cells
-        Each record's cell in each column. Cell 0 is empty.
-    sides, blocks, contents
-        Each record's table, its block, and a hash of its block and cells.
-    starts, features, ranks
-        Where each cell's features start, those features, and the rank of the cell's number.
-    kinds, hashes, frequencies
-        Each feature's `Kind`, its hash, and the number of records' cells that have it.
     """
 
-    names: list[Any]
-    columns: list[Column]
-    of_rows: Integers
-    cells: Integers
-    sides: Integers
+    is_link: bool  # whether there are two tables
+    names: list[Any]  # of all the columns
+    columns: list[Column]  # those that are no ids
+    of_rows: Integers  # the record of each row of the tables, one table after another
+    # By record:
+    cells: Integers  # its cell in each column, where cell 0 is empty
+    sides: Integers  # its table
     blocks: Integers
-    contents: NDArray[np.uint64]
-    starts: Integers
+    contents: NDArray[np.uint64]  # a hash of its block and cells
+    # By cell:
+    starts: Integers  # where its `features` start
     features: Integers
-    ranks: Floats
+    ranks: Floats  # of its number, in its column
+    # By feature:
     kinds: NDArray[np.uint8]
     hashes: NDArray[np.uint64]
-    frequencies: Floats
+    frequencies: Floats  # the number of records' cells that have it
 
     @classmethod
     def read(
@@ -105,7 +101,9 @@ class Records:
         _, firsts, of_rows = np.unique(keys, return_index=True, return_inverse=True)
         cells = cells[firsts]
         counts = np.bincount(cells.ravel(), minlength=len(texts))
+        ranks = [np.full(1, np.nan, np.float32), *(column.ranks[1:] for column in used)]
         return cls(
+            len(tables) == 2,
             [column.name for column in read],
             used,
             of_rows,
@@ -115,9 +113,7 @@ class Records:
             contents[firsts],
             starts,
             features,
-            np.concatenate(
-                [np.full(1, np.nan, np.float32), *(column.ranks[1:] for column in used)]
-            ),
+            np.concatenate(ranks),
             kinds,
             hashes,
             np.bincount(features, np.repeat(counts, np.diff(starts)), len(kinds)).astype(float),
@@ -145,29 +141,28 @@ class Records:
         is_equal = self.contents[pairs.first] == self.contents[pairs.second]
         return np.asarray(is_equal & (self.sizes[pairs.first] > 0))
 
-    def candidates(self, given: Pairs, is_link: bool, job: Job) -> Pairs:
+    def candidates(self, given: Pairs, job: Job) -> Pairs:
         """Return the pairs that share rare features, those of equal records, and those `given`."""
         n_keys = int(self.sizes.sum())
         is_small = n_keys <= _MAX_KEYS_OF_A_SMALL_TABLE
         with part_of(job, 0.3):
             index = KeyIndex(self, np.empty(0, np.float32) if is_small else self._rarities, job)
         k = min(max(_N_CANDIDATES // max(len(self), 1), _MIN_CANDIDATES), _MAX_CANDIDATES)
-        k = max(k // 2, _MIN_CANDIDATES) if is_link else k
+        k = max(k // 2, _MIN_CANDIDATES) if self.is_link else k
         window = _ENTRIES_TO_READ // max(n_keys, 1) if is_small else _WINDOW_OF_A_LARGE_TABLE
         rows = np.arange(len(self), dtype=np.int32)
         with part_of(job, 0.7):
-            found = index.search(rows, self.sides ^ is_link, k, window, job)
+            found = index.search(self.is_link, k, window, job)
         del index
         similar = Pairs(np.repeat(rows, k), found.ravel()).take(found.ravel() >= 0)
-        a, b = map(np.concatenate, zip(similar, self._equal_pairs(is_link), given, strict=True))
-        codes = self.ordered(Pairs(a, b), is_link).codes
+        codes = self.ordered(similar.plus(self._equal_pairs(), given)).codes
         codes.sort()
         codes = codes[np.diff(codes, prepend=-1) > 0]
         return Pairs((codes >> 32).astype(np.int32), codes.astype(np.int32))
 
-    def ordered(self, pairs: Pairs, is_link: bool) -> Pairs:
+    def ordered(self, pairs: Pairs) -> Pairs:
         a, b = pairs
-        is_swapped = self.sides[a] > 0 if is_link else a > b
+        is_swapped = self.sides[a] > 0 if self.is_link else a > b
         return Pairs(np.where(is_swapped, b, a), np.where(is_swapped, a, b))
 
     @property
@@ -179,13 +174,13 @@ class Records:
         is_useless = (self.kinds == Kind.NUMBER) | (self.frequencies < 2)
         return np.where(is_useless, np.inf, rarities).astype(np.float32)
 
-    def _equal_pairs(self, is_link: bool) -> Pairs:
+    def _equal_pairs(self) -> Pairs:
         """Pair each record with the first equal one on each side, which a search could miss."""
         _, groups = np.unique(self.contents, return_inverse=True)
         firsts = np.full((len(self), 2), -1)
         rows = np.arange(len(self))
         firsts[groups[::-1], self.sides[::-1]] = rows[::-1]
-        others = firsts[groups, self.sides ^ is_link]
+        others = firsts[groups, self.sides ^ self.is_link]
         return Pairs(rows, others).take((others >= 0) & (others != rows) & (self.sizes > 0))
 
 

@@ -23,10 +23,12 @@ from scipy.special import expit
 
 from .._core.runtime.job import Job
 from .._core.runtime.products import blas_threads
-from .._core.runtime.progress import muted, spans, steps
+from .._core.runtime.progress import muted, part_of, spans, steps
 from .._core.runtime.types import Floats, Integers
+from .answers import Answers
 from .comparison import Comparison, Measure
 from .records import Pairs, Records
+from .results import Links
 from .tables import Column
 
 # A rival counts as scoring at least this. Otherwise a small table would make any pair stand out.
@@ -58,13 +60,21 @@ class Examples(NamedTuple):
     confidence: float = 1.0
 
 
-def nearest_rivals(pairs: Pairs, scores: Floats, are_rivals: Any, owners: Any, n: int) -> Integers:
-    """Return the best n of the pairs that `are_rivals`, for each record among the `owners`."""
-    chosen = np.flatnonzero(are_rivals & (owners[pairs.first] | owners[pairs.second]))
-    records = np.where(owners[pairs.first[chosen]], pairs.first[chosen], pairs.second[chosen])
-    order = np.lexsort((-scores[chosen], records))
-    ranks = np.arange(len(order)) - np.searchsorted(records[order], records[order])
-    return np.asarray(chosen[order[ranks < n]])
+class Candidates(NamedTuple):
+    """The pairs that are compared. `answers` has 1 or -1 where one was reviewed, and else 0."""
+
+    pairs: Pairs
+    scores: Floats
+    answers: NDArray[np.int8]
+
+    def nearest_rivals(self, is_rival: Any, is_matched: Any, n: int) -> Integers:
+        """Return the best n of the pairs that are rivals, for each record that is matched."""
+        first, second = self.pairs
+        chosen = np.flatnonzero(is_rival & (is_matched[first] | is_matched[second]))
+        records = np.where(is_matched[first[chosen]], first[chosen], second[chosen])
+        order = np.lexsort((-self.scores[chosen], records))
+        ranks = np.arange(len(order)) - np.searchsorted(records[order], records[order])
+        return np.asarray(chosen[order[ranks < n]])
 
 
 def _prior_share(column: Column) -> float:
@@ -114,17 +124,14 @@ class Scorer:
 
     def _in_blocks(self, pairs: Pairs, reduce: Callable[[Floats], Floats]) -> Floats:
         blocks = spans(len(pairs.first), _MEASURES_PER_BLOCK // len(self.weights) + 1)
-        return np.concatenate(
-            [
-                reduce(self.comparison.measures(*pairs.take(block), self.job))
-                for block in steps(self.job, blocks or [slice(0)])
-            ]
-        )
+        parts = map(pairs.take, steps(self.job, blocks or [slice(0)]))
+        return np.concatenate([reduce(self.comparison.measures(*part, self.job)) for part in parts])
 
-    def scores(self, pairs: Pairs) -> Floats:
-        return self._in_blocks(pairs, self._combine).astype(float)
+    def links(self, rows: Pairs, probabilities: Floats, pairs: Pairs) -> Links:
+        """Return these pairs of rows, with the evidence from their `pairs` of records."""
+        return Links(*rows, probabilities, self._column_weights(), self._column_scores(pairs))
 
-    def column_scores(self, pairs: Pairs) -> dict[Any, Floats]:
+    def _column_scores(self, pairs: Pairs) -> dict[Any, Floats]:
         """Return each column's cosines, with NaN where a cell is empty or the column is unused."""
         with muted(self.job):
             cosines = self._in_blocks(pairs, lambda m: self._by_column(m)[:, :, 0].copy())
@@ -134,7 +141,7 @@ class Scorer:
         found = dict(zip((column.name for column in self.records.columns), cosines.T, strict=True))
         return {name: found.get(name, unused) for name in self.records.names}
 
-    def column_weights(self) -> dict[Any, float]:
+    def _column_weights(self) -> dict[Any, float]:
         """Return each column's share of the evidence, with its part of the whole records'."""
         n_filled = np.array([column.counts.sum() for column in self.records.columns])
         weights = self._by_column(self.weights).sum(axis=1) * n_filled / max(n_filled.max(), 1)
@@ -143,16 +150,22 @@ class Scorer:
         found = dict(zip(names, (weights / weights.sum()).round(6).tolist(), strict=True))
         return {name: found.get(name, 0.0) for name in self.records.names}
 
-    def learn(
-        self,
-        pairs: Pairs,
-        answers: NDArray[np.int8],
-        find_examples: Callable[[Pairs, Floats, NDArray[np.int8]], Examples],
-    ) -> None:
-        """Fit the weights, in rounds, to the examples that the last weights made clear.
+    def score(self, told: Answers, find_examples: Callable[[Candidates], Examples]) -> Candidates:
+        """Find the candidates, learn the weights from them, and return them with their scores."""
+        reviewed = self.records.ordered(told.rows.renumbered(self.records.of_rows))
+        with part_of(self.job, 0.3):
+            pairs = self.records.candidates(reviewed, self.job)
+        answers = np.zeros(len(pairs.first), np.int8)
+        answers[np.searchsorted(pairs.codes, reviewed.codes)] = np.where(told.is_same, 1, -1)
+        with part_of(self.job, 0.1):
+            self._learn(pairs, answers, find_examples)
+        with part_of(self.job, 0.3):
+            return Candidates(pairs, self._in_blocks(pairs, self._combine).astype(float), answers)
 
-        `answers` has 1 or -1 for each pair that was reviewed, and otherwise 0.
-        """
+    def _learn(
+        self, pairs: Pairs, answers: NDArray[np.int8], find: Callable[[Candidates], Examples]
+    ) -> None:
+        """Fit the weights, in rounds, to the examples that the last weights made clear."""
         n_pairs = _MEASURES_TO_LEARN_FROM // len(self.weights)
         share = min(n_pairs / (len(answers) + 1), _RECORDS_TO_LEARN_FROM / (len(self.records) + 1))
         if share < 1:
@@ -162,7 +175,7 @@ class Scorer:
             answers = answers[is_drawn | (answers != 0)]
         measures = self.comparison.measures(*pairs, self.job)
         for _ in steps(self.job, range(_N_ROUNDS)):
-            examples = find_examples(pairs, self._combine(measures).astype(float), answers)
+            examples = find(Candidates(pairs, self._combine(measures).astype(float), answers))
             if self._drop_useless_columns(measures, examples):
                 measures = self.comparison.measures(*pairs, self.job)
             self._fit(measures, examples, answers)
@@ -205,20 +218,13 @@ class Scorer:
         by_column[:, Measure.NEARNESS] = [~np.isnan(c.values).all() for c in self.records.columns]
         by_column[:, Measure.NUMBER_COVERAGE] = [_has_digits(c) for c in self.records.columns]
         by_column[self.shares < 1e-3] = False
-        prior = self._prior[is_free]
-        deviations = np.concatenate(
-            [[1], np.repeat(self.shares / self.shares.max(), Measure.N_MEASURES)]
-        )
-        found = fit_logistic(
-            np.column_stack([measures[used][:, is_free], np.ones(len(used))]),
-            is_match[used],
-            weights[used],
-            means=np.concatenate([prior, [-_PRIOR_SIZE / 2]]),
-            deviations=np.concatenate([deviations[is_free], [100]]),
-            least=np.concatenate([np.zeros(len(prior)), [-np.inf]]),
-        )
+        means = self._prior[is_free]
+        deviations = np.append(1, np.repeat(self.shares / self.shares.max(), Measure.N_MEASURES))
+        prior = Prior(means, deviations[is_free], np.zeros(len(means))).plus(-_PRIOR_SIZE / 2, 100)
+        X = np.column_stack([measures[used][:, is_free], np.ones(len(used))])
+        found = prior.fit_logistic(X, is_match[used], weights[used])
         self.weights = np.zeros(len(self.weights))
-        self.weights[is_free] = found[:-1] + 1e-9 * prior
+        self.weights[is_free] = found[:-1] + 1e-9 * means
 
 
 def _has_words(column: Column) -> bool:
@@ -229,37 +235,39 @@ def _has_digits(column: Column) -> bool:
     return 50 * sum(any(map(str.isdigit, text)) for text in column.sample) > len(column.sample)
 
 
-def most_probable(
-    loss: Callable[[Floats], tuple[float, Floats]], means: Floats, deviations: Floats, least: Floats
-) -> Floats:
-    """Return the parameters, none under `least`, that are likeliest. `loss` has its gradient."""
+class Prior(NamedTuple):
+    """Independent normal priors of some parameters, which decide where there are few examples."""
 
-    def objective(parameters: Floats) -> tuple[float, Floats]:
-        value, gradient = loss(parameters)
-        scaled = (parameters - means) / deviations
-        return value + float(scaled @ scaled) / 2, gradient + scaled / deviations
+    means: Floats
+    deviations: Floats
+    least: Floats
 
-    options = {"maxiter": _MAX_ITERATIONS}
-    with blas_threads(1):
-        result = minimize(
-            objective, means, method="L-BFGS-B", jac=True, bounds=Bounds(least), options=options
-        )
-    return np.asarray(result.x)
+    def plus(self, mean: float, deviation: float) -> "Prior":
+        """Return the prior with one more parameter, which has no bound."""
+        return Prior(*map(np.append, self, (mean, deviation, -np.inf)))
+
+    def most_probable(self, loss: Callable[[Floats], tuple[float, Floats]]) -> Floats:
+        """Return the likeliest parameters. `loss` returns its gradient too."""
+
+        def objective(parameters: Floats) -> tuple[float, Floats]:
+            value, gradient = loss(parameters)
+            scaled = (parameters - self.means) / self.deviations
+            return value + float(scaled @ scaled) / 2, gradient + scaled / self.deviations
+
+        limits = {"bounds": Bounds(self.least), "options": {"maxiter": _MAX_ITERATIONS}}
+        with blas_threads(1):
+            result = minimize(objective, self.means, method="L-BFGS-B", jac=True, **limits)
+        return np.asarray(result.x)
+
+    def fit_logistic(self, X: Floats, is_positive: Any, weights: Any = 1.0) -> Floats:
+        def loss(coef: Floats) -> tuple[float, Floats]:
+            value, errors = log_loss(X @ coef, is_positive, weights)
+            return value, errors @ X
+
+        return self.most_probable(loss)
 
 
 def log_loss(logits: Floats, is_positive: Any, weights: Any = 1.0) -> tuple[float, Floats]:
     """Return the summed cross-entropy, and its gradient by each logit."""
     losses = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - is_positive * logits
     return float((weights * losses).sum()), weights * (expit(logits) - is_positive)
-
-
-def fit_logistic(
-    X: Floats, is_positive: Any, weights: Any, *, means: Floats, deviations: Floats, least: Floats
-) -> Floats:
-    """Logistic regression under a normal prior, which decides where there are few examples."""
-
-    def loss(coef: Floats) -> tuple[float, Floats]:
-        value, errors = log_loss(X @ coef, is_positive, weights)
-        return value, errors @ X
-
-    return most_probable(loss, means, deviations, least)

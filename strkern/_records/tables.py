@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count
+from itertools import count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -32,16 +32,10 @@ class Table(NamedTuple):
     """A user's table, under the name of its argument. Plain texts are the one column "text"."""
 
     argument: str
-    samples: Samples
+    n_rows: int
     names: list[Any]
-    is_plain: bool
-    ready_columns: Mapping[Any, list[Any]] | None = None
-
-    @classmethod
-    def of_columns(cls, columns: Mapping[Any, list[Any]], argument: str) -> Self:
-        """Return a table of equally long lists, which `link` and `dedupe` take as it is."""
-        first = Samples.of(next(iter(columns.values())), argument)
-        return cls(argument, first, list(columns), False, columns)
+    cells_of: Callable[[Any], list[Any]]
+    is_plain: bool = False
 
     @classmethod
     def of(cls, X: Any, argument: str) -> Self:
@@ -51,15 +45,14 @@ class Table(NamedTuple):
         if is_sparse(samples.data):
             raise TypeError(f"{argument} is a sparse matrix; expected a table, or a list of texts")
         if samples.schema:
-            return cls(argument, samples, samples.schema.names, False)
-        if len(samples) and getattr(X, "shape", ())[1:] == (0,):
+            names = samples.schema.names
+        elif len(samples) and getattr(X, "shape", ())[1:] == (0,):
             raise ValueError(f"{argument} has no columns. Give it those to compare")
-        names = column_names(samples) if len(samples) or hasattr(X, "columns") else []
-        return cls(argument, samples, names or ["text"], not names)
-
-    @property
-    def n_rows(self) -> int:
-        return len(self.samples)
+        else:
+            names = column_names(samples) if len(samples) or hasattr(X, "columns") else []
+        if not (names or samples.schema):
+            return cls(argument, len(samples), ["text"], lambda _: samples.data, is_plain=True)
+        return cls(argument, len(samples), names, lambda name: column_with_gaps(samples, name).data)
 
     def column(self, name: Any, option: str) -> list[Any]:
         if name not in self.names and not (self.is_plain and self.n_rows == 0):
@@ -67,11 +60,7 @@ class Table(NamedTuple):
                 f"{option} names {name!r}, which {self.argument} lacks. Its columns are "
                 f"{self.names}"
             )
-        if self.ready_columns:
-            return self.ready_columns[name]
-        samples = self.samples if self.is_plain else column_with_gaps(self.samples, name)
-        cells: list[Any] = samples.data
-        return cells
+        return self.cells_of(name)
 
 
 def _as_list(names: Any) -> list[Any]:
@@ -113,10 +102,13 @@ def _number(values: list[Any]) -> tuple[Integers, list[Any]]:
     return np.fromiter(map(numbers.__getitem__, values), np.int32, len(values)), list(numbers)
 
 
-def _number_spellings(
-    cells: list[Any], convert: Callable[[Any], str]
+def _read_cells(
+    tables: Sequence[Table], names: Sequence[Any], option: str, convert: Callable[[Any], str]
 ) -> tuple[Integers, list[str]]:
-    """Return what `_number` does, having converted each distinct cell once."""
+    """Return the number of each table's cells in turn, and the distinct cells, converted."""
+    cells: list[Any] = []
+    for table, name in zip(tables, names, strict=True):
+        cells.extend(table.column(name, option))
     try:
         numbers, distinct = _number(cells)
     except TypeError:  # lists and dicts cannot be hashed
@@ -124,16 +116,11 @@ def _number_spellings(
     return numbers, list(map(convert, distinct))
 
 
-def _joined_column(tables: Sequence[Table], names: Sequence[Any], option: str) -> list[Any]:
-    parts = [table.column(name, option) for table, name in zip(tables, names, strict=True)]
-    return parts[0] if len(parts) == 1 else list(chain.from_iterable(parts))
-
-
 def number_blocks(tables: Sequence[Table], columns: list[list[Any]]) -> Integers:
     """Return the block of each row of the tables, one table after another."""
     blocks = np.zeros(sum(table.n_rows for table in tables), np.int64)
     for names in columns:
-        numbers, keys = _number_spellings(_joined_column(tables, names, "blocks"), block_key)
+        numbers, keys = _read_cells(tables, names, "blocks", block_key)
         # In sorted order, so that the order of the rows does not matter.
         ranks = np.unique(np.array(keys, object), return_inverse=True)[1]
         blocks = np.unique(blocks * len(keys) + ranks[numbers], return_inverse=True)[1]
@@ -154,7 +141,7 @@ class Column:
 
     @classmethod
     def read(cls, tables: Sequence[Table], names: Sequence[Any], job: Job) -> Self:
-        cells, spelled = _number_spellings(_joined_column(tables, names, "columns"), spell)
+        cells, spelled = _read_cells(tables, names, "columns", spell)
         job.check_in()
         numbers, texts = _number(["", *as_words(spelled)])
         values = np.full(len(texts), np.nan)

@@ -15,8 +15,8 @@ from .._core.samples.categories import categories_of
 from .._core.samples.containers import Samples
 from .._core.samples.copies import first_copies
 from .._core.samples.spelling import spell
+from .._core.samples.tables import table_names
 from .encoding import SampleEncoder
-from .joining import table_names
 
 NO_BLOCK = -1
 
@@ -41,7 +41,7 @@ def read_keys(
         order = [name if name in names or not renamed else renamed.pop(0) for name in columns]
         rows = zip(*(keys.column(name).data for name in order), strict=True)
         keys = Samples(list(rows), keys.name)
-    return categories_of(keys), names
+    return categories_of(keys), names or None
 
 
 def _as_text(key: Any, respells: bool = False) -> Hashable:
@@ -64,12 +64,11 @@ class BlockNumbers:
             self.numbers.setdefault(_as_text(text, respells=True), self.numbers[text])
         self.fitted = self._look_up(keys) if keys else np.zeros(n_samples, np.int64)
 
-    def _number(self, key: Hashable) -> int:
-        respelled = self.numbers.get(_as_text(key, respells=True), NO_BLOCK)
-        return self.numbers.get(_as_text(key), respelled)
-
     def _look_up(self, keys: list[Hashable]) -> Integers:
-        numbers = {key: self._number(key) for key in dict.fromkeys(keys)}
+        numbers = {}
+        for key in dict.fromkeys(keys):
+            respelled = self.numbers.get(_as_text(key, respells=True), NO_BLOCK)
+            numbers[key] = self.numbers.get(_as_text(key), respelled)
         return np.array([numbers[key] for key in keys], np.int64)
 
     def of_queries(self, blocks: Any, n_queries: int) -> Integers:
@@ -110,21 +109,11 @@ def _texts_in(samples: Samples) -> list[Hashable]:
 
 
 class Catalog(NamedTuple):
-    """The samples that stand for their copies, by block.
+    """The samples that stand for their copies, by block."""
 
-    Attributes
-    ----------
-    distinct
-        Their positions, by block and then by rising self-value.
-    block_starts
-        Where each block starts in `distinct`, and where the last one stops.
-    next_copies
-        For each fitted sample, the position of its next copy in its block, or -1.
-    """
-
-    distinct: Integers
-    block_starts: Integers
-    next_copies: Integers
+    distinct: Integers  # their positions, by block and then by rising self-value
+    block_starts: Integers  # where each block starts in `distinct`, and where the last one stops
+    next_copies: Integers  # for each fitted sample, its next copy in its block, or -1
 
     @classmethod
     def of(cls, encoder: SampleEncoder, blocks: Integers, spellings: Integers) -> Self:
@@ -137,10 +126,6 @@ class Catalog(NamedTuple):
         distinct = firsts[np.lexsort((encoder.fitted.self_values[firsts], blocks[firsts]))]
         block_starts = np.append(0, np.bincount(blocks[distinct]).cumsum())
         return cls(distinct, block_starts, next_copies)
-
-    def block(self, number: int) -> slice:
-        """Return the part of `distinct` that is in a block."""
-        return slice(self.block_starts[number], self.block_starts[number + 1])
 
 
 def _copy_keys(encoder: SampleEncoder) -> list[Integers]:

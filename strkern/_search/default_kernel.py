@@ -1,9 +1,15 @@
-"""What ``kernel=None`` and ``kernel="semantic"`` mean in a search."""
+"""What ``kernel=None`` and ``kernel="semantic"`` mean in a search, for texts and for tables."""
+
+from typing import Any
+
+import numpy as np
 
 from .._collections.bags import BagKernel
 from .._core.algebra import NormalizedKernel
 from .._core.kernel import Kernel
-from .._core.samples.containers import Samples
+from .._core.samples.containers import Samples, is_frame
+from .._core.samples.spelling import spell
+from .._core.samples.tables import column_with_gaps, table_names
 from .._learners.default_kernel import COLUMN_KERNELS, Defaults, settle_kernel
 from .._learners.semantic import Semantic
 from .._strings.substrings import SpectrumKernel
@@ -29,3 +35,21 @@ def settle_search_kernel(kernel: Kernel | str | None, samples: Samples) -> Kerne
     semantic = Semantic(spelling)
     semantic._check_parameters()
     return spelling * (0.5 / len(spelling._summands())) + semantic.encoder_term() * 0.5
+
+
+def columns_to_join(samples: Samples) -> list[Any] | None:
+    """Return all of a table's columns, unless one has a default kernel or all hold floats."""
+    names = table_names(samples)
+    if not names or SEARCH_KERNELS.keys() & set(names):
+        return None
+    data = samples.data
+    dtypes = data.dtypes if is_frame(data) else [getattr(data, "dtype", np.dtype(object))]
+    return None if all(dtype.kind == "f" for dtype in dtypes) else names
+
+
+def joined_rows(samples: Samples, columns: list[Any]) -> Samples:
+    """Return each row's cells in the order of `columns`, as one text. Texts stay as they are."""
+    if isinstance(samples.data, list) and all(isinstance(row, str) for row in samples.data):
+        return samples
+    cells = [map(spell, column_with_gaps(samples, name).data) for name in columns]
+    return Samples([" ".join(filter(None, row)) for row in zip(*cells, strict=True)], samples.name)

@@ -7,13 +7,13 @@ import numpy as np
 
 from .._core.features.columns import Columns
 from .._core.features.statistics import weight_by_idf
-from .._core.features.terms import Features, inverse_norms
+from .._core.features.terms import inverse_norms
 from .._core.gram.matrix import check_finite
 from .._core.gram.output import diagonal
 from .._core.gram.vectors import squared_norms
 from .._core.kernel import Kernel, encoders_in
 from .._core.runtime.job import Job
-from .._core.runtime.types import Floats
+from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples, is_sparse
 from .._solvers.design import add_up, split_by_features
 
@@ -34,6 +34,19 @@ class Encoded(NamedTuple):
         """Move the vectors, which keeps their distances and lets float64 resolve them."""
         by_term = zip(self.vectors, origins, strict=True)
         return self._replace(vectors=[vectors - origin for vectors, origin in by_term])
+
+
+class Queries(NamedTuple):
+    """Some `rows` of encoded samples, each with a block, a spelling, and a position to skip."""
+
+    encoded: Encoded
+    rows: Integers
+    blocks: Integers
+    excluded: Integers
+    spellings: Integers
+
+    def take(self, chosen: Integers | slice) -> Self:
+        return type(self)(self.encoded, *(np.ascontiguousarray(each[chosen]) for each in self[1:]))
 
 
 class SampleEncoder:
@@ -81,14 +94,11 @@ class SampleEncoder:
 
 
 def _learn_columns(kernel: Kernel, samples: Samples, use_idf: bool, job: Job) -> Columns:
+    """Return the samples' features, with columns that go from common to rare."""
     with np.errstate(all="ignore"):
         features = kernel._features(samples, job, padded=use_idf).as_products()
         if use_idf:
             features, _ = weight_by_idf(features, job, power=2)
-    return _from_common_to_rare(features, job)
-
-
-def _from_common_to_rare(features: Features, job: Job) -> Columns:
     frequencies = [term.counts.rows.frequencies(term.n_features, job) for term in features.terms]
     order = np.argsort(-np.concatenate(frequencies), kind="stable")
     numbers = np.empty(len(order), np.int32)

@@ -1,6 +1,7 @@
 """The fitted samples, prepared once for any number of searches."""
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from .._core.runtime.public import public
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples
 from .catalog import BlockNumbers, Catalog, Spellings
-from .encoding import Encoded, SampleEncoder
+from .encoding import Queries, SampleEncoder
 from .exhaustive import ExhaustiveSearch
 from .postings import InvertedIndex
 from .selection import Selection, TooManyMatchesError
@@ -21,7 +22,6 @@ from .selection import Selection, TooManyMatchesError
 _BYTES_PER_MATCH = 48
 _QUERIES_FOR_AN_ESTIMATE = 32
 _ADVICE = "Raise min_score, or set k to fewer matches for each query."
-_NO_PENALTIES = np.empty(0)
 
 
 @public
@@ -47,21 +47,8 @@ class Matches(NamedTuple):
     score: Floats
 
 
-class Queries(NamedTuple):
-    """Some `rows` of encoded samples, each with a block, a spelling, and a position to skip."""
-
-    encoded: Encoded
-    rows: Integers
-    blocks: Integers
-    excluded: Integers
-    spellings: Integers
-
-    def take(self, chosen: Integers | slice) -> Self:
-        return type(self)(self.encoded, *(np.ascontiguousarray(each[chosen]) for each in self[1:]))
-
-
 class Index:
-    """It is read-only once built, so threads can share it."""
+    """Searches the fitted samples. It is read-only once built, so threads can share it."""
 
     def __init__(
         self, kernel: Kernel, samples: Samples, use_idf: bool, blocks: BlockNumbers, job: Job
@@ -76,11 +63,8 @@ class Index:
 
     def _engine(self, job: Job) -> InvertedIndex | ExhaustiveSearch:
         if self.encoder.implicit is not None or self.encoder.vector_terms:
-            return self._exhaustive(self.encoder.fitted)
+            return ExhaustiveSearch(self.encoder.fitted, self.encoder.implicit, self.catalog)
         return InvertedIndex(self.encoder.fitted, self.catalog, self.blocks.fitted, job)
-
-    def _exhaustive(self, fitted: Encoded) -> ExhaustiveSearch:
-        return ExhaustiveSearch(fitted, self.encoder.implicit, self.catalog)
 
     def query_blocks(self, samples: Samples | None, keys: Any) -> Integers:
         """Return the block of each query. With no `samples`, the queries are the fitted ones."""
@@ -88,31 +72,18 @@ class Index:
             return self.blocks.fitted
         return self.blocks.of_queries(keys, self.n_samples if samples is None else len(samples))
 
-    def fitted_queries(self, excludes_itself: bool = True) -> Queries:
-        """Return the fitted samples as queries."""
-        rows = np.arange(self.n_samples)
-        excluded = rows if excludes_itself else np.full(self.n_samples, -1)
-        return Queries(
-            self.encoder.fitted, rows, self.blocks.fitted, excluded, self.spellings.fitted
-        )
-
-    def new_queries(self, samples: Samples, blocks: Integers, job: Job) -> Queries:
-        if len(samples) == 0:
-            return self.fitted_queries().take(slice(0))
+    def queries(self, samples: Samples | None, blocks: Integers, job: Job) -> Queries:
+        """Return the samples as queries, or with None the fitted ones, which skip themselves."""
+        rows = np.arange(len(blocks))
+        if samples is None or len(samples) == 0:
+            return Queries(self.encoder.fitted, rows, blocks, rows, self.spellings.fitted)
         encoded = self.encoder.encode(samples, job)
-        rows = np.arange(len(samples))
         spellings = self.spellings.of_queries(samples)
         return Queries(encoded, rows, blocks, np.full(len(rows), -1), spellings)
 
     def search(self, queries: Queries, k: int | None, min_score: float, job: Job) -> Matches:
         """Return the best matches, or refuse if they would not fit in memory."""
-        k = min(k or self.n_samples, self.n_samples)
-        n_queries = len(queries.rows)
-        max_matches = n_queries * k
-        if not self.surely_fits(n_queries, k):
-            some = queries.take(spread_sample(n_queries))
-            self.require_room(some, n_queries, k, min_score, job)
-            max_matches = available_memory() // _BYTES_PER_MATCH
+        max_matches = self.require_room(queries.take, len(queries.rows), k, min_score, job)
         try:
             return self.matches(queries, k, min_score, max_matches, job)
         except TooManyMatchesError:
@@ -120,30 +91,29 @@ class Index:
                 f"There are over {max_matches:,} matches, more than fit in memory. {_ADVICE}"
             ) from None
 
-    def surely_fits(self, n_queries: int, k: int | None) -> bool:
-        """Return whether memory holds the result even if every query has all its matches."""
-        return fits_in_memory(_BYTES_PER_MATCH * n_queries * min(k or np.inf, self.n_samples))
-
     def require_room(
-        self, some: Queries, n_queries: int, k: int | None, min_score: float, job: Job
-    ) -> None:
-        """Refuse a search early, if `some` of its queries show that it has too many matches."""
+        self, take: Callable[[Integers], Queries], n: int, k: int | None, min_score: float, job: Job
+    ) -> int:
+        """Return how many matches n queries may have, unless a few that we `take` show too many."""
+        most = n * min(k or self.n_samples, self.n_samples)
+        if fits_in_memory(_BYTES_PER_MATCH * most):
+            return most
+        some = take(np.arange(0, n, n // _QUERIES_FOR_AN_ESTIMATE + 1))
         with muted(job):
-            found = self.matches(some, k, min_score, len(some.rows) * self.n_samples, job)
+            found = self.matches(some, k, min_score, most, job)
         counts = np.bincount(found.query, minlength=len(some.rows))
         # One query that matches everything may be the only one.
-        estimate = int((counts.sum() - counts.max()) / len(counts) * n_queries)
-        require_memory(
-            _BYTES_PER_MATCH * estimate, f"A list of about {estimate:,} matches", _ADVICE
-        )
+        likely = int((counts.sum() - counts.max()) / len(counts) * n)
+        require_memory(_BYTES_PER_MATCH * likely, f"A list of about {likely:,} matches", _ADVICE)
+        return available_memory() // _BYTES_PER_MATCH
 
     def matches(
         self, queries: Queries, k: int | None, min_score: float, max_matches: int, job: Job
     ) -> Matches:
         """Return the best matches, or raise `TooManyMatchesError`."""
         least = max(min_score - self.tolerance, np.finfo(float).smallest_subnormal)
-        selection = self._selection(queries, k, least, max_matches, _NO_PENALTIES)
-        self.engine.search(queries.encoded, queries.rows, queries.blocks, selection, job)
+        selection = Selection(self, queries, k, least, max_matches)
+        self.engine.search(queries, selection, job)
         return Matches(*selection.arrays())
 
     def nearest(
@@ -158,14 +128,16 @@ class Index:
         origins = [vectors.mean(axis=0) for vectors in self.encoder.fitted.vectors]
         fitted = self.encoder.fitted.centred(origins)
         encoded = queries.encoded.centred(origins)
-        engine = self._exhaustive(fitted) if origins else self.engine
+        engine = self.engine
+        if origins:
+            engine = ExhaustiveSearch(fitted, self.encoder.implicit, self.catalog)
         fitted_values, query_values = fitted.self_values, encoded.self_values
         if empty_is_far:
             fitted_values = np.where(fitted_values == 0, 1.0, fitted_values)
             query_values = np.where(query_values == 0, 1.0, query_values)
         # d² = k(z, z) - 2 (k(x, z) - k(x, x) / 2), so the nearest is the best after a penalty.
-        selection = self._selection(queries, k, -np.inf, max_matches, fitted_values / 2)
-        engine.search(encoded, queries.rows, queries.blocks, selection, job)
+        selection = Selection(self, queries, k, -np.inf, max_matches, fitted_values / 2)
+        engine.search(queries._replace(encoded=encoded), selection, job)
         query, sample, values = selection.arrays()
         self_values = query_values[queries.rows[query]]
         squares = self_values - 2 * values
@@ -173,16 +145,3 @@ class Index:
         if empty_is_far:
             is_noise |= queries.spellings[query] == self.spellings.fitted[sample]
         return query, sample, np.sqrt(np.where(is_noise, 0, squares))
-
-    def _selection(
-        self, queries: Queries, k: int | None, min_value: float, max_matches: int, penalties: Floats
-    ) -> Selection:
-        k = min(k or self.n_samples, self.n_samples)
-        next_copies = self.catalog.next_copies
-        spellings = self.spellings.fitted
-        return Selection(k, min_value, max_matches, queries, next_copies, spellings, penalties)
-
-
-def spread_sample(n_queries: int) -> Integers:
-    """Return a few evenly spaced queries, from which to estimate the size of a result."""
-    return np.arange(0, n_queries, n_queries // _QUERIES_FOR_AN_ESTIMATE + 1)

@@ -21,7 +21,7 @@ def find_leaders(index: Index, min_score: float, job: Job) -> tuple[Integers, Fl
     n = index.n_samples
     leaders = np.arange(n)
     scores = np.zeros(n)
-    everyone = index.fitted_queries()
+    everyone = index.queries(None, index.blocks.fitted, job)
     max_matches = max(_MATCHES_PER_BATCH, n)
     start = 0
     size = 1
@@ -36,23 +36,18 @@ def find_leaders(index: Index, min_score: float, job: Job) -> tuple[Integers, Fl
         except TooManyMatchesError:
             size = max(size // 4, 1)
             continue
+        size *= 2 if len(query) < max_matches // 4 else 1
         is_later = match > batch[query]
-        _claim(batch[query[is_later]], match[is_later], score[is_later], leaders, scores)
+        query, match, score = batch[query[is_later]], match[is_later], score[is_later]
+        # In order, each that is still unclaimed takes the samples that score best with it.
+        runs = np.unique(query, return_index=True, return_counts=True)
+        for sample, first, count in np.column_stack(runs).tolist():
+            if scores[sample] == 0:
+                found = slice(first, first + count)
+                better = first + np.flatnonzero(score[found] > scores[match[found]])
+                leaders[match[better]] = sample
+                scores[match[better]] = score[better]
         job.done += job.share * (stop - start) / n
         job.check_in()
         start = stop
-        size *= 2 if len(query) < max_matches // 4 else 1
     return leaders, np.where(scores > 0, scores, 1.0)
-
-
-def _claim(
-    candidates: Integers, match: Integers, score: Floats, leaders: Integers, scores: Floats
-) -> None:
-    """In order, let each candidate that is still unclaimed take the samples it scores best with."""
-    samples, starts = np.unique(candidates, return_index=True)
-    stops = np.append(starts[1:], [len(candidates)])[: len(starts)]
-    for sample, start, stop in zip(samples.tolist(), starts.tolist(), stops.tolist(), strict=True):
-        if scores[sample] == 0:
-            better = start + np.flatnonzero(score[start:stop] > scores[match[start:stop]])
-            leaders[match[better]] = sample
-            scores[match[better]] = score[better]

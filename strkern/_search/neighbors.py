@@ -1,6 +1,6 @@
 """The estimator that finds the most similar samples."""
 
-import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,19 +14,21 @@ from .._core.runtime.parameters import check_choice, check_real, check_whole
 from .._core.runtime.progress import muted, open_job
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats, Integers
+from .._core.runtime.warn import warn
 from .._core.samples.containers import Samples, are_tiny
 from .._core.samples.frames import is_table
 from .._learners.base import KernelEstimator, atomic
 from .catalog import BlockNumbers, read_keys
-from .default_kernel import settle_search_kernel
-from .index import Index, Matches, Queries
-from .joining import columns_to_join, joined_rows
+from .default_kernel import columns_to_join, joined_rows, settle_search_kernel
+from .encoding import Queries
+from .index import Index, Matches
 from .leaders import find_leaders
 
 _building = ProcessLock()
 
 
 @public
+@dataclass(eq=False, repr=False)
 class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):  # type: ignore[misc]
     """Finds the most similar samples, exactly, under any kernel.
 
@@ -80,20 +82,12 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
     ([1, 0], [1.0, 0.67])
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | str | None = None,
-        *,
-        weighting: str | None = "idf",
-        n_neighbors: int = 10,
-        n_threads: int | None = None,
-        progress: bool | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.weighting = weighting
-        self.n_neighbors = n_neighbors
-        self.n_threads = n_threads
-        self.progress = progress
+    kernel: Kernel | str | None = None
+    _: KW_ONLY
+    weighting: str | None = "idf"
+    n_neighbors: int = 10
+    n_threads: int | None = None
+    progress: bool | None = None
 
     _caches = ("_index",)
 
@@ -118,11 +112,6 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         blocks : list, Series, array or DataFrame, optional
             A key for each sample, such as a country. Only samples with equal keys are compared. All
             missing values are one key. The idf is that of all the samples.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
         """
         if self.weighting is not None:
             check_choice("weighting, if not None,", self.weighting, ["idf"])
@@ -150,7 +139,6 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         return self
 
     def _fitted_index(self, job: Job) -> Index:
-        self._check_fitted()
         if "_index" not in vars(self):
             with _building, muted(job):
                 if "_index" not in vars(self):
@@ -165,14 +153,8 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         k = None if k is None else check_whole("k, if not None,", k, 1)
         min_score = check_real("min_score", min_score, allow_zero=True)
         if min_score >= 2 and self.kernel is None and self.kernel_._reads == "text":
-            warnings.warn(
-                f"min_score is {min_score:g}, and scores go from 0 to 1. For 80%, pass 0.8",
-                stacklevel=3,
-            )
+            warn(f"min_score is {min_score:g}, and scores go from 0 to 1. For 80%, pass 0.8")
         return k, min_score
-
-    def _checked_queries(self, Z: Any) -> Samples | None:
-        return None if Z is None else self._new_samples(Z, "Z")
 
     def _open_job(self, queries: Samples | None) -> Any:
         # One query is one thread's work, unless it is compared with every sample.
@@ -181,10 +163,7 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
 
     def _queries(self, samples: Samples | None, blocks: Any, job: Job) -> Queries:
         index = self._fitted_index(job)
-        numbers = index.query_blocks(samples, blocks)
-        if samples is None:
-            return index.fitted_queries()._replace(blocks=numbers)
-        return index.new_queries(samples, numbers, job)
+        return index.queries(samples, index.query_blocks(samples, blocks), job)
 
     def search(
         self, Z: Any = None, *, k: int | None = 10, min_score: float = 0.0, blocks: Any = None
@@ -212,13 +191,13 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
             The arrays ``query``, ``match`` and ``score``, with each query's best match first.
         """
         k, min_score = self._checked_limits(k, min_score)
-        samples = self._checked_queries(Z)
+        samples = None if Z is None else self._new_samples(Z, "Z")
         with self._open_job(samples) as job:
             queries = self._queries(samples, blocks, job)
             return self._index.search(queries, k, min_score, job)
 
     def duplicates(self, min_score: float = 0.8) -> Integers:
-        """Return, for each fitted sample, the position of its group's leader.
+        """Return, for each fitted sample, the position of its group's leader, which may be itself.
 
         Taken in order, a sample joins the best-scoring earlier leader that reaches ``min_score``,
         or else becomes a leader. So groups do not chain: each member is close to its leader.
@@ -227,11 +206,6 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         ----------
         min_score : float
             The least score with a leader at which a sample joins its group, at least 0.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            Positions among the fitted samples. A leader has its own.
         """
         return self._leaders(min_score)[0]
 
@@ -262,7 +236,6 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         csr_array of shape (len(X), n_fitted_samples)
             The distances from each query to its nearest fitted samples.
         """
-        self._check_fitted()
         samples = self._new_samples(X)
         with self._open_job(samples) as job:
             return self._graph(self._queries(samples, blocks, job), job)
@@ -278,17 +251,12 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         y : None
             Ignored. It is there for scikit-learn's pipelines.
         blocks : list, Series, array or DataFrame, optional
-            A key for each sample, such as a country. Only samples with equal keys are compared. All
-            missing values are one key. The idf is that of all the samples.
-
-        Returns
-        -------
-        csr_array of shape (n_samples, n_samples)
-            The distances from each sample to its nearest, itself included.
+            A key for each sample, as in `fit`.
         """
         self.fit(X, blocks=blocks)
         with open_job(self.n_threads, self.progress) as job:
-            return self._graph(self._index.fitted_queries(excludes_itself=False), job)
+            queries = self._queries(None, None, job)
+            return self._graph(queries._replace(excluded=np.full_like(queries.rows, -1)), job)
 
     def _graph(self, queries: Queries, job: Job) -> Any:
         k = check_whole("n_neighbors", self.n_neighbors, 1) + 1

@@ -3,12 +3,10 @@ from typing import final
 from .._core.runtime.job import Job
 from .._core.runtime.types import Integers
 from .catalog import Catalog
-from .encoding import Encoded
+from .encoding import Encoded, Queries
 from .selection import Selection
 
 @final
 class InvertedIndex:
     def __init__(self, fitted: Encoded, catalog: Catalog, blocks: Integers, job: Job) -> None: ...
-    def search(
-        self, encoded: Encoded, rows: Integers, blocks: Integers, selection: Selection, job: Job
-    ) -> None: ...
+    def search(self, queries: Queries, selection: Selection, job: Job) -> None: ...

@@ -196,16 +196,12 @@ cdef class InvertedIndex:
             span.stop = self.first_from(span, block + 1)
         return span
 
-    def search(self, encoded, rows, blocks, Selection selection, Job job):
-        """Offer the selection its matches for these `rows` of a matrix, each in its block or -1."""
-        queries = SparseRows(encoded.features)
-        least_penalty = self.least_penalty if selection.penalties.shape[0] else 0
-        order = queries.alike_together(rows, blocks)
-        job.run(
-            lambda: Searcher(self, queries, order, rows, blocks, selection, least_penalty),
-            (len(rows) + QUERIES_PER_ITEM - 1) // QUERIES_PER_ITEM,
-            True,
-        )
+    def search(self, queries, Selection selection, Job job):
+        """Offer the selection the matches of each query in its block."""
+        features = SparseRows(queries.encoded.features)
+        order = features.alike_together(queries.rows, queries.blocks)
+        n_items = (len(order) + QUERIES_PER_ITEM - 1) // QUERIES_PER_ITEM
+        job.run(lambda: Searcher(self, features, queries, order, selection), n_items, True)
 
 
 @cython.final
@@ -277,15 +273,15 @@ cdef class Searcher(Selector):
     cdef vector[Candidate] ranked
     cdef i64 n_candidates, n_walked
 
-    def __init__(self, InvertedIndex index, queries, order, rows, blocks, selection, least_penalty):
+    def __init__(self, InvertedIndex index, features, queries, order, Selection selection):
         self.index = index
         self.rows = index.rows
-        self.queries = queries
+        self.queries = features
         self.order = order
-        self.query_rows = rows
-        self.query_blocks = blocks
+        self.query_rows = queries.rows
+        self.query_blocks = queries.blocks
         self.selection = selection
-        self.least_penalty = least_penalty
+        self.least_penalty = index.least_penalty if selection.penalties.shape[0] else 0
         self.dense_query = np.zeros(index.n_columns())
         self.sums = np.zeros(index.blocks.shape[0], np.int32)
 

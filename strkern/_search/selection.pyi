@@ -2,7 +2,8 @@ from typing import final
 
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
-from .index import Queries
+from .encoding import Queries
+from .index import Index
 
 class TooManyMatchesError(MemoryError): ...
 
@@ -10,13 +11,12 @@ class TooManyMatchesError(MemoryError): ...
 class Selection:
     def __init__(
         self,
-        k: int,
+        index: Index,
+        queries: Queries,
+        k: int | None,
         min_value: float,
         max_matches: int,
-        queries: Queries,
-        next_copies: Integers,
-        spellings: Integers,
-        penalties: Floats,
+        penalties: Floats = ...,
     ) -> None: ...
     def add_band(self, scores: Floats, queries: Integers, rows: Integers, job: Job) -> None: ...
     def arrays(self) -> tuple[Integers, Integers, Floats]: ...

@@ -34,19 +34,18 @@ cdef inline double without_noise(double score) noexcept nogil:
 cdef class Selection:
     """What is wanted for some queries, and what has been found.
 
-    Among equal values, rows of the query's spelling come first.
-    `penalties` is empty, or has one for each row.
+    Among equal values, rows of the query's spelling come first. A k of None keeps all.
     """
 
-    def __init__(self, k, min_value, max_matches, queries, next_copies, spellings, penalties):
-        self.k = k
+    def __init__(self, index, queries, k, min_value, max_matches, penalties=()):
+        self.k = min(k or index.n_samples, index.n_samples)
         self.min_value = min_value
         self.max_matches = max_matches
         self.excluded = queries.excluded
         self.query_spellings = queries.spellings
-        self.spellings = spellings
-        self.next_copies = next_copies
-        self.penalties = penalties
+        self.spellings = index.spellings.fitted
+        self.next_copies = index.catalog.next_copies
+        self.penalties = np.asarray(penalties, float)
         self.matches.resize(len(queries.rows))
 
     def add_band(self, scores, queries, rows, Job job):

@@ -8,14 +8,19 @@ import numpy as np
 
 from .._core.features.frequencies cimport SharedRows
 from .._core.features.rows cimport Row
-from .._core.runtime.common cimport i64, prefetch, shuffle, u64
+from .._core.runtime.common cimport i32, i64, prefetch, shuffle, u64
 from .._core.runtime.job cimport Job, Worker, tick
 
 
-# One output's w = W Φᵀ S coef, through which a training sample's score costs only its features.
-
 cdef enum:
     SAMPLES_PER_ITEM = 1024
+
+
+cdef struct Term:
+    const Row* rows
+    const double* weights  # by feature
+    const double* scales  # by sample
+    double* sums  # by feature
 
 
 cdef const double* start_of(const double[::1] values):
@@ -24,10 +29,16 @@ cdef const double* start_of(const double[::1] values):
 
 @cython.final
 cdef class Primal:
-    """It keeps `coef`, and changes it as it changes w."""
+    """One output's `coef` and w = W Φᵀ S coef, by which a score costs only a sample's features."""
+
+    cdef object arrays
+    cdef vector[Term] terms
+    cdef const double[::1] singleton_values
+    cdef double[::1] coefficients
 
     def __init__(self, design, coef, Job job):
         cdef SharedRows rows
+        cdef i64 i
         self.singleton_values = design.singleton_values
         self.coefficients = coef
         self.arrays = [design]
@@ -37,41 +48,87 @@ cdef class Primal:
             self.terms.push_back(
                 Term(rows.rows.data(), start_of(weights), start_of(scales), <double*>start_of(sums))
             )
-        job.run(lambda: CoefAccumulator(self), 1)
-
-    def add(self, i64 i, double step):
-        self.coefficients[i] += step
-        add_features(self, i, step)
+        with nogil:
+            for i in range(self.coefficients.shape[0]):
+                if self.coefficients[i] != 0:
+                    add_features(self, i, self.coefficients[i])
+        job.check_in()
 
     def scores(self, Job job):
-        """K · coef."""
+        """Return K · coef."""
         scores = np.empty(self.coefficients.shape[0])
         job.run(lambda: Scorer(self, scores), len(scores) // SAMPLES_PER_ITEM + 1)
         return scores
 
-    def count_right(self, const i64[::1] samples, const double[::1] signs):
-        """How many of these samples, from the first on, have a score of their own sign."""
-        cdef i64 n = 0
+    def correct_mistakes(self, const i64[::1] samples, const double[::1] signs):
+        """Make the perceptron's visits to these samples, and return the step taken at each."""
+        cdef double[::1] steps = np.zeros(samples.shape[0])
+        cdef i64 visit, i
         with nogil:
-            while n < samples.shape[0] and signs[samples[n]] * score_of(self, samples[n]) > 0:
-                n += 1
-        return n
+            for visit in range(samples.shape[0]):
+                i = samples[visit]
+                if not signs[i] * score_of(self, i) > 0:
+                    steps[visit] = signs[i]
+                    self.coefficients[i] += signs[i]
+                    add_features(self, i, signs[i])
+        return np.asarray(steps)
 
 
-@cython.final
-cdef class CoefAccumulator(Worker):
-    cdef Primal primal
+cdef inline double dot(Row row, const double* sums) noexcept nogil:
+    cdef double a = 0, b = 0, c = 0, d = 0
+    cdef const i32* feature = row.features + row.n_values
+    cdef const i32* end = row.features + row.size
+    cdef i64 entry
+    for entry in range(row.n_values):
+        a += row.values[entry] * sums[row.features[entry]]
+    # Four sums, since the compiler may not reorder one.
+    while end - feature >= 4:
+        a += sums[feature[0]]
+        b += sums[feature[1]]
+        c += sums[feature[2]]
+        d += sums[feature[3]]
+        feature += 4
+    while feature < end:
+        b += sums[feature[0]]
+        feature += 1
+    return (a + b) + (c + d)
 
-    def __init__(self, primal):
-        self.primal = primal
 
-    cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 i
-        for i in range(self.primal.coefficients.shape[0]):
-            if self.primal.coefficients[i] != 0:
-                add_features(self.primal, i, self.primal.coefficients[i])
-                tick(self, size_of(self.primal, i))
-        return 0
+cdef inline double score_of(Primal primal, i64 i) noexcept nogil:
+    cdef double total = primal.singleton_values[i] * primal.coefficients[i]
+    cdef const Term* term
+    cdef size_t t
+    for t in range(primal.terms.size()):
+        term = &primal.terms[t]
+        total += term.scales[i] * dot(term.rows[i], term.sums)
+    return total
+
+
+cdef inline void add_features(Primal primal, i64 i, double step) noexcept nogil:
+    cdef const double* weights
+    cdef double* sums
+    cdef double factor
+    cdef i64 entry
+    cdef size_t t
+    cdef Row row
+    for t in range(primal.terms.size()):
+        row = primal.terms[t].rows[i]
+        factor = step * primal.terms[t].scales[i]
+        sums = primal.terms[t].sums
+        weights = primal.terms[t].weights
+        for entry in range(row.n_values):
+            sums[row.features[entry]] += factor * row.values[entry] * weights[row.features[entry]]
+        for entry in range(row.n_values, row.size):
+            sums[row.features[entry]] += factor * weights[row.features[entry]]
+
+
+cdef inline i64 size_of(Primal primal, i64 i) noexcept nogil:
+    """About the nanoseconds that a visit to a sample takes."""
+    cdef i64 size = 20
+    cdef size_t t
+    for t in range(primal.terms.size()):
+        size += primal.terms[t].rows[i].size
+    return size
 
 
 @cython.final
@@ -115,7 +172,6 @@ cdef struct Member:
     double ridge
     double curvature
     double mean
-    double gradient  # at the last visit
 
 
 @cython.final
@@ -127,6 +183,7 @@ cdef class Descent(Worker):
     cdef vector[i64] order  # the first `n_active` are visited
     cdef const double[:, ::1] gram
     cdef double[::1] offsets  # the matrix's part of the scores
+    cdef double[::1] gradients  # at the last visits
     cdef bint has_gram
     cdef i64 n_active
     cdef u64 random
@@ -147,6 +204,7 @@ cdef class Descent(Worker):
         self.intercept = intercept
         self.budget = budget
         self.random = 2 * seed + 1
+        self.gradients = np.zeros(samples.shape[0])
         self.has_gram = block.gram is not None
         self.centre = np.mean(block.means)
         self.total = np.sum(primal.coefficients)
@@ -160,7 +218,7 @@ cdef class Descent(Worker):
                 typical += curvature - ridge[i]
                 width += upper[i] - lower[i]
             self.members.push_back(
-                Member(i, targets[i], lower[i], upper[i], ridge[i], curvature, means[k], 0)
+                Member(i, targets[i], lower[i], upper[i], ridge[i], curvature, means[k])
             )
         typical = typical / self.order.size() if typical > 0 else 1
         # A harmonic mean, since a sample of tiny weight has a huge ridge and hardly matters.
@@ -169,17 +227,10 @@ cdef class Descent(Worker):
         self.stiffness = max(typical, self.order.size() / width if width else 0)
 
     def solve(self, double tolerance, Job job):
-        """Go on until no coefficient's gradient is further than this from its optimum."""
+        """Go on until no gradient is further than this from its optimum, and return them all."""
         self.tolerance = tolerance
         job.run(lambda: self, 1)
-
-    def gradients(self):
-        cdef size_t k
-        result = np.empty(self.members.size())
-        cdef double[::1] view = result
-        for k in range(self.members.size()):
-            view[k] = self.members[k].gradient
-        return result
+        return np.asarray(self.gradients)
 
     cdef int run(self, i64 item) except -1 nogil:
         cdef double violation, residual, goal = INFINITY, start = self.job.done
@@ -267,7 +318,7 @@ cdef class Descent(Worker):
         )
         if self.has_gram:
             gradient += self.offsets[k]
-        member.gradient = gradient
+        self.gradients[k] = gradient
         self.budget -= cost
         tick(self, cost)
         if (coef == member.lower and gradient > 0) or (coef == member.upper and gradient < 0):

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._core.algebra import SumKernel
 from .._core.features.statistics import FeatureStatistics
-from .._core.features.terms import Features
 from .._core.gram.output import diagonal
 from .._core.kernel import Kernel
 from .._core.runtime.job import Job
@@ -70,15 +69,12 @@ def lay_out(kernel: Kernel | None, samples: Samples, job: Job) -> tuple[Design, 
     explicit, implicit = split_by_features(kernel)
     if explicit is not None:
         with suppress(MemoryError, OverflowError), muted(job), np.errstate(all="ignore"):
-            design = _design_of(explicit._features(samples, job).as_products(), job)
+            features = explicit._features(samples, job).as_products()
+            counted = [FeatureStatistics.of(term.counts, job) for term in features.terms]
+            design = Design.of(counted, features.scale_rule([each.self_values for each in counted]))
             if np.isfinite(design.diagonal).all():
                 return design, implicit
     return Design.empty(len(samples)), kernel
-
-
-def _design_of(features: Features, job: Job) -> Design:
-    statistics = [FeatureStatistics.of(term.counts, job) for term in features.terms]
-    return Design.of(statistics, features.scale_rule([each.self_values for each in statistics]))
 
 
 def diagonal_of(kernel: Kernel | None, samples: Samples, job: Job) -> Floats:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import OrderedDict
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from .._core.gram.output import diagonal, kernel_rows
 from .._core.kernel import Kernel
 from .._core.runtime.job import Job
 from .._core.runtime.machine import available_memory
+from .._core.runtime.progress import spans
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus, Samples
 from .choice import SMALL
@@ -22,57 +23,10 @@ CACHE_BYTES = 1 << 30
 _ROWS_PER_THREAD = 32
 # Most visits change nothing, so margins are checked this many samples at a time.
 _WINDOW = 64
-# More guesses waste rows, and fewer make the batches small.
-_GUESSES_PER_MISTAKE = 1.3
-# With fewer visits than this between mistakes, most rows will be needed in the end.
-_FREQUENT = 8
+# A batch takes the rows with the least margins among this many times as many coming samples.
+_LOOKAHEAD = 4
 # Between two looks at Ctrl-C.
 _VISITS_PER_CALL = 2048
-
-
-class RowCache:
-    """Rows of the Gram matrix, computed in batches and kept while there is room.
-
-    The samples are indexed once, or for each batch in blocks if their index would not fit.
-    """
-
-    def __init__(self, kernel: Kernel, samples: Samples, job: Job) -> None:
-        self.kernel = kernel
-        self.samples = samples
-        self.job = job
-        self.matrix: Matrix | None = None
-        with suppress(MemoryError):
-            self.matrix = kernel._matrix(Corpus(samples), job)
-        room = min(CACHE_BYTES, available_memory() // 4, kernel._max_cache_bytes)
-        self.capacity = max(1, min(len(samples), room // (8 * len(samples))))
-        wanted = self.capacity // 4 if self.matrix is None else _ROWS_PER_THREAD * job.n_threads
-        self.batch_size = max(1, min(wanted, self.capacity // 2))
-        self.kept: OrderedDict[int, Floats] = OrderedDict()
-
-    def diagonal(self) -> Floats:
-        if self.matrix is None:
-            return diagonal(self.kernel._matrix, self.samples, self.job)
-        return finite_diagonal(self.matrix)
-
-    def fetch_all(self) -> None:
-        """By symmetry, all the rows cost as much as half of them do one by one."""
-        self.kept.clear()
-        self.matrix = None  # frees its index before the next is built
-        self.kept.update(enumerate(kernel_rows(self.kernel._matrix, self.samples, None, self.job)))
-
-    def fetch(self, batch: Integers) -> None:
-        """Compute these rows, in place of those that have gone unused the longest."""
-        if self.matrix is None:
-            rows = kernel_rows(
-                self.kernel._matrix, self.samples.take(batch), self.samples, self.job
-            )
-        else:
-            rows = self.matrix.block(batch, len(self.samples))
-            self.matrix.check(batch, rows)
-        while len(self.kept) + len(batch) > self.capacity:
-            self.kept.popitem(last=False)
-        # A view would keep its whole batch in memory.
-        self.kept.update(zip(batch.tolist(), map(np.copy, rows), strict=True))
 
 
 class Weights(ABC):
@@ -83,24 +37,29 @@ class Weights(ABC):
     """
 
     def __init__(self, signs: Floats, self_values: Floats) -> None:
-        self.signs, self.self_values, self.n_visits = signs, self_values, 0
+        self.signs = signs
+        self.self_values = self_values
+        self.n_visits = 0
         self.alpha, self.lag = np.zeros((2, *signs.shape))
 
     @abstractmethod
     def visit(self, order: Integers) -> None: ...
 
     @abstractmethod
-    def separates(self, samples: Integers, average: bool) -> bool:
-        """Whether `coef` gives all these samples a positive margin."""
+    def scores(self, average: bool) -> Iterable[Floats]:
+        """Return each output's scores of the training samples, under `coef`."""
 
     def coef(self, average: bool) -> Floats:
         return np.asarray(self.alpha - average * self.lag / max(self.n_visits, 1))
 
-
-def _separates(margins: Floats) -> bool:
-    if not np.isfinite(margins).all():
-        raise OverflowError("The perceptron's scores pass float64. Use normalize=True")
-    return bool(margins.min(initial=1) > 0)
+    def separates(self, samples: Integers, average: bool) -> bool:
+        """Return whether `coef` gives all these samples a positive margin."""
+        for signs, scores in zip(self.signs, self.scores(average), strict=True):
+            if not np.isfinite(scores).all():
+                raise OverflowError("The perceptron's scores pass float64. Use normalize=True")
+            if ((signs * scores)[samples] <= 0).any():
+                return False
+        return True
 
 
 class PrimalWeights(Weights):
@@ -108,89 +67,95 @@ class PrimalWeights(Weights):
 
     def __init__(self, signs: Floats, design: Design, job: Job) -> None:
         super().__init__(signs, design.diagonal)
-        self.design, self.job = design, job
+        self.design = design
+        self.job = job
 
     def visit(self, order: Integers) -> None:
-        self.job.map(partial(self._visit, order), len(self.signs))
+        def visit_for(output: int, job: Job) -> None:
+            primal = Primal(self.design, self.alpha[output], job)
+            for part in spans(len(order), _VISITS_PER_CALL):
+                steps = primal.correct_mistakes(order[part], self.signs[output])
+                earlier_visits = self.n_visits + np.arange(part.start, part.stop)
+                self.lag[output, order[part]] += steps * earlier_visits
+                job.check_in()
+
+        self.job.map(visit_for, len(self.signs))
         self.n_visits += len(order)
 
-    def _visit(self, order: Integers, output: int, job: Job) -> None:
-        primal = Primal(self.design, self.alpha[output], job)
-        signs = self.signs[output]
-        position = 0
-        while len(coming := order[position : position + _VISITS_PER_CALL]):
-            position += (n_right := primal.count_right(coming, signs))
-            if n_right < len(coming):
-                i = coming[n_right]
-                primal.add(i, signs[i])
-                self.lag[output, i] += signs[i] * (self.n_visits + position)
-                position += 1
-            job.check_in()
-
-    def separates(self, samples: Integers, average: bool) -> bool:
-        return all(
-            _separates((signs * Primal(self.design, coef, self.job).scores(self.job))[samples])
-            for signs, coef in zip(self.signs, self.coef(average), strict=True)
-        )
+    def scores(self, average: bool) -> Iterable[Floats]:
+        return (Primal(self.design, coef, self.job).scores(self.job) for coef in self.coef(average))
 
 
 class RowWeights(Weights):
-    """Keeps every training sample's score up to date, through the kernel rows of the mistakes."""
+    """Keeps every training sample's score up to date, through the kernel rows of the mistakes.
 
-    def __init__(self, signs: Floats, rows: RowCache) -> None:
-        super().__init__(signs, rows.diagonal())
-        self.rows, self.n_updates = rows, 0
-        self.gap = 1.0  # the visits between updates, lately
-        self.scores, self.lag_scores = np.zeros((2, *signs.shape))
+    The samples are indexed once, or for each batch of rows in blocks if their index would not fit.
+    """
+
+    def __init__(self, signs: Floats, kernel: Kernel, samples: Samples, job: Job) -> None:
+        room = min(CACHE_BYTES, available_memory() // 4, kernel._max_cache_bytes)
+        self.capacity = max(room // (8 * len(samples)), 1)
+        self.rows: OrderedDict[int, Floats] = OrderedDict()
+        self.compute = partial(kernel_rows, kernel._matrix, job=job)
+        self.samples = samples
+        self.matrix: Matrix | None = None
+        try:
+            self.matrix = kernel._matrix(Corpus(samples), job)
+        except MemoryError:
+            self.batch_size = self.capacity // 4
+            super().__init__(signs, diagonal(kernel._matrix, samples, job))
+        else:
+            self.batch_size = min(_ROWS_PER_THREAD * job.n_threads, self.capacity // 2)
+            super().__init__(signs, finite_diagonal(self.matrix))
+        self.alpha_scores, self.lag_scores = np.zeros((2, *signs.shape))
 
     def margins(self, samples: Integers) -> Floats:
-        """The least over the outputs."""
-        return np.asarray((self.signs[:, samples] * self.scores[:, samples]).min(axis=0))
-
-    def update(self, i: int, row: Floats, earlier_visits: int) -> None:
-        for output in np.flatnonzero(self.signs[:, i] * self.scores[:, i] <= 0):
-            sign = self.signs[output, i]
-            self.alpha[output, i] += sign
-            self.scores[output] += sign * row
-            self.lag[output, i] += sign * earlier_visits
-            self.lag_scores[output] += sign * earlier_visits * row
-        self.n_updates += 1
+        return np.asarray(self.signs[:, samples] * self.alpha_scores[:, samples])
 
     def visit(self, order: Integers) -> None:
-        rows, position, last_update = self.rows, 0, 0
-        while position < len(order):
-            mistakes = np.flatnonzero(self.margins(order[position : position + _WINDOW]) <= 0)
-            if len(mistakes) == 0:
+        position = 0
+        while len(window := order[position : position + _WINDOW]):
+            is_wrong = self.margins(window) <= 0
+            if not is_wrong.any():
                 position += _WINDOW
                 continue
-            position += int(mistakes[0])
+            n_right = int(is_wrong.any(axis=0).argmax())
+            position += n_right
             i = int(order[position])
-            self.gap += (position - last_update - self.gap) / min(self.n_updates + 1, _WINDOW)
-            if i not in rows.kept:
-                self.fetch(order[position:], rows)
-            rows.kept.move_to_end(i)
-            self.update(i, rows.kept[i], self.n_visits + position)
-            position, last_update = position + 1, position
+            if i not in self.rows:
+                self.fetch(order[position:])
+            self.rows.move_to_end(i)
+            for output in np.flatnonzero(is_wrong[:, n_right]):
+                step = self.signs[output, i]
+                lag = step * (self.n_visits + position)
+                self.alpha[output, i] += step
+                self.alpha_scores[output] += step * self.rows[i]
+                self.lag[output, i] += lag
+                self.lag_scores[output] += lag * self.rows[i]
+            position += 1
         self.n_visits += len(order)
 
-    def fetch(self, coming: Integers, rows: RowCache) -> None:
-        """Get the row of the first of those coming, and of others soon after it with low margins.
+    def fetch(self, coming: Integers) -> None:
+        """Compute the row of the first of those coming, and of others soon after with low margins.
 
         Rows are far cheaper in a batch, but a guess is wasted if updates mend its margin first.
         """
-        is_settled = self.n_updates > max(_WINDOW, self.signs.shape[1] // 25)
-        if is_settled and self.gap < _FREQUENT and rows.capacity == len(rows.samples):
-            rows.fetch_all()
-            return
-        size = min(1 + self.n_updates // 8, rows.batch_size)
-        soon = coming[1 : int(size * self.gap) + 1]
-        likely = soon[np.sort(np.argsort(self.margins(soon))[: int(_GUESSES_PER_MISTAKE * size)])]
-        missing = [i for i in likely.tolist() if i not in rows.kept]
-        rows.fetch(np.array([coming[0], *missing[: size - 1]]))
+        n_guesses = max(min(len(self.rows) // 8, self.batch_size - 1), 0)
+        soon = coming[1 : _LOOKAHEAD * n_guesses + 1]
+        likely = soon[np.argsort(self.margins(soon).min(axis=0))[:n_guesses]]
+        batch = np.array([coming[0], *(i for i in likely.tolist() if i not in self.rows)])
+        if self.matrix is None:
+            rows = self.compute(self.samples.take(batch), self.samples)
+        else:
+            rows = self.matrix.block(batch, len(self.samples))
+            self.matrix.check(batch, rows)
+        while len(self.rows) + len(batch) > self.capacity:
+            self.rows.popitem(last=False)
+        # A view would keep its whole batch in memory.
+        self.rows.update(zip(batch.tolist(), map(np.copy, rows), strict=True))
 
-    def separates(self, samples: Integers, average: bool) -> bool:
-        scores = self.scores - average * self.lag_scores / max(self.n_visits, 1)
-        return _separates(self.signs[:, samples] * scores[:, samples])
+    def scores(self, average: bool) -> Iterable[Floats]:
+        return np.asarray(self.alpha_scores - average * self.lag_scores / max(self.n_visits, 1))
 
 
 def start_weights(kernel: Kernel, samples: Samples, signs: Floats, job: Job) -> Weights:
@@ -198,4 +163,4 @@ def start_weights(kernel: Kernel, samples: Samples, signs: Floats, job: Job) -> 
         design, implicit = lay_out(kernel, samples, job)
         if implicit is None:
             return PrimalWeights(signs, design, job)
-    return RowWeights(signs, RowCache(kernel, samples, job))
+    return RowWeights(signs, kernel, samples, job)

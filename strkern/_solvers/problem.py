@@ -40,7 +40,7 @@ class Problem(NamedTuple):
         return cls(targets, np.full(len(targets), -np.inf), np.full(len(targets), np.inf), ridge)
 
     def intercept_bounds(self, coef: Floats, scores: Floats) -> tuple[Floats, Floats]:
-        """The least and the greatest intercept under which each coefficient is at its optimum."""
+        """Return the least and greatest intercept under which each coefficient is optimal."""
         exact = self.targets - scores - self.ridge * coef
         at_least = np.where(coef < self.upper, exact, -np.inf)
         return at_least, np.where(coef > self.lower, exact, np.inf)
@@ -50,7 +50,7 @@ class Problem(NamedTuple):
         return float(at_least.max() - at_most.min())
 
     def intercept(self, coef: Floats, scores: Floats) -> float:
-        """As libsvm chooses it."""
+        """Return the intercept, chosen as libsvm does."""
         at_least, at_most = self.intercept_bounds(coef, scores)
         if (is_free := at_least == at_most).any():
             return float(at_least[is_free].mean())
@@ -64,7 +64,7 @@ class Problem(NamedTuple):
         np.copyto(coef, self.upper, where=coef > self.upper - slack)
 
     def balancing(self, coef: Floats, samples: Integers, gradients: Floats) -> Floats:
-        """The steps for these samples that bring Σ coef to 0, where they do the least harm."""
+        """Return the samples' steps that bring Σ coef to 0, where they do the least harm."""
         excess = coef.sum()
         current = coef[samples]
         lower, upper = self.lower[samples], self.upper[samples]

@@ -23,7 +23,6 @@ from .design import Design
 from .gradient import descend_by_products
 from .problem import TOLERANCE, Block, Problem, Solution
 
-_OVERFLOW = "The scores pass float64 in training. Use normalize=True"
 _FIRST_BLOCK = 2048
 _MAX_BLOCK = 10_000
 _MAX_ROUNDS = 1000
@@ -50,7 +49,7 @@ class _Output:
         with np.errstate(invalid="ignore"):
             self.gap = self.problem.gap(self.coef, self.scores)
         if not np.isfinite(self.scores).all():
-            raise OverflowError(_OVERFLOW)
+            raise OverflowError("The scores pass float64 in training. Use normalize=True")
         self.intercept = self.problem.intercept(self.coef, self.scores)
 
     def is_open(self, tolerance: float) -> bool:
@@ -60,10 +59,8 @@ class _Output:
         primal = Primal(self.design, self.coef, job)
         seed = self.seed + self.n_rounds
         descent = Descent(primal, self.problem, block, self.intercept, self.budget, seed)
-        descent.solve(tolerance, job)
-        self.coef[block.samples] += self.problem.balancing(
-            self.coef, block.samples, descent.gradients()
-        )
+        gradients = descent.solve(tolerance, job)
+        self.coef[block.samples] += self.problem.balancing(self.coef, block.samples, gradients)
         self.problem.snap(self.coef)
         self.budget = descent.budget
         self.n_rounds += 1

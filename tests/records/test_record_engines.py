@@ -94,7 +94,7 @@ def test_candidates_share_a_feature(is_large, rows):
     rows, records = read(rows)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(records_module, "_MAX_KEYS_OF_A_SMALL_TABLE", 0 if is_large else 10**6)
-        pairs = records.candidates(Pairs(*np.empty((2, 0), int)), False, JOB)
+        pairs = records.candidates(Pairs(*np.empty((2, 0), int)), JOB)
     row_of = np.argsort(records.of_rows)
     found = {frozenset(row_of[[a, b]].tolist()) for a, b in zip(*pairs, strict=True)}
     features = [features_of(row[0]) | features_of(row[1]) for row in rows]

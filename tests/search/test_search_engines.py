@@ -28,7 +28,11 @@ def fit(request, monkeypatch):
     if request.param is ExhaustiveSearch:
         monkeypatch.setattr(exhaustive, "_BAND_CELLS", 5000)
         monkeypatch.setattr(
-            Index, "_engine", lambda self, job: self._exhaustive(self.encoder.fitted)
+            Index,
+            "_engine",
+            lambda self, job: ExhaustiveSearch(
+                self.encoder.fitted, self.encoder.implicit, self.catalog
+            ),
         )
 
     def fit(X, kernel=None, blocks=None, **options):

@@ -15,12 +15,12 @@ from .._core.runtime.machine import ProcessLock
 from .._core.runtime.progress import spans, steps
 from .._core.runtime.types import Floats
 from .model_files import ModelFiles, import_extra, reading
-from .settings import PASS_AN_OBJECT, POOLINGS, read_first_settings, read_settings
+from .settings import PASS_AN_OBJECT, POOLINGS, Settings
 from .tokens import Tokenizer
 
 _TOKENS_PER_BATCH = 512
 _TEXTS_PER_CALL = 256
-# Digest 1, which has no such mark, stands for `read_first_settings` and the tokens' output.
+# Digest 1, which has no such mark, stands for no settings but the pooling, on the tokens' output.
 DIGEST_MARK = "2:"
 _TEXT_OUTPUT = "sentence_embedding"
 _TOKEN_OUTPUTS = ("last_hidden_state", "token_embeddings")
@@ -57,8 +57,7 @@ class OnnxEncoder:
     """
 
     def __init__(self, files: ModelFiles, with_settings: bool) -> None:
-        self.files = files
-        self.settings = read_settings(files) if with_settings else read_first_settings(files)
+        self.files, self.settings = files, Settings(files, with_settings)
         self._outputs = (_TEXT_OUTPUT, *_TOKEN_OUTPUTS) if with_settings else _TOKEN_OUTPUTS
         self.scales_batches = False
         hashes = []

@@ -1,7 +1,7 @@
 """What a model's files ask for, as sentence-transformers reads them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,49 +26,36 @@ _KNOWN_MODULES = {"Transformer", "StaticEmbedding", "Pooling", "Normalize", "Dro
 _NO_LIMIT = 10**9
 
 
-@dataclass(frozen=True)
 class Settings:
     """`other_modules` are those that only the graph itself can apply."""
 
-    poolings: tuple[str, ...]
-    include_prompt: bool = True
-    prompt: str = ""
-    lowercase: bool = False
-    max_seq_length: int | None = None
-    truncate_dim: int | None = None
-    is_static: bool = False
-    other_modules: tuple[str, ...] = ()
+    def __init__(self, files: ModelFiles, with_settings: bool) -> None:
+        pooling = read_json(files.pooling)
+        if not with_settings:
+            # A model with digest 1 was fitted on the first token's vector, or else on the mean.
+            is_first = pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
+            pooling = {"pooling_mode": "cls" if is_first else "mean"}
+        modules = read_modules(files.modules)
+        transformer, general = read_json(files.transformer), read_json(files.prompts)
+        limit = transformer.get("max_seq_length")
+        limit = limit or read_json(files.tokenizer_config).get("model_max_length")
+        self.poolings = _poolings(pooling, files.pooling)
+        self.include_prompt: bool = pooling.get("include_prompt", True)
+        self.prompt = (general.get("prompts") or {}).get(general.get("default_prompt_name")) or ""
+        self.lowercase: bool = transformer.get("do_lower_case", False)
+        self.max_seq_length = int(limit) if limit and float(limit) < _NO_LIMIT else None
+        self.truncate_dim: int | None = general.get("truncate_dim")
+        self.is_static = "StaticEmbedding" in modules
+        self.other_modules = [name for name in modules if name not in _KNOWN_MODULES]
 
 
-def read_first_settings(files: ModelFiles) -> Settings:
-    """A model with digest 1 was fitted on the first token's vector, or else on the mean."""
-    pooling = read_json(files.pooling)
-    takes_first = pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
-    return Settings(("cls" if takes_first else "mean",))
-
-
-def read_settings(files: ModelFiles) -> Settings:
-    pooling = read_json(files.pooling)
+def _poolings(pooling: dict[str, Any], path: Path | None) -> list[str]:
     flags = dict(zip((f"pooling_mode_{flag}" for flag in _FLAGS.split()), POOLINGS, strict=True))
     flags |= {key: key for key in pooling if key.startswith("pooling_mode_") and key not in flags}
     flagged = [mode for flag, mode in flags.items() if pooling.get(flag)]
     modes = pooling.get("pooling_mode") or flagged or "mean"
-    poolings = tuple(map(str, modes if isinstance(modes, list) else [modes]))
+    poolings = list(map(str, modes if isinstance(modes, list) else [modes]))
     if unknown := sorted(set(poolings) - set(POOLINGS)):
         problem = f"asks for the pooling {unknown[0]!r}, which strkern does not have"
-        raise ValueError(f"{files.pooling} {problem}. {PASS_AN_OBJECT}")
-    modules = read_modules(files.modules)
-    transformer = read_json(files.transformer)
-    general = read_json(files.prompts)
-    limit = transformer.get("max_seq_length")
-    limit = limit or read_json(files.tokenizer_config).get("model_max_length")
-    return Settings(
-        poolings,
-        include_prompt=pooling.get("include_prompt", True),
-        prompt=(general.get("prompts") or {}).get(general.get("default_prompt_name")) or "",
-        lowercase=transformer.get("do_lower_case", False),
-        max_seq_length=int(limit) if limit and float(limit) < _NO_LIMIT else None,
-        truncate_dim=general.get("truncate_dim"),
-        is_static="StaticEmbedding" in modules,
-        other_modules=tuple(name for name in modules if name not in _KNOWN_MODULES),
-    )
+        raise ValueError(f"{path} {problem}. {PASS_AN_OBJECT}")
+    return poolings

@@ -40,13 +40,9 @@ def read_csv(source: Source, options: Options) -> Table:
     delimiter = options.delimiter or _find_delimiter(source, header, options)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
     # People who type "label, text" put that space in every row.
-    is_spaced = f"{delimiter} " in (header or "") or _has_spaced_quotes(source, delimiter)
-    reader = csv.reader(
-        (line + "\n" for line in _unpadded_lines(source, delimiter, is_spaced)),
-        delimiter=delimiter,
-        skipinitialspace=is_spaced,
-        strict=True,
-    )
+    lines, is_spaced = _unpadded(source, delimiter, f"{delimiter} " in (header or ""))
+    ended = (line + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=is_spaced, strict=True)
     rows: Rows = {}
     start = 1
     try:
@@ -66,32 +62,23 @@ def read_csv(source: Source, options: Options) -> Table:
     return table
 
 
-def _cell_in_quotes(delimiter: str) -> re.Pattern[str]:
-    """Return a pattern whose groups are the blanks, and the quoted cell or else a lone quote."""
-    mark = re.escape(delimiter)
-    blanks = f"[{_BLANKS.replace(delimiter, '')}]*+"
+def _unpadded(source: Source, delimiter: str, is_spaced: bool) -> tuple[list[str], bool]:
+    """Return the lines without blanks around quoted cells, and whether blanks open the cells."""
+    if not any(padding in source.text for padding in ('" ', '"\t', ' "', '\t"')):
+        return source.lines, is_spaced
+    mark, blanks = re.escape(delimiter), f"[{_BLANKS.replace(delimiter, '')}]*+"
     quoted = rf"{_WELL_QUOTED.pattern}{blanks}(?={mark}|$)"
-    return re.compile(rf'(?m)(?:^|(?<={mark}))({blanks})({quoted}|")')
-
-
-def _has_spaced_quotes(source: Source, delimiter: str) -> bool:
-    """Whether most cells that open with a blank and a quote are quoted whole, and so not text."""
-    if not any(f'{blank}"' in source.text for blank in _BLANKS):
-        return False
-    spaced = [cell != '"' for gap, cell in _cell_in_quotes(delimiter).findall(source.text) if gap]
-    return 2 * sum(spaced) > len(spaced)
-
-
-def _unpadded_lines(source: Source, delimiter: str, is_spaced: bool) -> list[str]:
-    """Return the lines without the blanks around quoted cells, most of which `csv` refuses."""
-    if not any(padding in source.text for padding in ('" ', '"\t', '\t"')):
-        return source.lines
+    # Its groups are the blanks, and the quoted cell or else a lone quote.
+    in_quotes = re.compile(rf'(?m)(?:^|(?<={mark}))({blanks})({quoted}|")')
+    # A blank and a quote open a text, unless most cells that open so are quoted whole.
+    are_whole = [cell != '"' for gap, cell in in_quotes.findall(source.text) if gap]
+    is_spaced = is_spaced or 2 * sum(are_whole) > len(are_whole)
 
     def unpadded(match: re.Match[str]) -> str:
         is_text = match[2] == '"' or (match[1] and not is_spaced)
         return match[0] if is_text else match[2].rstrip(_BLANKS)
 
-    return _cell_in_quotes(delimiter).sub(unpadded, "\n".join(source.lines)).split("\n")
+    return in_quotes.sub(unpadded, source.text).split("\n"), is_spaced
 
 
 def header_line(source: Source, options: Options) -> str | None:

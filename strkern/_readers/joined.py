@@ -1,7 +1,6 @@
 """Several files, read as one."""
 
 import os
-import warnings
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
@@ -16,7 +15,7 @@ _SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "valid
 
 
 def join(files: Sequence[DataFile], names_are_classes: bool) -> DataFile:
-    """With `names_are_classes`, a FASTA file or one without labels is a class, named after it."""
+    """Join files. With `names_are_classes`, a FASTA file or one without labels is a class."""
     if not any(len(file.table) for file in files):
         raise ValueError(f"{files[0].name} has no samples, and nor have the other files")
     files = [file for file in files if len(file.table)]
@@ -30,14 +29,13 @@ def join(files: Sequence[DataFile], names_are_classes: bool) -> DataFile:
 def check_agreement(*groups: DataFile) -> None:
     """Check that files which are read together, or trained and tested on, label alike."""
     parts = [part for group in groups for part in _parts(group)]
-    label = groups[0].options.label
     labelled = [file for file, name in parts if name is None and file.label_name in file.names]
     for file, name in parts:
         is_partition = f"{file.label_name}=" in os.path.dirname(file.name).lower()
         if name and file.format != "fasta" and (labelled or is_partition):
             other = labelled[0].name if labelled else "its folder's name"
-            cure = f"Its name is its class, unless you add a column {label!r}; it has {file.names}"
-            warnings.warn(f"{file.name} has no labels, unlike {other}. {cure}", stacklevel=2)
+            cure = f"If that is wrong, give it a column {file.options.label!r}; it has {file.names}"
+            warn(file.name, f"it has no labels, unlike {other}, so its name is its class. {cure}")
     if labelled:
         longest = max(labelled, key=lambda file: len(file.table.class_names))
         check_numbering(labelled, longest.table.class_names, longest.name)

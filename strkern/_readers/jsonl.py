@@ -94,28 +94,24 @@ def _error(source: Source, options: Options, tried: str, number: int, error: Any
     cause, column = getattr(error, "msg", error), getattr(error, "colno", 1) - 1
     if cause != error and _STRAY_COMMA.search(error.doc, error.pos - 99, error.pos + 1):
         cause = "a trailing comma; delete it"
-    advice = _layout(source, options, tried)
+    advice = _advice(source.text.strip(), options, tried)
     return source.error(number, f"expected {expected} ({cause}){advice}", column)
 
 
-def _layout(source: Source, options: Options, tried: str) -> str:
-    """Return what the file's first value says of its layout, as sentences to add to an error."""
-    text = source.text.strip()
+def _advice(text: str, options: Options, tried: str) -> str:
+    """Return sentences to add to an error, if the file's first value shows another layout."""
     try:
         value, end = _DECODER.raw_decode(text)
     except (RecursionError, ValueError):
         return ""
-    if isinstance(value, list):
-        if not all(isinstance(each, dict) for each in value):
-            return f". Make each row an object, as in {_EXAMPLE}"
-        if end < len(text):
-            return ". Put all the objects in one array, or each on a line of its own"
-        return "" if tried == "json" else f". For an array, use {options.spell('format', 'json')}"
-    if end == len(text) and isinstance(value, dict) and (wrapper := _wrapper(text, options)):
+    is_object, is_whole = isinstance(value, dict), end == len(text)
+    if is_object and is_whole and (wrapper := _wrapper(text, options)):
         return f". {wrapper}"
-    if text.find("\n", 0, end) >= 0:
-        return ". An object takes several lines. Write each on one, as jq -c does"
-    return "" if tried == "jsonl" else f". For one a line, use {options.spell('format', 'jsonl')}"
+    is_array = is_whole and isinstance(value, list) and all(type(row) is dict for row in value)
+    if not (is_array or (is_object and "\n" not in text[:end])):
+        return f". Make each row an object like {_EXAMPLE}, on a line of its own, as jq -c does"
+    found = "json" if is_array else "jsonl"
+    return "" if found == tried else f". For this layout, use {options.spell('format', found)}"
 
 
 def _wrapper(text: str, options: Options) -> str | None:

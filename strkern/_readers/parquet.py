@@ -113,9 +113,8 @@ def _expanded_size(array: Any) -> int:
 
 
 def _column(name: str, batches: list[Any], index: int) -> list[Any]:
-    values = (value for batch in batches for value in batch.column(index).to_pylist())
     try:
-        return [_cell(value) for value in values]
+        return [_cell(value) for batch in batches for value in batch.column(index).to_pylist()]
     except (OverflowError, ValueError) as error:
         field = batches[0].schema.names[index]
         raise ValueError(f"{name}: cannot read the column {field!r} ({error})") from None

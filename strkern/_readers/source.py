@@ -144,15 +144,14 @@ def _decode(name: str, data: bytes, options: Options) -> tuple[str, str]:
         era = chardet.EncodingEra.MODERN_WEB
         encoding = chardet.detect(data, max_bytes=len(data) or 1, encoding_era=era)["encoding"]
     codec = encoding or "utf-8"
+    cure = f"Set {option} to its encoding, such as utf-8 or latin-1; or save a spreadsheet as CSV"
+    # An archive or an image can be valid UTF-8, but no text has a run of NULs.
+    if encoding is None and b"\0\0" in data:
+        raise ValueError(f"{name} does not look like text. {cure}")
     try:
-        # An archive or an image can be valid UTF-8, but no text has a run of NULs.
-        if encoding or b"\0\0" not in data:
-            return data.decode(codec), codecs.lookup(codec).name
+        return data.decode(codec), codecs.lookup(codec).name
     except LookupError:
         raise ValueError(f"{option} needs a name such as utf-8 or cp1252; got {codec!r}") from None
     except UnicodeDecodeError as error:
-        if encoding:
-            line = data[: error.start].decode(codec, "replace").count("\n") + 1
-            raise ValueError(f"{name}, line {line}: not valid {codec}. Set {option}") from None
-    cure = f"if it is text, set {option} to its encoding, such as utf-8 or latin-1"
-    raise ValueError(f"{name} does not look like text. Save a spreadsheet as CSV; or, {cure}")
+        line = data[: error.start].decode(codec, "replace").count("\n") + 1
+        raise ValueError(f"{name}, line {line}: not valid {codec}. {cure}") from None

@@ -15,7 +15,7 @@ from .._core.runtime.machine import require_memory
 from .._learners.base import KernelEstimator
 from .._version import __version__
 from .consistency import check_consistency
-from .values import Encoder, decode
+from .values import ValueEncoder, decode
 
 VERSION = 2
 
@@ -34,7 +34,7 @@ def write_archive(model: Any, file: IO[bytes]) -> None:
         model._check_parameters()
     else:
         check_is_fitted(model)
-    encoder = Encoder()
+    encoder = ValueEncoder()
     manifest = {"version": VERSION, "written_by": __version__, "model": encoder.encode(model)}
     text = json.dumps(manifest, ensure_ascii=False, separators=(",", ":"))
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:

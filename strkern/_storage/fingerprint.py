@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from .values import Encoder
+from .values import ValueEncoder
 
 _CONTAINERS = (str, bytes, bytearray, int, float, list, tuple, Set, Mapping, np.ndarray)
 # The encoding of these packages' values already says what they are.
@@ -27,7 +27,7 @@ _SPELLED = frozenset({"builtins", "numpy", "pandas", "scipy", "strkern"})
 _ANNOTATORS = ("__annotate__", "__annotate_func__")
 
 
-class Describer(Encoder):
+class Describer(ValueEncoder):
     """Also spells what a model file could not hold. Nothing is ever read back from it.
 
     `unknown` names all that it could not spell. Unless that is empty, equal digests prove nothing.

@@ -57,7 +57,7 @@ def _record(fields: list[str], items: list[Any]) -> _Record:
     return record
 
 
-class Encoder:
+class ValueEncoder:
     def __init__(self) -> None:
         self.arrays: list[Any] = []
         self._numbers: dict[int, int] = {}
@@ -185,7 +185,8 @@ def _sparse(data: Any, indices: Any, starts: Any, shape: tuple[int, ...]) -> Any
 def _table(names: list[Any], columns: list[Any], n_rows: int) -> Any:
     pandas, typed = import_module("pandas"), {}
     for number, column in enumerate(columns):
-        cells, kinds = _objects([n_rows], column or [None] * n_rows), set(map(type, column))
+        cells = _objects([n_rows], column or [None] * n_rows)
+        kinds = set(map(type, cells))
         # Left to itself, pandas may keep strings in Arrow, which refuses lone surrogates.
         # Beside a null, integers would become floats, and long ones would be rounded.
         stays = isinstance(next(iter(cells), ""), str) or (int in kinds and len(kinds) > 1)

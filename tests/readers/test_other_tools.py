@@ -177,7 +177,7 @@ def test_one_value_in_two_types():
 
 def test_a_name_beside_labels_is_doubted():
     other = put("b.csv", TABLE.replace("label", "kind"))
-    with pytest.warns(UserWarning, match=r"b\.csv has no labels.*column 'label'.*'kind'"):
+    with pytest.warns(UserWarning, match=r"b\.csv: it has no labels.*column 'label'.*'kind'"):
         read([put("a.csv", TABLE), other])
     assert read(["a.csv", put("b.csv", TABLE)]).y == ["plant", "fish"] * 2
 
@@ -298,7 +298,7 @@ CAUSES = [
     ("txt", "\n".join(map(str, ROWS)), "quote character", LINES),
     ("jsonl", LINES.replace("}", "},"), "trailing comma", LINES),
     ("json", json.dumps({"ok": {"hits": ROWS}}, indent=1), 'wraps.*"hits"', json.dumps(ROWS)),
-    ("json", "\n".join(json.dumps(row, indent=1) for row in ROWS), "each on one", LINES),
+    ("json", "\n".join(json.dumps(row, indent=1) for row in ROWS), "a line of its own", LINES),
     ("jsonl", '["plant", "oak"]\n["fish", "cod"]\n', "each row an object", LINES),
     ("jsonl", "\n".join(json.dumps([row]) for row in ROWS), "a line of its own", LINES),
 ]

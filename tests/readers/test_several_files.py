@@ -14,7 +14,7 @@ def put(tmp_path):
 
 def test_labels_are_joined_and_names_stand_in_for_them(put):
     table = put("all.csv", "id,text,label\n7,one,a\n")
-    with pytest.warns(UserWarning, match=r"c\.txt has no labels, unlike"):
+    with pytest.warns(UserWarning, match=r"c\.txt: it has no labels, unlike"):
         data = read([table, put("b.train.fa", ">s1\nAC\n"), put("c.txt", "three\n")])
     assert (data.X, data.y, data.ids) == (["one", "AC", "three"], ["a", "b", "c"], ["7", "s1", ""])
 

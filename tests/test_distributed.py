@@ -9,6 +9,7 @@ import sys
 from collections import defaultdict
 
 import dask
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -282,6 +283,7 @@ def class_with(attribute):
         (lambda pattern: CountVectorizer(token_pattern=pattern).build_tokenizer(), "a", "b"),
         (lambda module: module.sqrt, math, cmath),
         (defaultdict, int, list),
+        (nx.path_graph, 2, 3),
         (class_with, 1, 2),
         (lambda n: class_with(staticmethod(lambda: n)), 1, 2),
         (lambda n: class_with(property(lambda _: n)), 1, 2),

@@ -113,7 +113,7 @@ class ValueEncoder:
             return {"table": [self._all(value.columns), self._all(columns), len(value)]}
         if is_series(value):
             return {"series": [self._all(value.tolist()), self._all(value.index)]}
-        if hasattr(value, "is_multigraph"):
+        if hasattr(type(value), "is_multigraph"):
             nodes, edges = list(value.nodes(data=True)), list(value.edges(data=True))
             return {"networkx": self._all([nodes, edges])}
         return None if is_missing(value) else self.encode_unknown(value)

@@ -13,6 +13,7 @@ from math import comb
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._core.gram.matrix import Factors
 from .._core.runtime.job import Job
@@ -21,7 +22,7 @@ from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus
 from .._core.samples.encoding import encode_sequences
 from .._core.samples.sequences import Sequences
-from .table import PlacedWindows, convolve, window_codes
+from .table import convolve, window_codes
 
 GAP = -1
 _FOREIGN = -2
@@ -87,10 +88,6 @@ def with_opposite_strands(sequences: Sequences) -> Sequences:
     return Sequences(symbols, offsets, sequences.vocabulary)
 
 
-def symbol_counts(sequences: Sequences) -> Integers:
-    return np.bincount(sequences.symbols + 1, minlength=len(sequences.vocabulary) + 1)[1:]
-
-
 @lru_cache(maxsize=1024)
 def shared_neighbours(k: int, mismatches: int, size: int, distance: int) -> int:
     """How many k-mers over `size` symbols are within `mismatches` of both of two at `distance`.
@@ -122,6 +119,11 @@ def spectrum(weights: Sequence[Any], length: int, size: int) -> list[Any]:
     """The eigenvalues of weights by distance, by the number of digits that are not zero."""
     terms = list(enumerate(weights[: length + 1]))
     return [sum(w * krawtchouk(m, j, length, size) for m, w in terms) for j in range(length + 1)]
+
+
+@lru_cache(maxsize=64)
+def _eigenvalues(by_distance: tuple[float, ...], length: int, size: int) -> Floats:
+    return np.array([*map(float, spectrum(list(map(Fraction, by_distance)), length, size)), 0.0])
 
 
 @cache
@@ -225,40 +227,35 @@ class Hamming:
 
 
 class WindowTable:
-    """Some samples' windows, as they are put into a table and looked up in one."""
+    """Some samples' windows. `matrix` has p for each sample and each of all possible windows."""
 
     def __init__(self, hamming: Hamming, sequences: Sequences, job: Job) -> None:
         self.hamming, self.size = hamming, len(sequences.vocabulary)
-        self.codes = window_codes(sequences, hamming.length, job)
-        self.position_weights = hamming.position_weights(sequences)
-        self.starts, self.stops = sequences.offsets[:-1], sequences.offsets[1:]
-        self.strand_stops = self.starts + hamming.strand_lengths(sequences)
+        codes = window_codes(sequences, hamming.length, job)
+        weights = hamming.position_weights(sequences)
+        values = np.where(codes < 0, 0, 1.0 if weights is None else weights)
+        offsets = sequences.offsets.astype(sparse.get_index_dtype(maxval=len(codes)))
+        shape = sequences.n_samples, self.size**hamming.length
+        self.matrix = sparse.csr_array((values, np.maximum(codes, 0, out=codes), offsets), shape)
 
-    def eigenvalues(self, by_distance: Sequence[float], length: int) -> Floats:
-        exact = spectrum(list(map(Fraction, by_distance)), length, self.size)
-        return np.array([*map(float, exact), 0.0])
+    def counts(self, coef: Floats, samples: slice | None = None) -> Floats:
+        """Σ coef · p for each window. Each of two strands stands for half of its sample."""
+        matrix = self.matrix if samples is None else self.matrix[samples]
+        return np.asarray(matrix.T @ (coef / (1 + self.hamming.two_strands)))
 
-    @cached_property
-    def _kernel_eigenvalues(self) -> Floats:
-        return self.eigenvalues(self.hamming.by_distance.tolist(), self.hamming.length)
-
-    def counts(self, coef: Floats, first: int = 0, out: Floats | None = None) -> Floats:
-        """Σ coef · p for each window, over the samples from `first` on, on their own strand."""
-        table = np.empty(self.size**self.hamming.length) if out is None else out
-        table.fill(0)
-        starts, stops = self.starts[first:], self.strand_stops[first:]
-        windows = PlacedWindows(self.codes, starts, stops, self.position_weights)
-        windows.add_to(table, np.ascontiguousarray(coef, np.float64))
-        return table
-
-    def score_table(
-        self, coef: Floats, job: Job, first: int = 0, out: Floats | None = None
+    def spread(
+        self, table: Floats, by_distance: Floats, job: Job, fixed: int | None = None
     ) -> Floats:
-        """Return what each possible window adds to Σ coefᵢ k(xᵢ, z)."""
-        table = self.counts(coef, first, out)
-        convolve(table, self.size, self.hamming.length, self._kernel_eigenvalues, job)
+        """Multiply the table in place by these weights. Windows must agree at position `fixed`."""
+        length = self.hamming.length
+        eigenvalues = _eigenvalues(tuple(by_distance), length - (fixed is not None), self.size)
+        convolve(table, self.size, length, eigenvalues, job, fixed)
         return table
 
-    def look_up(self, table: Floats, job: Job, samples: slice = slice(None)) -> Floats:
-        starts, stops = self.starts[samples], self.stops[samples]
-        return PlacedWindows(self.codes, starts, stops, self.position_weights).sums_in(table, job)
+    def score_table(self, coef: Floats, job: Job, samples: slice | None = None) -> Floats:
+        """Return what each possible window adds to Σ coefᵢ k(xᵢ, z)."""
+        return self.spread(self.counts(coef, samples), self.hamming.by_distance, job)
+
+    def pair(self, i: int, j: int, job: Job) -> float:
+        table = self.score_table(np.ones(1), job, slice(i, i + 1))
+        return float((self.matrix[j : j + 1] @ table)[0])

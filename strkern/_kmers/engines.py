@@ -32,7 +32,7 @@ from .._core.runtime.progress import muted, steps
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus
 from .._core.samples.sequences import Sequences
-from .definition import Hamming, WindowTable, symbol_counts
+from .definition import Hamming, WindowTable
 from .table import MaskedWindows, Neighbourhoods, window_codes
 from .windows import LANES, SlicedWindows, WindowScores, bytes_per_cell, can_slice, lane_count
 
@@ -70,9 +70,7 @@ def self_values(hamming: Hamming, sequences: Sequences, job: Job) -> Floats:
     raw = values.scaled()
     if is_long.any():
         windows = WindowTable(hamming, sequences, job)
-        for i in np.flatnonzero(is_long).tolist():
-            table = windows.score_table(np.ones(1), job, i)
-            [raw[i]] = windows.look_up(table, job, slice(i, i + 1))
+        raw[is_long] = [windows.pair(i, i, job) for i in np.flatnonzero(is_long).tolist()]
     return raw
 
 
@@ -100,25 +98,22 @@ class TableMatrix(ScaledMatrix):
         return SelfValues(self_values(self.hamming, self.sequences, self.job))
 
     def find_pair_values(self) -> SelfValues:
-        n, windows, values = self.corpus.n_columns, self._windows, np.zeros(len(self.corpus))
-        for j in range(n):
-            table = windows.score_table(np.ones(1), self.job, n + j)
-            [values[n + j]] = windows.look_up(table, self.job, slice(j, j + 1))
-        return SelfValues(values)
+        n = self.corpus.n_columns
+        values = [self._windows.pair(n + j, j, self.job) for j in range(n)]
+        return SelfValues(np.append(np.zeros(n), values))
 
     def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
-        table, windows = None, self._windows
+        columns = self._windows.matrix[: out.shape[1]]
         # Any true value is at least this, so what is far below it is the transform's rounding.
         weights = np.abs(self.hamming.by_distance)
         noise = 1e-7 * weights[weights > 0].min()
         for r in steps(self.job, range(len(rows))):
-            width = min(int(rows[r]) + 1, out.shape[1]) if lower else out.shape[1]
-            table = windows.score_table(np.ones(1), self.job, int(rows[r]), table)
-            values = windows.look_up(table, self.job, slice(width))[None]
+            table = self._windows.score_table(np.ones(1), self.job, slice(rows[r], rows[r] + 1))
+            values = (columns @ table)[None]
             values[np.abs(values) < noise] = 0
             self.scaling.apply(rows[r : r + 1], values)
             with np.errstate(over="ignore"):
-                out[r, :width] = values[0]
+                out[r] = values[0]
 
 
 @dataclass(eq=False)
@@ -208,7 +203,7 @@ class HammingProblem:
 
     def _mask_shapes(self) -> list[tuple[int, float]]:
         """How many masks there are of each size, and how many features each has in effect."""
-        counts = symbol_counts(self.sequences).astype(float)
+        counts = np.bincount(self.sequences.symbols + 1)[1:].astype(float)
         variety = math.log(max(counts.sum() ** 2, 1) / max(counts @ counts, 1))
         return [
             (math.comb(self.window, hidden), math.exp(min((self.window - hidden) * variety, 100)))
@@ -244,15 +239,8 @@ class HammingProblem:
         cost_per_kmer = 30.0 * int(n_near) + len(self.corpus) / 64
         return 4e5 + cost_per_kmer * n_kmers + self._lists_cost(n_occurrences, n_kmers, 4)
 
-
-def engine_costs(problem: HammingProblem) -> dict[str, float]:
-    return {
-        "windows": problem.windows_cost(),
-        "bits": problem.bits_cost(),
-        "masks": problem.masks_cost(),
-        "neighbourhoods": problem.neighbourhoods_cost(),
-        "table": problem.table_cost(),
-    }
+    def costs(self) -> dict[str, float]:
+        return {engine: getattr(self, f"{engine}_cost")() for engine in ENGINES}
 
 
 def choose_engine(problem: HammingProblem) -> str:
@@ -260,7 +248,7 @@ def choose_engine(problem: HammingProblem) -> str:
         longest = float(problem.sequences.lengths.max(initial=0))
         by_table = problem.hamming.product_cost(problem.sequences)
         return "table" if by_table < longest**2 / 10 else "windows"
-    costs = engine_costs(problem)
+    costs = problem.costs()
     # Masks that do not fit raise MemoryError, which splits the corpus. That pays only where they
     # are far cheaper than windows.
     is_close = costs["masks"] < min(costs["windows"], costs["bits"]) < 4 * costs["masks"]
@@ -295,8 +283,7 @@ def _engine_matrix(problem: HammingProblem, normalize: bool) -> Matrix:
     make_collector: Callable[[], Collector]
     if engine == "masks":
         require_memory(problem.masks_bytes(), "Indexing the windows", "Split the sequences.")
-        positions = range(length)
-        hidden = [h for size in problem.mask_weights for h in combinations(positions, size)]
+        hidden = [h for size in problem.mask_weights for h in combinations(range(length), size)]
         kept = np.ones((len(hidden), length), np.uint8)
         for row, gaps in zip(kept, hidden, strict=True):
             row[list(gaps)] = 0

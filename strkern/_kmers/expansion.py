@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,9 @@ from .._core.samples.containers import Corpus, Samples
 from .._core.samples.encoding import tokenize
 from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import Vocabulary, locate
-from .definition import Hamming, WindowTable, with_opposite_strands
+from .definition import Hamming, WindowTable
 from .engines import check_self_values, self_values
-from .table import convolve, window_codes
+from .table import window_codes
 from .windows import share_by_pairs
 
 # A support with fewer windows than this share of the table's cells is quicker to compare with.
@@ -44,12 +44,7 @@ def scales_for(hamming: Hamming, sequences: Sequences, samples: Samples, job: Jo
 def table_product(hamming: Hamming, sequences: Sequences, samples: Samples, job: Job) -> Product:
     windows = WindowTable(hamming, sequences, job)
     scales = scales_for(hamming, sequences, samples, job)
-    table = np.empty(int(hamming.table_cells(sequences)))
-
-    def product(coef: Floats, job: Job) -> Floats:
-        return scales * windows.look_up(windows.score_table(coef * scales, job, out=table), job)
-
-    return product
+    return lambda coef, job: scales * (windows.matrix @ windows.score_table(coef * scales, job))
 
 
 class WindowExpansion(Expansion):
@@ -144,15 +139,14 @@ class WindowExpansion(Expansion):
             join = "".join
         return [join([vocabulary[symbol] for symbol in window]) for window in windows]
 
-    def _window_scores(self, ends: Integers, coef: Floats, job: Job) -> Floats:
-        windows = Samples.of(self._spell(ends), "window")
-        return Expansion(self.kernel, self.support, coef[None]).scores(windows, job)[:, 0]
-
     def strongest(self, output_signs: Floats, n: int, job: Job) -> Ranking:
         if self.hamming.length > self.sequences.lengths.max(initial=0):
             return []
         ends = self._distinct_windows()
-        scores = self._window_scores(ends, output_signs @ self.coef, job)
+        scores = np.zeros(len(ends))
+        for block in spans(len(ends), _SYMBOLS_PER_BLOCK // self.hamming.length + 1):
+            windows = Samples.of(self._spell(ends[block]), "window")
+            scores[block] = self.scores(windows, job) @ output_signs
         best = np.argsort(-scores, kind="stable")[: min(n, np.count_nonzero(scores > 0))]
         return list(zip(self._spell(ends[best]), scores[best].tolist(), strict=True))
 
@@ -182,13 +176,6 @@ class TableExpansion(WindowExpansion, FoldedExpansion):
         cells = hamming.table_cells(sequences)
         return hamming.alphabet is not None and cells <= (len(sequences.symbols) + 10) / _LEAST_FILL
 
-    def _look_up(
-        self, sequences: Sequences, samples: Samples, tables: Iterable[Floats], job: Job
-    ) -> Floats:
-        windows = WindowTable(self.hamming, sequences, job)
-        scores = np.array([windows.look_up(table, job) for table in tables]).T
-        return scores * scales_for(self.hamming, sequences, samples, job)[:, None]
-
     def quick_scores(self, samples: Samples, job: Job) -> Floats:
         scores = np.empty((len(samples), len(self.coef)))
         size = 1000
@@ -197,23 +184,14 @@ class TableExpansion(WindowExpansion, FoldedExpansion):
         for block in steps(job, spans(len(samples), size)):
             some = samples.take(block)
             tables = self.tables or (self.windows.score_table(row, job) for row in self.scaled)
-            scores[block] = self._look_up(self._encode(some), some, tables, job)
+            sequences = self._encode(some)
+            windows = WindowTable(self.hamming, sequences, job).matrix
+            scores[block] = np.transpose([windows @ table for table in tables])
+            scores[block] *= scales_for(self.hamming, sequences, some, job)[:, None]
         return scores
 
     def _numbers(self) -> Integers:
-        return self.windows.codes
-
-    def _window_scores(self, ends: Integers, coef: Floats, job: Job) -> Floats:
-        table, scores = self.windows.score_table(self._scaled(coef, job), job), np.empty(len(ends))
-        length = self.hamming.length
-        for block in spans(len(ends), _SYMBOLS_PER_BLOCK // length + 1):
-            symbols = self.sequences.symbols[ends[block, None] + np.arange(1 - length, 1)]
-            offsets = np.arange(len(symbols) + 1) * length
-            windows = Sequences(symbols.ravel(), offsets, self.sequences.vocabulary)
-            windows = with_opposite_strands(windows) if self.hamming.two_strands else windows
-            names = Samples(symbols, lambda _: "A window of the support")
-            scores[block] = self._look_up(windows, names, [table], job)[:, 0]
-        return scores
+        return np.asarray(self.windows.matrix.indices)
 
     def _shares(self, coef: Floats, query: Sequences, job: Job) -> Floats:
         """One table for each position of a window, of the pairs that agree there."""
@@ -224,16 +202,15 @@ class TableExpansion(WindowExpansion, FoldedExpansion):
         weights, counts = self._window_weights(query, True), windows.counts(coef)
         ends, shares = np.flatnonzero(weights), np.zeros(len(weights))
         codes = window_codes(query, length, job)[ends]
-
-        def add(eigenvalues: Floats, fixed: int | None, positions: Iterable[int]) -> None:
-            convolve(table := counts.copy(), windows.size, length, eigenvalues, job, fixed)
-            for position in positions:
-                shares[ends + position + 1 - length] += weights[ends] * table[codes]
-
-        each = [w / (length - m) for m, w in enumerate(hamming.by_distance[:length].tolist())]
+        weights, by_distance = weights[ends], hamming.by_distance
+        each = by_distance[:length] / (length - np.arange(len(by_distance[:length])))
         for position in range(length):
-            add(windows.eigenvalues(each, length - 1), position, [position])
-        if len(hamming.by_distance) > length:
-            nowhere = [0.0] * length + [float(hamming.by_distance[length]) / length]
-            add(windows.eigenvalues(nowhere, length), None, range(length))
+            table = windows.spread(counts.copy(), each, job, position)
+            shares[ends + position + 1 - length] += weights * table[codes]
+        if len(by_distance) > length:
+            # Windows that agree nowhere share their worth over all positions.
+            nowhere = np.append(np.zeros(length), by_distance[length] / length)
+            worths = weights * windows.spread(counts, nowhere, job)[codes]
+            for back in range(length):
+                shares[ends - back] += worths
         return shares

@@ -22,7 +22,7 @@ from .definition import (
     shared_neighbours,
     symbols_of,
 )
-from .engines import HammingProblem, check_lanes_fit, engine_costs, hamming_matrix
+from .engines import HammingProblem, check_lanes_fit, hamming_matrix
 from .expansion import TableExpansion, WindowExpansion, table_product
 from .windows import WindowScores
 
@@ -62,7 +62,7 @@ class _HammingKernel(Kernel):
         if cost == np.inf or hamming.length > sequences.lengths.max(initial=0):
             return None
         # libsvm's own work counts too. Where all is over in a moment, it has the exacter result.
-        by_matrix = min(engine_costs(problem).values()) + 25 * len(samples) ** 2
+        by_matrix = min(problem.costs().values()) + 25 * len(samples) ** 2
         if by_matrix < max(cost, 2e8) and len(samples) <= self._max_gram_size(samples):
             return None
         return table_product(hamming, sequences, samples, job)

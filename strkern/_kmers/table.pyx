@@ -15,7 +15,7 @@ from libcpp.vector cimport vector
 import numpy as np
 
 from .._core.gram.postings cimport Collector, Occurrence, Posting
-from .._core.runtime.common cimport PairTable, i32, i64, prefetch, trailing_zeros, u64, u8
+from .._core.runtime.common cimport PairTable, i32, i64, trailing_zeros, u64, u8
 from .._core.runtime.job cimport Job, Worker, tick
 from .._core.samples.sequences cimport Sequences, length_of, symbols_of
 
@@ -27,8 +27,6 @@ cdef extern from "transform.hpp" namespace "strkern" nogil:
 cdef enum:
     ROW_CELLS = 1 << 16
     BAND_CELLS = 1 << 14
-    SAMPLES_PER_ITEM = 64
-    AHEAD = 32
 
 
 def window_codes(Sequences sequences, i64 length, Job job):
@@ -49,63 +47,6 @@ def window_codes(Sequences sequences, i64 length, Job job):
         if i % 1024 == 0:
             job.poll()
     return result
-
-
-@cython.final
-cdef class PlacedWindows:
-    """Sample i has codes[starts[i]:stops[i]], each with its weight if there are any."""
-
-    cdef const i32[::1] codes
-    cdef const i64[::1] starts, stops
-    cdef const double[::1] weights
-    cdef bint has_weights
-
-    def __init__(self, codes, starts, stops, weights):
-        self.codes, self.starts, self.stops = codes, starts, stops
-        self.has_weights = weights is not None
-        if self.has_weights:
-            self.weights = weights
-
-    def add_to(self, double[::1] table, const double[::1] coef):
-        cdef i64 last = self.codes.shape[0] - 1, i, at
-        with nogil:
-            for i in range(coef.shape[0]):
-                for at in range(self.starts[i], self.stops[i] if coef[i] else 0):
-                    prefetch(&table[0] + self.codes[min(at + AHEAD, last)])
-                    if self.codes[at] >= 0:
-                        table[self.codes[at]] += coef[i] * self.weight(at)
-
-    def sums_in(self, table, Job job):
-        """Σ weight · table[code] over each sample's windows."""
-        sums = np.empty(self.starts.shape[0])
-        job.run(lambda: Reader(self, table, sums), len(sums) // SAMPLES_PER_ITEM + 1)
-        return sums
-
-    cdef inline double weight(self, i64 at) noexcept nogil:
-        return self.weights[at] if self.has_weights else 1
-
-
-@cython.final
-cdef class Reader(Worker):
-    cdef PlacedWindows windows
-    cdef const double[::1] table
-    cdef double[::1] sums
-
-    def __init__(self, windows, table, sums):
-        self.windows, self.table, self.sums = windows, table, sums
-
-    cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 first = item * SAMPLES_PER_ITEM, last = self.windows.codes.shape[0] - 1, i, at
-        cdef double total
-        for i in range(first, min(first + SAMPLES_PER_ITEM, self.sums.shape[0])):
-            total = 0
-            for at in range(self.windows.starts[i], self.windows.stops[i]):
-                prefetch(&self.table[0] + self.windows.codes[min(at + AHEAD, last)])
-                if self.windows.codes[at] >= 0:
-                    total += self.table[self.windows.codes[at]] * self.windows.weight(at)
-            self.sums[i] = total
-            tick(self, self.windows.stops[i] - self.windows.starts[i])
-        return 0
 
 
 @cython.final

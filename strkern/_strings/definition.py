@@ -84,8 +84,7 @@ class Substrings:
     def index(self, sequences: Sequences, job: Job) -> SubstringIndex:
         size = INDEX_BYTES_PER_SYMBOL * len(sequences.symbols)
         require_memory(size, "Indexing the substrings", INDEX_HINT)
-        counting = COUNTINGS.index(self.counting)
-        return SubstringIndex(sequences, self.weights_up_to(sequences), counting, job)
+        return SubstringIndex(sequences, self.lengths_within(sequences)[1], job)
 
     def self_values(self, sequences: Sequences, job: Job) -> Floats:
         values = SelfValues(np.zeros(sequences.n_samples))

@@ -19,7 +19,7 @@ from .._core.samples.containers import Corpus
 from .._core.samples.encoding import encode_sequences
 from .definition import Substrings
 from .repeats import Repeats
-from .substring_pairs import PairwiseSubstrings, StreamedSubstrings, miss_and_run_rates
+from .substring_pairs import PairwiseSubstrings, StreamedSubstrings
 
 ENGINES = ("pairwise", "automaton", "postings")
 
@@ -30,6 +30,7 @@ _BYTES_PER_POSTING = 24
 # An automaton of more symbols than this no longer fits the cache.
 _CACHED_SYMBOLS = 100_000
 _CACHED_POSTINGS = 25_000_000
+_LONG_MATCH, _N_PROBES = 32, 64
 # Blocks index each sample several times.
 _SPLITTING_FACTOR, _PAIRS_TO_SPLIT = 4, 100
 
@@ -66,17 +67,14 @@ class SubstringProblem:
         diagonal_cost = float(self.lengths @ cost_per_row)
         return self.over_pairs(self.lengths, cost_per_row) + n_diagonals * diagonal_cost
 
-    def automaton_cost(self, miss_rate: float, run_rate: float = 0) -> float:
-        """Estimate the automaton's cost.
-
-        The rates are the shares of steps that leave the likeliest transition, and that are in runs.
-        """
+    def automaton_cost(self, run_rate: float = 0) -> float:
+        """Estimate the automaton's cost, if this share of its steps are in long matches."""
         lengths, corpus = self.lengths, self.corpus
         slowdown = np.where(lengths > _CACHED_SYMBOLS, 2.5, 1)
         builds = lengths * slowdown
         n_built = builds[corpus.first_row :].sum() * (corpus.n_columns > 0)
         n_built += builds.sum() * self.needs_self_values
-        cost_per_step = _COST_PER_STEP[self.substrings.counting] + 15 * miss_rate
+        cost_per_step = _COST_PER_STEP[self.substrings.counting] + 12 * (1 - run_rate)
         if self.substrings.counting == "count":
             cost_per_step *= 1 - 0.9 * run_rate
         return float(60 * n_built + cost_per_step * self.over_pairs(slowdown, lengths))
@@ -96,7 +94,7 @@ class SubstringProblem:
 
 def choose_engine(problem: SubstringProblem) -> str:
     """The cheapest engine. Suffixes are sorted only if that costs less than the others in all."""
-    costs = {"pairwise": problem.pairwise_cost(), "automaton": problem.automaton_cost(0.8)}
+    costs = {"pairwise": problem.pairwise_cost(), "automaton": problem.automaton_cost()}
     if problem.corpus.is_paired:
         return min(costs, key=costs.__getitem__)
     by_pairs, sorting = min(costs.values()), problem.sorting_cost()
@@ -111,10 +109,10 @@ def choose_engine(problem: SubstringProblem) -> str:
         return fits_in_memory(n_bytes)
 
     n_symbols = len(problem.sequences.symbols)
-    # Reading a few pairs shows near-copies, for which sorting would be wasted.
+    # Probing a few pairs shows near-copies, for which sorting would be wasted.
     if by_pairs > 1.3 * sorting and problem.corpus.n_pairs > _PAIRS_TO_SPLIT:
-        miss_rate, run_rate = _estimate_step_rates(problem)
-        costs["automaton"] = problem.automaton_cost(miss_rate, run_rate)
+        run_rate = _estimate_run_rate(problem)
+        costs["automaton"] = problem.automaton_cost(run_rate)
         by_pairs, sorting = min(costs.values()), sorting * (1 + 3 * run_rate)
     if (
         by_pairs > 1.3 * sorting
@@ -125,12 +123,15 @@ def choose_engine(problem: SubstringProblem) -> str:
     return min(costs, key=costs.__getitem__)
 
 
-def _estimate_step_rates(problem: SubstringProblem) -> tuple[float, float]:
+def _estimate_run_rate(problem: SubstringProblem) -> float:
+    """Return how often a long stretch of a random column occurs in a random row."""
     corpus, random = problem.corpus, np.random.default_rng(0)
-    n_pairs = min(8, 1 + len(corpus) // 32)
-    rows = random.integers(corpus.first_row, len(corpus), n_pairs)
-    columns = random.integers(max(corpus.n_columns, 1), size=n_pairs)
-    return miss_and_run_rates(problem.sequences, rows, columns, problem.job)
+    symbols, offsets = problem.sequences.symbols, problem.sequences.offsets
+    n_found = 0
+    for start in random.integers(max(offsets[corpus.n_columns], 1), size=_N_PROBES):
+        i, stretch = random.integers(corpus.first_row, len(corpus)), symbols[start:][:_LONG_MATCH]
+        n_found += stretch.tobytes() in symbols[offsets[i] : offsets[i + 1]].tobytes()
+    return n_found / _N_PROBES
 
 
 def substring_matrix(problem: SubstringProblem, algorithm: str) -> Matrix:

@@ -4,11 +4,9 @@ cimport cython
 from libc.string cimport memcmp
 from libcpp.vector cimport vector
 
-import numpy as np
-
 from .._core.gram.builder cimport Engine
 from .._core.runtime.common cimport COUNT, PRESENCE, Counting, i32, i64, times
-from .._core.runtime.job cimport Job, Worker, tick
+from .._core.runtime.job cimport tick
 from .._core.samples.sequences cimport Sequences, length_of, symbols_of
 from .automaton cimport ROOT, Automaton, Match, Segments, advance
 
@@ -256,40 +254,3 @@ cdef class StreamedSubstrings(Engine):
                 self.weight_up_to[segment.length] - self.weight_up_to[segment.above]
             )
         return total
-
-
-@cython.final
-cdef class MissCounter(Worker):
-    cdef Sequences sequences
-    cdef const i64[::1] rows, columns
-    cdef i64[::1] misses, in_runs
-    cdef Automaton automaton
-
-    def __init__(self, sequences, rows, columns, counts):
-        self.sequences, self.rows, self.columns = sequences, rows, columns
-        self.misses, self.in_runs = counts
-        self.automaton = Automaton()
-
-    cdef int run(self, i64 item) except -1 nogil:
-        cdef const i32* x = symbols_of(self.sequences, self.rows[item])
-        cdef const i32* z = symbols_of(self.sequences, self.columns[item])
-        cdef Match match = Match(state=ROOT, length=0)
-        cdef i32 state = ROOT
-        cdef i64 position
-        self.automaton.reset(0)
-        for position in range(length_of(self.sequences, self.rows[item])):
-            state = self.automaton.extend(state, x[position])
-            tick(self, 20)
-        for position in range(length_of(self.sequences, self.columns[item])):
-            self.misses[item] += self.automaton.states[match.state].symbol != z[position]
-            match = advance(self.automaton, match, z[position])
-            self.in_runs[item] += match.length > 4 * LONG_MATCH
-            tick(self, 5)
-        return 0
-
-
-def miss_and_run_rates(Sequences sequences, rows, columns, Job job):
-    """The shares of these pairs' steps that miss a first transition, and that are in runs."""
-    counts = np.zeros((2, len(rows)), np.int64)
-    job.run(lambda: MissCounter(sequences, rows, columns, counts), len(rows))
-    return tuple(counts.sum(axis=1) / max(1, sequences.lengths[columns].sum()))

@@ -24,18 +24,40 @@ from .._core.samples.case import Lowercase
 from .._core.samples.containers import Corpus, Samples
 from .._core.samples.encoding import Analyzer, check_analysis
 from .definition import Substrings
-from .spaces import SubstringExpansion, substring_space
+from .expansion import SubstringExpansion
+from .spaces import substring_space
 from .substring_engines import SubstringProblem, substring_matrix
 
 
 class _SubstringKernel(Kernel):
     _reads = "text"
     _has_features = _is_readable = True
-    algorithm = "auto"
+    decay, algorithm = 1.0, "auto"
+    counting: str
+    analyzer: Analyzer
+    lowercase: Lowercase
+    normalize: bool
+
+    def _lengths(self) -> tuple[int, int | None]:
+        """Return the checked min_length and max_length."""
+        raise NotImplementedError
+
+    def _check_parameters(self) -> None:
+        self._lengths()
+        check_real("decay", self.decay, at_most=1)
+        check_choice("counting", self.counting, COUNTINGS)
+        check_analysis(self.analyzer, self.lowercase)
+        check_flag("normalize", self.normalize)
+        check_choice("algorithm", self.algorithm, ("auto", "pairwise"))
+        if self.algorithm == "pairwise" and self.counting != "count":
+            raise ValueError(
+                f'algorithm="pairwise" needs counting="count"; for {self.counting!r} use "auto"'
+            )
 
     @property
     def _substrings(self) -> Substrings:
-        raise NotImplementedError
+        reading = self.counting, self.analyzer, self.lowercase
+        return Substrings(*self._lengths(), float(self.decay), *reading, bool(self.normalize))
 
     def features(self, x: Any) -> dict[Any, int]:
         """Return each substring of a sample in the range of lengths, with its count.
@@ -70,10 +92,11 @@ class _SubstringKernel(Kernel):
         return Features.learn(space, samples, job, substrings.normalize, substrings.unit)
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
-        index = self._substrings.index(self._substrings.encode(support), job)
-        if is_modest(16 * len(index) * len(coef), len(index.support.symbols)):
-            return SubstringExpansion(self, support, coef, index, job)
-        del index
+        if self._substrings.counting != "intersection":
+            index = self._substrings.index(self._substrings.encode(support), job)
+            if is_modest(16 * len(index) * len(coef), len(index.support.symbols)):
+                return SubstringExpansion(self, support, coef, index, job)
+            del index
         return FeatureExpansion(self, support, coef, self._features(support, job), job)
 
 
@@ -138,29 +161,9 @@ class SubstringKernel(_SubstringKernel):
         self.normalize = normalize
         self.algorithm = algorithm
 
-    def _check_parameters(self) -> None:
+    def _lengths(self) -> tuple[int, int | None]:
         check_lengths(self.min_length, self.max_length)
-        check_real("decay", self.decay, at_most=1)
-        check_choice("counting", self.counting, COUNTINGS)
-        check_analysis(self.analyzer, self.lowercase)
-        check_flag("normalize", self.normalize)
-        check_choice("algorithm", self.algorithm, ("auto", "pairwise"))
-        if self.algorithm == "pairwise" and self.counting != "count":
-            raise ValueError(
-                f'algorithm="pairwise" needs counting="count"; for {self.counting!r} use "auto"'
-            )
-
-    @property
-    def _substrings(self) -> Substrings:
-        return Substrings(
-            int(self.min_length),
-            None if self.max_length is None else int(self.max_length),
-            float(self.decay),
-            self.counting,
-            self.analyzer,
-            self.lowercase,
-            bool(self.normalize),
-        )
+        return int(self.min_length), None if self.max_length is None else int(self.max_length)
 
 
 @public
@@ -204,20 +207,5 @@ class SpectrumKernel(_SubstringKernel):
         self.lowercase = lowercase
         self.normalize = normalize
 
-    def _as_substrings(self) -> SubstringKernel:
-        return SubstringKernel(
-            min_length=self.k,
-            max_length=self.k,
-            counting=self.counting,
-            analyzer=self.analyzer,
-            lowercase=self.lowercase,
-            normalize=self.normalize,
-        )
-
-    def _check_parameters(self) -> None:
-        check_whole("k", self.k, 1)
-        self._as_substrings()._check_parameters()
-
-    @property
-    def _substrings(self) -> Substrings:
-        return self._as_substrings()._substrings
+    def _lengths(self) -> tuple[int, int | None]:
+        return check_whole("k", self.k, 1), int(self.k)

@@ -1,4 +1,4 @@
-"""The matrix of a subset-tree or partial-tree kernel, and its support as one weighted forest."""
+"""The matrix of a subset-tree or partial-tree kernel, and its support as one forest."""
 
 import math
 from dataclasses import dataclass
@@ -7,21 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from .._core.expansion import Expansion, FoldedExpansion, is_modest
+from .._core.expansion import FoldedExpansion
 from .._core.features.evidence import Evidence, Ranking
-from .._core.gram.builder import Engine, SelfValues
-from .._core.gram.matrix import EngineMatrix, Factors, Matrix, check_table_sizes
+from .._core.gram.builder import Engine, Scaling, SelfValues, fill_rows
+from .._core.gram.matrix import BAND_CELLS, EngineMatrix, Factors, check_table_sizes
 from .._core.runtime.job import Job
 from .._core.runtime.machine import require_memory
+from .._core.runtime.products import dot_rows
+from .._core.runtime.progress import spans, steps
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Corpus, Samples
 from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import Vocabulary
-from .._lexicon.base import Similarity, SimilarityTable, SmoothedMatrix
 from .._lexicon.similarity import Similarities
 from .forest import Forest, Trees
 from .fragment_search import Subtrees, search_fragments
-from .sweep import PairwiseTrees, SharedSubtrees, score_trees
+from .sweep import PairwiseTrees, SharedSubtrees
 from .tree import encode_trees, tree_at
 
 ENGINES = ("pairwise", "forest")
@@ -30,7 +31,7 @@ _BYTES_PER_NODE = 200
 # Merging a tree into the forest costs about as much as sweeping it this many times.
 _SWEEPS_PER_MERGE = 3
 # Within e to this power, products of two norms are safe in float64.
-_SAFE_LOGARITHM = 300
+_SAFE_LOGARITHM = 150
 
 
 @dataclass(eq=False)
@@ -95,13 +96,6 @@ def tree_matrix(problem: TreeProblem, algorithm: str = "auto") -> EngineMatrix:
     return EngineMatrix(corpus, job, normalize, problem.factors, problem.pairwise, shared)
 
 
-def smoothed_matrix(problem: TreeProblem, similarity: Similarity) -> Matrix:
-    labels, job = problem.trees.labels, problem.job
-    table = SimilarityTable(similarity, labels.vocabulary[: problem.n_smoothed], job)
-    make = partial(SmoothedMatrix, problem.corpus, job, problem.normalize, problem.factors)
-    return make(labels, table, problem.pairwise, problem.shared)
-
-
 def with_leaves_first(trees: Trees) -> tuple[Trees, int]:
     """Number the leaves' labels apart from the inner nodes' and before them; and how many."""
     labels, is_leaf = trees.labels, trees.sizes == 1
@@ -112,54 +106,48 @@ def with_leaves_first(trees: Trees) -> tuple[Trees, int]:
     return Trees(Sequences(symbols, labels.offsets, vocabulary), trees.sizes), len(words)
 
 
-def _scales(values: SelfValues) -> Floats:
-    """Inverse norms, with NaN for those that need wide numbers."""
-    logarithms = values.logarithms()
-    logarithms[np.abs(logarithms) > _SAFE_LOGARITHM] = np.nan
-    scales: Floats = values.signs() * np.exp(-logarithms / 2)
-    return scales
+def _log_norms(problem: TreeProblem) -> Floats:
+    """Return the logarithm of what each tree's values are divided by."""
+    if not problem.normalize:
+        return np.zeros(len(problem.corpus))
+    log_unit = sum(power * math.log(base) for base, power in problem.factors)
+    log_norms: Floats = (tree_matrix(problem).self_values.logarithms() + log_unit) / 2
+    return log_norms
+
+
+def _scales(log_norms: Floats) -> Floats:
+    """Return the inverse norms, with NaN for those that need wide numbers."""
+    return np.exp(-np.where(np.abs(log_norms) > _SAFE_LOGARITHM, np.nan, log_norms))
 
 
 class TreeExpansion(FoldedExpansion):
+    """Scores through kernel rows, with the support's forest and norms kept."""
+
     def __init__(self, kernel: Any, support: Samples, coef: Floats, job: Job) -> None:
         super().__init__(kernel, support, coef)
         problem = kernel._problem(Corpus(support), job)
         self.vocabulary, self.forest = Vocabulary(problem.trees.labels), problem.columns
-        self.decays, self.unit = problem.weights, math.prod(b**p for b, p in problem.factors)
-        self.log_unit = sum(power * math.log(base) for base, power in problem.factors)
-        self.log_norms: Floats = np.zeros(len(support))
-        if kernel.normalize:
-            values = tree_matrix(problem).self_values
-            coef, self.log_norms = coef * _scales(values), self._log_norms(values)
-        size, self.weights = 16 * len(self.forest) * len(coef), None
-        if is_modest(size, len(problem.trees.sizes)):
-            require_memory(size, "Weighing the trees", "Use fewer trees.")
-            self.weights = self.forest.sum_by_member(np.ascontiguousarray(coef.T)).T.copy()
-
-    def scores(self, samples: Samples, job: Job) -> Floats:
-        # With many outputs, kernel rows take less time as well as less memory.
-        if self.weights is None:
-            return Expansion.scores(self, samples, job)
-        return super().scores(samples, job)
-
-    def _log_norms(self, values: SelfValues) -> Floats:
-        return (values.logarithms() + self.log_unit) / 2
+        self.log_norms = _log_norms(problem)
+        self.scaled_coef = coef * _scales(self.log_norms)
 
     def quick_scores(self, samples: Samples, job: Job) -> Floats:
-        assert self.weights is not None
-        problem = self.kernel._problem(Corpus(samples), job)
-        trees = Trees(self.vocabulary.translate(problem.trees.labels), problem.trees.sizes)
-        scores = np.zeros((len(samples), len(self.coef)))
-        score_trees(trees, self.forest, self.decays, self.weights, scores, job)
-        if self.kernel.normalize:
-            return scores * _scales(tree_matrix(problem).self_values)[:, None]
-        return scores * (self.unit or np.nan)
+        problem, n = self.kernel._problem(Corpus(samples), job), len(self.support)
+        labels = self.vocabulary.translate(problem.trees.labels)
+        # The builder numbers rows after the columns, for which empty trees stand here.
+        labels = Sequences(labels.symbols, np.append(np.zeros(n, np.int64), labels.offsets), [])
+        trees = Trees(labels, problem.trees.sizes)
+        make_engine = partial(SharedSubtrees, trees, self.forest, problem.weights)
+        scaling = Scaling(SelfValues(np.empty(0)), False, problem.factors)
+        scores = np.empty((len(samples), len(self.coef)))
+        for block in steps(job, spans(len(samples), BAND_CELLS // (n + 1) + 1)):
+            rows = n + np.arange(len(samples))[block]
+            gram = np.empty((len(rows), n))
+            fill_rows(make_engine, scaling, rows, gram, False, job)
+            scores[block] = dot_rows(gram, self.scaled_coef, job)
+        return scores * _scales(_log_norms(problem))[:, None]
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        log_norms = self.log_norms
-        if self.kernel.normalize:
-            values = tree_matrix(self.kernel._problem(Corpus(sample), job)).self_values
-            log_norms = log_norms + self._log_norms(values)
+        log_norms = self.log_norms + _log_norms(self.kernel._problem(Corpus(sample), job))
         trees = encode_trees(Corpus(self.support, sample))
         subtrees = Subtrees(trees, output_signs @ self.coef, log_norms, job)
         shares, features = self.kernel._split(subtrees, n, job)

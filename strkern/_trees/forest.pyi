@@ -2,7 +2,7 @@ from array import array
 from typing import Self, final
 
 from .._core.runtime.job import Job
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime.types import Integers
 from .._core.samples.sequences import Numbering, Sequences
 
 MAX_NODES: int
@@ -28,7 +28,5 @@ def number_subtrees(
 class Forest:
     partial: bool
     def __init__(self, partial: bool = False, n_smoothed: int = 0) -> None: ...
-    def __len__(self) -> int: ...
     def build(self, trees: Trees, start: int, stop: int, job: Job) -> Self: ...
-    def sum_by_member(self, coef: Floats) -> Floats: ...
     def count_cells(self, trees: Trees, i: int, job: Job) -> float: ...

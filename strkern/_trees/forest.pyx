@@ -220,28 +220,10 @@ cdef class Forest:
     def __init__(self, bint partial=False, i32 n_smoothed=0):
         self.partial, self.n_smoothed = partial, n_smoothed
 
-    def __len__(self):
-        return self.members.size()
-
     def build(self, Trees trees, i64 start, i64 stop, Job job):
         """Index trees[start:stop], and return the forest."""
         job.run(lambda: ForestBuilder(self, trees, start, stop), 1)
         return self
-
-    def sum_by_member(self, const double[:, ::1] coef):
-        """For each distinct subtree, the sum of its trees' rows of `coef`, once an occurrence."""
-        cdef i64 group, index, k
-        cdef Occurrence seen
-        result = np.zeros((self.members.size(), coef.shape[1]))
-        cdef double[:, ::1] sums = result
-        for group in range(<i64>self.groups.size()):
-            for index in range(self.occurrence_starts[group], self.occurrence_starts[group + 1]):
-                seen = self.occurrences[index]
-                for k in range(coef.shape[1]):
-                    sums[self.member_starts[group] + seen.member, k] += (
-                        seen.count * coef[seen.tree, k]
-                    )
-        return result
 
     def count_cells(self, Trees trees, i64 i, Job job):
         """The size of the dynamic program that sweeps tree i through the forest."""

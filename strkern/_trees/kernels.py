@@ -17,8 +17,8 @@ from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus, Samples
 from .._core.samples.sequences import Numbering
 from .._core.samples.vocabulary import Vocabulary
-from .._lexicon.base import Similarity, check_similarity
-from .engines import TreeExpansion, TreeProblem, smoothed_matrix, tree_matrix, with_leaves_first
+from .._lexicon.base import Similarity, SimilarityTable, SmoothedMatrix, check_similarity
+from .engines import TreeExpansion, TreeProblem, tree_matrix, with_leaves_first
 from .forest import Trees, number_subtrees
 from .fragment_search import Subtrees, search_fragments
 from .shares import partial_shares, shares_of_nodes
@@ -238,9 +238,12 @@ class PartialTreeKernel(Kernel):
         return TreeProblem(corpus, job, trees, self.normalize, *weights, n_smoothed)
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
+        problem = self._problem(corpus, job)
         if self.similarity is None:
-            return tree_matrix(self._problem(corpus, job))
-        return smoothed_matrix(self._problem(corpus, job), self.similarity)
+            return tree_matrix(problem)
+        labels, engines = problem.trees.labels, (problem.pairwise, problem.shared)
+        table = SimilarityTable(self.similarity, labels.vocabulary[: problem.n_smoothed], job)
+        return SmoothedMatrix(corpus, job, self.normalize, problem.factors, labels, table, *engines)
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
         if self.similarity is None:

@@ -28,7 +28,6 @@ from .._core.runtime.types import Floats, Integers
 from .fragment_search import Subtrees
 
 _MAX_STEPS = 1e10
-
 _CELLS_AT_ONCE = 1 << 22
 
 
@@ -49,7 +48,7 @@ def _quadrature(n_nodes: int) -> tuple[Floats, Floats]:
 
 def shares_of_nodes(subtrees: Subtrees, decay: float, job: Job) -> Floats:
     first, productions = subtrees.n_support_nodes, subtrees.productions
-    matches, ranks = _find_matches(subtrees)
+    matches, ranks = _find_matches(subtrees, productions)
     n_nodes, n_cells = len(productions) - first, sum(map(len, matches.values()))
     points, all_widths = _quadrature(n_nodes)
     n_points = len(points)
@@ -90,12 +89,12 @@ def shares_of_nodes(subtrees: Subtrees, decay: float, job: Job) -> Floats:
     return shares
 
 
-def _find_matches(subtrees: Subtrees) -> tuple[dict[int, Integers], Integers]:
-    """The support's subtrees with each node's production, and each subtree's rank among them."""
+def _find_matches(subtrees: Subtrees, by_node: Integers) -> tuple[dict[int, Integers], Integers]:
+    """Return the support's subtrees with each node's key, and each subtree's rank among them."""
     first = subtrees.n_support_nodes
     order = np.flatnonzero(subtrees.examples < first)
-    order = order[np.argsort(subtrees.productions[subtrees.examples[order]], kind="stable")]
-    keys, wanted = subtrees.productions[subtrees.examples[order]], subtrees.productions[first:]
+    order = order[np.argsort(by_node[subtrees.examples[order]], kind="stable")]
+    keys, wanted = by_node[subtrees.examples[order]], by_node[first:]
     ranks = np.zeros(len(subtrees.examples), int)
     ranks[order] = np.arange(len(keys)) - np.searchsorted(keys, keys)
     starts, stops = np.searchsorted(keys, wanted), np.searchsorted(keys, wanted, "right")
@@ -124,45 +123,34 @@ def _prefix_sums(deltas: Floats, decay: float) -> Floats:
 class _Splitter:
     def __init__(self, subtrees: Subtrees, kernel: Any, job: Job) -> None:
         self.subtrees, self.kernel, self.job = subtrees, kernel, job
-        self.symbols, first = subtrees.trees.labels.symbols, subtrees.n_support_nodes
-        known = np.flatnonzero(subtrees.examples < first)
+        self.symbols = subtrees.trees.labels.symbols
         self.labels = self.symbols[subtrees.examples]
-        self.ranks = np.zeros(len(subtrees.examples), int)
-        self.matches, self.batches = {}, {}
-        for label in np.unique(self.symbols[first:]).tolist():
-            self.matches[label] = members = known[self.labels[known] == label]
-            self.ranks[members], self.batches[label] = np.arange(len(members)), self._batch(members)
-        nodes = range(first, len(self.symbols))
-        self.nodes = [u for u in nodes if len(self.matches[self.symbols[u]])]
-        self.children = {
-            u: [int(c[0]) for c in subtrees.children(np.array([u]))] for u in self.nodes
-        }
+        self.matches, self.ranks = _find_matches(subtrees, self.symbols)
+        self.children = {u: [c[0] for c in subtrees.children(np.array([u]))] for u in self.matches}
+        by_label = {self.symbols[u]: members for u, members in self.matches.items()}
+        self.batches = {label: list(self._batches(each)) for label, each in by_label.items()}
 
-    def _batch(self, members: Integers) -> list[_Batch]:
+    def _batches(self, members: Integers) -> Iterator[_Batch]:
         sizes, nodes = self.subtrees.sizes, self.subtrees.examples[members]
         ranks = np.flatnonzero(sizes[nodes] > 1)
-        batches, columns = [], [nodes[ranks] + 1]
+        last_children = nodes[ranks] + 1
         while len(ranks):
-            following = columns[-1] + sizes[columns[-1]]
+            following = last_children + sizes[last_children]
             is_done = following == nodes[ranks] + sizes[nodes[ranks]]
             if is_done.any():
-                children = self.subtrees.of_node[np.column_stack(columns)[is_done]]
-                batches.append(_Batch(ranks[is_done], children))
-                ranks, following = ranks[~is_done], following[~is_done]
-                columns = [column[~is_done] for column in columns]
-            columns.append(following)
-        return batches
+                children = np.column_stack(list(self.subtrees.children(nodes[ranks[is_done]])))
+                yield _Batch(ranks[is_done], self.subtrees.of_node[children])
+            ranks, last_children = ranks[~is_done], following[~is_done]
 
     def n_cells(self) -> int:
         widths = {label: sum(b.children.size for b in each) for label, each in self.batches.items()}
-        labels = self.symbols[self.nodes].tolist()
         return sum(
-            len(self.matches[a]) + len(self.children[u]) * widths[a]
-            for u, a in zip(self.nodes, labels, strict=True)
+            len(members) + len(self.children[u]) * widths[self.symbols[u]]
+            for u, members in self.matches.items()
         )
 
     def _factors(self, u: int, t: Floats) -> Floats:
-        sizes, members = self.subtrees.sizes, self.matches[self.symbols[u]]
+        sizes, members = self.subtrees.sizes, self.matches[u]
         n_leaves = (sizes[self.subtrees.examples[members]] == 1) + int(sizes[u] == 1)
         return np.outer(self.kernel.depth_decay * self.kernel.leaf_weight ** (n_leaves / 2), t)
 
@@ -179,17 +167,15 @@ class _Splitter:
 
     def shares(self, t: Floats, widths: Floats) -> Floats:
         subtrees, decay, deltas = self.subtrees, float(self.kernel.decay), dict[int, Floats]()
-        for u in reversed(self.nodes):
-            deltas[u] = np.full((len(self.matches[self.symbols[u]]), len(t)), decay**2)
+        for u in reversed(self.matches):
+            deltas[u] = np.full((len(self.matches[u]), len(t)), decay**2)
             for batch, table in self._tables(u, deltas):
                 deltas[u][batch.ranks] += (table * _prefix_sums(table, decay)).sum(axis=(0, 2))
             deltas[u] *= self._factors(u, t)
         weights = subtrees.weights * np.exp(subtrees.exponents)
-        adjoints = {
-            u: np.outer(weights[self.matches[self.symbols[u]]], np.ones(len(t))) for u in self.nodes
-        }
+        adjoints = {u: np.outer(weights[each], np.ones(len(t))) for u, each in self.matches.items()}
         shares = np.zeros(len(self.symbols) - subtrees.n_support_nodes)
-        for u in self.nodes:
+        for u in self.matches:
             shares[u - subtrees.n_support_nodes] = (adjoints[u] * deltas[u] * (widths / t)).sum()
             passed = adjoints[u] * self._factors(u, t)
             for batch, table in self._tables(u, deltas):

@@ -14,13 +14,12 @@ O(log n) rows are alive at once, whatever the tree's shape.
 """
 
 cimport cython
-from libc.stdint cimport INT32_MAX
 from libcpp.algorithm cimport copy_n
 from libcpp.vector cimport vector
 
 from .._core.gram.builder cimport Engine
 from .._core.runtime.common cimport NONE, Wide, i32, i64, lift, number
-from .._core.runtime.job cimport Job, tick
+from .._core.runtime.job cimport tick
 from .._lexicon.similarity cimport Similarities, similarities_to
 from .forest cimport FlatTree, Forest, Link, Member, Occurrence, Place, Trees, tree_of
 
@@ -424,46 +423,3 @@ cdef inline i64 occurrences_before(const Occurrence* occurrences, i64 n, i64 sto
         low += n // 2 * (low[n // 2].tree < stop)
         n -= n // 2
     return low - occurrences + (low.tree < stop)
-
-
-@cython.final
-cdef class TreeScorer(TreeSweep):
-    """Scores trees from their sweeps' sums, with a weight for each output and member."""
-
-    cdef const double[:, ::1] weights
-    cdef double[:, ::1] scores
-
-    cdef int run(self, i64 item) except -1 nogil:
-        cdef const double* sums
-        cdef const double* weights
-        cdef i64 n_outputs = self.scores.shape[1], member, k
-        cdef double total
-        cdef i32 group
-        sweep(self, item, INT32_MAX, <double*>NULL)
-        for group in self.met_groups:
-            sums = self.sums.data() + self.forest.member_starts[group]
-            for k in range(n_outputs):
-                weights, total = &self.weights[k, self.forest.member_starts[group]], 0
-                # Four terms a step, since the compiler may not reorder a floating-point sum.
-                for member in range(0, self.widths[group] - 3, 4):
-                    total += (
-                        (sums[member] * weights[member] + sums[member + 1] * weights[member + 1])
-                        + sums[member + 2] * weights[member + 2]
-                        + sums[member + 3] * weights[member + 3]
-                    )
-                for member in range(self.widths[group] // 4 * 4, self.widths[group]):
-                    total += sums[member] * weights[member]
-                self.scores[item, k] += total
-            tick(self, self.widths[group] * n_outputs)
-        return 0
-
-
-def score_trees(trees, forest, decays, weights, scores, Job job):
-    """Add each tree's raw scores to its row. `weights` has a row for each output."""
-
-    def make_scorer():
-        cdef TreeScorer scorer = TreeScorer(trees, forest, decays)
-        scorer.weights, scorer.scores = weights, scores
-        return scorer
-
-    job.run(make_scorer, len(scores), True)

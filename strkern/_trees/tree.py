@@ -3,14 +3,13 @@
 import operator
 from array import array
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from .._core.runtime.public import public
 from .._core.samples.containers import Corpus, TreeBase, describe, is_nltk_tree
 from .forest import MAX_NODES, TreeEncoder, Trees
 
 _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(" \t\n\r\f\v", "_"))
-Span: TypeAlias = tuple[int, int]
 
 
 @public
@@ -50,9 +49,7 @@ class Tree(TreeBase):
         if not isinstance(label, str):
             raise TypeError(f"A tree's label must be a str; got {label!r}")
         if isinstance(children, str | Tree):
-            raise TypeError(
-                f"The children of {label!r} must be a list; put the one child in a list"
-            )
+            raise TypeError(f"The children of {label!r} must be a list, even of one child")
         below = tuple(child if isinstance(child, Tree) else Tree(child) for child in children)
         self._label, self._children = str.__str__(label), below
         self._size = 1 + sum(child._size for child in below)
@@ -189,8 +186,14 @@ class Tree(TreeBase):
         >>> print(Tree.parse("(NP (D a) (N cat))").mark(["cat"]))
         (NP (D a) (REL-N cat))
         """
+        if isinstance(words, str) or not isinstance(prefix, str):
+            raise TypeError("words must be a list of str, such as other.leaves(), and prefix a str")
         labels, sizes = self._flat()
-        return Tree.__new__(Tree)._view((_mark(labels, sizes, words, prefix), sizes), 0)
+        wanted, marked = set(words), list(labels)
+        for node, parent in enumerate(_parents(sizes)):
+            if sizes[node] == 1 and parent >= 0 and labels[node] in wanted:
+                marked[parent] = prefix + labels[parent].removeprefix(prefix)
+        return Tree.__new__(Tree)._view((marked, sizes), 0)
 
     def enclosing(self, first: tuple[int, int], second: tuple[int, int]) -> "Tree":
         """Return the smallest subtree over two spans of leaves (Zhang et al. 2006).
@@ -212,8 +215,23 @@ class Tree(TreeBase):
         >>> print(tree.enclosing((1, 2), (3, 4)))
         (S (NP (arg1-N dog)) (VP (V bit) (arg2-N me)))
         """
-        labels, sizes = _enclosing(*self._flat(), first, second)
-        return Tree.__new__(Tree)._view((labels, array("i", sizes)), 0)
+        labels, sizes = self._flat()
+        leaves, parents = [node for node, size in enumerate(sizes) if size == 1], _parents(sizes)
+        arg1 = leaves[slice(*check_span("first", first, len(leaves), "leaves"))]
+        arg2 = leaves[slice(*check_span("second", second, len(leaves), "leaves"))]
+        marked = list(labels)
+        for prefix, span in ("arg2-", arg2), ("arg1-", arg1):
+            for parent in {parents[leaf] for leaf in span} - {-1}:
+                marked[parent] = prefix + marked[parent]
+        # In preorder, what is left is the path down to the first leaf, and all from it to the last.
+        left, right = min(arg1 + arg2), max(arg1 + arg2)
+        path = [left]
+        while parents[path[-1]] >= 0 and (len(path) == 1 or path[-1] + sizes[path[-1]] <= right):
+            path.append(parents[path[-1]])
+        nodes = [*reversed(path), *range(left + 1, right + 1)]
+        ends = [min(node + sizes[node], right + 1) + len(path) - 1 - left for node in nodes]
+        kept_sizes = array("i", [end - place for place, end in enumerate(ends)])
+        return Tree.__new__(Tree)._view(([marked[node] for node in nodes], kept_sizes), 0)
 
     def _view(self, arrays: tuple[list[str], "array[int]"], start: int) -> "Tree":
         self._arrays, self._start, self._children, self._hash = arrays, start, None, None
@@ -341,7 +359,7 @@ def encode_trees(corpus: Corpus) -> Trees:
     return encoder.finish()
 
 
-def check_span(name: str, span: Any, length: int, unit: str) -> Span:
+def check_span(name: str, span: Any, length: int, unit: str) -> tuple[int, int]:
     try:
         start, stop = map(operator.index, span)
     except (TypeError, ValueError):
@@ -363,38 +381,3 @@ def _parents(sizes: Sequence[int]) -> list[int]:
         parents.append(path[-1])
         path.append(node)
     return parents
-
-
-def _mark(labels: list[str], sizes: Sequence[int], words: Iterable[str], prefix: str) -> list[str]:
-    if isinstance(words, str) or not isinstance(prefix, str):
-        raise TypeError(
-            "words must be a collection of str, such as other.leaves(), and prefix a str"
-        )
-    wanted, marked = set(words), list(labels)
-    for node, parent in enumerate(_parents(sizes)):
-        if sizes[node] == 1 and parent >= 0 and labels[node] in wanted:
-            marked[parent] = prefix + labels[parent].removeprefix(prefix)
-    return marked
-
-
-def _enclosing(
-    labels: list[str], sizes: Sequence[int], first: Any, second: Any
-) -> tuple[list[str], list[int]]:
-    leaves, parents = [node for node, size in enumerate(sizes) if size == 1], _parents(sizes)
-    spans = [
-        check_span(name, span, len(leaves), "leaves")
-        for name, span in (("first", first), ("second", second))
-    ]
-    left, right = leaves[min(spans)[0]], leaves[max(stop for _, stop in spans) - 1]
-    marked = list(labels)
-    for prefix, (start, stop) in zip(("arg2-", "arg1-"), reversed(spans), strict=True):
-        for parent in {parents[leaf] for leaf in leaves[start:stop]} - {-1}:
-            marked[parent] = prefix + marked[parent]
-    # In preorder, what is left is the path down to the first leaf, and all from it to the last.
-    path = [left]
-    while parents[path[-1]] >= 0 and (len(path) == 1 or path[-1] + sizes[path[-1]] <= right):
-        path.append(parents[path[-1]])
-    nodes = [*reversed(path), *range(left + 1, right + 1)]
-    offset = len(path) - 1 - left
-    ends = [min(node + sizes[node], right + 1) + offset for node in nodes]
-    return [marked[node] for node in nodes], [end - place for place, end in enumerate(ends)]

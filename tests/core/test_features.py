@@ -13,7 +13,7 @@ from strkern._core.features import tables
 from strkern._core.features.space import as_sparse, with_values
 from strkern._core.runtime.job import Job
 from strkern._core.samples.containers import Samples
-from strkern._strings.spaces import SubstringExpansion
+from strkern._strings.expansion import SubstringExpansion
 
 COUNTINGS = ["count", "presence", "intersection"]
 # A support and new samples. Each has an empty sample, and the new ones have unseen symbols.
@@ -134,7 +134,7 @@ def test_shares_add_up_to_the_score(kernel, X, Z, n_outputs, job):
 
 
 @pytest.mark.parametrize("n_outputs", [1, 40])
-@over(SUBSTRINGS)
+@over([case for case in SUBSTRINGS if case[0].counting != "intersection"])
 def test_shares_equal_those_of_the_automaton(kernel, X, Z, n_outputs, job):
     expansion, signs = fold(kernel, X, n_outputs, job), np.resize([1.0, -1.0, 0.0], n_outputs)
     index = kernel._substrings.index(kernel._substrings.encode(expansion.support), job)

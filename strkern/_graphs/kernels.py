@@ -1,6 +1,7 @@
 """Kernels over labelled graphs."""
 
 from collections.abc import Hashable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from .._core.samples.containers import Corpus, Samples
 from .._core.samples.sequences import Numbering
 from .._core.samples.vocabulary import Vocabulary
 from .graph import Graphs, encode_graphs
-from .walks import number_colours, number_paths, path_parts
+from .walks import number_colours, number_paths
 
 # The searches through one graph take nodes · (nodes + 2 · edges) steps. This limit on them also
 # keeps every count within 32 bits.
@@ -84,21 +85,15 @@ class GraphSpace(CountedSpace):
         return []
 
 
+@dataclass(eq=False, repr=False)
 class _ColourKernel(GraphKernel):
     """Its features are the Weisfeiler-Lehman colours of each node, in each round."""
 
-    def __init__(
-        self,
-        n_iter: int = 3,
-        *,
-        node_label: Hashable = "label",
-        edge_label: Hashable | None = None,
-        normalize: bool = True,
-    ) -> None:
-        self.n_iter = n_iter
-        self.node_label = node_label
-        self.edge_label = edge_label
-        self.normalize = normalize
+    n_iter: int = 3
+    _: KW_ONLY
+    node_label: Hashable = "label"
+    edge_label: Hashable | None = None
+    normalize: bool = True
 
     def _check_parameters(self) -> None:
         check_whole("n_iter", self.n_iter, 0)
@@ -183,6 +178,7 @@ class OptimalAssignmentKernel(_ColourKernel):
 
 
 @public
+@dataclass(eq=False, repr=False, kw_only=True)
 class ShortestPathKernel(GraphKernel):
     """The dot product of the counts of (label of u, label of v, distance).
 
@@ -206,9 +202,8 @@ class ShortestPathKernel(GraphKernel):
     2.0
     """
 
-    def __init__(self, *, node_label: Hashable = "label", normalize: bool = True) -> None:
-        self.node_label = node_label
-        self.normalize = normalize
+    node_label: Hashable = "label"
+    normalize: bool = True
 
     def _occurrences(self, graphs: Graphs, numbering: Numbering, job: Job) -> Occurrences:
         n_nodes = graphs.labels.lengths.astype(float)
@@ -221,11 +216,11 @@ class ShortestPathKernel(GraphKernel):
             )
         features, offsets, amounts = number_paths(graphs, numbering, check_room, job)
         # A path between unlike labels stands for its mirror image too.
-        return Occurrences(features, offsets, 1.0 + path_parts(numbering)[2], amounts)
+        return Occurrences(features, offsets, 1.0 + numbering.pairs()[:, 1] % 2, amounts)
 
     def _names(self, space: GraphSpace, features: Integers, job: Job) -> list[str]:
-        labels, (pairs, lengths, _) = space.graphs.labels.vocabulary, path_parts(space.numbering)
-        ends, distances = pairs[pairs[features, 0]].tolist(), lengths[features].tolist()
+        labels, (pairs, lengths, _) = space.graphs.labels.vocabulary(space.numbering)
+        ends, distances = pairs[pairs[features, 0]].tolist(), (-pairs[features, 1] // 2).tolist()
         return [
             f"{labels[a]} to {labels[b]} in {distance}"
             for (a, b), distance in zip(ends, distances, strict=True)

@@ -12,10 +12,10 @@ from .._core.runtime.job cimport Job, Worker, tick
 from .._core.samples.sequences cimport Numbering, number_of
 
 
-# Collects graphs' edges as flat arrays, with the nodes numbered through all of them.
-
 @cython.final
 cdef class EdgeCollector:
+    """Collects graphs' edges as flat arrays, with the nodes numbered through all of them."""
+
     cdef vector[i64] first_edges, neighbours
     cdef dict numbers
 
@@ -43,10 +43,6 @@ cdef class EdgeCollector:
             to_array(self.neighbours.data(), self.neighbours.size(), np.int64),
         )
 
-
-# Numbers what can be seen by walking a graph: neighbourhoods and shortest paths.
-#
-# Both read `Graphs`, in which nodes are numbered through the whole corpus.
 
 # Marks in a spelling, none of which is a number. Edge labels count down from the last.
 cdef enum:
@@ -154,11 +150,11 @@ cdef class PathCounter(Worker):
             self.n_met[label] += 1
         return 0
 
-    cdef int count_level(self, i32 own, i32 distance) except -1 nogil:
+    cdef int count_level(self, i32 source_label, i32 distance) except -1 nogil:
         cdef size_t entry
         cdef i32 ends, unlike
         for label in self.labels_met:
-            ends, unlike = number_of(self.numbering, own, label), own != label
+            ends, unlike = number_of(self.numbering, source_label, label), source_label != label
             entry = self.offsets.back() + self.entries.intern(ends, distance)
             if entry == self.features.size():
                 self.features.push_back(number_of(self.numbering, ends, -2 * distance - unlike))
@@ -181,9 +177,3 @@ def number_paths(graphs, Numbering numbering, check_room, Job job):
         to_array(counter.offsets.data(), counter.offsets.size(), np.int64),
         to_array(counter.amounts.data(), counter.amounts.size(), np.float64),
     )
-
-
-def path_parts(Numbering numbering):
-    """For each new number: its two parts, and for a path its length and whether its ends differ."""
-    pairs = numbering.pairs()
-    return pairs, *np.divmod(-pairs[:, 1], 2)

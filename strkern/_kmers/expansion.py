@@ -21,12 +21,12 @@ from .._core.samples.vocabulary import Vocabulary, locate
 from .definition import Hamming, WindowTable
 from .engines import check_self_values, self_values
 from .table import window_codes
-from .windows import share_by_pairs
 
 # A support with fewer windows than this share of the table's cells is quicker to compare with.
 _LEAST_FILL = 1e-3
 _MAX_KEPT_BYTES = 128 << 20
 _SYMBOLS_PER_BLOCK = 1 << 22
+_CACHED_PAIRS = 1 << 19
 
 
 def scales_for(hamming: Hamming, sequences: Sequences, samples: Samples, job: Job) -> Floats:
@@ -45,6 +45,34 @@ def table_product(hamming: Hamming, sequences: Sequences, samples: Samples, job:
     windows = WindowTable(hamming, sequences, job)
     scales = scales_for(hamming, sequences, samples, job)
     return lambda coef, job: scales * (windows.matrix @ windows.score_table(coef * scales, job))
+
+
+def share_by_pairs(
+    x: tuple[Integers, Floats], z: tuple[Integers, Floats], hamming: Hamming, job: Job
+) -> Floats:
+    """Give each pair of windows' worth equally to the positions of z at which they agree.
+
+    Each side is its symbols, and a weight where each window ends. Without agreement, all share.
+    """
+    length, width, backs = hamming.length, len(z[0]), np.arange(hamming.length)
+    small = np.min_scalar_type(-max(x[0].max(initial=0), z[0].max()) - 1)
+    x_symbols, z_symbols, shares = x[0].astype(small), z[0].astype(small), np.zeros(width)
+    # In the flat table of pairs of positions, this step goes along a diagonal.
+    step, height = width + 1, _CACHED_PAIRS // width + length
+    for start in steps(job, range(0, len(x_symbols) - length + 1, height)):
+        agree = (x_symbols[start : start + height + length - 1, None] == z_symbols).ravel()
+        matches = np.zeros(len(agree) - (length - 1) * step, np.min_scalar_type(length))
+        for offset in backs * step:
+            matches += agree.view(np.uint8)[offset : offset + len(matches)]
+        firsts = np.flatnonzero(matches > length - len(hamming.by_distance))
+        i, j = np.divmod(firsts + (length - 1) * step, width)
+        n_agreeing = matches[firsts].astype(int)
+        worths = x[1][start + i] * z[1][j] * hamming.by_distance[length - n_agreeing]
+        worths /= np.where(n_agreeing, n_agreeing, length)
+        for back in range(length):
+            is_sharing = agree[(length - 1 - back) * step :][firsts] | (n_agreeing == 0)
+            shares[: width - back] += np.bincount(j, worths * is_sharing, width)[back:]
+    return shares
 
 
 class WindowExpansion(Expansion):
@@ -82,7 +110,7 @@ class WindowExpansion(Expansion):
         hamming, support = self.hamming, self.sequences
         weights = self._window_weights(support, False) * np.repeat(coef, support.lengths)
         x, z = (support.symbols, weights), (query.symbols, self._window_weights(query, True))
-        return share_by_pairs(x, z, hamming.length, hamming.by_distance, job)
+        return share_by_pairs(x, z, hamming, job)
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
         hamming, query = self.hamming, self._encode(sample)

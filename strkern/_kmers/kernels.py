@@ -1,6 +1,6 @@
 """Kernels over windows of a fixed length, as used for DNA and proteins."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from math import comb
 
@@ -75,6 +75,7 @@ class _HammingKernel(Kernel):
 
 
 @public
+@dataclass(eq=False, repr=False)
 class MismatchKernel(_HammingKernel):
     """The dot product over all k-mers, each counting the windows near it (Leslie et al. 2004).
 
@@ -100,13 +101,11 @@ class MismatchKernel(_HammingKernel):
     22.0
     """
 
-    def __init__(
-        self, k: int = 5, mismatches: int = 1, *, alphabet: str, normalize: bool = True
-    ) -> None:
-        self.k = k
-        self.mismatches = mismatches
-        self.alphabet = alphabet
-        self.normalize = normalize
+    k: int = 5
+    mismatches: int = 1
+    _: KW_ONLY
+    alphabet: str
+    normalize: bool = True
 
     def _check_parameters(self) -> None:
         _check_below("mismatches", self.mismatches, "k", self.k, limit=100)
@@ -121,6 +120,7 @@ class MismatchKernel(_HammingKernel):
 
 
 @public
+@dataclass(eq=False, repr=False)
 class GappedKmerKernel(_HammingKernel):
     """Σ over pairs of windows at Hamming distance d of C(length - d, length - gaps).
 
@@ -148,20 +148,12 @@ class GappedKmerKernel(_HammingKernel):
     2.0
     """
 
-    def __init__(
-        self,
-        length: int = 10,
-        gaps: int = 4,
-        *,
-        reverse_complement: bool = False,
-        alphabet: str | None = None,
-        normalize: bool = True,
-    ) -> None:
-        self.length = length
-        self.gaps = gaps
-        self.reverse_complement = reverse_complement
-        self.alphabet = alphabet
-        self.normalize = normalize
+    length: int = 10
+    gaps: int = 4
+    _: KW_ONLY
+    reverse_complement: bool = False
+    alphabet: str | None = None
+    normalize: bool = True
 
     def _check_parameters(self) -> None:
         _check_below("gaps", self.gaps, "length", self.length, limit=1000)
@@ -179,6 +171,7 @@ class GappedKmerKernel(_HammingKernel):
 
 
 @public
+@dataclass(eq=False, repr=False)
 class GkmKernel(_HammingKernel):
     """LS-GKM's kernel for DNA (Lee 2016), with its defaults.
 
@@ -214,26 +207,15 @@ class GkmKernel(_HammingKernel):
     1.0
     """
 
-    def __init__(
-        self,
-        length: int = 11,
-        gaps: int = 4,
-        *,
-        mismatches: int | None = None,
-        filter: str = "truncated",
-        center_weight: int | None = None,
-        half_life: float = 50.0,
-        reverse_complement: bool = True,
-        normalize: bool = True,
-    ) -> None:
-        self.length = length
-        self.gaps = gaps
-        self.mismatches = mismatches
-        self.filter = filter
-        self.center_weight = center_weight
-        self.half_life = half_life
-        self.reverse_complement = reverse_complement
-        self.normalize = normalize
+    length: int = 11
+    gaps: int = 4
+    _: KW_ONLY
+    mismatches: int | None = None
+    filter: str = "truncated"
+    center_weight: int | None = None
+    half_life: float = 50.0
+    reverse_complement: bool = True
+    normalize: bool = True
 
     @property
     def _is_inner_product(self) -> bool:
@@ -279,6 +261,7 @@ class LsgkmKernel(GkmKernel):
 
 
 @public
+@dataclass(eq=False, repr=False)
 class WeightedDegreeKernel(Kernel):
     """Σ over d ≤ degree of β(d) · the positions at which both have the same d-mer.
 
@@ -304,12 +287,10 @@ class WeightedDegreeKernel(Kernel):
 
     _reads = "text"
 
-    def __init__(
-        self, degree: int = 3, *, alphabet: str | None = None, normalize: bool = True
-    ) -> None:
-        self.degree = degree
-        self.alphabet = alphabet
-        self.normalize = normalize
+    degree: int = 3
+    _: KW_ONLY
+    alphabet: str | None = None
+    normalize: bool = True
 
     def _check_parameters(self) -> None:
         check_whole("degree", self.degree, 1)

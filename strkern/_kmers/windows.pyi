@@ -2,7 +2,7 @@ from typing import final
 
 from .._core.gram.builder import Engine
 from .._core.runtime.job import Job
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime.types import Floats
 from .._core.samples.sequences import Sequences
 
 LANES: int
@@ -29,7 +29,3 @@ class SlicedWindows(Engine):
     def __init__(
         self, job: Job, sequences: Sequences, window: int, weights: Floats, two_strands: bool
     ) -> None: ...
-
-def share_by_pairs(
-    x: tuple[Integers, Floats], z: tuple[Integers, Floats], length: int, weights: Floats, job: Job
-) -> Floats: ...

@@ -21,16 +21,9 @@ from .automaton import SEGMENT
 from .definition import INDEX_HINT, Substrings
 from .ngrams import NgramNumbering, count_ngrams
 
-# Up to this length, listing every n-gram costs less than an automaton.
-MAX_NGRAM_LENGTH = 8
 _MAX_NAME_LENGTH = 100
 _BYTES_PER_NGRAM = 8
 _BYTES_PER_SEGMENT = 80
-
-
-def substring_space(substrings: Substrings) -> FeatureSpace:
-    is_short = substrings.max_length is not None and substrings.max_length <= MAX_NGRAM_LENGTH
-    return NgramSpace(substrings) if is_short else SegmentSpace(substrings)
 
 
 class _SubstringSpace(FeatureSpace):

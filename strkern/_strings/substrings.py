@@ -1,6 +1,6 @@
 """Kernels over contiguous substrings."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 from .._core.counted import FeatureExpansion
@@ -25,7 +25,7 @@ from .._core.samples.containers import Corpus, Samples
 from .._core.samples.encoding import Analyzer, check_analysis
 from .definition import Substrings
 from .expansion import SubstringExpansion
-from .spaces import substring_space
+from .spaces import NgramSpace, SegmentSpace
 from .substring_engines import SubstringProblem, substring_matrix
 
 
@@ -88,11 +88,11 @@ class _SubstringKernel(Kernel):
     def _features(self, samples: Samples, job: Job, padded: bool = False) -> Features:
         padded = padded and self._substrings.analyzer == "char"
         substrings = replace(self._substrings, padded=padded)
-        space = substring_space(substrings)
+        space = NgramSpace(substrings) if substrings.are_short else SegmentSpace(substrings)
         return Features.learn(space, samples, job, substrings.normalize, substrings.unit)
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
-        if self._substrings.counting != "intersection":
+        if self.counting != "intersection" and not self._substrings.are_short:
             index = self._substrings.index(self._substrings.encode(support), job)
             if is_modest(16 * len(index) * len(coef), len(index.support.symbols)):
                 return SubstringExpansion(self, support, coef, index, job)
@@ -101,6 +101,7 @@ class _SubstringKernel(Kernel):
 
 
 @public
+@dataclass(eq=False, repr=False, kw_only=True)
 class SubstringKernel(_SubstringKernel):
     """Σ over substrings s of decay^len(s) · g(count of s in x, count of s in z).
 
@@ -140,26 +141,14 @@ class SubstringKernel(_SubstringKernel):
     10.0
     """
 
-    def __init__(
-        self,
-        *,
-        min_length: int = 1,
-        max_length: int | None = None,
-        decay: float = 1.0,
-        counting: str = "count",
-        analyzer: Analyzer = "char",
-        lowercase: Lowercase = False,
-        normalize: bool = True,
-        algorithm: str = "auto",
-    ) -> None:
-        self.min_length = min_length
-        self.max_length = max_length
-        self.decay = decay
-        self.counting = counting
-        self.analyzer = analyzer
-        self.lowercase = lowercase
-        self.normalize = normalize
-        self.algorithm = algorithm
+    min_length: int = 1
+    max_length: int | None = None
+    decay: float = 1.0
+    counting: str = "count"
+    analyzer: Analyzer = "char"
+    lowercase: Lowercase = False
+    normalize: bool = True
+    algorithm: str = "auto"
 
     def _lengths(self) -> tuple[int, int | None]:
         check_lengths(self.min_length, self.max_length)
@@ -167,6 +156,7 @@ class SubstringKernel(_SubstringKernel):
 
 
 @public
+@dataclass(eq=False, repr=False)
 class SpectrumKernel(_SubstringKernel):
     """`SubstringKernel` at the one length ``k`` (Leslie, Eskin and Noble 2002).
 
@@ -192,20 +182,12 @@ class SpectrumKernel(_SubstringKernel):
     8.0
     """
 
-    def __init__(
-        self,
-        k: int = 3,
-        *,
-        counting: str = "count",
-        analyzer: Analyzer = "char",
-        lowercase: Lowercase = False,
-        normalize: bool = True,
-    ) -> None:
-        self.k = k
-        self.counting = counting
-        self.analyzer = analyzer
-        self.lowercase = lowercase
-        self.normalize = normalize
+    k: int = 3
+    _: KW_ONLY
+    counting: str = "count"
+    analyzer: Analyzer = "char"
+    lowercase: Lowercase = False
+    normalize: bool = True
 
     def _lengths(self) -> tuple[int, int | None]:
         return check_whole("k", self.k, 1), int(self.k)

@@ -22,7 +22,7 @@ from .._core.samples.vocabulary import Vocabulary
 from .._lexicon.similarity import Similarities
 from .forest import Forest, Trees
 from .fragment_search import Subtrees, search_fragments
-from .sweep import PairwiseTrees, SharedSubtrees
+from .sweep import TreeSweep
 from .tree import encode_trees, tree_at
 
 ENGINES = ("pairwise", "forest")
@@ -79,10 +79,10 @@ class TreeProblem:
         return self.build(0, self.corpus.n_columns)
 
     def pairwise(self, similarities: Similarities | None = None) -> Engine:
-        return PairwiseTrees(self.trees, self._new_forest(), self.weights, similarities)
+        return TreeSweep(self.trees, self._new_forest(), self.weights, True, similarities)
 
     def shared(self, similarities: Similarities | None = None) -> Engine:
-        return SharedSubtrees(self.trees, self.columns, self.weights, similarities)
+        return TreeSweep(self.trees, self.columns, self.weights, False, similarities)
 
 
 def choose_engine(corpus: Corpus) -> str:
@@ -136,7 +136,7 @@ class TreeExpansion(FoldedExpansion):
         # The builder numbers rows after the columns, for which empty trees stand here.
         labels = Sequences(labels.symbols, np.append(np.zeros(n, np.int64), labels.offsets), [])
         trees = Trees(labels, problem.trees.sizes)
-        make_engine = partial(SharedSubtrees, trees, self.forest, problem.weights)
+        make_engine = partial(TreeSweep, trees, self.forest, problem.weights, False)
         scaling = Scaling(SelfValues(np.empty(0)), False, problem.factors)
         scores = np.empty((len(samples), len(self.coef)))
         for block in steps(job, spans(len(samples), BAND_CELLS // (n + 1) + 1)):

@@ -1,5 +1,6 @@
 """Kernels over tree fragments."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,7 @@ class SubtreeSpace(CountedSpace):
 
 
 @public
+@dataclass(eq=False, repr=False, kw_only=True)
 class SubsetTreeKernel(Kernel):
     """Σ over shared fragments of decay^(productions in it) (Collins and Duffy 2001).
 
@@ -98,12 +100,9 @@ class SubsetTreeKernel(Kernel):
     _reads = "tree"
     _is_readable = True
 
-    def __init__(
-        self, *, decay: float = 0.4, normalize: bool = True, algorithm: str = "auto"
-    ) -> None:
-        self.decay = decay
-        self.normalize = normalize
-        self.algorithm = algorithm
+    decay: float = 0.4
+    normalize: bool = True
+    algorithm: str = "auto"
 
     def _check_parameters(self) -> None:
         check_real("decay", self.decay, at_most=1)
@@ -126,6 +125,7 @@ class SubsetTreeKernel(Kernel):
 
 
 @public
+@dataclass(eq=False, repr=False, kw_only=True)
 class SubtreeKernel(CountedKernel):
     """Σ over pairs of equal complete subtrees of decay^(inner nodes); leaves do not count.
 
@@ -148,9 +148,8 @@ class SubtreeKernel(CountedKernel):
     _reads = "tree"
     _is_readable = True
 
-    def __init__(self, *, decay: float = 0.4, normalize: bool = True) -> None:
-        self.decay = decay
-        self.normalize = normalize
+    decay: float = 0.4
+    normalize: bool = True
 
     def _check_parameters(self) -> None:
         check_real("decay", self.decay, at_most=1)
@@ -165,6 +164,7 @@ class SubtreeKernel(CountedKernel):
 
 
 @public
+@dataclass(eq=False, repr=False, kw_only=True)
 class PartialTreeKernel(Kernel):
     """Σ over shared fragments that may keep any subsequence of a node's children (Moschitti 2006).
 
@@ -199,22 +199,12 @@ class PartialTreeKernel(Kernel):
 
     _reads = "tree"
 
-    def __init__(
-        self,
-        *,
-        decay: float = 0.4,
-        depth_decay: float = 0.4,
-        leaf_weight: float = 1.0,
-        similarity: Similarity | None = None,
-        smooth: str = "leaves",
-        normalize: bool = True,
-    ) -> None:
-        self.decay = decay
-        self.depth_decay = depth_decay
-        self.leaf_weight = leaf_weight
-        self.similarity = similarity
-        self.smooth = smooth
-        self.normalize = normalize
+    decay: float = 0.4
+    depth_decay: float = 0.4
+    leaf_weight: float = 1.0
+    similarity: Similarity | None = None
+    smooth: str = "leaves"
+    normalize: bool = True
 
     @property
     def _is_inner_product(self) -> bool:

@@ -67,7 +67,13 @@ cdef inline void add_row_to(TreeSweep self, number* sums, number* row, i64 n) no
             sums[i] = sums[i] + row[i]
 
 
+@cython.final
 cdef class TreeSweep(Engine):
+    """Sweeps a row's tree through a forest of all the columns.
+
+    If `pairwise`, it makes the forest of the row's tree alone, and sweeps each column through it.
+    """
+
     cdef Trees trees
     cdef Forest forest
     cdef double decay, depth_decay, leaf_factor
@@ -81,14 +87,20 @@ cdef class TreeSweep(Engine):
     cdef vector[char] has_sums  # by group
     cdef vector[double] sums  # by member
 
-    def __init__(self, trees, forest, decays, Similarities similarities=None):
+    def __init__(self, trees, forest, decays, bint pairwise, Similarities similarities=None):
         self.trees, self.forest, self.similarities = trees, forest, similarities
         self.decay, self.depth_decay, leaf_weight = decays
         self.leaf_factor = leaf_weight ** 0.5
-        self.has_wide_rows = True
+        self.pairwise, self.has_wide_rows = pairwise, True
         for n_later in range(NEAR + 1):
             for gap in range(NEAR):
                 self.shares[n_later][gap] = self.decay ** gap if gap < n_later else 0
+
+    cdef int add_row(self, i64 i, i64 start, i64 stop, double* values) except -1 nogil:
+        return fill_row(self, i, start, stop, values)
+
+    cdef int add_wide_row(self, i64 i, i64 start, i64 stop, Wide* values) except -1 nogil:
+        return fill_row(self, i, start, stop, values)
 
 
 cdef int sweep(TreeSweep self, i64 i, i64 stop, number* kind) except -1 nogil:
@@ -357,33 +369,10 @@ cdef inline int release(TreeSweep self, i32 row) except -1 nogil:
 
 # Rows of a tree kernel: sweep a tree through a forest, and spread the sums to their trees.
 
-@cython.final
-cdef class SharedSubtrees(TreeSweep):
-    """Computes a row by sweeping its tree through one forest of all the columns."""
-
-    cdef int add_row(self, i64 i, i64 start, i64 stop, double* values) except -1 nogil:
-        return add_tree(self, i, start, stop, values)
-
-    cdef int add_wide_row(self, i64 i, i64 start, i64 stop, Wide* values) except -1 nogil:
-        return add_tree(self, i, start, stop, values)
-
-
-@cython.final
-cdef class PairwiseTrees(TreeSweep):
-    """Indexes the row's tree alone in a forest of its own, and sweeps each column through it."""
-
-    def __cinit__(self):
-        self.pairwise = True
-
-    cdef int add_row(self, i64 i, i64 start, i64 stop, double* values) except -1 nogil:
-        return add_pairs(self, i, start, stop, values)
-
-    cdef int add_wide_row(self, i64 i, i64 start, i64 stop, Wide* values) except -1 nogil:
-        return add_pairs(self, i, start, stop, values)
-
-
-cdef int add_pairs(TreeSweep self, i64 i, i64 start, i64 stop, number* values) except -1 nogil:
+cdef int fill_row(TreeSweep self, i64 i, i64 start, i64 stop, number* values) except -1 nogil:
     cdef i64 j
+    if not self.pairwise:
+        return add_tree(self, i, start, stop, values)
     self.forest.index(self.trees, i, i + 1, self)
     for j in range(start, stop):
         add_tree(self, j, i, i + 1, values + (j - start))

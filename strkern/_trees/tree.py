@@ -187,7 +187,7 @@ class Tree(TreeBase):
         (NP (D a) (REL-N cat))
         """
         if isinstance(words, str) or not isinstance(prefix, str):
-            raise TypeError("words must be a list of str, such as other.leaves(), and prefix a str")
+            raise TypeError("words must be a collection of str, like x.leaves(), and prefix a str")
         labels, sizes = self._flat()
         wanted, marked = set(words), list(labels)
         for node, parent in enumerate(_parents(sizes)):

@@ -219,7 +219,7 @@ class ShortestPathKernel(GraphKernel):
         return Occurrences(features, offsets, 1.0 + numbering.pairs()[:, 1] % 2, amounts)
 
     def _names(self, space: GraphSpace, features: Integers, job: Job) -> list[str]:
-        labels, (pairs, lengths, _) = space.graphs.labels.vocabulary(space.numbering)
+        labels, pairs = space.graphs.labels.vocabulary, space.numbering.pairs()
         ends, distances = pairs[pairs[features, 0]].tolist(), (-pairs[features, 1] // 2).tolist()
         return [
             f"{labels[a]} to {labels[b]} in {distance}"

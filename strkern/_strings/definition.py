@@ -159,16 +159,14 @@ class Substrings:
         shortest = np.maximum(table["above"] + 1, min(self.min_length, len(tokens) + 1))
         peaks = _rounded_sizes(credits * by_length[shortest] * (shortest <= table["length"]))
         best = np.lexsort((-table["length"], -peaks))[: min(n, np.count_nonzero(peaks))]
+        step = -1 if self.decay == 1 else 1
         candidates = [
             (int(table["stop"][i]), length, float(credits[i] * by_length[length]))
             for i in best
-            for length in self._strongest_first(shortest[i], table["length"][i])[:n]
+            # Without decay all lengths weigh the same, and the longest come first.
+            for length in range(shortest[i], table["length"][i] + 1)[::step][:n]
         ]
-        sizes = _rounded_sizes(np.array([value for _, _, value in candidates]))
-        chosen = [candidates[i] for i in np.argsort(-sizes, kind="stable")[:n]]
+        stops, lengths, values = np.reshape(candidates, (-1, 3)).T
+        chosen = [candidates[i] for i in np.lexsort((stops, -lengths, -_rounded_sizes(values)))[:n]]
         features = [(piece_of(tokens, stop, length), value) for stop, length, value in chosen]
         return self.place(sample, features, shares)
-
-    def _strongest_first(self, shortest: int, longest: int) -> range:
-        """Return the lengths by falling weight, and the longest first if all weigh the same."""
-        return range(shortest, longest + 1)[:: -1 if self.decay == 1 else 1]

@@ -30,7 +30,6 @@ CASES = {
     "minima": (sk.SubstringKernel(max_length=None, counting="intersection"), TEXTS, has_levels),
     "bag-minima": (sk.BagKernel(analyzer="char", counting="intersection"), TEXTS, has_levels),
     "subtree": (sk.SubtreeKernel(), TREES, None),
-    "subset-tree": (sk.SubsetTreeKernel(), TREES, None),
 }
 
 

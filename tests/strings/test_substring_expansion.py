@@ -27,6 +27,13 @@ def test_substrings(counting, lengths, X, Z, decay, normalize):
     assert_folds(kernel, X, Z)
 
 
+def test_near_copies_are_indexed_without_listing_their_features(monkeypatch):
+    monkeypatch.setattr(sk.SubstringKernel, "_features", None)
+    [text] = random_texts(1, 400)
+    X = [text[:i] + "#" + text[i + 1 :] for i in range(100)]
+    assert evidence_of(sk.SubstringKernel(), X, np.ones(100), text).shares.sum() > 0
+
+
 def test_long_runs():
     X = ["a" * 200_000, "ab" * 50_000]
     for counting in "count", "presence", "intersection":

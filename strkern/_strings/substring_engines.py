@@ -30,7 +30,7 @@ _BYTES_PER_POSTING = 24
 # An automaton of more symbols than this no longer fits the cache.
 _CACHED_SYMBOLS = 100_000
 _CACHED_POSTINGS = 25_000_000
-_LONG_MATCH, _N_PROBES = 32, 64
+_LONG_MATCH, _MAX_PROBES = 32, 256
 # Blocks index each sample several times.
 _SPLITTING_FACTOR, _PAIRS_TO_SPLIT = 4, 100
 
@@ -74,7 +74,7 @@ class SubstringProblem:
         builds = lengths * slowdown
         n_built = builds[corpus.first_row :].sum() * (corpus.n_columns > 0)
         n_built += builds.sum() * self.needs_self_values
-        cost_per_step = _COST_PER_STEP[self.substrings.counting] + 12 * (1 - run_rate)
+        cost_per_step = _COST_PER_STEP[self.substrings.counting] + 12 * (1 - run_rate) ** 2
         if self.substrings.counting == "count":
             cost_per_step *= 1 - 0.9 * run_rate
         return float(60 * n_built + cost_per_step * self.over_pairs(slowdown, lengths))
@@ -127,11 +127,13 @@ def _estimate_run_rate(problem: SubstringProblem) -> float:
     """Return how often a long stretch of a random column occurs in a random row."""
     corpus, random = problem.corpus, np.random.default_rng(0)
     symbols, offsets = problem.sequences.symbols, problem.sequences.offsets
-    n_found = 0
-    for start in random.integers(max(offsets[corpus.n_columns], 1), size=_N_PROBES):
-        i, stretch = random.integers(corpus.first_row, len(corpus)), symbols[start:][:_LONG_MATCH]
-        n_found += stretch.tobytes() in symbols[offsets[i] : offsets[i + 1]].tobytes()
-    return n_found / _N_PROBES
+    n_probes, n_found = min(_MAX_PROBES, 2 * len(corpus)), 0
+    starts = random.integers(max(offsets[corpus.n_columns], 1), size=n_probes)
+    rows = random.integers(corpus.first_row, len(corpus), n_probes)
+    for start, i in zip(starts.tolist(), rows.tolist(), strict=True):
+        stretch, row = symbols[start : start + _LONG_MATCH], symbols[offsets[i] : offsets[i + 1]]
+        n_found += stretch.tobytes() in row.tobytes()
+    return n_found / n_probes
 
 
 def substring_matrix(problem: SubstringProblem, algorithm: str) -> Matrix:

@@ -27,8 +27,6 @@ MAX_FEATURE_SYMBOLS = 10**8
 INDEX_BYTES_PER_SYMBOL = 150
 INDEX_HINT = "Use fewer support samples, or a smaller max_length."
 _ROUNDING = 1e-12
-# Up to this length, listing every n-gram costs less than an automaton.
-_MAX_NGRAM_LENGTH = 8
 
 
 def piece_of(tokens: Sequence[Any], stop: int, length: int) -> Any:
@@ -54,10 +52,6 @@ class Substrings:
     lowercase: Lowercase
     normalize: bool
     padded: bool = False
-
-    @property
-    def are_short(self) -> bool:
-        return self.max_length is not None and self.max_length <= _MAX_NGRAM_LENGTH
 
     @property
     def unit(self) -> float:

@@ -1,5 +1,6 @@
 """Kernels over contiguous substrings."""
 
+import math
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
@@ -27,6 +28,9 @@ from .definition import Substrings
 from .expansion import SubstringExpansion
 from .spaces import NgramSpace, SegmentSpace
 from .substring_engines import SubstringProblem, substring_matrix
+
+# Up to this length, listing every n-gram costs less than an automaton.
+_MAX_NGRAM_LENGTH = 8
 
 
 class _SubstringKernel(Kernel):
@@ -89,11 +93,12 @@ class _SubstringKernel(Kernel):
     def _features(self, samples: Samples, job: Job, padded: bool = False) -> Features:
         padded = padded and self._substrings.analyzer == "char"
         substrings = replace(self._substrings, padded=padded)
-        space = NgramSpace(substrings) if substrings.are_short else SegmentSpace(substrings)
+        is_short = (substrings.max_length or math.inf) <= _MAX_NGRAM_LENGTH
+        space = NgramSpace(substrings) if is_short else SegmentSpace(substrings)
         return Features.learn(space, samples, job, substrings.normalize, substrings.unit)
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
-        if self.counting != "intersection" and not self._substrings.are_short:
+        if self.counting != "intersection":
             index = self._substrings.index(self._substrings.encode(support), job)
             if is_modest(16 * len(index) * len(coef), len(index.support.symbols)):
                 return SubstringExpansion(self, support, coef, index, job)

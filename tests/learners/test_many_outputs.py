@@ -24,9 +24,9 @@ def has_levels(index):
 
 
 CASES = {
-    "substring": (sk.SubstringKernel(max_length=9, decay=0.7), TEXTS, has_features),
+    "substring": (sk.SubstringKernel(max_length=4, decay=0.7), TEXTS, has_features),
     "unbounded": (sk.SubstringKernel(max_length=None, decay=0.7), TEXTS, has_features),
-    "presence": (sk.SpectrumKernel(2, counting="presence", normalize=False), TEXTS, None),
+    "presence": (sk.SpectrumKernel(2, counting="presence", normalize=False), TEXTS, has_features),
     "minima": (sk.SubstringKernel(max_length=None, counting="intersection"), TEXTS, has_levels),
     "bag-minima": (sk.BagKernel(analyzer="char", counting="intersection"), TEXTS, has_levels),
     "subtree": (sk.SubtreeKernel(), TREES, None),

@@ -89,7 +89,7 @@ def test_shares_of_a_long_run():
     np.testing.assert_allclose(shares, shares[::-1], rtol=1e-5)
 
 
-@pytest.mark.parametrize("max_length", [9, None])
+@pytest.mark.parametrize("max_length", [4, None])
 def test_the_longest_of_equally_strong_substrings_come_first(max_length):
     kernel = sk.SubstringKernel(max_length=max_length)
     found = evidence_of(kernel, ["wxyz", "q"], [0.3, -1], "wxyz", n=4)

@@ -34,6 +34,7 @@ cdef class Automaton:
 
     cdef int reset(self, i64 n_symbols) except -1 nogil
     cdef i32 extend(self, i32 last, i32 symbol) except -1 nogil
+    cdef i32 extend_trie(self, i32 last, i32 symbol) except -1 nogil
     cdef i32 split(self, i32 source, i32 symbol, i32 state) except -1 nogil
     cdef i32 add_state(self, i32 link, i32 length) except -1 nogil
     cdef int add_transition(self, i32 source, i32 symbol, i32 target) except -1 nogil

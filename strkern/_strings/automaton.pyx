@@ -39,6 +39,15 @@ cdef class Automaton:
         self.states[added].link = link
         return added
 
+    cdef i32 extend_trie(self, i32 last, i32 symbol) except -1 nogil:
+        """The same with one state for each substring, so that `last` may be any suffix's state."""
+        cdef i32 state = follow(self, last, symbol), link
+        if state == NONE:
+            link = ROOT if last == ROOT else self.extend_trie(self.states[last].link, symbol)
+            state = self.add_state(link, self.states[last].length + 1)
+            self.add_transition(last, symbol, state)
+        return state
+
     cdef i32 split(self, i32 source, i32 symbol, i32 state) except -1 nogil:
         """The state whose longest substring is that of `source` plus `symbol`, cut from `state`."""
         cdef i32 length = self.states[source].length + 1, shorter, branch, other

@@ -17,7 +17,7 @@ from .._core.features.terms import inverse_norms
 from .._core.runtime.job import Job
 from .._core.runtime.machine import require_memory
 from .._core.runtime.progress import spans, steps
-from .._core.runtime.types import Floats
+from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples
 from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import TextKind, Vocabulary
@@ -49,17 +49,15 @@ class SubstringExpansion(FoldedExpansion):
             return inverse_norms(self.substrings.self_values(texts, job))
         return np.full(texts.n_samples, self.substrings.unit)
 
-    def _matches(self, texts: Sequences, job: Job) -> tuple[Any, Any]:
-        """Return the texts' matches by state, as matrices of their signs and of their weights."""
+    def _matches(self, texts: Sequences, job: Job) -> tuple[Any, Integers]:
+        """Return the signs of the texts' matches as a matrix by state, and its entries' lengths."""
         require_memory(INDEX_BYTES_PER_SYMBOL // 2 * len(texts.symbols), "Reading the samples", "")
         states, lengths = self.index.matches(texts, self.substrings.counting == "presence", job)
         signs = np.ones(states.shape)
         signs[:, 1:] = -1
-        places = states.ravel(), texts.offsets * states.shape[1]
+        starts = (texts.offsets * states.shape[1]).astype(sparse.get_index_dtype(maxval=signs.size))
         shape = texts.n_samples, len(self.index)
-        signed = sparse.csr_array((signs.ravel(), *places), shape)
-        weights = signs * self.weights_up_to[lengths]
-        return signed, sparse.csr_array((weights.ravel(), *places), shape)
+        return sparse.csr_array((signs.ravel(), states.ravel(), starts), shape), lengths.ravel()
 
     def _sum_by_state(self, by_sample: Floats, job: Job) -> Floats:
         sums = np.ascontiguousarray(self._matches(self.index.support, job)[0].T @ by_sample)
@@ -71,9 +69,10 @@ class SubstringExpansion(FoldedExpansion):
         scores = np.empty((len(samples), len(self.coef)))
         for block in steps(job, spans(len(samples), _SAMPLES_PER_BLOCK)):
             texts = self.substrings.encode(samples.take(block))
-            signed, weighted = self._matches(self.vocabulary.extend(texts), job)
-            scores[block] = signed @ self.bases + weighted @ self.sums
-            scores[block] *= self._scales(texts, job)[:, None]
+            matches, lengths = self._matches(self.vocabulary.extend(texts), job)
+            bases = matches @ self.bases
+            matches.data *= self.weights_up_to[lengths]
+            scores[block] = (bases + matches @ self.sums) * self._scales(texts, job)[:, None]
         return scores
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:

@@ -13,6 +13,10 @@ from .._core.runtime.job cimport Job, Worker, tick
 from .._core.samples.sequences cimport Sequences, length_of
 from .automaton cimport ROOT, Automaton, Match, Segments, advance, shorten
 
+cdef enum:
+    # Up to this length a trie is smaller than a suffix automaton, which cannot stop at a length.
+    TRIE_DEPTH = 8
+
 
 @cython.final
 cdef class SubstringIndex:
@@ -36,7 +40,12 @@ cdef class SubstringIndex:
         for i in range(self.support.n_samples):
             last = ROOT
             for position in range(self.support.starts[i], self.support.starts[i + 1]):
-                last = self.automaton.extend(last, self.support.data[position])
+                if self.max_length > TRIE_DEPTH:
+                    last = self.automaton.extend(last, self.support.data[position])
+                else:
+                    if self.automaton.states[last].length == self.max_length:
+                        last = self.automaton.states[last].link
+                    last = self.automaton.extend_trie(last, self.support.data[position])
                 self.stops.resize(self.automaton.states.size(), <i32>(position + 1))
                 tick(worker, 30)
         return self.automaton.sort_states(worker)

@@ -6,17 +6,25 @@ Only that module is imported, so neither --help nor a compact model waits for sc
 import errno
 import io
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack
 from importlib import import_module
 
+from .._core.runtime.atomic import remove_drafts
 from .._core.runtime.text import printable
 from .arguments import build_parser
-from .signals import leaving_on_signals
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _NO_MEMORY = "out of memory. Use fewer samples or --threads, or raise the limit on memory"
+# These end a process by default. A crash, such as SIGSEGV, cannot wait for a Python handler.
+_SIGNALS = "ABRT ALRM BREAK HUP INT POLL PROF PWR QUIT STKFLT SYS TERM TRAP USR1 USR2 VTALRM XCPU"
+_TERMINATING = [
+    *filter(None, (getattr(signal, f"SIG{name}", None) for name in _SIGNALS.split())),
+    *range(getattr(signal, "SIGRTMIN", 1), getattr(signal, "SIGRTMAX", 0) + 1),
+]
 
 
 def tell(message: object) -> None:
@@ -31,13 +39,29 @@ def _configure_streams() -> None:
             stream.reconfigure(encoding=encoding, errors="backslashreplace", newline=newline)
 
 
+def _leave(number: int, _frame: object) -> None:
+    # Here and not only while unwinding, which a second signal could cut short.
+    remove_drafts()
+    if number == signal.SIGINT:
+        raise KeyboardInterrupt
+    sys.exit(128 + number)
+
+
+def _leave_on_signals(stack: ExitStack) -> None:
+    """Remove drafts on a signal, unless it is ignored, as under nohup, or has a handler."""
+    for number in _TERMINATING:
+        if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
+            stack.callback(signal.signal, number, signal.signal(number, _leave))
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     _configure_streams()
     arguments = build_parser().parse_args(argv)
     try:
-        with leaving_on_signals(), warnings.catch_warnings():
+        with ExitStack() as stack, warnings.catch_warnings():
             from .paths import check_outputs, expand_wildcards
 
+            _leave_on_signals(stack)
             check_outputs(arguments, expand_wildcards(arguments))
             module = import_module(f".{arguments.command}", __name__)
             warnings.simplefilter("default", UserWarning)

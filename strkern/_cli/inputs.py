@@ -55,12 +55,13 @@ def open_file(
     names = "format", "label_column", "columns", "delimiter", "header", "encoding"
     given = {name: getattr(arguments, name) for name in (*names, "label_separator", "id_column")}
     given["columns"] = arguments.pair or arguments.columns
-    expected = [*expected, *(",".join(run) for run in _runs(arguments.columns or []))]
+    parts = arguments.columns or []
+    expected = [*expected, *(",".join(parts[run]) for run in _runs(parts))]
     expects_labels = arguments.command not in ("match", "link", "dedupe")
     options = Options(**given, expected=expected, as_flags=True, expects_labels=expects_labels)
     file = DataFile.open(path, options, is_part)
-    if arguments.columns:
-        file.options = replace(options, columns=_rejoined(arguments.columns, file.names))
+    if parts:
+        file.options = replace(options, columns=_rejoined(parts, set(file.names)))
     for name in arguments.pair or ():
         file.column(name, "pair")
     found = f"{file.name}: {counted(len(file.table), 'sample')}, {file.format}, {file.encoding}"
@@ -71,20 +72,18 @@ def open_file(
     return file
 
 
-def _runs(parts: list[str]) -> list[list[str]]:
-    """Return the adjacent parts of ``--columns`` that could be one name, cut at its commas."""
-    lengths = range(2, _MAX_PARTS_OF_A_NAME + 1)
-    return [parts[i : i + n] for n in lengths for i in range(len(parts) - n + 1)]
+def _runs(parts: list[str]) -> list[slice]:
+    """Return the adjacent parts of ``--columns`` that could be one name, the longest first."""
+    lengths = range(_MAX_PARTS_OF_A_NAME, 1, -1)
+    return [slice(i, i + n) for n in lengths for i in reversed(range(len(parts) - n + 1))]
 
 
-def _rejoined(parts: list[str], names: list[str]) -> list[str]:
+def _rejoined(parts: list[str], names: set[str]) -> list[str]:
     """Join adjacent parts that spell one of a file's names, unless each is a name itself."""
-    parts, known = list(parts), set(names)
-    for length in range(_MAX_PARTS_OF_A_NAME, 1, -1):
-        for start in reversed(range(len(parts) - length + 1)):
-            run = parts[start : start + length]
-            if canonical(",".join(run)) in known and not known.issuperset(map(canonical, run)):
-                parts[start : start + length] = [",".join(run)]
+    for run in _runs(parts):
+        name = ",".join(parts[run])
+        if canonical(name) in names and not names.issuperset(map(canonical, parts[run])):
+            return _rejoined([*parts[: run.start], name, *parts[run.stop :]], names)
     return parts
 
 

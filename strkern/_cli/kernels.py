@@ -89,6 +89,7 @@ def check_columns_are_read(kernel: Kernel, names: Sequence[str] | None) -> None:
 
 
 def kind_held(file: DataFile, name: str) -> str:
+    """Return whether a column holds a "text", a "tree" or a "vector"."""
     if name in COLUMN_KERNELS:
         return name
     cells = file.cells(name, "columns")

@@ -2,9 +2,7 @@
 
 from argparse import Namespace
 from functools import reduce
-from operator import add
-
-import numpy as np
+from operator import add, itemgetter
 
 from .._core.algebra import NormalizedKernel
 from .._core.kernel import Kernel
@@ -40,13 +38,10 @@ def match(arguments: Namespace) -> None:
     k = min(arguments.k, len(reference.ids))
     found = index.search(samples, k=k, min_score=arguments.min_score or 0.0, blocks=keys)
     # A query with no match keeps one row.
-    lone = np.setdiff1d(np.arange(len(queries.ids)), found.query)
-    places = np.searchsorted(found.query, lone)
-    rows = np.insert(found.query, places, lone).tolist()
-    matches, scores = (
-        np.insert(each.astype(object), places, np.full(len(lone), None)).tolist()
-        for each in (found.match, found.score)
-    )
+    lone = set(range(len(queries.ids))) - set(found.query.tolist())
+    pairs = zip(found.query.tolist(), found.match.tolist(), found.score.tolist(), strict=True)
+    by_query = sorted([*pairs, *((row, None, None) for row in lone)], key=itemgetter(0))
+    rows, matches, scores = zip(*by_query, strict=True)
     table = pair_table(queries, reference, rows, matches, scores, _HEADER)
     table += [*queries.kept(rows), *reference.kept(matches, "right_", "match_id")]
     write_table(arguments.output, [table])

@@ -10,7 +10,6 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
-from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -18,22 +17,17 @@ from typing import IO
 from .._core.runtime.atomic import check_target
 from .._readers.folders import files_in
 from .inputs import MODEL_START
-from .writers import ENDINGS, ending_of
+from .writers import check_ending, ending_of
 
-# How each kind of output starts.
-_ERRORS = rb"id\tlabel\tpredicted\tconfidence"
 # A float as Python prints it. Only the first bytes are read, so the last number may be cut short.
 _FLOAT = rb"-?\d++(?:\.(?:\d*[1-9]|0)(?:e[-+]\d+)?|e[-+]\d+)"
-_MATRICES = {
-    ".csv": rb"(?:" + _FLOAT + rb"[,\n])++[-+.e\d]*\Z",
-    ".libsvm": rb"\S+ 0:1 ",
-}
-# A table's names, joined with commas.
+_MATRICES = {".csv": rb"(?:" + _FLOAT + rb"[,\n])++[-+.e\d]*\Z", ".libsvm": rb"\S+ 0:1 "}
+# How a table's names start, with a comma after each.
 _TABLES = {
-    "predict": r"(id,)?label(_1)?(,(features|(label|score|probability)_\d+))*",
-    "match": "query_id,match_id,score,query,match",
-    "link": "left_id,right_id,probability,left,right(?!.*,same,)",
-    "dedupe": "id,leader_id,score,text",
+    "predict": rb"(id,)?label(_1)?(,(features|(label|score|probability)_\d+))*,",
+    "match": b"query_id,match_id,score,query,match,",
+    "link": b"left_id,right_id,probability,left,right(?!.*,same,),",
+    "dedupe": b"id,leader_id,score,text,",
 }
 _START_LENGTH = 2**16
 
@@ -73,7 +67,8 @@ def check_outputs(arguments: Namespace, inputs: list[str]) -> None:
 
         if output and check_target(output) == check_target(review):
             raise ValueError(f"-o and --review both name {review}. Give each its own file")
-        if _replaces_table("--review", review, inputs):
+        check_ending("--review", review)
+        if _replaces_file("--review", review, inputs):
             check_has_no_answers(review)
     if errors:
         if not (arguments.train or arguments.test):
@@ -81,59 +76,57 @@ def check_outputs(arguments: Namespace, inputs: list[str]) -> None:
                 f"--errors names the file to write, and needs a data file too, as in: evaluate "
                 f"data.csv --errors errors.tsv. {errors} is unchanged"
             )
-        _check_file("--errors", errors, inputs, _ERRORS)
+        _check_kind("--errors", errors, inputs, b"id\tlabel\tpredicted\tconfidence")
     if not output:
         printed = _file_behind(sys.stdout)
         for path in inputs:
             if printed and any(os.path.samestat(printed, each) for each in _parts(path)):
                 raise ValueError(f"Standard output goes into the input {path}. Choose another file")
-    elif start_of_names := _TABLES.get(arguments.command):
+    elif names := _TABLES.get(arguments.command):
+        check_ending("-o", output)
         # A file of labelled samples starts as predictions do, so more columns need a reason.
         is_open = arguments.keep or arguments.scores or arguments.probabilities
-        start_of_names += "," if is_open or arguments.command != "predict" else ",$"
-        is_replaced = _replaces_table("-o", output, inputs)
-        if is_replaced and not re.match(start_of_names, ",".join([*_header(output), ""])):
-            raise _not_an_output("-o", output)
+        end = b"" if is_open or arguments.command != "predict" else b"$"
+        _check_kind("-o", output, inputs, names + end, is_table=True)
     else:
         ending = ending_of(output)
         start = _MATRICES.get(ending, b"") if arguments.command == "gram" else MODEL_START
         # No command reads samples from a file with one of these endings.
-        _check_file("-o", output, inputs, b"" if ending in (".strkern", ".npy") else start)
+        _check_kind("-o", output, inputs, b"" if ending in (".strkern", ".npy") else start)
 
 
-def _replaces_table(flag: str, output: str, inputs: list[str]) -> bool:
-    """Return whether it would replace a file that is not empty."""
-    if not (library := ENDINGS.get(ending_of(output))):
-        raise ValueError(f"{flag} {output}: the name must end in one of {', '.join(ENDINGS)}")
-    if not find_spec(library):
-        raise ImportError(f"{flag} {output} needs {library}: pip install 'strkern[tables]'")
-    _check_file(flag, output, inputs, b"")
-    return os.path.exists(output) and os.path.getsize(output) > 0
+def _check_kind(
+    flag: str, output: str, inputs: list[str], start: bytes, is_table: bool = False
+) -> None:
+    """Raise if the output would replace a file, or a table's names, with another `start`."""
+    if not _replaces_file(flag, output, inputs):
+        return
+    with open(output, "rb") as file:
+        found = ",".join([*_header(file), ""]).encode() if is_table else file.read(_START_LENGTH)
+    if not re.match(start, found, re.DOTALL):
+        raise ValueError(
+            f"{flag} {output} would overwrite a file that is not such an output, and may be your "
+            f"data. Give {flag} a new name, or delete the file first"
+        )
 
 
-def _header(path: str) -> list[str]:
+def _header(file: IO[bytes]) -> list[str]:
     """Return a table's names, without reading its rows; or none if it is no such table."""
-    ending = ending_of(path)
+    ending = ending_of(file.name)
     # Each library has its own errors for a damaged file.
-    with open(path, "rb") as file, suppress(Exception):
+    with suppress(Exception):
         if ending == ".parquet":
-            return list(import_module("pyarrow.parquet").read_schema(path).names)
+            return list(import_module("pyarrow.parquet").read_schema(file).names)
         if ending == ".xlsx":
             [sheet] = import_module("openpyxl").load_workbook(file, read_only=True).worksheets
             return list(map(str, next(sheet.values)))
         line = file.readline().decode("utf-8-sig").strip()
-        return list(json.loads(line)) if ending == ".jsonl" else re.split("[,\t]", line)
+        return [*json.loads(line).keys()] if ending == ".jsonl" else re.split("[,\t]", line)
     return []
 
 
-def _not_an_output(flag: str, output: str) -> ValueError:
-    return ValueError(
-        f"{flag} {output} would overwrite a file that is not such an output, and may be your data. "
-        f"Give {flag} a new name, or delete the file first"
-    )
-
-
-def _check_file(flag: str, output: str, inputs: list[str], start: bytes) -> None:
+def _replaces_file(flag: str, output: str, inputs: list[str]) -> bool:
+    """Return whether the output is a file that is not empty. Raise if it is among the inputs."""
     target = check_target(output)
     existing = target.stat() if target.exists() else None
     folders = [folder.stat() for folder in target.parents]
@@ -145,10 +138,7 @@ def _check_file(flag: str, output: str, inputs: list[str], start: bytes) -> None
                 raise ValueError(
                     f"{flag} {output} is inside the input folder {path}. Write it somewhere else"
                 )
-    if existing and existing.st_size:
-        with target.open("rb") as file:
-            if not re.match(start, file.read(_START_LENGTH), re.DOTALL):
-                raise _not_an_output(flag, output)
+    return bool(existing and existing.st_size)
 
 
 def _parts(path: str) -> Iterator[os.stat_result]:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from .._core.runtime.text import escape_separator, spell
-from .._core.samples.containers import Samples
 from .._readers.datafile import DataFile
 from .._storage.files import is_compact
 from . import tell
@@ -74,7 +73,6 @@ def _columns_for(file: DataFile, fitted: FittedModel, arguments: Namespace) -> l
         names = outcome.classes[-len(values) :]
         columns += [Column(name, cells, "") for name, cells in zip(names, values, strict=True)]
     if arguments.explain:
-        _check_has_features(model, arguments.model, samples)
         features = [
             None if row is None or predicted == [] else _features_for(model, samples.data[row])
             for row, predicted in zip(accepted, outcome.predicted, strict=True)
@@ -104,14 +102,6 @@ def _top_columns(model: Any, outcome: Outcome, accepted: list[int | None], k: in
     return columns
 
 
-def _check_has_features(model: Any, name: str, samples: Samples) -> None:
-    if model.explain(samples.data[0], n=1).features is None:
-        raise ValueError(
-            f"{name} has no features that can be read, so drop --explain; or train it with a "
-            "kernel that has, such as the default, substring, spectrum or bag"
-        )
-
-
 def _features_for(model: Any, sample: Any) -> str:
     n = _N_CANDIDATES
     while True:
@@ -119,6 +109,11 @@ def _features_for(model: Any, sample: Any) -> str:
             features = model.explain(sample, n=n).features
         else:
             features = model._split_score(model._input.one(sample), None, n).features
+        if features is None:
+            raise ValueError(
+                "The model has no features that can be read, so drop --explain; or train it with "
+                "a kernel that has, such as the default, substring, spectrum or bag"
+            )
         # A word and the substring of its letters would read as one feature twice.
         totals: dict[str, float] = defaultdict(float)
         for feature, contribution in features:

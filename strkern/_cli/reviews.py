@@ -24,6 +24,7 @@ Answers: TypeAlias = dict[tuple[int, int], bool]
 _N_DOUBTFUL = 50
 _YES, _NO = {"yes", "y", "true", "1"}, {"no", "n", "false", "0"}
 _WHOLE_NUMBER = re.compile(r"\+?0*(\d+)(?:[.,]0+)?")
+_PAIR = re.compile(r"\((\d+), (\d+)\)")
 _PYTHON_WORDS = {"reviewed": "--reviewed", "known": "--known", "one_to_one=False": "--many"}
 _PYTHON_WORDS |= {"True": "yes", "False": "no"}
 
@@ -165,16 +166,11 @@ def read_leaders(path: str, records: RecordFile) -> dict[int, int]:
 @contextmanager
 def naming_ids(left_ids: Sequence[str], right_ids: Sequence[str]) -> Iterator[None]:
     """Reword an error about answers that contradict each other, with ids and flags."""
-
-    def reword(found: re.Match[str]) -> str:
-        if found[0] in _PYTHON_WORDS:
-            return _PYTHON_WORDS[found[0]]
-        return repr((left_ids[int(found[1])], right_ids[int(found[2])]))
-
     try:
         yield
     except ValueError as error:
         if not str(error).startswith("reviewed has"):
             raise
-        pattern = "|".join([r"\((\d+), (\d+)\)", *_PYTHON_WORDS])
-        raise ValueError(re.sub(pattern, reword, str(error))) from None
+        text = re.sub("|".join(_PYTHON_WORDS), lambda word: _PYTHON_WORDS[word[0]], str(error))
+        text = _PAIR.sub(lambda rows: repr((left_ids[int(rows[1])], right_ids[int(rows[2])])), text)
+        raise ValueError(text) from None

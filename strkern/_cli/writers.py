@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
@@ -50,6 +51,13 @@ def _text(cell: Any) -> str:
 
 def ending_of(path: str | Path) -> str:
     return Path(path).suffix.lower()
+
+
+def check_ending(flag: str, path: str) -> None:
+    if not (library := ENDINGS.get(ending_of(path))):
+        raise ValueError(f"{flag} {path}: the name must end in one of {', '.join(ENDINGS)}")
+    if not find_spec(library):
+        raise ImportError(f"{flag} {path} needs {library}: pip install 'strkern[tables]'")
 
 
 def write_table(path: str | None, batches: Batches, has_header: bool = True) -> None:

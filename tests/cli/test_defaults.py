@@ -112,6 +112,17 @@ def test_copies_and_groups_stay_in_one_fold(has_groups):
 
 
 @pytest.mark.usefixtures("command")
+def test_groups_of_mixed_classes_are_stratified():
+    random = np.random.default_rng(5)
+    authors = random.integers(150, size=1000)
+    labels = random.choice(["a", "b", "rare"], 1000, p=[0.6, 0.37, 0.03])
+    for known, held_out in folds_of(labels.tolist(), map(str, range(1000)), authors.tolist()):
+        assert not set(authors[known]) & set(authors[held_out])
+        shares = [np.sum(labels[held_out] == c) / np.sum(labels == c) for c in set(labels)]
+        assert shares == pytest.approx([0.2] * 3, abs=0.05)
+
+
+@pytest.mark.usefixtures("command")
 @pytest.mark.parametrize("n_different", [60, 6, 2])
 def test_rows_are_split_without_copies_or_with_too_few_groups(capsys, n_different):
     labels = ["a", "b"] * 30

@@ -21,11 +21,9 @@ from .arguments import given_flags
 from .fitted import FittedModel, Outcome, open_model, outcome_of
 from .folds import Folds, split
 from .inputs import open_files, samples_in, sources_in
-from .kernel_spec import is_table
-from .kernels import open_training_files
+from .kernels import is_table, open_training_files
 from .learners import model_and_samples
-from .report import report, write_errors
-from .scoring import Trial
+from .report import Trial, report, write_errors
 from .targets import classes_of, labels_of, numbers_of
 
 

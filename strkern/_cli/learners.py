@@ -16,8 +16,7 @@ from . import tell
 from .arguments import given_flags
 from .cells import holds_magnitudes
 from .inputs import samples_in
-from .kernel_spec import is_table, specs_of
-from .kernels import kernel_for, needs_table, table_samples
+from .kernels import is_table, kernel_for, needs_table, specs_of, table_samples
 from .targets import has_several
 
 # Each learner, with the options that it does not take.

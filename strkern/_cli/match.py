@@ -15,8 +15,7 @@ from .._search.neighbors import KernelNeighbors
 from .._vectors.kernels import LinearKernel
 from . import tell
 from .inputs import as_samples, samples_in
-from .kernel_spec import is_semantic, specs_of
-from .kernels import check_columns_are_read, kind_held, on_its_columns
+from .kernels import check_columns_are_read, is_semantic, kind_held, on_its_columns, specs_of
 from .records import RecordFile, joined_texts, open_two, pair_table, with_columns
 from .writers import write_table
 

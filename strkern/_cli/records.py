@@ -13,7 +13,7 @@ from .._records import tables
 from .._records.cells import block_key
 from . import tell
 from .inputs import id_cells, kept_columns, open_file, take
-from .kernel_spec import specs_of
+from .kernels import specs_of
 from .writers import Column
 
 # The digits that are right, so that a copy's score prints as 1.

@@ -11,8 +11,7 @@ from .._core.runtime.text import counted
 from .._readers.joined import class_names_of
 from .._storage.files import save
 from . import tell
-from .kernel_spec import is_semantic, is_table
-from .kernels import open_training_files
+from .kernels import is_semantic, is_table, open_training_files
 from .learners import model_and_samples
 from .targets import classes_of, numbers_of
 

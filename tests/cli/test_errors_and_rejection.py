@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import strkern as sk
-from strkern._cli.scoring import rejection_table
+from strkern._cli.report import rejection_table
 
 RANDOM = np.random.default_rng(0)
 WORDS = ["red", "green", "blue", "cat", "dog", "bird", "sun", "rain"]

@@ -16,7 +16,7 @@ from tiny_encoder import expected_vector, word_vectors, write_encoder, write_gra
 
 import strkern as sk
 from strkern._cli import main
-from strkern._cli.kernel_spec import parse_spec
+from strkern._cli.kernels import parse_spec
 from strkern._embeddings import encoders, kernel
 from strkern._learners import semantic
 

@@ -55,7 +55,7 @@ def parameters_of(documented):
 
 
 def test_the_walk_finds_inherited_wrapped_and_class_methods():
-    expected = {"Kernel.__call__", "KernelModel.explain", "KernelTransformer.fit", "Tree.parse"}
+    expected = {"Kernel.__call__", "Predictor.explain", "KernelTransformer.fit", "Tree.parse"}
     assert expected <= PUBLIC.keys()
 
 

@@ -1,6 +1,7 @@
 """The classifier to start with."""
 
-from typing import Any, NamedTuple, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from sklearn.utils import Tags, check_random_state
@@ -12,6 +13,7 @@ from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples, are_tiny
+from .._model.predictor import predict_proba
 from .._solvers.problem import Solution
 from .._training.calibration import Calibration, calibrate
 from .._training.calibration_set import held_out_samples, recurring_samples
@@ -46,6 +48,7 @@ class _Fit(NamedTuple):
 
 
 @public
+@dataclass(eq=False, repr=False)
 class KernelClassifier(DualClassifier):
     """A one-vs-rest classifier with the squared hinge loss, weighted features and probabilities.
 
@@ -124,38 +127,23 @@ class KernelClassifier(DualClassifier):
     ['spam']
     """
 
+    kernel: Kernel | str | None = None
+    _: KW_ONLY
+    C: float | None = None
+    weighting: str | None = "class"
+    class_weight: dict[Any, float] | str | None = None
+    random_state: int | np.random.RandomState | None = 0
+    min_df: int | None = None
+    keep_samples: bool = False
+    n_threads: int | None = None
+    progress: bool | None = None
+
     _weightings = ("class", "idf")
     _default_kernels = WEIGHTED_KERNELS
-    # A pickle of model file 1's time has neither.
-    min_df: int | None = None
-    keep_samples = False
     # A model that was stored without one has a straight link.
-    link_: Floats | None = None
-
-    def __init__(
-        self,
-        kernel: Kernel | str | None = None,
-        *,
-        C: float | None = None,
-        weighting: str | None = "class",
-        class_weight: dict[Any, float] | str | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-        min_df: int | None = None,
-        keep_samples: bool = False,
-        n_threads: int | None = None,
-        progress: bool | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.weighting = weighting
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.min_df = min_df
-        self.keep_samples = keep_samples
-        self.n_threads = n_threads
-        self.progress = progress
-
+    link_ = cast(Floats | None, None)
     compact = compact
+    predict_proba = predict_proba
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -246,19 +234,3 @@ class KernelClassifier(DualClassifier):
     @property
     def _outputs(self) -> Classes:
         return Classes(self.classes_, self.label_form_, self.temperature_, self.link_)
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Return the calibrated probability of each class.
-
-        Parameters
-        ----------
-        X : samples
-            New samples, in the form that `fit` took.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            The columns follow ``classes_``. Rows add up to 1, unless samples have several labels.
-        """
-        scores = self._scores(X)
-        return self._outputs.probabilities(scores)

@@ -1,7 +1,7 @@
 """A fitted model: primal weights where its kernel allows them, and else Σᵢ αᵢ k(xᵢ, z)."""
 
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,24 +10,19 @@ from sklearn.utils import Tags
 from .._core.expansion import Expansion, expand_if_it_fits
 from .._core.explaining.explanation import (
     Explanation,
-    gather_features,
-    gather_parts,
-    gather_top_features,
 )
-from .._core.features.evidence import Evidence, Ranking, TooLargeToSplitError, largest
+from .._core.features.evidence import Evidence
 from .._core.gram.output import kernel_rows
 from .._core.gram.vectors import combine_rows
 from .._core.kernel import Kernel, check_kernel
-from .._core.outputs import Classes, Numbers
 from .._core.runtime.job import Job
 from .._core.runtime.machine import ProcessLock
-from .._core.runtime.parameters import check_whole
 from .._core.runtime.progress import muted, open_job
 from .._core.runtime.types import Floats, Integers
-from .._core.runtime.warn import warn
 from .._core.samples.containers import Samples, are_tiny
 from .._core.samples.tables import column_names, fill_missing
 from .._core.samples.vectors import vectors_of
+from .._model.predictor import Predictor
 from .._solvers.problem import Solution
 from .._training.explicit import ExplicitTerms, explicit_summands
 from .._training.fold import Folding
@@ -67,7 +62,7 @@ class _SampleIndexes:
         self.folding: Folding | None = None
 
 
-class KernelModel(KernelEstimator):
+class KernelModel(Predictor, KernelEstimator):
     """`_primal` has the terms that need no sample. Without it, all the kernel's are dual.
 
     A model that was stored without its samples has those of its dual terms in `_dual`.
@@ -77,7 +72,6 @@ class KernelModel(KernelEstimator):
     support_samples_: Any = _FromSamples()
     dual_coef_: Any = _FromSamples()
     support_classes_: Any = _FromSamples()
-    intercept_: Floats
     fill_values_: dict[Any, Any]
     _primal: Primal | None = None
     _dual: tuple[Any, Floats, Any]
@@ -156,7 +150,6 @@ class KernelModel(KernelEstimator):
         return open_job(self.n_threads, self.progress, is_tiny)
 
     def _scores(self, X: Any) -> Floats:
-        """Return a column of scores for each output."""
         primal = self._primal
         if primal is not None and len(primal.positions) == len(primal.summands):
             scores = primal.linear.text_scores(X, self.intercept_, self._open_job)
@@ -252,86 +245,25 @@ class KernelModel(KernelEstimator):
         return np.asarray(kernel._rescale(combine_rows(coef, kernel._rescale(vectors_of(support)))))
 
     @property
-    def _outputs(self) -> Classes | Numbers:
-        raise NotImplementedError
+    def _has_parts(self) -> bool:  # type: ignore[override]
+        return self._input.kernel()._has_parts
 
-    def predict(self, X: Any) -> Any:
-        """Return each sample's class or targets; or, of several labels, those likelier than not.
+    @property
+    def _is_readable(self) -> bool:  # type: ignore[override]
+        return self._input.kernel()._is_readable
 
-        Parameters
-        ----------
-        X : samples
-            New samples, in the form that `fit` took. Under "precomputed", ``kernel(test, train)``.
+    def _one_sample(self, x: Any) -> Samples:
+        return self._input.one(x)
 
-        Returns
-        -------
-        ndarray, list or csr_array
-            One class a sample, or a regressor's targets in the shape that it learned from. Several
-            labels come in the form that ``y`` had in training.
-        """
-        scores = self._scores(X)
-        return self._outputs.predict(scores)
-
-    def top_features(self, label: Any = None, n: int = 10, *, lowest: bool = False) -> Ranking:
-        """Return the features that speak most for a class, as (feature, weight), strongest first.
-
-        A feature is a substring, a tuple of tokens, an item or a tree fragment in brackets.
-        Substrings that always occur together in the support are listed once, and fragments come
-        from a bounded search.
-
-        Parameters
-        ----------
-        label : class label or int, optional
-            One of ``classes_``, or the column of a regressor's target. It may be left out for two
-            exclusive classes, where it is ``classes_[1]``, and for one target.
-        n : int
-            The most features to return, at least 0.
-        lowest : bool
-            Lists the most negative weights instead.
-
-        Returns
-        -------
-        list of (feature, float)
-            Up to ``n`` features with their weights, all positive, or with ``lowest`` all negative.
-        """
-        if not self._input.kernel()._is_readable:
-            raise TypeError(
-                "top_features needs a substring, spectrum, bag, subtree or subset-tree kernel with "
-                f"no similarity, or a sum with one; got {self.kernel_!r}. Use explain(x).examples"
-            )
-        output_signs = self._outputs.signs(label)
-        with open_job(self.n_threads, False) as job:
-            return gather_top_features(partial(self._top_features, job), output_signs, n, lowest)
-
-    def _top_features(self, job: Job, output_signs: Floats, n: int) -> list[Evidence]:
+    def _top_features(self, output_signs: Floats, n: int) -> list[Evidence]:
         found = [] if self._primal is None else self._primal.linear.top_features(output_signs, n)
         if self._dual_kernel is not None:
-            found += self._expansion(job, to_explain=True).top_features_in_sum(output_signs, n, job)
+            with open_job(self.n_threads, False) as job:
+                expansion = self._expansion(job, to_explain=True)
+                found += expansion.top_features_in_sum(output_signs, n, job)
         return found
 
-    def explain(self, x: Any, label: Any = None, n: int = 10) -> Explanation:
-        """Split one sample's score over training samples, features, and its own symbols or nodes.
-
-        Parameters
-        ----------
-        x : sample
-            One sample, or one row of a table. Under "precomputed", one row of
-            ``kernel(test, train)``.
-        label : class label or int, optional
-            One of ``classes_``, by default the one that scores highest. For a regressor, a target's
-            column, which is needed only if there are several.
-        n : int
-            The most examples, and the most features, to list. A model that was stored without its
-            samples has no examples.
-
-        Returns
-        -------
-        Explanation
-            The score and the intercept, with the ``examples``, ``features`` and ``parts`` behind
-            them.
-        """
-        sample = self._input.one(x)
-        why = self._split_score(sample, label, n)
+    def _with_examples(self, why: Explanation, sample: Samples, n: int) -> Explanation:
         if not hasattr(self, "support_"):
             return why
         output_signs = self._outputs.signs(why.label)
@@ -364,34 +296,12 @@ class KernelModel(KernelEstimator):
                 row += self._indexes.folding.kernel_row(primal.linear.terms, sample, output, job)
         return row
 
-    def _evidence(self, sample: Samples, output_signs: Floats, job: Job, n: int) -> list[Evidence]:
-        if self._primal is None:
-            return self._expansion(job, to_explain=True).evidence(sample, output_signs, n, job)
-        found = self._primal.evidence(sample, output_signs, n, job)
-        if self._dual_kernel is not None:
+    def _evidence(self, sample: Samples, output_signs: Floats, n: int) -> list[Evidence]:
+        with open_job(self.n_threads, False) as job:
+            found = self._primal.evidence(sample, output_signs, n, job) if self._primal else []
+            if self._dual_kernel is None:
+                return found
             expansion = self._expansion(job, to_explain=True)
             # With nothing beside it, a term that is too large to split leaves no parts.
             search = expansion.evidence_in_sum if found else expansion.evidence
-            found += search(sample, output_signs, n, job)
-        return found
-
-    def _split_score(self, sample: Samples, label: Any, n: int) -> Explanation:
-        """Return the explanation without its examples, which cost a pass over the support."""
-        n = check_whole("n", n, 0)
-        scores = self._sample_scores(sample)
-        label = self._outputs.to_explain(label, scores)
-        output_signs = self._outputs.signs(label)
-        features = parts = None
-        views: list[Any] = []
-        if self._input.kernel()._has_parts:
-            with open_job(self.n_threads, False) as job:
-                search = cache(partial(self._evidence, sample, output_signs, job))
-                try:
-                    parts, views = gather_parts(search(n))
-                except TooLargeToSplitError as error:
-                    warn(f"The explanation has no parts: {error}")
-                if self._input.kernel()._is_readable:
-                    features = largest(gather_features(search, n), n)
-        score = float(scores[0] @ output_signs)
-        intercept = float(self.intercept_ @ output_signs + 0)
-        return Explanation(label, score, intercept, [], features, parts, views)
+            return found + search(sample, output_signs, n, job)

@@ -1,5 +1,6 @@
 """Kernel ridge regression."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, Self
 
@@ -40,6 +41,7 @@ _ENOUGH_FOR_ONE_PART = 1000
 
 
 @public
+@dataclass(eq=False, repr=False)
 class KernelRegressor(RegressorMixin, KernelModel):  # type: ignore[misc]
     """Kernel ridge regression with an unregularised intercept, for one target or several.
 
@@ -103,31 +105,17 @@ class KernelRegressor(RegressorMixin, KernelModel):  # type: ignore[misc]
     True
     """
 
+    kernel: Kernel | str | None = None
+    _: KW_ONLY
+    alpha: float = 1.0
+    weighting: str | None = "idf"
+    min_df: int | None = None
+    keep_samples: bool = False
+    n_threads: int | None = None
+    progress: bool | None = None
+
     _weightings = ("idf",)
     _default_kernels = WEIGHTED_KERNELS
-    # A pickle of model file 1's time has neither.
-    min_df: int | None = None
-    keep_samples = False
-
-    def __init__(
-        self,
-        kernel: Kernel | str | None = None,
-        *,
-        alpha: float = 1.0,
-        weighting: str | None = "idf",
-        min_df: int | None = None,
-        keep_samples: bool = False,
-        n_threads: int | None = None,
-        progress: bool | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.alpha = alpha
-        self.weighting = weighting
-        self.min_df = min_df
-        self.keep_samples = keep_samples
-        self.n_threads = n_threads
-        self.progress = progress
-
     compact = compact
 
     def __sklearn_tags__(self) -> Tags:

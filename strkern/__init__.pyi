@@ -30,8 +30,8 @@ from ._learners.svm import KernelSVC as KernelSVC
 from ._learners.transformers import GramTransformer as GramTransformer
 from ._learners.transformers import KernelVectorizer as KernelVectorizer
 from ._learners.transformers import NystroemFeatures as NystroemFeatures
-from ._lexicon.vectors import VectorSimilarity as VectorSimilarity
-from ._lexicon.wordnet import WordNetSimilarity as WordNetSimilarity
+from ._lexicon.lexicons import VectorSimilarity as VectorSimilarity
+from ._lexicon.lexicons import WordNetSimilarity as WordNetSimilarity
 from ._model.compact import CompactModel as CompactModel
 from ._readers.dataset import Dataset as Dataset
 from ._readers.dataset import read as read

@@ -11,8 +11,8 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from .._core.runtime.text import counted
 from .._core.runtime.types import Integers
+from .._core.samples.case import fold
 from .._core.samples.containers import Samples
-from .._core.samples.folding import fold
 from .._readers.datafile import DataFile
 from . import tell
 

@@ -17,10 +17,9 @@ from .._core.runtime.parameters import COUNTINGS, check_choice, check_flag
 from .._core.runtime.progress import spans
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats, Integers
-from .._core.samples.bags import Bags, encode_bags
 from .._core.samples.case import Lowercase
 from .._core.samples.containers import Corpus, Samples
-from .._core.samples.encoding import Analyzer, check_analysis
+from .._core.samples.encoding import Analyzer, Bags, check_analysis, encode_bags
 from .._core.samples.vocabulary import TextKind, Vocabulary, locate
 from .._lexicon.base import Similarity, SimilarityTable, check_similarity
 

@@ -14,9 +14,8 @@ from .._core.gram.vectors import sparse_matrix
 from .._core.runtime.job import Job
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats, Integers
-from .._core.samples.categories import categories_of, value_finder
+from .._core.samples.cells import categories_of, numbers_of, split_between_knots, value_finder
 from .._core.samples.containers import Corpus, Samples
-from .._core.samples.numbers import numbers_of, split_between_knots
 
 
 class _CellSpace(CountedSpace):

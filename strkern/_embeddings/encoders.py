@@ -15,8 +15,7 @@ from .._core.runtime.machine import ProcessLock
 from .._core.runtime.progress import spans, steps
 from .._core.runtime.types import Floats
 from .model_files import ModelFiles, import_extra, reading
-from .settings import PASS_AN_OBJECT, POOLINGS, Settings
-from .tokens import Tokenizer
+from .settings import PASS_AN_OBJECT, POOLINGS, Settings, Tokenizer
 
 _TOKENS_PER_BATCH = 512
 _TEXTS_PER_CALL = 256
@@ -56,7 +55,7 @@ class OnnxEncoder:
     A fitted model keeps the `digest`. The `key` of cached vectors covers every file in any case.
     """
 
-    def __init__(self, files: ModelFiles, with_settings: bool) -> None:
+    def __init__(self, files: ModelFiles, with_settings: bool, _stamps: Hashable) -> None:
         self.files, self.settings = files, Settings(files, with_settings)
         self._outputs = (_TEXT_OUTPUT, *_TOKEN_OUTPUTS) if with_settings else _TOKEN_OUTPUTS
         self.scales_batches = False
@@ -87,7 +86,8 @@ class OnnxEncoder:
             modules = ", ".join(self.settings.other_modules)
             cure = f"{PASS_AN_OBJECT}, or as file= a graph with the output {_TEXT_OUTPUT}"
             raise ValueError(f"{self.files.modules} lists {modules}, which strkern lacks. {cure}")
-        is_static = self.settings.is_static or _takes_offsets(session)
+        # A static model may take all texts' tokens in one row, with their offsets.
+        is_static = self.settings.is_static or "offsets" in [i.name for i in session.get_inputs()]
         return Tokenizer(self.files.tokenizer, self.settings, is_static), session, output
 
     def encode(self, texts: list[str], prefix: str, max_tokens: int | None, job: Job) -> Floats:
@@ -110,23 +110,21 @@ class OnnxEncoder:
             size = 1 if self.scales_batches else _TOKENS_PER_BATCH // (length + 1) + 1
             batches += [alike[span] for span in spans(len(alike), size)]
         found = job.map(lambda b, _: self._run(batches[b], n_skipped), len(batches))
-        vectors = np.empty((len(tokens), found[0].shape[1]), np.float32)
-        vectors[order] = np.concatenate(found)
-        return vectors
+        return np.concatenate(found)[np.argsort(order)]
 
     def _run(self, tokens: list[list[int]], n_skipped: int) -> Floats:
         _, session, output = self._parts
         # A text of which the tokenizer leaves nothing is run as token 0, and its vector dropped.
         ids = np.array([window or [0] for window in tokens])
         length = ids.shape[1]
+        types = {each.name: "i4" if "int32" in each.type else "i8" for each in session.get_inputs()}
         inputs = {
-            "input_ids": ids.ravel() if _takes_offsets(session) else ids,
+            "input_ids": ids.ravel() if "offsets" in types else ids,
             "offsets": np.arange(0, ids.size, length),
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
             "position_ids": np.indices(ids.shape)[1],
         }
-        types = {each.name: "i4" if "int32" in each.type else "i8" for each in session.get_inputs()}
         feed = {name: inputs[name].astype(types[name]) for name in inputs.keys() & types.keys()}
         try:
             [states] = session.run([output], feed)
@@ -144,14 +142,7 @@ class OnnxEncoder:
         return np.asarray(states * (len(tokens[0]) > n_skipped), np.float32)
 
 
-def _takes_offsets(session: Any) -> bool:
-    """Whether it takes all texts' tokens in one row, as a static model may."""
-    return any(each.name == "offsets" for each in session.get_inputs())
-
-
-@lru_cache(maxsize=2)
-def open_encoder(files: ModelFiles, with_settings: bool, _stamps: Hashable) -> OnnxEncoder:
-    return OnnxEncoder(files, with_settings)
+open_encoder = lru_cache(maxsize=2)(OnnxEncoder)
 
 
 class VectorCache:

@@ -92,17 +92,12 @@ class EmbeddingKernel(Kernel):
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters, and forget the vectors that the old ones gave.
+        """Set parameters, forget the vectors that the old ones gave, and return this kernel.
 
         Parameters
         ----------
         **params : dict
             New values for any of the constructor's parameters.
-
-        Returns
-        -------
-        self
-            This kernel.
         """
         if params:
             for name in "texts_", "vectors_", "digest_", "folder_", "_kept":
@@ -137,7 +132,7 @@ class EmbeddingKernel(Kernel):
     def embed(
         self, texts: Any, *, n_threads: int | None = None, progress: bool | None = None
     ) -> Floats:
-        """Return the texts' vectors, as unit rows of float32. A blank text's row is zero.
+        """Return an array with a unit row of float32 for each text. A blank text's row is zero.
 
         Parameters
         ----------
@@ -146,13 +141,7 @@ class EmbeddingKernel(Kernel):
         n_threads : int, optional
             The number of threads. None or -1 is all that the process may use.
         progress : bool, optional
-            Whether to show a progress bar. By default one shows after two seconds, on a terminal or
-            in a notebook.
-
-        Returns
-        -------
-        ndarray of shape (n_texts, n_dimensions)
-            A row for each text.
+            Whether to show a bar. By default one shows after two seconds in a terminal or notebook.
         """
         self._check_parameters()
         with open_job(n_threads, progress) as job:

@@ -164,10 +164,8 @@ def import_extra(name: str) -> ModuleType:
     try:
         return import_module(name)
     except ImportError as error:
-        raise ImportError(
-            f"EmbeddingKernel needs {name}, from the extra 'semantic'. In a clone of strkern, run: "
-            'pip install ".[semantic]"'
-        ) from error
+        cure = 'For the extra "semantic", run in a clone of strkern: pip install ".[semantic]"'
+        raise ImportError(f"EmbeddingKernel needs {name}. {cure}") from error
 
 
 def download(model: str, name: str, revision: str | None, cached_only: bool) -> Path | None:
@@ -185,7 +183,14 @@ def download(model: str, name: str, revision: str | None, cached_only: bool) -> 
         return Path(hub.hf_hub_download(model, name, revision=revision))
     except errors.LocalEntryNotFoundError as error:
         if getattr(getattr(error.__cause__, "response", None), "status_code", None) == 404:
-            _remember_absence(hub, model, name, revision)
+            # Note a mirror's plain 404 in the cache, if writable, as the library does the Hub's.
+            tokenizer = hub.try_to_load_from_cache(model, _TOKENIZER, revision=revision)
+            if isinstance(tokenizer, str):
+                snapshot = Path(tokenizer).parent
+                note = snapshot.parents[1] / ".no_exist" / snapshot.name / name
+                with suppress(OSError):
+                    note.parent.mkdir(parents=True, exist_ok=True)
+                    note.touch()
             return None
         raise FileNotFoundError(
             f"Cannot look up {name} of {model}: the Hugging Face Hub cannot be reached. Check the "
@@ -198,15 +203,3 @@ def download(model: str, name: str, revision: str | None, cached_only: bool) -> 
             f"{model} is no folder, and no model that the Hugging Face Hub gives you. Check "
             f"model= and revision= ({str(error).splitlines()[0]})"
         ) from error
-
-
-def _remember_absence(hub: ModuleType, model: str, name: str, revision: str | None) -> None:
-    """Note a mirror's plain 404 in the cache, where the library notes the Hub's own."""
-    tokenizer = hub.try_to_load_from_cache(model, _TOKENIZER, revision=revision)
-    if isinstance(tokenizer, str):
-        snapshot = Path(tokenizer).parent
-        note = snapshot.parents[1] / ".no_exist" / snapshot.name / name
-        # The cache may be read-only.
-        with suppress(OSError):
-            note.parent.mkdir(parents=True, exist_ok=True)
-            note.touch()

@@ -8,8 +8,8 @@ from sklearn.utils import Tags
 from .._core.explaining.explanation import start_of
 from .._core.kernel import Kernel
 from .._core.runtime.types import Integers
-from .._core.samples.adapting import has_text_field, one_sample
 from .._core.samples.containers import Samples, is_nltk_tree, is_series
+from .._core.samples.tables import has_text_field, one_sample
 
 
 class SampleInput:

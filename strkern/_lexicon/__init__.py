@@ -1,4 +1,4 @@
 """Similarities between words, which replace the exact match of tokens in some kernels.
 
-`vectors` and `wordnet` are lexicons on `base`, which feeds native engines their `similarity`.
+`lexicons` has the public ones. `base` tabulates any, and feeds native engines their `similarity`.
 """

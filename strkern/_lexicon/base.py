@@ -1,14 +1,13 @@
-"""Cosines of word vectors, the table of any similarity, and engines that are fed it in blocks."""
+"""The table of any similarity, and engines that are fed it in blocks."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from numbers import Real
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from scipy import sparse
 
 from .._core.gram.builder import Engine, SelfValues, fill_rows
 from .._core.gram.matrix import ScaledMatrix, check_not_negative
@@ -18,6 +17,7 @@ from .._core.runtime.products import dot_rows
 from .._core.runtime.progress import steps
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.sequences import Sequences
+from .lexicons import Lexicon
 from .similarity import Similarities
 
 Similarity: TypeAlias = Callable[[Any, Any], float]
@@ -28,56 +28,10 @@ _BLOCK_CELLS = 1 << 24
 _SELF_BLOCK_WORDS = 256
 
 
-class Embedding(NamedTuple):
-    """A unit vector for each word, in a dense part and a sparse part, of which it uses one."""
-
-    dense: Floats
-    sparse: Any
-
-
-class Lexicon:
-    """A similarity that is a cosine, and so positive semi-definite. It is immutable."""
-
-    def _known_vectors(self, words: Sequence[Any]) -> Embedding:
-        """Return the words' vectors, with zeros for those that the lexicon lacks."""
-        raise NotImplementedError
-
-    def _embed(self, words: Sequence[Any]) -> Embedding:
-        """Return unit vectors of distinct words. An unknown word gets a dimension to itself."""
-        dense, known = self._known_vectors(words)
-        lacking = ~dense.any(axis=1) & (np.diff(known.indptr) == 0)
-        unknown = sparse.eye_array(len(words), format="csr")[:, np.flatnonzero(lacking)]
-        return Embedding(dense, sparse.hstack([known, unknown], format="csr"))
-
-    def __call__(self, a: Any, b: Any) -> float:
-        """Return the cosine of two words' vectors, from -1 to 1.
-
-        Parameters
-        ----------
-        a : hashable
-            A word. One that has no vector scores 1 with itself and 0 with any other.
-        b : hashable
-            The word to compare it with.
-        """
-        if a == b:
-            return 1.0
-        dense, other = self._embed([a, b])
-        return float(np.clip(dense[0] @ dense[1] + (other @ other.T).toarray()[0, 1], -1, 1))
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"{type(self).__name__} is immutable; make a new one")
-
-    def __deepcopy__(self, memo: object) -> Self:
-        # scikit-learn's clone would otherwise copy the whole lexicon for each fold of a search.
-        return self
-
-
 def check_similarity(similarity: object) -> None:
     if similarity is not None and (not callable(similarity) or isinstance(similarity, type)):
-        raise TypeError(
-            "similarity must be None, a function of two tokens, or an object such as "
-            f"VectorSimilarity(vectors); got {similarity!r}"
-        )
+        expected = "None, a function of two tokens, or an object such as VectorSimilarity(vectors)"
+        raise TypeError(f"similarity must be {expected}; got {similarity!r}")
 
 
 def check_calls(n_calls: int, of: str, hint: str) -> None:
@@ -138,7 +92,7 @@ class SmoothedMatrix(ScaledMatrix):
     make_engine: Callable[[Similarities], Engine]
 
     def _blocks(self, samples: Integers, n_words: int) -> Iterator[tuple[slice, Integers]]:
-        """Runs of samples with about this many distinct words, and the words."""
+        """Yield runs of samples with about this many distinct words, and the words."""
         symbols, offsets = self.sequences.symbols, self.sequences.offsets
         size = len(self.table.words)
         start, seen = 0, set[int]()
@@ -146,8 +100,7 @@ class SmoothedMatrix(ScaledMatrix):
             tokens = symbols[offsets[i] : offsets[i + 1]]
             seen.update(tokens[tokens < size].tolist())
             if len(seen) >= n_words or stop == len(samples):
-                n_bytes = 16 * len(seen) * size
-                require_memory(n_bytes, "A block of similarities", "Split the samples.")
+                require_memory(16 * len(seen) * size, "The similarities", "Split the samples.")
                 yield slice(start, stop), np.array(sorted(seen), int)
                 start, seen = stop, set()
 

@@ -11,9 +11,14 @@ from .._core.outputs import Classes, Numbers
 from .._core.runtime.progress import open_job
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
-from .._core.samples.adapting import adapt_samples, one_sample
 from .._core.samples.containers import Samples
-from .._core.samples.tables import check_positions, fill_missing, table_names
+from .._core.samples.tables import (
+    adapt_samples,
+    check_positions,
+    fill_missing,
+    one_sample,
+    table_names,
+)
 from .file_format import decode
 from .predictor import Predictor, decision_function, predict_proba
 

@@ -9,12 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.runtime.types import Floats, Integers
-from .._core.samples.bags import encode_bags
 from .._core.samples.case import Lowercase, convert_case
-from .._core.samples.categories import categories_of
+from .._core.samples.cells import categories_of, numbers_of, split_between_knots
 from .._core.samples.containers import Corpus, Samples
-from .._core.samples.encoding import Analyzer, encode_sequences
-from .._core.samples.numbers import numbers_of, split_between_knots
+from .._core.samples.encoding import Analyzer, encode_bags, encode_sequences
 from .._core.samples.vocabulary import TextKind
 
 KINDS = ("sequence", "bag", "category", "number")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .._core.features.evidence import Evidence, Predicate, Ranking, largest
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
-from .._core.samples.categories import value_finder
+from .._core.samples.cells import value_finder
 from .._core.samples.containers import Samples
 from .._core.samples.vocabulary import locate
 from .reader import Reader, Tokens, stored_token

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-from .._core.runtime.garbage import pause_collection
+from .._core.runtime.machine import pause_collection
 from .._core.runtime.parameters import check_choice, check_flag
 from .folders import read_folders
 from .formats import BINARY_READERS, READERS, find_format, format_by_name

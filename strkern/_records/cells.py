@@ -3,9 +3,8 @@
 import re
 from typing import Any
 
-from .._core.samples.folding import fold
-from .._core.samples.loosening import loosen
-from .._core.samples.spelling import spell as spell
+from .._core.samples.case import fold, loosen
+from .._core.samples.cells import spell as spell
 
 # These tell "C++" and "C#" from "C", and the blood groups apart.
 _FINAL_SIGNS = re.compile(r"(?<=[^\W\d])[+#]+(?!\w)")

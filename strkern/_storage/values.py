@@ -16,13 +16,12 @@ import numpy as np
 from scipy import sparse
 
 from .._core.kernel import Kernel
-from .._core.samples.categories import is_known_by_its_text
+from .._core.samples.cells import is_known_by_its_text
 from .._core.samples.containers import describe, is_frame, is_missing, is_nltk_tree, is_series
 from .._graphs.graph import Graph
 from .._kmers.kernels import LsgkmKernel
 from .._learners.base import KernelEstimator
-from .._lexicon.vectors import VectorSimilarity
-from .._lexicon.wordnet import WordNetSimilarity
+from .._lexicon.lexicons import VectorSimilarity, WordNetSimilarity
 from .._trees.tree import Tree, from_nltk
 from .._vectors.standardized import StandardizedKernel
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.base import clone
 
 import strkern as sk
-from strkern._lexicon.wordnet import _locate
+from strkern._lexicon.lexicons import _locate
 
 
 @pytest.fixture(scope="module")

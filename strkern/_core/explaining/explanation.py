@@ -70,20 +70,18 @@ class Explanation:
         }
         return {title: rows for title, rows in tables.items() if rows}
 
-    def _title(self) -> str:
-        return "prediction" if self.label is None else str(self.label)
-
-    def _summary(self) -> str:
-        return f"score {self.score:+.4g}, of which the intercept is {self.intercept:+.4g}"
+    def _heading(self) -> tuple[str, str]:
+        summary = f"score {self.score:+.4g}, of which the intercept is {self.intercept:+.4g}"
+        return "prediction" if self.label is None else printable(str(self.label)), summary
 
     def __repr__(self) -> str:
-        lines = [f"{printable(self._title())}: {self._summary()}"]
+        lines = [": ".join(self._heading())]
         for title, rows in self._tables().items():
             lines += [f"{title}:", *(f"{value:+#12.4g}  {name}" for name, value in rows)]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        return as_html(self._title(), self._summary(), self._views, self._tables())
+        return as_html(*self._heading(), self._views, self._tables())
 
 
 def start_of(sample: Samples, columns: list[Any]) -> str:
@@ -122,16 +120,15 @@ def gather_top_features(
 ) -> Ranking:
     """Return the `n` most positive or negative weights, from `search(output_signs, length)`."""
     n = check_whole("n", n, 0)
-    if check_flag("lowest", lowest):
-        against = gather_top_features(search, -output_signs, n, lowest=False)
-        return [(feature, -weight) for feature, weight in against]
+    sign = -1 if check_flag("lowest", lowest) else 1
 
     def both_ways(length: int) -> list[Evidence]:
         # Where kernels are merged, one may have against the class what another has for it.
-        against = search(-output_signs, length) if length > n else []
-        return search(output_signs, length) + [found.times(-1) for found in against]
+        against = search(-sign * output_signs, length) if length > n else []
+        return search(sign * output_signs, length) + [found.times(-1) for found in against]
 
-    return largest([entry for entry in gather_features(both_ways, n) if entry[1] > 0], n)
+    best = largest([entry for entry in gather_features(both_ways, n) if entry[1] > 0], n)
+    return [(feature, sign * weight) for feature, weight in best]
 
 
 def gather_parts(found: list[Evidence]) -> tuple[list[tuple[Any, Any, float]], list[View]]:

@@ -2,6 +2,7 @@
 
 import html
 import unicodedata
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
 
@@ -37,18 +38,18 @@ def _tint(strength: float) -> str:
     return f"background:rgba({_FOR if strength > 0 else _AGAINST},{0.7 * abs(strength):.2f})"
 
 
-def _pieces(sample: Any, shares: list[tuple[Any, float]]) -> list[_Piece]:
-    """Return the characters, tokens or nodes of a sample, each with its contribution."""
+def _pieces(sample: Any, shares: list[tuple[Any, float]]) -> tuple[Iterable[str], Floats]:
+    """Return the characters, tokens or nodes of a sample, and their contributions."""
     if isinstance(sample, str | bytes | bytearray):
         text = sample if isinstance(sample, str) else sample.decode("latin-1")
         values = np.zeros(len(text))
         for (start, stop), share in shares:
             values[start:stop] += share / (stop - start)
-        return list(zip(text, values.tolist(), strict=True))
+        return text, values
     labels = sample._flat()[0] if isinstance(sample, TreeBase) else sample
     positions, contributions = zip(*shares, strict=True)
     totals = np.bincount(np.unique(positions, return_inverse=True)[1], contributions)
-    return list(zip(map(str, labels), totals.tolist(), strict=True))
+    return map(str, labels), totals.astype(float)
 
 
 def _text(characters: list[_Piece]) -> str:
@@ -89,7 +90,11 @@ def _tree(tree: TreeBase, nodes: list[_Piece]) -> str:
     return f'<div dir="ltr" style="{style}">{"".join(pieces)}</div>'
 
 
-def _view(column: Any, sample: Any, pieces: list[_Piece]) -> str:
+def _view(column: Any, sample: Any, shares: list[tuple[Any, float]]) -> str:
+    labels, values = _pieces(sample, shares)
+    # The few largest values are clipped, or a long text would be pale.
+    peak = np.quantile(np.abs(values[values != 0]), 0.98) if values.any() else 1
+    pieces = list(zip(labels, np.clip(values / peak, -1, 1).tolist(), strict=True))
     if isinstance(sample, TreeBase):
         body = _tree(sample, pieces)
     elif isinstance(sample, str | bytes | bytearray):
@@ -112,21 +117,11 @@ def _table(title: str, rows: list[_Piece]) -> str:
     return f'<div><div style="opacity:.7">{title}</div><div style="{grid}">{cells}</div></div>'
 
 
-def _strengths(values: list[float]) -> Floats:
-    """Scale values to [-1, 1]. The few largest are clipped, or a long text would be pale."""
-    sizes = np.abs(values)
-    peak = np.quantile(sizes[sizes > 0], 0.98) if sizes.any() else 1
-    return np.asarray(np.clip(np.divide(values, peak), -1, 1))
-
-
 def as_html(label: str, summary: str, views: list[View], tables: dict[str, list[_Piece]]) -> str:
     """Return a heading, each column's highlighted sample, and the tables."""
     key = f"{_span('for', 0.7)} {_span('against', -0.7)}"
     blocks = [f"<p><b><bdi>{_escape(label)}</bdi></b>: {summary} &ensp;{key}</p>"]
-    for column, sample, shares in (view for view in views if view.shares):
-        names, values = zip(*_pieces(sample, shares), strict=True)
-        pieces = list(zip(names, _strengths(list(values)).tolist(), strict=True))
-        blocks.append(_view(column, sample, pieces))
+    blocks += [_view(*view) for view in views if view.shares]
     listed = "".join(_table(title, rows) for title, rows in tables.items())
     blocks.append(f'<div style="display:flex;flex-wrap:wrap;gap:1em 3em">{listed}</div>')
     # The classes keep a notebook from typesetting the text between two dollar signs.

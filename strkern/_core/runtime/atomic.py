@@ -28,13 +28,11 @@ _drafts: set[Path] = set()
 
 def check_target(path: PathLike) -> Path:
     """Return the real path of a file to be written, or raise. Call it before long work."""
-    target = Path(os.path.realpath(path))
+    name, target = os.fspath(path), Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
-        raise ValueError(f"{os.fspath(path)} is a folder or a device; name a file")
+        raise ValueError(f"{name} is a folder or a device; name a file")
     if not target.parent.is_dir():
-        raise FileNotFoundError(
-            f"Cannot write {os.fspath(path)}: there is no folder {target.parent}"
-        )
+        raise FileNotFoundError(f"Cannot write {name}: there is no folder {target.parent}")
     return target
 
 
@@ -98,28 +96,20 @@ def _is_running(pid: int) -> bool:
     # Unlike psutil, this also finds the processes that /proc hides.
     try:
         os.kill(pid, 0)
-    except PermissionError:
-        return True
-    except ProcessLookupError:
-        return False
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
     return True
-
-
-def _is_abandoned(path: Path, scope: str) -> bool:
-    name = _DRAFT_NAME.fullmatch(path.name)
-    if not (name and stat.S_ISREG(path.lstat().st_mode)):
-        return False
-    if name["scope"] != scope:
-        return time.time() - path.lstat().st_mtime > _ABANDONED_AFTER_SECONDS
-    return not _is_running(int(name["pid"]))
 
 
 def _remove_abandoned_drafts(folder: Path, scope: str) -> None:
     """Remove the drafts of dead processes. A failure here must not stop the write."""
-    for name in glob.glob(".strkern-*", root_dir=folder):
+    for name in filter(None, map(_DRAFT_NAME.fullmatch, glob.glob(".strkern-*", root_dir=folder))):
         with suppress(OSError, OverflowError):
-            if _is_abandoned(folder / name, scope):
-                (folder / name).unlink()
+            status = (folder / name[0]).lstat()
+            is_old = time.time() - status.st_mtime > _ABANDONED_AFTER_SECONDS
+            is_dead = not _is_running(int(name["pid"])) if name["scope"] == scope else is_old
+            if is_dead and stat.S_ISREG(status.st_mode):
+                (folder / name[0]).unlink()
 
 
 def remove_drafts() -> None:

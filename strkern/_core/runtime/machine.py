@@ -5,9 +5,11 @@ Libraries are imported where they are used, since a compact model must start qui
 
 import contextlib
 import functools
+import gc
 import os
 import platform
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,26 +24,13 @@ _ALWAYS_FITS = 64 << 20
 # OpenMP ends the process if it cannot start a thread.
 _MAX_THREADS_PER_CORE = 8
 _PROCESS_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-_LIMIT_AND_USAGE = {
-    1: ("memory.limit_in_bytes", "memory.usage_in_bytes"),
-    2: ("memory.max", "memory.current"),
+# For each version: the files of the limit and the usage, and the reclaimable keys of memory.stat.
+# "cache" and "file" would also count tmpfs and shared memory, which stay.
+_CGROUP_NAMES = {
+    1: ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_active_file total_inactive_file"),
+    2: ("memory.max", "memory.current", "active_file inactive_file slab_reclaimable"),
 }
-# Keys of memory.stat. "cache" and "file" would also count tmpfs and shared memory, which stay.
-_RECLAIMABLE = {
-    1: ("total_active_file", "total_inactive_file"),
-    2: ("active_file", "inactive_file", "slab_reclaimable"),
-}
-
-_forked = False
-
-
-def _note_fork() -> None:
-    global _forked
-    _forked = True
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_note_fork)
+_IMPORTING_PROCESS = os.getpid()
 
 
 class ProcessLock:
@@ -64,21 +53,18 @@ def _n_cores(_affinity: int) -> int:
     return int(joblib.cpu_count())
 
 
-def _threads_in_environment() -> int:
-    """Return OMP_NUM_THREADS, by which joblib and Dask limit their workers, or 0 if it is unset."""
-    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return int(outermost) if outermost.isdecimal() else 0
-
-
 def thread_count(n_threads: int | None) -> int:
     """Return the threads for one call, from the user's ``n_threads``."""
     cores = _n_cores(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0)
     if n_threads is None or n_threads == -1:
-        count = min(job.max_threads() or _threads_in_environment() or cores, cores)
+        # joblib and Dask limit their workers by this variable.
+        outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+        allowed = int(outermost) if outermost.isdecimal() else 0
+        count = min(job.max_threads() or allowed or cores, cores)
     else:
         count = min(check_whole("n_threads", n_threads, 1), _MAX_THREADS_PER_CORE * cores)
     # With libgomp, a forked child hangs if it starts threads after its parent did.
-    return 1 if _forked else count
+    return count if os.getpid() == _IMPORTING_PROCESS else 1
 
 
 def _cgroups() -> dict[Path, int]:
@@ -98,7 +84,7 @@ def _cgroups() -> dict[Path, int]:
 def _within_cgroups(room: int, process_usage: int) -> int:
     """Return the part of `room` that all cgroups leave, which may hide their usage."""
     for folder, version in _cgroups().items():
-        limit_file, usage_file = _LIMIT_AND_USAGE[version]
+        limit_file, usage_file, reclaimable = _CGROUP_NAMES[version]
         limit, usage = room + process_usage, process_usage
         # Any file may be missing, and a limit may say "max".
         with contextlib.suppress(OSError, ValueError):
@@ -107,7 +93,7 @@ def _within_cgroups(room: int, process_usage: int) -> int:
             # memory.stat sums over all subgroups, so it is read only where it can matter.
             if limit - usage < room:
                 stat = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                usage -= sum(int(stat.get(key, 0)) for key in _RECLAIMABLE[version])
+                usage -= sum(int(stat.get(key, 0)) for key in reclaimable.split())
         room = min(room, limit - max(usage, 0))
     return room
 
@@ -138,6 +124,18 @@ def require_memory(n_bytes: float, purpose: str, hint: str) -> None:
             f"{purpose} needs {n_bytes / 1e9:,.1f} GB, and {available_memory() / 1e9:,.1f} GB is "
             f"available. {hint}"
         )
+
+
+@contextlib.contextmanager
+def pause_collection() -> Iterator[None]:
+    """Hold off the cycle collector, which would walk all new rows and trees again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def show_config() -> dict[str, Any]:

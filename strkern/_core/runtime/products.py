@@ -35,7 +35,7 @@ def blas_threads(n_threads: int) -> Iterator[None]:
 
 
 def dot_rows(rows: Floats, columns: Floats, job: Job) -> Floats:
-    """``rows @ columns.T``."""
+    """Return ``rows @ columns.T``."""
     if rows.size * len(columns) < _SMALL_PRODUCT:
         return rows @ columns.T
     product = np.empty((len(rows), len(columns)))

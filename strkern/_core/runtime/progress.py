@@ -17,31 +17,7 @@ Item = TypeVar("Item")
 
 OUT_OF_MEMORY = "Out of memory. Use fewer samples or threads, or raise the process's limit"
 _QUIET_SECONDS = 2.0
-
-
-class _Bar:
-    """A progress bar that is made on first need: most jobs end before tqdm would be imported."""
-
-    def __init__(self, delay: float) -> None:
-        self.due = time.monotonic() + delay
-        self.bar: Any = None
-
-    def show(self, done: float) -> None:
-        if self.bar is None and time.monotonic() >= self.due:
-            from tqdm.auto import tqdm
-
-            layout = "strkern {percentage:3.0f}%|{bar}| {remaining} left"
-            self.bar = tqdm(total=1.0, initial=done, bar_format=layout, leave=False, miniters=0)
-        if self.bar is not None:
-            self.bar.update(max(0.0, min(done, 1.0) - self.bar.n))
-
-    def close(self) -> None:
-        if self.bar is not None:
-            self.bar.close()
-
-
-def _is_interactive() -> bool:
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+_BAR_FORMAT = "strkern {percentage:3.0f}%|{bar}| {remaining} left"
 
 
 @contextmanager
@@ -53,18 +29,34 @@ def open_job(
     By default a tiny job has one thread: on a busy machine, a team would mostly wait.
     """
     threads = 1 if is_tiny and n_threads is None else machine.thread_count(n_threads)
-    is_shown = _is_interactive() if progress is None else check_flag("progress", progress)
-    bar = _Bar(0 if progress else _QUIET_SECONDS)
+    if progress is None:
+        is_shown = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    else:
+        is_shown = check_flag("progress", progress)
+    due = time.monotonic() + (0 if progress else _QUIET_SECONDS)
+    bar: Any = None
+
+    def show(done: float) -> None:
+        nonlocal bar
+        # Most jobs end before tqdm would be imported.
+        if bar is None and time.monotonic() >= due:
+            from tqdm.auto import tqdm
+
+            bar = tqdm(total=1.0, initial=done, bar_format=_BAR_FORMAT, leave=False, miniters=0)
+        if bar is not None:
+            bar.update(max(0.0, min(done, 1.0) - bar.n))
+
     try:
         if is_shown:
-            bar.show(0)
-        yield Job(threads, machine.SIMD, bar.show if is_shown else None)
+            show(0)
+        yield Job(threads, machine.SIMD, show if is_shown else None)
     except MemoryError as error:
         if str(error) in ("", "std::bad_alloc"):
             error.args = (OUT_OF_MEMORY,)
         raise
     finally:
-        bar.close()
+        if bar is not None:
+            bar.close()
 
 
 def interruptibly(function: Callable[..., Item], *arguments: Any) -> Item:
@@ -76,10 +68,7 @@ def interruptibly(function: Callable[..., Item], *arguments: Any) -> Item:
 
 
 def result_of(call: "AsyncResult[Item]") -> Item:
-    """Wait for the call's result, in short intervals.
-
-    A wait with no end would not see Ctrl-C on Windows, or once polars has set its handler.
-    """
+    """Wait in short intervals: one long wait misses Ctrl-C on Windows, or beside polars."""
     while not call.ready():
         call.wait(0.05)
     return call.get()

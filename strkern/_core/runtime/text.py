@@ -4,20 +4,17 @@ import re
 import unicodedata
 
 # Joiners belong to ordinary Persian and Indic words, and to emoji.
-_JOINERS = "\u200c\u200d"
+_JOINERS = {"\u200c", "\u200d"}
+_HARMFUL_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp")
 _FORMULA = re.compile(r"\s*[-+=@].", re.DOTALL)
 
 
 def printable(text: str) -> str:
-    """Control, direction and line-break characters as escapes, so they cannot move a cursor."""
+    """Escape control, direction and line-break characters, so they cannot move a cursor."""
     if text.isprintable():
         return text
-    return "".join(c if _is_harmless(c) else ascii(c)[1:-1] for c in text)
-
-
-def _is_harmless(character: str) -> bool:
-    category = unicodedata.category(character)
-    return character in _JOINERS or category not in ("Cc", "Cf", "Cs", "Zl", "Zp")
+    harmful = {c for c in set(text) - _JOINERS if unicodedata.category(c) in _HARMFUL_CATEGORIES}
+    return "".join(ascii(c)[1:-1] if c in harmful else c for c in text)
 
 
 def spell(feature: object) -> str:

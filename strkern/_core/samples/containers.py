@@ -36,6 +36,10 @@ def is_nltk_tree(sample: object) -> bool:
     return isinstance(sample, list) and callable(getattr(sample, "label", None))
 
 
+def is_sequence(sample: object) -> bool:
+    return isinstance(sample, tuple | list | np.ndarray) and not is_nltk_tree(sample)
+
+
 def is_sparse(data: object) -> bool:
     """Return whether it is a SciPy sparse matrix, without importing SciPy to find out."""
     # Another thread may be halfway through importing it.
@@ -68,7 +72,7 @@ class Samples:
         schema = None
         if is_table(X) and not is_frame(X):
             X, schema = table_rows(X, argument)
-        elif type(X) is not list:
+        elif type(X) is not list and not is_frame(X):
             X = _as_rows(X, argument)
         return cls(X, lambda i: f"{argument}[{i}]", schema)
 
@@ -94,14 +98,11 @@ class Samples:
 
     def objects(self) -> list[Any]:
         """Return the samples, for a kernel that reads one sequence, tree or graph from each."""
-        data = self.data
-        if isinstance(data, list):
+        if isinstance(data := self.data, list):
             return data
         if is_frame(data):
-            raise TypeError(
-                f"The samples are a table with the columns {reprlib.repr(list(data.columns))}. "
-                "Choose one with kernel.on(column)"
-            )
+            table = f"a table with the columns {reprlib.repr(list(data.columns))}"
+            raise TypeError(f"The samples are {table}. Choose one with kernel.on(column)")
         if is_sparse(data):
             raise TypeError("The samples are a sparse matrix, which only a vector kernel reads")
         if data.ndim == 2 and data.shape[1] == 1 and data.dtype.kind in "OSUT":
@@ -115,8 +116,7 @@ class Samples:
         """Return the samples, whatever they are. A DataFrame's are Series."""
         if is_frame(self.data):
             # In one row of floats, long integers would be rounded.
-            is_mixed = len(set(self.data.dtypes)) > 1
-            table = self.data.astype(object) if is_mixed else self.data
+            table = self.data.astype(object) if len(set(self.data.dtypes)) > 1 else self.data
             return [row for _, row in table.iterrows()]
         if is_sparse(self.data):
             return [self.data[[i]] for i in range(len(self))]
@@ -150,8 +150,7 @@ class Samples:
             chosen = self.data.iloc[:, [column_position(names, column) for column in columns]]
             if all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in chosen.dtypes):
                 return list(np.ascontiguousarray(chosen))
-        fields = [self.column(column).data for column in columns]
-        return [list(row) for row in zip(*fields, strict=True)]
+        return list(map(list, zip(*(self.column(each).data for each in columns), strict=True)))
 
     def _field(self, row: Any, column: Any, index: int) -> Any:
         if hasattr(row, "_asdict") and isinstance(column, str):
@@ -162,15 +161,13 @@ class Samples:
             if column in row:
                 return row[column]
             fields = f"its fields are {list(row)}"
-        elif isinstance(row, tuple | list | np.ndarray) and not is_nltk_tree(row):
+        elif is_sequence(row):
             if isinstance(column, Integral) and -len(row) <= int(column) < len(row):
                 return row[int(column)]
             fields = f"it has {len(row)}, numbered from 0"
         else:
-            raise TypeError(
-                f"{self.name(index)} is {describe(row)}; .on({column!r}) needs the rows of a "
-                "DataFrame, dicts or tuples"
-            )
+            needs = f".on({column!r}) needs the rows of a DataFrame, dicts or tuples"
+            raise TypeError(f"{self.name(index)} is {describe(row)}; {needs}")
         raise ValueError(f"{self.name(index)} has no field {column!r}; {fields}")
 
 
@@ -197,8 +194,6 @@ def column_position(names: list[Any], column: Any) -> int:
 
 
 def _as_rows(X: Any, argument: str) -> Any:
-    if is_frame(X):
-        return X
     if is_column(X):
         return column_values(X, argument)
     if is_sparse(X) and X.ndim == 2:
@@ -212,9 +207,7 @@ def _as_rows(X: Any, argument: str) -> Any:
     if isinstance(X, Set):
         raise TypeError(f"{argument} is a set, whose samples have no order; pass a list")
     if np.ma.is_masked(X):
-        raise ValueError(
-            f"{argument} has masked values. Drop them, or use {argument}.filled(value)"
-        )
+        raise ValueError(f"{argument} has masked values. Drop them, or use its filled(value)")
     if hasattr(X, "__array__") and (X := np.asarray(X)).ndim > 0:
         if X.dtype.names:
             return [dict(zip(X.dtype.names, row, strict=True)) for row in X.tolist()]
@@ -284,8 +277,7 @@ class Corpus:
 
     def refuse(self, index: int, sample: object, expected: str) -> TypeError:
         """Return the error for a sample of the wrong type."""
+        hint = "Drop or fill missing values, and convert any others"
         if isinstance(sample, Mapping):
             hint = "Choose a field with kernel.on(column)"
-        else:
-            hint = "Drop or fill missing values, and convert any others"
         return TypeError(f"{self.name(index)} is {describe(sample)}; expected {expected}. {hint}")

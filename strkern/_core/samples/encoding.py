@@ -1,17 +1,21 @@
-"""From a corpus of sequences to the flat arrays that engines read."""
+"""From a corpus of sequences, or of bags, to the flat arrays that engines read."""
 
+import sys
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
-from typing import Any, TypeAlias
+from contextlib import suppress
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..runtime.job import Job
 from ..runtime.machine import require_memory
 from ..runtime.parameters import check_choice
+from ..runtime.types import Floats
 from . import sequences
 from .case import Lowercase, check_lowercase, convert_case
-from .containers import Corpus, TreeBase, describe, is_nltk_tree
+from .containers import Corpus, Samples, TreeBase, describe, is_nltk_tree, is_series
 from .frames import column_values, is_column
 from .sequences import Sequences, words
 
@@ -20,6 +24,7 @@ Analyzer: TypeAlias = str | Callable[[str], Iterable[Hashable]]
 # Engines number symbols and automaton states, two a symbol, in 32 bits.
 MAX_SYMBOLS = 10**9
 _PLAIN_TOKENS = {str, bytes, int, float, bool}
+_SAFE_EXPONENT = 64
 
 
 class TooManySymbolsError(MemoryError, ValueError):
@@ -39,17 +44,12 @@ def tokenize(corpus: Corpus, analyzer: Analyzer, lowercase: Lowercase) -> list[S
         samples[:] = convert_case(samples, lowercase)
     else:
         samples = [_as_sequence(corpus, i, sample) for i, sample in enumerate(samples)]
-        _check_not_mixed(corpus, samples)
-        _check_not_wrapped(corpus, samples, analyzer)
+        _check_comparable(corpus, samples, analyzer)
         texts = iter(convert_case([s for s in samples if isinstance(s, str)], lowercase))
         samples = [next(texts) if isinstance(s, str) else s for s in samples]
     if analyzer == "word":
         return [words(s) if isinstance(s, str) else s for s in samples]
-    if callable(analyzer):
-        analyzed = [_analyze(corpus, i, s, analyzer) for i, s in enumerate(samples)]
-        _check_repeatable(corpus, samples, analyzed, analyzer)
-        return analyzed
-    return samples
+    return _analyze(corpus, samples, analyzer) if callable(analyzer) else samples
 
 
 def _as_sequence(corpus: Corpus, index: int, sample: Any) -> Any:
@@ -68,22 +68,17 @@ def _as_sequence(corpus: Corpus, index: int, sample: Any) -> Any:
     raise corpus.refuse(index, sample, "text, or a list of tokens")
 
 
-def _check_not_mixed(corpus: Corpus, samples: list[Any]) -> None:
+def _check_comparable(corpus: Corpus, samples: list[Any], analyzer: Analyzer) -> None:
+    """Refuse what could match nothing in a str beside it: bytes, or a list of whole texts."""
     kinds = list(map(type, samples))
     if str in kinds and bytes in kinds:
-        raise TypeError(
-            f"{corpus.name(kinds.index(bytes))} is bytes and {corpus.name(kinds.index(str))} is "
-            "str, which never match. Decode the bytes"
-        )
-
-
-def _check_not_wrapped(corpus: Corpus, samples: list[Any], analyzer: Analyzer) -> None:
-    """Refuse a list of whole texts: as tokens, they could equal none of a str."""
+        both = f"{corpus.name(kinds.index(bytes))} is bytes and {corpus.name(kinds.index(str))}"
+        raise TypeError(f"{both} is str, which never match. Decode the bytes")
 
     def is_text(token: object) -> bool:
         return isinstance(token, str) and len(token if analyzer == "char" else token.split()) > 1
 
-    if callable(analyzer) or str not in map(type, samples):
+    if callable(analyzer) or str not in kinds:
         return
     for index, sample in enumerate(samples):
         if isinstance(sample, list | tuple) and sample and all(map(is_text, sample)):
@@ -98,19 +93,23 @@ def _check_not_wrapped(corpus: Corpus, samples: list[Any], analyzer: Analyzer) -
             return
 
 
-def _check_repeatable(
-    corpus: Corpus, texts: list[Any], analyzed: list[Any], analyzer: Callable[[str], Any]
-) -> None:
-    """Tokens that are objects may be equal only to themselves, and would then never match."""
-    for index, (text, tokens) in enumerate(zip(texts, analyzed, strict=True)):
-        if isinstance(text, str) and tokens:
-            is_plain = set(map(type, tokens)) <= _PLAIN_TOKENS
-            if not is_plain and _analyze(corpus, index, text, analyzer) != tokens:
-                raise TypeError(
-                    f"The analyzer gives tokens like {describe(tokens[0])}, which differ each time "
-                    f"that it reads {corpus.name(index)}. Return strings, such as each token's text"
-                )
-            return
+def _analyze(corpus: Corpus, samples: list[Any], analyzer: Callable[[str], Any]) -> list[Any]:
+    analyzed, is_first = list(samples), True
+    for index in (i for i, sample in enumerate(samples) if isinstance(sample, str)):
+        tokens = analyzer(samples[index])
+        if not isinstance(tokens, Iterable) or isinstance(tokens, Set | Mapping):
+            problem = f"The analyzer gave {describe(tokens)} for {corpus.name(index)}"
+            raise TypeError(f"{problem}; it must give a list of tokens")
+        analyzed[index] = tokens = list(tokens)
+        # Tokens that are objects may be equal only to themselves, and would then never match.
+        is_suspect = is_first and not set(map(type, tokens)) <= _PLAIN_TOKENS
+        if is_suspect and list(analyzer(samples[index])) != tokens:
+            raise TypeError(
+                f"The analyzer gives tokens like {describe(tokens[0])}, which differ each time "
+                f"that it reads {corpus.name(index)}. Return strings, such as each token's text"
+            )
+        is_first = is_first and not tokens
+    return analyzed
 
 
 def _belongs_to_a_document(token: object) -> bool:
@@ -120,53 +119,33 @@ def _belongs_to_a_document(token: object) -> bool:
     return hasattr(token, "doc") and hasattr(token, "text")
 
 
-def _analyze(corpus: Corpus, index: int, sample: Any, analyzer: Callable[[str], Any]) -> Any:
-    if not isinstance(sample, str):
-        return sample
-    tokens = analyzer(sample)
-    if not isinstance(tokens, Iterable) or isinstance(tokens, Set | Mapping):
-        raise TypeError(
-            f"The analyzer gave {describe(tokens)} for {corpus.name(index)}; it must give a list "
-            "of tokens"
-        )
-    return list(tokens)
-
-
 def _check_size(samples: Sequence[Sequence[Any]]) -> None:
     n_symbols = sum(map(len, samples))
     if n_symbols + len(samples) > MAX_SYMBOLS:
-        raise TooManySymbolsError(
-            f"The samples hold {n_symbols:,} symbols, over the limit of {MAX_SYMBOLS:,} for one "
-            "index. Split them"
-        )
+        limit = f"over the limit of {MAX_SYMBOLS:,} for one index"
+        raise TooManySymbolsError(f"The samples hold {n_symbols:,} symbols, {limit}. Split them")
     require_memory(8 * n_symbols, "Encoding the samples", "Split them.")
 
 
 def encode_tokens(corpus: Corpus, samples: list[Sequence[Any]]) -> Sequences:
     _check_size(samples)
-    try:
+    with suppress(TypeError):
         encoded = sequences.encode(samples)
         odd = (token for token in encoded.vocabulary if type(token) is not str)
         if all(token == token and not _belongs_to_a_document(token) for token in odd):
             return encoded
-    except TypeError:
-        pass
-    raise _bad_token(corpus, samples)
-
-
-def _bad_token(corpus: Corpus, samples: list[Sequence[Any]]) -> Exception:
     for index, sample in enumerate(samples):
         for token in () if isinstance(sample, str) else sample:
             where = f"{corpus.name(index)} holds the token"
             try:
                 hash(token)
             except TypeError:
-                return TypeError(f"{where} {describe(token)}. Tokens must be hashable, like str")
+                raise TypeError(f"{where} {describe(token)}. Tokens must be hashable") from None
             if _belongs_to_a_document(token):
-                return TypeError(f"{where} {describe(token)}, which equals no other. Pass its text")
+                raise TypeError(f"{where} {describe(token)}, which equals no other. Pass its text")
             if (token == token) is not True and (token == token) is not np.True_:
-                return ValueError(f"{where} {describe(token)}. Drop or fill missing tokens")
-    return TypeError("The tokens cannot be compared with each other")
+                raise ValueError(f"{where} {describe(token)}. Drop or fill missing tokens")
+    raise TypeError("The tokens cannot be compared with each other")
 
 
 def pad(sample: Any) -> Any:
@@ -192,3 +171,61 @@ def encode_sequences(
             return sequences.encode_texts(texts, analyzer == "word", padded, job or Job(1, 0))
     samples = tokenize(corpus, analyzer, lowercase)
     return encode_tokens(corpus, list(map(pad, samples)) if padded else samples)
+
+
+class Bags(NamedTuple):
+    items: Sequences
+    amounts: Floats | None  # of each entry in `items`, unless all are 1
+
+    def rescaled(self) -> "Bags":
+        """Return the bags with extreme ones near 1, which keeps cosines, and squares finite."""
+        if self.amounts is None:
+            return self
+        owners = np.repeat(np.arange(self.items.n_samples), self.items.lengths)
+        peaks = np.zeros(self.items.n_samples)
+        np.maximum.at(peaks, owners, self.amounts)
+        exponents = np.frexp(peaks)[1]
+        exponents[np.abs(exponents) < _SAFE_EXPONENT] = 0
+        return self._replace(amounts=np.ldexp(self.amounts, -exponents[owners]))
+
+
+def encode_bags(
+    corpus: Corpus,
+    analyzer: Analyzer,
+    lowercase: Lowercase,
+    ordered: bool = False,
+    job: Job | None = None,
+) -> Bags:
+    samples, given = list(corpus), {}
+    if set(map(type, samples)) == {str}:
+        return Bags(encode_sequences(corpus, analyzer, lowercase, job), None)
+    for index, sample in enumerate(samples):
+        if isinstance(sample, str | list):
+            continue
+        if isinstance(sample, Mapping):
+            given[index] = _positive_counts(corpus, index, sample)
+            samples[index] = list(given[index])
+        elif is_series(sample):
+            hint = "Pass its to_dict() for counts, or its tolist() for items"
+            raise TypeError(f"{corpus.name(index)} is a Series. {hint}")
+        elif isinstance(sample, Set):
+            # A set has another order in each process, and the numbering must not.
+            samples[index] = sorted(sample, key=repr) if ordered else list(sample)
+    items = encode_sequences(Corpus(Samples(samples, corpus.name)), analyzer, lowercase)
+    if not given:
+        return Bags(items, None)
+    amounts = np.ones(len(items.symbols))
+    for index, counts in given.items():
+        amounts[items.offsets[index] : items.offsets[index + 1]] = list(counts.values())
+    return Bags(items, amounts)
+
+
+def _positive_counts(corpus: Corpus, index: int, sample: Mapping[Any, Any]) -> dict[Any, Any]:
+    for item, count in sample.items():
+        is_number = isinstance(count, Real | np.bool_)
+        if not (is_number and 0 <= count <= sys.float_info.max):
+            raise (ValueError if is_number else TypeError)(
+                f"{corpus.name(index)} counts {item!r} as {count!r:.40}; a count is a finite "
+                "number of at least 0. For the rows of a table, use kernel.on(column)"
+            )
+    return {item: count for item, count in sample.items() if count}

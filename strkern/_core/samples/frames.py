@@ -56,7 +56,8 @@ def as_array(data: Any, argument: str) -> Any:
 def table_rows(table: Any, argument: str) -> tuple[Any, Schema]:
     """Return a polars or Arrow table as a DataFrame; without pandas, as an array or as dicts."""
     columns = dict(_named_series(table, argument))
-    schema = Schema(list(columns), {name for name in columns if _is_categorical(columns[name])})
+    categorical = {name for name in columns if _type_name(columns[name]) in ("Categorical", "Enum")}
+    schema = Schema(list(columns), categorical)
     if find_spec("pandas"):
         cells = {name: _pandas_cells(series) for name, series in columns.items()}
         return import_module("pandas").DataFrame(cells), schema
@@ -69,10 +70,8 @@ def table_rows(table: Any, argument: str) -> tuple[Any, Schema]:
 
 
 def _eager(native: Any, argument: str) -> Any:
-    import narwhals
-
     try:
-        return narwhals.from_native(native, eager_only=True, allow_series=True)
+        return import_module("narwhals").from_native(native, eager_only=True, allow_series=True)
     except TypeError:
         raise TypeError(
             f"{argument} is a lazy table or column, or one of an unknown kind. Call its collect() "
@@ -99,13 +98,18 @@ def _named_series(table: Any, argument: str) -> list[tuple[Any, Any]]:
     return [(series.name, series) for series in _eager(table, argument).iter_columns()]
 
 
-def _values(series: Any) -> list[Any]:
-    import narwhals
+def _type_name(series: Any) -> str:
+    return type(series.dtype).__name__
 
+
+def _values(series: Any) -> list[Any]:
     is_pandas = series.implementation.is_pandas_like()
-    if not is_pandas and series.dtype == narwhals.Datetime and series.dtype.time_unit == "ns":
-        # Without pandas, Arrow refuses a moment with nanoseconds.
-        series = _to_microseconds(series)
+    # Without pandas, Arrow refuses a moment with nanoseconds.
+    if not is_pandas and _type_name(series) == "Datetime" and series.dtype.time_unit == "ns":
+        # Arrow rounds in local time, and refuses the hour that comes twice when summer time ends.
+        zone = series.dtype.time_zone
+        series = (series.dt.convert_time_zone("UTC") if zone else series).dt.truncate("1us")
+        series = series.dt.convert_time_zone(zone) if zone else series
     values: list[Any] = series.to_list()
     if is_pandas:
         for index in np.flatnonzero(series.is_null().to_numpy()).tolist():
@@ -115,23 +119,9 @@ def _values(series: Any) -> list[Any]:
     return values
 
 
-def _to_microseconds(series: Any) -> Any:
-    if zone := series.dtype.time_zone:
-        # Arrow rounds in local time, and refuses the hour that comes twice when summer time ends.
-        return series.dt.convert_time_zone("UTC").dt.truncate("1us").dt.convert_time_zone(zone)
-    return series.dt.truncate("1us")
-
-
-def _is_categorical(series: Any) -> bool:
-    import narwhals
-
-    return series.dtype in (narwhals.Categorical, narwhals.Enum)
-
-
 def _is_plain(series: Any) -> bool:
     """Return whether NumPy has a type of numbers that holds all the cells."""
-    dtype = series.dtype
-    is_number = dtype.is_float() or dtype.is_integer() or dtype.is_boolean()
+    is_number = series.dtype.is_float() or series.dtype.is_integer() or series.dtype.is_boolean()
     return bool(is_number and not series.null_count())
 
 
@@ -143,8 +133,6 @@ def _fits_floats(series: Any) -> bool:
 
 
 def _array(series: Any) -> Any:
-    import narwhals
-
     is_naive = series.dtype.is_temporal() and not getattr(series.dtype, "time_zone", None)
     if _is_plain(series) or (is_naive and not series.null_count()):
         return series.to_numpy()
@@ -153,7 +141,7 @@ def _array(series: Any) -> Any:
     if kinds == {int} and max(values) >= 2**63:
         # NumPy would make floats of them.
         return np.array(values, np.uint64 if 0 <= min(values) <= max(values) < 2**64 else object)
-    if kinds in ({int}, {float}, {bool}) or (kinds == {list} and series.dtype == narwhals.Array):
+    if kinds in ({int}, {float}, {bool}) or (kinds == {list} and _type_name(series) == "Array"):
         return np.array(values)
     return np.fromiter(values, object, len(values))
 

@@ -17,9 +17,13 @@ _INDEXED_WIDTH = 2**31 - 1
 def vectors_of(samples: Samples) -> Any:
     data = samples.data.to_numpy() if is_frame(samples.data) else samples.data
     if isinstance(data, list) and data and all(map(sparse.issparse, data)):
-        data = _stack_sparse(samples)
+        rows = [row.reshape(1, -1) for row in data]
+        _check_widths(samples.name, [row.shape[1] for row in rows])
+        data = sparse.vstack(rows)
     elif isinstance(data, list) and data and all(map(is_indexed, data)):
-        data = _stack_indexed(data)
+        values = [value for row in data for value in row.values()]
+        entries = values, [i for row in data for i in row], np.cumsum([0, *map(len, data)])
+        data = sparse.csr_array(entries, (len(data), _INDEXED_WIDTH), np.float64)
     if sparse.issparse(data) and data.ndim == 2 and data.dtype.kind != "c":
         matrix = sparse.csr_array(data, dtype=np.float64, copy=True)
         matrix.sum_duplicates()
@@ -37,18 +41,6 @@ def is_indexed(sample: Any) -> bool:
         type(index) is int and 0 <= index < _INDEXED_WIDTH and isinstance(value, float)
         for index, value in sample.items()
     )
-
-
-def _stack_indexed(rows: list[dict[int, float]]) -> Any:
-    entries = [value for row in rows for value in row.values()], [i for row in rows for i in row]
-    starts = np.cumsum([0, *map(len, rows)])
-    return sparse.csr_array((*entries, starts), (len(rows), _INDEXED_WIDTH), np.float64)
-
-
-def _stack_sparse(samples: Samples) -> Any:
-    rows = [row.reshape(1, -1) for row in samples.data]
-    _check_widths(samples.name, [row.shape[1] for row in rows])
-    return sparse.vstack(rows)
 
 
 def _stack_dense(samples: Samples, data: Any) -> Any:
@@ -90,10 +82,8 @@ def _check_widths(name: Callable[[int], str], widths: list[int]) -> None:
 def encode_vectors(corpus: Corpus) -> Any:
     names = [list(part.data.columns) for part in corpus.parts if is_frame(part.data)]
     if len(names) == 2 and names[0] != names[1]:
-        raise ValueError(
-            f"The tables have the columns {reprlib.repr(names[1])} and {reprlib.repr(names[0])}. "
-            "Select the same columns, in the same order"
-        )
+        both = f"the columns {reprlib.repr(names[1])} and {reprlib.repr(names[0])}"
+        raise ValueError(f"The tables have {both}. Select the same columns, in the same order")
     parts = [vectors_of(part) for part in corpus.parts if len(part)]
     if len(parts) < 2:
         return parts[0] if parts else np.empty((0, 0))

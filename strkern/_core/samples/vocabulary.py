@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.types import Integers
 from .case import Lowercase, convert_case, original_spans
 from .containers import Corpus, Samples
 from .encoding import Analyzer, tokenize
@@ -22,12 +21,10 @@ class Vocabulary:
     def __init__(self, support: Sequences) -> None:
         self.numbers = {token: number for number, token in enumerate(support.vocabulary)}
 
-    def numbers_of(self, new: Sequences) -> Integers:
-        """Return the support's number for each of the other's, or -1."""
-        return np.array([self.numbers.get(token, -1) for token in new.vocabulary], np.int32)
-
     def translate(self, new: Sequences) -> Sequences:
-        return Sequences(self.numbers_of(new)[new.symbols], new.offsets, [])
+        """Return the sequences in the support's numbers, with -1 for tokens that it lacks."""
+        numbers = np.array([self.numbers.get(token, -1) for token in new.vocabulary], np.int32)
+        return Sequences(numbers[new.symbols], new.offsets, [])
 
     def extend(self, new: Sequences) -> Sequences:
         """As `translate`, but tokens that the support lacks are numbered after its own."""
@@ -41,8 +38,9 @@ class TextKind:
     """Checks new samples against a support of text, as the kernel would: str is not bytes."""
 
     def __init__(self, support: Samples, analyzer: Analyzer) -> None:
-        objects = support.objects()
-        texts = (i for i, x in enumerate(objects) if isinstance(x, str | bytes | bytearray))
+        texts = (
+            i for i, x in enumerate(support.objects()) if isinstance(x, str | bytes | bytearray)
+        )
         self.example = support.take(np.array(list(islice(texts, 1)), int))
         self.analyzer = analyzer
         self.sample_type = "other"

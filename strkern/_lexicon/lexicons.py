@@ -1,4 +1,4 @@
-"""Similarity through WordNet (Miller 1995), read from its database files as wndb(5) has them."""
+"""Cosines of two words: of given vectors, or of vectors from WordNet (Miller 1995)."""
 
 import contextlib
 import functools
@@ -6,13 +6,16 @@ import os
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from .._core.runtime.public import public
-from .base import Embedding, Lexicon
+from .._core.runtime.types import Floats
+
+# A unit vector for each word, in a dense part and a sparse part, of which it uses one.
+Embedding: TypeAlias = tuple[Floats, Any]
 
 _PARTS = ("noun", "verb", "adj", "adv")
 # The regular endings that morphy(7) undoes.
@@ -24,6 +27,98 @@ _ENDINGS = {
 }
 # Shorter nouns are mostly abbreviations, which would make "its" the plural of "IT".
 _SHORTEST_STEM = {"noun": 3, "verb": 2, "adj": 3}
+
+
+class Lexicon:
+    """A similarity that is a cosine, and so positive semi-definite. It is immutable."""
+
+    def _known_vectors(self, words: Sequence[Any]) -> Embedding:
+        """Return the words' vectors, with zeros for those that the lexicon lacks."""
+        raise NotImplementedError
+
+    def _embed(self, words: Sequence[Any]) -> Embedding:
+        """Return unit vectors of distinct words. An unknown word gets a dimension to itself."""
+        dense, known = self._known_vectors(words)
+        lacking = ~dense.any(axis=1) & (np.diff(known.indptr) == 0)
+        unknown = sparse.eye_array(len(words), format="csr")[:, np.flatnonzero(lacking)]
+        return dense, sparse.hstack([known, unknown], format="csr")
+
+    def __call__(self, a: Any, b: Any) -> float:
+        """Return the cosine of two words' vectors, from -1 to 1.
+
+        Parameters
+        ----------
+        a : hashable
+            A word. One that has no vector scores 1 with itself and 0 with any other.
+        b : hashable
+            The word to compare it with.
+        """
+        if a == b:
+            return 1.0
+        dense, other = self._embed([a, b])
+        return float(np.clip(dense[0] @ dense[1] + (other @ other.T).toarray()[0, 1], -1, 1))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{type(self).__name__} is immutable; make a new one")
+
+    def __deepcopy__(self, memo: object) -> Self:
+        # scikit-learn's clone would otherwise copy the whole lexicon for each fold of a search.
+        return self
+
+
+@public
+class VectorSimilarity(Lexicon):
+    """The cosine of two words' vectors. A word with no vector, or a zero one, matches only itself.
+
+    Parameters
+    ----------
+    vectors : mapping of word to vector
+        Finite vectors of one length, which are copied. gensim's ``KeyedVectors`` will do too.
+
+    Examples
+    --------
+    >>> from strkern import VectorSimilarity
+    >>> VectorSimilarity({"cat": [3, 4], "dog": [1, 0]})("cat", "dog")
+    0.6
+    """
+
+    _rows: dict[Any, int]
+    _vectors: Floats
+
+    def __init__(self, vectors: Any) -> None:
+        if not (hasattr(vectors, "keys") or hasattr(vectors, "index_to_key")):
+            raise TypeError(f"vectors must map words to vectors; got {type(vectors).__name__}")
+        if hasattr(vectors, "columns"):
+            raise TypeError("vectors is a table. Pass dict(zip(table.index, table.values))")
+        words = list(vectors.keys() if hasattr(vectors, "keys") else vectors.index_to_key)
+        matrix = np.empty((len(words), np.size(vectors[words[0]]) if words else 0))
+        for word, row in zip(words, matrix, strict=True):
+            vector = np.asarray(vectors[word])
+            if vector.shape != row.shape or vector.dtype.kind not in "biuf":
+                raise ValueError(f"The vector of {word!r} must be numbers, as long as the others")
+            if not np.isfinite(vector).all():
+                raise ValueError(f"The vector of {word!r} holds NaN or infinity; drop the word")
+            row[:] = vector
+        self.__setstate__((words, matrix))
+
+    def __getstate__(self) -> tuple[list[Any], Floats]:
+        return list(self._rows), self._vectors
+
+    def __setstate__(self, state: tuple[list[Any], Floats]) -> None:
+        words, matrix = state
+        vars(self).update(_rows={word: row for row, word in enumerate(words)}, _vectors=matrix)
+
+    def _known_vectors(self, words: Sequence[Any]) -> Embedding:
+        rows = np.array([self._rows.get(word, -1) for word in words], int)
+        vectors = np.zeros((len(words), self._vectors.shape[1]))
+        vectors[rows >= 0] = self._vectors[rows[rows >= 0]]
+        # Scaling by a power of two is exact, and keeps the squares within float64.
+        vectors = np.ldexp(vectors, -np.frexp(np.abs(vectors).max(axis=1, initial=0))[1][:, None])
+        norms = np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors / np.where(norms, norms, 1), sparse.csr_array((len(words), 0))
+
+    def __repr__(self) -> str:
+        return f"VectorSimilarity(<{len(self._rows):,} words>)"
 
 
 def _default_folders() -> Iterator[Path]:
@@ -47,7 +142,7 @@ def _locate(path: str | None) -> Path:
 
 
 class _Database:
-    """WordNet's files, of which a line is parsed only when it is asked for."""
+    """WordNet's files, as wndb(5) has them. A line is parsed only when it is asked for."""
 
     def __init__(self, place: Path) -> None:
         folder = zipfile.Path(place, "wordnet/") if place.is_file() else place
@@ -124,7 +219,7 @@ class WordNetSimilarity(Lexicon):
             values += [weight / norm for weight in weights.values()]
             starts.append(len(columns))
         vectors = sparse.csr_array((values, columns, starts), (len(words), len(numbers)), float)
-        return Embedding(np.empty((len(words), 0)), vectors)
+        return np.empty((len(words), 0)), vectors
 
     def __repr__(self) -> str:
         return f"WordNetSimilarity({'' if self.path is None else repr(self.path)})"

@@ -2,10 +2,10 @@
 from ._collections.bags import BagKernel as BagKernel
 from ._collections.cells import CategoryKernel as CategoryKernel
 from ._collections.cells import NumberKernel as NumberKernel
-from ._collections.pairs import DifferenceKernel as DifferenceKernel
-from ._collections.pairs import WithinPairKernel as WithinPairKernel
+from ._collections.sets import DifferenceKernel as DifferenceKernel
 from ._collections.sets import PairKernel as PairKernel
 from ._collections.sets import SetKernel as SetKernel
+from ._collections.sets import WithinPairKernel as WithinPairKernel
 from ._core.algebra import ColumnKernel as ColumnKernel
 from ._core.algebra import NormalizedKernel as NormalizedKernel
 from ._core.algebra import ProductKernel as ProductKernel

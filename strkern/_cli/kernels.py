@@ -13,7 +13,7 @@ import numpy as np
 
 import strkern
 
-from .._collections.pairs import DifferenceKernel
+from .._collections.sets import DifferenceKernel
 from .._core.kernel import Kernel
 from .._core.samples.containers import Samples
 from .._core.samples.vectors import vectors_of

@@ -1,5 +1,1 @@
-"""Kernels over collections.
-
-`bags` compares items, `cells` categories and numbers, `sets` another kernel's samples, and `pairs`
-the two members of a pair with each other.
-"""
+"""Kernels over `bags` of items, `cells` of a table, and `sets` or pairs of other samples."""

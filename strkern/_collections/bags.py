@@ -48,13 +48,6 @@ class TabledMatrix(BandedMatrix):
         return values
 
 
-def _smoothed(corpus: Corpus, job: Job, counts: Any, table: SimilarityTable) -> Matrix:
-    if table.embedding is None:
-        return TabledMatrix(corpus, job, counts, table.called)
-    parts: list[Matrix] = [VectorMatrix(corpus, job, counts @ part) for part in table.embedding]
-    return CombinedMatrix(corpus, job, parts)
-
-
 def _occurrences(bags: Bags, symbols: Integers, n_new: int) -> Occurrences:
     return Occurrences(symbols, bags.items.offsets, np.ones(n_new), bags.amounts)
 
@@ -66,19 +59,16 @@ class BagSpace(CountedSpace):
 
     def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
         bags = self.kernel._encode(corpus, ordered=True, job=job)
-        self.items = bags.items.vocabulary
+        self.spellings = bags.items.vocabulary
         self.vocabulary = Vocabulary(bags.items)
         self.kind = TextKind(corpus.columns, self.kernel.analyzer)
-        return _occurrences(bags, bags.items.symbols, len(self.items))
+        return _occurrences(bags, bags.items.symbols, len(self.spellings))
 
     def occurrences(self, samples: Samples, job: Job) -> Occurrences:
         self.kind.check(samples)
         bags = self.kernel._encode(Corpus(samples), job=job)
         symbols = self.vocabulary.extend(bags.items).symbols
         return _occurrences(bags, symbols, len(bags.items.vocabulary))
-
-    def spell(self, features: Integers, job: Job) -> list[Any]:
-        return [self.items[feature] for feature in features.tolist()]
 
     def place(self, sample: Samples, features: Ranking, shares: Floats) -> Evidence:
         items = self.kernel._encode(Corpus(sample)).items
@@ -98,8 +88,7 @@ class BagKernel(CountedKernel):
     counting : {"count", "presence", "intersection"}
         g is the product of the counts, 1 if both are positive, or their minimum.
     similarity : callable, optional
-        Lets different items match by degrees: Σ count(a) · similarity(a, b) · count(b). Needs
-        ``counting="count"``.
+        Lets items match by degrees, as Σ count(a) · similarity(a, b) · count(b). Only for "count".
     analyzer : {"char", "word"} or callable
         Splits a str into code points, into words and punctuation marks, or into the tokens that
         ``analyzer(text)`` returns. Other samples are not split. See `SubstringKernel`.
@@ -178,7 +167,12 @@ class BagKernel(CountedKernel):
             counts *= 2.0**-64  # one factor for all keeps the minima, and their sums finite
         if self.similarity is None:
             return sparse_matrix(corpus, job, counts, self.normalize, minimum)
-        raw = _smoothed(corpus, job, counts, SimilarityTable(self.similarity, words, job))
+        table = SimilarityTable(self.similarity, words, job)
+        if table.embedding is None:
+            raw: Matrix = TabledMatrix(corpus, job, counts, table.called)
+        else:
+            parts: list[Matrix] = [VectorMatrix(corpus, job, counts @ e) for e in table.embedding]
+            raw = CombinedMatrix(corpus, job, parts)
         return NormalizedMatrix(corpus, job, raw) if self.normalize else raw
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:

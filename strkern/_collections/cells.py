@@ -83,21 +83,15 @@ class KnotSpace(_CellSpace):
     def __init__(self, knots: Floats) -> None:
         super().__init__()
         self.knots = knots
+        self.spellings = Predicate.of_knots(knots.tolist())
 
     def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
         numbers = np.concatenate([numbers_of(part) for part in corpus.parts])
-        return self._split(numbers, n_new=len(self.knots) + 1)
+        features, offsets, amounts = split_between_knots(numbers, self.knots)
+        return Occurrences(features, offsets, np.ones(len(self.spellings)), amounts)
 
     def occurrences(self, samples: Samples, job: Job) -> Occurrences:
-        return self._split(numbers_of(samples), n_new=0)
-
-    def _split(self, numbers: Floats, n_new: int) -> Occurrences:
-        features, offsets, amounts = split_between_knots(numbers, self.knots)
-        return Occurrences(features, offsets, np.ones(n_new), amounts)
-
-    def spell(self, features: Integers, job: Job) -> list[Any]:
-        names = Predicate.of_knots(self.knots.tolist())
-        return [names[feature] for feature in features.tolist()]
+        return self.first_occurrences(Corpus(samples), job)._replace(weights=np.empty(0))
 
 
 @public
@@ -111,8 +105,7 @@ class NumberKernel(CountedKernel):
     Parameters
     ----------
     knots : sequence of float
-        One or more finite, strictly increasing numbers. The training set's quantiles suit most
-        columns.
+        One or more finite, strictly increasing numbers, such as the training set's quantiles.
 
     Examples
     --------

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .expansion import Expansion, FoldedExpansion
+from .expansion import Expansion, FoldedExpansion, finite_scores
 from .features.evidence import Evidence
 from .features.terms import Features, inverse_norms
-from .gram.matrix import CombinedMatrix, Matrix, NormalizedMatrix, check_finite
+from .gram.matrix import CombinedMatrix, Matrix, NormalizedMatrix
 from .gram.output import diagonal
 from .kernel import Kernel, Kind, Product, check_kernel
 from .runtime.job import Job
@@ -47,10 +47,9 @@ class KernelOfKernels(Kernel):
     @property
     def _reads(self) -> Kind:
         kinds = {part._reads for part in self._parts}
-        if len(kinds) == 1:
-            return kinds.pop()
-        # A kernel for text can read the brackets of a tree too.
-        return "tree" if "tree" in kinds else "other"
+        if "tree" in kinds:  # a kernel for text can read the brackets of a tree too
+            return "tree"
+        return kinds.pop() if len(kinds) == 1 else "other"
 
     @property
     def _columns(self) -> dict[Any, Kind] | None:
@@ -155,8 +154,7 @@ class SumKernel(_BinaryKernel, _KernelOfFeatures):
         return [summand for part in self._parts for summand in part._summands()]
 
     def _features(self, samples: Samples, job: Job, padded: bool = False) -> Features:
-        parts = steps(job, self._parts)
-        return Features.sum([part._features(samples, job, padded) for part in parts])
+        return Features.sum([k._features(samples, job, padded) for k in steps(job, self._parts)])
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
         parts = [part._expand(support, coef, job) for part in self._parts]
@@ -239,27 +237,26 @@ class ColumnKernel(_KernelOfFeatures):
     base : Kernel
         The kernel that compares the fields.
     column : hashable or list
-        The name or position of a field of a DataFrame, of dicts or of tuples. A list of numeric
-        fields is one vector.
+        A field's name or position in a DataFrame, dict or tuple. A list of them is one vector.
     """
+
+    _reads = "other"
 
     def __init__(self, base: Kernel, column: Any) -> None:
         self.base = base
         self.column = column
 
     @property
-    def _reads(self) -> Kind:
-        return "other"
+    def _names(self) -> list[Any]:
+        return self.column if isinstance(self.column, list) else [self.column]
 
     @property
     def _columns(self) -> dict[Any, Kind] | None:
-        names = self.column if isinstance(self.column, list) else [self.column]
-        return dict.fromkeys(names, self.base._reads)
+        return dict.fromkeys(self._names, self.base._reads)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        names = self.column if isinstance(self.column, list) else [self.column]
-        if not names or not all(isinstance(name, Hashable) for name in names):
+        if not self._names or not all(isinstance(name, Hashable) for name in self._names):
             raise TypeError(f"column must be a name, a position or a list; got {self.column!r}")
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
@@ -289,8 +286,7 @@ class ColumnKernel(_KernelOfFeatures):
 class NormalizedKernel(_KernelOfFeatures):
     """``base(x, z) / sqrt(base(x, x) * base(z, z))``, and 0 for a sample with no features.
 
-    It works on the float64 values of ``base``. Where those overflow, give ``base`` itself
-    ``normalize=True``.
+    Where the float64 values of ``base`` overflow, give ``base`` itself ``normalize=True``.
 
     Parameters
     ----------
@@ -322,8 +318,7 @@ class NormalizedKernel(_KernelOfFeatures):
         return ScaledExpansion(self, support, coef, base, 1.0, self._scales)
 
     def _product(self, samples: Samples, n_outputs: int, job: Job) -> Product | None:
-        base = self.base._product(samples, n_outputs, job) if self._is_inner_product else None
-        if base is None:
+        if not (self._is_inner_product and (base := self.base._product(samples, n_outputs, job))):
             return None
         scales = self._scales(samples, job)
         return lambda coef, job: scales * base(coef * scales, job)
@@ -364,8 +359,7 @@ class ScaledExpansion(Expansion):
     def scores(self, samples: Samples, job: Job) -> Floats:
         with np.errstate(over="ignore"):
             scores = self.base.scores(samples, job) * self.scales(samples, job)[:, None]
-        check_finite(scores, lambda i, _: f"{samples.name(i)}, summed over the support,")
-        return scores
+        return finite_scores(scores, samples)
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
         [scale] = self.scales(sample, job).tolist()

@@ -33,12 +33,14 @@ def is_modest(n_bytes: float, n_symbols: int) -> bool:
     return n_bytes <= max(_SMALL_INDEX_BYTES, _INDEX_BYTES_PER_SYMBOL * n_symbols)
 
 
+def finite_scores(scores: Floats, samples: Samples) -> Floats:
+    check_finite(scores, lambda i, _: f"{samples.name(i)}, summed over the support,")
+    return scores
+
+
 @dataclass(eq=False)
 class Expansion:
-    """Scores through blocks of kernel values. `coef` has a row for each output.
-
-    In `evidence` and `top_features`, the outputs are multiplied by `output_signs` and summed.
-    """
+    """Scores by kernel rows. `coef` has a row an output, which `output_signs` weight and sum."""
 
     kernel: Any
     support: Samples
@@ -50,8 +52,7 @@ class Expansion:
             gram = kernel_rows(self.kernel._matrix, samples.take(block), self.support, job)
             with np.errstate(over="ignore", invalid="ignore"):
                 scores[block] = gram @ self.coef.T
-        check_finite(scores, lambda i, _: f"{samples.name(i)}, summed over the support,")
-        return scores
+        return finite_scores(scores, samples)
 
     def kernel_row(self, sample: Samples, output: int, job: Job) -> Floats:
         """Return one sample's values with the support, under the kernel of this output."""
@@ -94,11 +95,8 @@ class PrimalExpansion(Expansion):
         vectors = self.vectors_of(samples, job)
         with np.errstate(over="ignore", invalid="ignore"):
             if sparse.issparse(vectors):
-                scores = np.asarray(vectors @ self.weights.T)
-            else:
-                scores = dot_rows(vectors, self.weights, job)
-        check_finite(scores, lambda i, _: f"{samples.name(i)}, summed over the support,")
-        return scores
+                return finite_scores(vectors @ self.weights.T, samples)
+            return finite_scores(dot_rows(vectors, self.weights, job), samples)
 
 
 class FoldedExpansion(Expansion):
@@ -132,18 +130,15 @@ class ScoringFunction:
 
     def __init__(self, kernel: "Kernel", X: Any, coef: Any) -> None:
         support = Samples.of(X).take(slice(None))
-        weights = np.array(coef.toarray() if sparse.issparse(coef) else coef, np.float64)
-        shape = weights.shape
-        if len(shape) not in (1, 2) or shape[-1] != len(support) or 0 in shape[:-1]:
-            raise ValueError(
-                f"coef must have the shape ({len(support)},) or (n_outputs, {len(support)}), for "
-                f"the samples of X; got {weights.shape}"
-            )
-        if not np.isfinite(weights).all():
+        coef = np.array(coef.toarray() if sparse.issparse(coef) else coef, np.float64)
+        if coef.ndim not in (1, 2) or coef.shape[-1] != len(support) or 0 in coef.shape[:-1]:
+            expected = f"({len(support)},) or (n_outputs, {len(support)}), for the samples of X"
+            raise ValueError(f"coef must have the shape {expected}; got {coef.shape}")
+        if not np.isfinite(coef).all():
             raise ValueError("coef holds NaN or infinity")
-        self._is_flat = weights.ndim == 1
+        self._is_flat = coef.ndim == 1
         with open_job(progress=False) as job:
-            self._expansion = expand_if_it_fits(kernel, support, np.atleast_2d(weights), job)
+            self._expansion = expand_if_it_fits(kernel, support, np.atleast_2d(coef), job)
 
     def __call__(
         self, Z: Any, *, n_threads: int | None = None, progress: bool | None = None

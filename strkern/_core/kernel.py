@@ -135,23 +135,17 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X : list, tuple, generator, Series, array, DataFrame or sparse matrix
-            The samples of the rows. For a sequence, tree, graph or bag kernel, a DataFrame needs
-            `on`.
+            The samples of the rows. A DataFrame needs `on`, unless its rows are vectors.
         Y : samples, optional
-            The samples of the columns. By default ``X``: the result is then exactly symmetric, and
-            costs half as much.
+            The samples of the columns. By default ``X``, for exact symmetry at half the cost.
         out : ndarray or memmap, optional
-            A writable, C-ordered array of the result's shape, to be filled. A memmap is filled in
-            bands, and may be larger than memory.
+            A writable, C-ordered array to fill. A memmap may be larger than memory.
         dtype : float64 or float32, optional
-            By default that of ``out``, else float64. Sums always run in float64, and only the
-            stored result is rounded.
+            By default that of ``out``, else float64. Sums run in float64, and are then rounded.
         n_threads : int, optional
-            The number of threads. None or -1 is all that the process may use, or one for a tiny
-            job.
+            The number of threads. None or -1 is all that are allowed, or one for a tiny job.
         progress : bool, optional
-            Whether to show a progress bar. By default one shows after two seconds, on a terminal or
-            in a notebook.
+            Whether to show a bar. By default it shows after two seconds, in a terminal or notebook.
 
         Returns
         -------
@@ -177,10 +171,9 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
             The second, of the same kind.
         """
         self._check_parameters()
-        out, row, column = np.empty((1, 1)), Samples.one(x), Samples.one(z, "z")
+        row, column = Samples.one(x), Samples.one(z, "z")
         with open_job(is_tiny=are_tiny(row, column)) as job:
-            write(self._matrix, row, column, out, job)
-        return float(out[0, 0])
+            return float(kernel_rows(self._matrix, row, column, job)[0, 0])
 
     def paired(
         self, X: Any, Z: Any, *, n_threads: int | None = None, progress: bool | None = None
@@ -238,9 +231,8 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
     def expansion(self, X: Any, coef: ArrayLike) -> Callable[..., Floats]:
         """Return the function f(z) = Σᵢ coefᵢ · k(Xᵢ, z).
 
-        Where it can, it folds ``X`` into one weighted index. Except under subset and partial
-        trees, a sample then costs the same however many there are in ``X``. The function does
-        not pickle.
+        Where it can, it folds ``X`` into one index. Except under subset and partial trees, a sample
+        then costs the same however many there are in ``X``. The function does not pickle.
 
         Parameters
         ----------
@@ -265,17 +257,12 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
         return ScoringFunction(clone(self), X, coef)
 
     def on(self, column: Any) -> "Kernel":
-        """Return this kernel applied to one field of a DataFrame, of dicts or of tuples.
+        """Return the `ColumnKernel` k(x[column], z[column]), for a DataFrame, dicts or tuples.
 
         Parameters
         ----------
         column : hashable or list
             The field's name or position. A list of numeric fields is one vector.
-
-        Returns
-        -------
-        ColumnKernel
-            The kernel k(x[column], z[column]).
         """
         from .algebra import ColumnKernel
 
@@ -297,15 +284,13 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
             return ProductKernel._join(self, other)
         return ScaledKernel(self, other) if isinstance(other, Real) else NotImplemented
 
-    def __rmul__(self, other: float) -> "Kernel":
-        return self.__mul__(other)
+    __rmul__ = __mul__
 
 
 def check_kernel(name: str, kernel: object) -> None:
     if not isinstance(kernel, Kernel):
-        raise TypeError(
-            f"{name} must be a strkern kernel, such as SubstringKernel(); got {kernel!r}"
-        )
+        expected = "a strkern kernel, such as SubstringKernel()"
+        raise TypeError(f"{name} must be {expected}; got {kernel!r}")
     kernel._check_parameters()
 
 

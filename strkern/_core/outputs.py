@@ -36,10 +36,7 @@ def _sigmoid(logits: Floats) -> Floats:
 
 
 class Classes(NamedTuple):
-    """A classifier's outputs: one for each class, except that two exclusive classes have one.
-
-    `scores` always have a column for each output.
-    """
+    """A classifier's outputs, the columns of `scores`: one a class, or one for a binary choice."""
 
     labels: NDArray[Any]
     form: str = "one"
@@ -78,9 +75,7 @@ class Classes(NamedTuple):
     def _best(self, scores: Floats) -> NDArray[Any]:
         if len(scores) == 1:
             # NumPy's own way takes longer than scoring one text does.
-            best = int(
-                scores.item() > 0 if scores.size == 1 and self._is_binary else scores.argmax()
-            )
+            best = int(scores.item() > 0 if self._is_binary else scores.argmax())
             return self.labels[best : best + 1].copy()
         return self.labels.take(scores.ravel() > 0 if self._is_binary else scores.argmax(1))
 

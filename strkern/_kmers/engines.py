@@ -19,13 +19,13 @@ from .._core.gram.matrix import (
     EngineMatrix,
     Matrix,
     ScaledMatrix,
-    ZeroMatrix,
     check_table_sizes,
     collect_postings,
     finite_diagonal,
     postings_matrix,
 )
 from .._core.gram.postings import Collector
+from .._core.gram.vectors import zero_matrix
 from .._core.runtime.job import Job
 from .._core.runtime.machine import fits_in_memory, require_memory
 from .._core.runtime.progress import muted, steps
@@ -261,7 +261,7 @@ def choose_engine(problem: HammingProblem) -> str:
 def hamming_matrix(problem: HammingProblem) -> Matrix:
     corpus, job, hamming = problem.corpus, problem.job, problem.hamming
     if hamming.length > int(hamming.strand_lengths(problem.sequences).max(initial=0)):
-        return ZeroMatrix(corpus, job)
+        return zero_matrix(corpus, job)
     if hamming.normalize and not hamming.is_definite:
         return UnclippedMatrix(corpus, job, _engine_matrix(problem, normalize=False))
     return _engine_matrix(problem, hamming.normalize)

@@ -6,7 +6,7 @@ from operator import add
 
 import numpy as np
 
-from .._collections.pairs import WithinPairKernel
+from .._collections.sets import WithinPairKernel
 from .._core.algebra import ColumnKernel, KernelOfKernels
 from .._core.kernel import Kernel, check_kernel
 from .._core.runtime.types import Floats

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.counted import FeatureExpansion
+from .._core.counted import FeatureExpansion, MinimumTable, ProductTable
 from .._core.features.evidence import Evidence
 from .._core.features.space import Counts
-from .._core.features.tables import MinimumTable, ProductTable
 from .._core.gram.matrix import check_finite
 from .._core.kernel import Kernel
 from .._core.runtime.job import Job

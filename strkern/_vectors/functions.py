@@ -57,8 +57,7 @@ class FunctionKernel(Kernel):
     Parameters
     ----------
     function : callable
-        Takes two samples and returns a finite number. Check a matrix of it with `is_psd`. A matrix
-        of over 10⁸ pairs is refused.
+        Takes two samples and returns a finite number. Over 10⁸ pairs are refused. See `is_psd`.
     normalize : bool
         Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
@@ -88,9 +87,7 @@ class FunctionKernel(Kernel):
 
 
 def is_psd(K: ArrayLike) -> bool:
-    """Return whether a matrix is symmetric and positive semi-definite, within rounding.
-
-    That is Mercer's condition on these samples. It costs O(n³).
+    """Return whether a matrix is symmetric and positive semi-definite within rounding, in O(n³).
 
     Parameters
     ----------
@@ -105,9 +102,7 @@ def is_psd(K: ArrayLike) -> bool:
     """
     given = np.asarray(sparse.csr_array(K).toarray() if sparse.issparse(K) else K)
     if given.ndim != 2 or given.shape[0] != given.shape[1]:
-        raise ValueError(
-            f"K must be a square matrix, as kernel(X) gives; got the shape {given.shape}"
-        )
+        raise ValueError(f"K must be a square matrix, like kernel(X); got the shape {given.shape}")
     gram = given.astype(np.float64)
     if not np.isfinite(gram).all():
         raise ValueError("K holds NaN or infinity")

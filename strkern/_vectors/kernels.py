@@ -78,12 +78,8 @@ class _KernelOverBase(KernelOfKernels):
     base: Kernel | None
 
     @property
-    def _base(self) -> Kernel:
-        return LinearKernel() if self.base is None else self.base
-
-    @property
     def _parts(self) -> list[Kernel]:
-        return [self._base]
+        return [LinearKernel() if self.base is None else self.base]
 
 
 @public
@@ -125,7 +121,7 @@ class PolynomialKernel(_KernelOverBase):
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         gamma, coef0, degree = float(self.gamma), float(self.coef0), int(self.degree)
-        base = self._base._matrix(corpus, job)
+        base = self._parts[0]._matrix(corpus, job)
         return CombinedMatrix(corpus, job, [base], function=lambda k: (gamma * k + coef0) ** degree)
 
 
@@ -136,8 +132,7 @@ class RBFKernel(_KernelOverBase):
     Parameters
     ----------
     base : Kernel or None
-        The kernel that gives the distance. None is `LinearKernel`. A sample with no features is the
-        zero vector.
+        The kernel of the distance, or None for `LinearKernel`. No features is the zero vector.
     gamma : float
         How fast the value falls with distance, above 0.
 
@@ -157,7 +152,7 @@ class RBFKernel(_KernelOverBase):
         check_real("gamma", self.gamma)
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        return GaussianMatrix(corpus, job, self._base._matrix(corpus, job), float(self.gamma))
+        return GaussianMatrix(corpus, job, self._parts[0]._matrix(corpus, job), float(self.gamma))
 
 
 @public
@@ -183,7 +178,7 @@ class TanimotoKernel(_KernelOverBase):
         self.base = base
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        return TanimotoMatrix(corpus, job, self._base._matrix(corpus, job))
+        return TanimotoMatrix(corpus, job, self._parts[0]._matrix(corpus, job))
 
 
 @dataclass(eq=False)

@@ -31,18 +31,8 @@ class StandardizedKernel(LinearKernel):
         """Return the kernel for these dense or CSR rows, which have positive weights."""
         shares = weights / weights.max()
         shares /= shares.sum()
-        if sparse.issparse(vectors):
-            # Hashed features have billions of columns, and only those in use may cost anything.
-            columns, positions = np.unique(vectors.indices, return_inverse=True)
-            shape = vectors.shape[0], len(columns)
-            used = sparse.csr_array((vectors.data, positions, vectors.indptr), shape)
-            sizes = np.zeros(len(columns))
-            np.maximum.at(sizes, positions, np.abs(vectors.data))
-            deviations, mean_deviations = _sparse_deviations(used, shares, _power_of_two(sizes))
-        else:
-            columns = np.arange(vectors.shape[1])
-            sizes = np.abs(vectors).max(axis=0)
-            deviations, mean_deviations = _dense_deviations(vectors, shares, _power_of_two(sizes))
+        measure = _sparse_deviations if sparse.issparse(vectors) else _dense_deviations
+        columns, sizes, deviations, mean_deviations = measure(vectors, shares)
         varies = deviations > _ROUNDING * sizes
         deviations = deviations[varies]
         # The standard deviation alone would blow up a column that is seldom used, such as a rare
@@ -74,19 +64,26 @@ class StandardizedKernel(LinearKernel):
             return sparse.csr_array(entries, vectors.shape)
 
 
-def _dense_deviations(vectors: Floats, shares: Floats, units: Floats) -> tuple[Floats, Floats]:
-    """Return each column's standard deviation, and its mean absolute deviation."""
+def _dense_deviations(vectors: Floats, shares: Floats) -> tuple[Integers, Floats, Floats, Floats]:
+    """Return the columns, their largest sizes, and their standard and mean absolute deviations."""
+    columns, sizes = np.arange(vectors.shape[1]), np.abs(vectors).max(axis=0)
+    units = _power_of_two(sizes)
     centered = vectors / units
     # This makes a constant column exactly 0, which its rounded mean would not.
     centered -= centered[0].copy()
     centered -= shares @ centered
-    return np.sqrt(shares @ centered**2) * units, shares @ np.abs(centered) * units
+    return columns, sizes, np.sqrt(shares @ centered**2) * units, shares @ np.abs(centered) * units
 
 
-def _sparse_deviations(vectors: Any, shares: Floats, units: Floats) -> tuple[Floats, Floats]:
+def _sparse_deviations(vectors: Any, shares: Floats) -> tuple[Integers, Floats, Floats, Floats]:
     """Return what `_dense_deviations` does, from CSR rows."""
-    n_rows, n_columns = vectors.shape
-    columns = vectors.indices
+    # Hashed features have billions of columns, and only those in use may cost anything.
+    used, columns = np.unique(vectors.indices, return_inverse=True)
+    n_rows, n_columns = vectors.shape[0], len(used)
+    sizes, origins = np.zeros((2, n_columns))
+    np.maximum.at(sizes, columns, np.abs(vectors.data))
+    units, first_row = _power_of_two(sizes), slice(vectors.indptr[1])
+    np.add.at(origins, columns[first_row], vectors.data[first_row] / units[columns[first_row]])
     entry_shares = np.repeat(shares, np.diff(vectors.indptr))
 
     def mean(of_entries: Floats, of_zeros: Floats) -> Floats:
@@ -95,12 +92,11 @@ def _sparse_deviations(vectors: Any, shares: Floats, units: Floats) -> tuple[Flo
 
     has_zeros = np.bincount(columns, minlength=n_columns) < n_rows
     zero_shares = np.maximum(1 - np.bincount(columns, entry_shares, n_columns), 0) * has_zeros
-    origins = vectors[[0]].toarray()[0] / units
     values = vectors.data / units[columns] - origins[columns]
     means = mean(values, -origins)
-    of_entries = np.abs(values - means[columns])
-    of_zeros = np.abs(origins + means)
-    return np.sqrt(mean(of_entries**2, of_zeros**2)) * units, mean(of_entries, of_zeros) * units
+    of_entries, of_zeros = np.abs(values - means[columns]), np.abs(origins + means)
+    deviations = np.sqrt(mean(of_entries**2, of_zeros**2)) * units
+    return used, sizes, deviations, mean(of_entries, of_zeros) * units
 
 
 def _power_of_two(sizes: Floats) -> Floats:

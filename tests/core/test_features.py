@@ -9,7 +9,6 @@ from all_kernels import AMOUNTS, CASES, GRAPHS, ROWS, TEXTS, TREES
 import strkern as sk
 from strkern._core import counted
 from strkern._core.counted import FeatureExpansion
-from strkern._core.features import tables
 from strkern._core.features.space import as_sparse, with_values
 from strkern._core.runtime.job import Job
 from strkern._core.samples.containers import Samples
@@ -179,7 +178,7 @@ def test_blocks_shrink_until_their_features_fit(job, monkeypatch):
 
 @pytest.mark.parametrize("cells_per_entry", [0, 1000])
 def test_top_features_have_their_summed_counts(cells_per_entry, job, monkeypatch):
-    monkeypatch.setattr(tables, "_CELLS_PER_ENTRY", cells_per_entry)
+    monkeypatch.setattr(counted, "_CELLS_PER_ENTRY", cells_per_entry)
     X, signs = BAGS[0], np.resize([1.0, -1.0, 0.0], 40)
     expansion = fold(sk.BagKernel(normalize=False), X, 40, job)
     weights = {a: signs @ expansion.coef @ [x.get(a, 0) for x in X] for a in set().union(*X)}

@@ -9,7 +9,7 @@ from support import random_texts, random_trees, without_fallbacks
 import strkern as sk
 from strkern._core import counted, expansion
 from strkern._core.counted import FeatureExpansion
-from strkern._core.features.levels import LevelSpace
+from strkern._core.features.space import LevelSpace
 
 N, N_CLASSES = 36, 9
 TEXTS, TREES = random_texts(N + 4, 16, "abcd "), random_trees(N + 4)

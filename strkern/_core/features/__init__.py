@@ -2,7 +2,6 @@
 
 A `space` numbers the features of some samples and finds them again in others, as sparse `rows`.
 `occurrences` is the space of anything that can be numbered and counted. `terms` has `Features` and
-its algebra; `levels` turns minima into products. `statistics` sorts features by their
-`frequencies` and weights them by idf. `products` weights them in each output, `tables` folds
-coefficients into them, and `columns` writes them out for SciPy.
+its algebra. `statistics` sorts features by their `frequencies` and weights them by idf. `products`
+weights them in each output, and `columns` writes them out for SciPy.
 """

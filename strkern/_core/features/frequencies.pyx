@@ -45,19 +45,17 @@ def sort_by_frequency(
             start += cursors[key]
             cursors[key] = start - cursors[key]
         n_shared = cursors[min(min_df, MAX_SORTED_FREQUENCY) - 1]
-    sorted_frequencies = np.empty(n_shared + 1, np.int32)
-    sorted_weights = np.empty(n_features)
-    cdef i32[::1] frequency_view = sorted_frequencies
-    cdef double[::1] weight_view = sorted_weights
+    cdef i32[::1] sorted_frequencies = np.empty(n_shared + 1, np.int32)
+    cdef double[::1] sorted_weights = np.empty(n_features)
     with nogil:
         for feature in range(n_features):
             key = min(frequencies[feature], MAX_SORTED_FREQUENCY)
             number = cursors[key]
             cursors[key] += 1
-            frequency_view[min(number, n_shared)] = frequencies[feature]
-            weight_view[number] = weights[feature] * factors[frequencies[feature]]
+            sorted_frequencies[min(number, n_shared)] = frequencies[feature]
+            sorted_weights[number] = weights[feature] * factors[frequencies[feature]]
             frequencies[feature] = number
-    return sorted_frequencies[:n_shared], sorted_weights
+    return sorted_frequencies.base[:n_shared], sorted_weights.base
 
 
 def renumber(Rows rows, numbers, bint damps, Job job):
@@ -123,40 +121,30 @@ cdef class SharedRows:
         """Return Σ factor · value² over the samples, for each feature."""
         cdef i64 i, entry
         cdef Row row
-        result = np.zeros(self.n_features)
-        cdef double[::1] totals = result
+        cdef double[::1] totals = np.zeros(self.n_features)
         with nogil:
             for i in range(self.n_samples):
                 row = self.rows[i]
                 for entry in range(row.size if factors[i] else 0):
                     totals[row.features[entry]] += factors[i] * value_at(row, entry) ** 2
-        return result
+        return totals.base
 
     def count_repeats(self, const i64[::1] samples, const i32[::1] groups):
         """Return how often each feature recurs within a group, whose samples come together."""
         cdef vector[i32] last_groups = vector[i32](self.n_features, -1)
         cdef i64 index, entry
         cdef Row row
-        result = np.zeros(self.n_features, np.int32)
-        cdef i32[::1] counts = result
+        cdef i32[::1] counts = np.zeros(self.n_features, np.int32)
         with nogil:
             for index in range(samples.shape[0]):
                 row = self.rows[samples[index]]
                 for entry in range(row.size):
                     counts[row.features[entry]] += last_groups[row.features[entry]] == groups[index]
                     last_groups[row.features[entry]] = groups[index]
-        return result
+        return counts.base
 
-    def count_groups(self, starts, samples, Job job):
-        """Return how many of each group's samples have each feature, as CSR arrays by group."""
-        counts = job.map(
-            lambda group, _: self._count(samples[starts[group]:starts[group + 1]]), len(starts) - 1
-        )
-        sizes = [0, *[len(features) for features, _ in counts]]
-        features, frequencies = map(np.concatenate, zip(*counts))
-        return frequencies, features, np.cumsum(sizes)
-
-    def _count(self, const i64[::1] samples):
+    def count_features(self, const i64[::1] samples):
+        """Return the features of these samples, and how many of them have each."""
         cdef vector[i32] tally, features
         cdef i64 index, entry, n_found = 0
         cdef Row row

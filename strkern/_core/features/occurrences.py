@@ -1,6 +1,7 @@
 """Features that can be numbered and counted: words, n-grams, subtrees, graph colours."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -86,6 +87,7 @@ class CountedSpace(FeatureSpace):
     """A subclass numbers occurrences, and knows where each stands in its sample."""
 
     support: Samples
+    spellings: Sequence[Any]  # by feature, unless it has its own `spell`
     # Equally strong features are listed in the order in which a sample alone would number them.
     numbers_from_the_end = False
 
@@ -109,6 +111,9 @@ class CountedSpace(FeatureSpace):
 
     def find(self, samples: Samples, job: Job) -> Counts:
         return self.occurrences(samples, job).into_counts(self.counting, job)
+
+    def spell(self, features: Integers, job: Job) -> list[Any]:
+        return [self.spellings[feature] for feature in features.tolist()]
 
     def examples(self, features: Integers, job: Job) -> Integers:
         """Return the first of the support's occurrences of each of these features."""

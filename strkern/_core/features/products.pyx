@@ -14,19 +14,10 @@ from .rows cimport Rows
 cdef class Multipliers:
     """For features that are numbered as in `FeatureStatistics`, and a class for each output.
 
-    Parameters
-    ----------
-    by_frequency
-        The factors in outputs whose class lacks the feature. Row 0 is for a feature that no sample
-        has, and row 1 for a singleton.
-    ranks
-        The row of `by_frequency` for each shared feature.
-    exceptions
-        A CSR matrix of the shared features' factors in the outputs whose class has them.
-    of_members
-        For each output, the factor of a singleton whose owner is in its class.
-    owners, classes
-        The sample of each singleton or -1, and a CSR matrix of each sample's classes.
+    `by_frequency` has the factors in outputs whose class lacks a feature: row 0 for a feature of no
+    sample, row 1 for a singleton, and the row in `ranks` for a shared one. Where the class has the
+    feature, its factor is in the CSR matrix `exceptions`, or for a singleton in `of_members`.
+    `owners` has each singleton's sample or -1, and the CSR matrix `classes` each sample's classes.
     """
 
     def __init__(self, by_frequency, ranks, exceptions, of_members, owners, classes):
@@ -44,11 +35,10 @@ cdef class Multipliers:
     def of_features(self, const i32[::1] features, i64 first, i64 width):
         """Return the factors of these known features, in `width` outputs from the `first`."""
         cdef i64 index
-        result = np.empty((features.shape[0], width), np.float32)
-        cdef float[:, ::1] rows = result
+        cdef float[:, ::1] rows = np.empty((features.shape[0], width), np.float32)
         for index in range(features.shape[0]):
             fill_multipliers(self, features[index], first, width, &rows[index, 0])
-        return result
+        return rows.base
 
     def to_array(self, n_features, first, width):
         return self.of_features(np.arange(n_features, dtype=np.int32), first, width)
@@ -59,11 +49,10 @@ cdef class Multipliers:
         An owner of -1 gets those of an unseen feature. Outputs beyond the last have 0.
         """
         cdef i64 n_used = min(width, self.n_outputs - first), index
-        result = np.zeros((owners.shape[0], width), np.float32)
-        cdef float[:, ::1] rows = result
+        cdef float[:, ::1] rows = np.zeros((owners.shape[0], width), np.float32)
         for index in range(owners.shape[0]):
             fill_for_singleton(self, owners[index], first, n_used, &rows[index, 0])
-        return result
+        return rows.base
 
     def weighted_sums(
         self, Rows rows, const double[::1] weights, const double[::1] later_weights, Job job
@@ -73,8 +62,7 @@ cdef class Multipliers:
         cdef const double[::1] values = rows.all_values()
         cdef float[::1] factors = np.empty(self.n_outputs, np.float32)
         cdef double weight
-        result = np.zeros((rows.n_samples, self.n_outputs))
-        cdef double[:, ::1] sums = result
+        cdef double[:, ::1] sums = np.zeros((rows.n_samples, self.n_outputs))
         for i in range(rows.n_samples):
             for entry in range(rows.arrays.starts[i], rows.arrays.starts[i + 1]):
                 feature = rows.arrays.features[entry]
@@ -86,4 +74,4 @@ cdef class Multipliers:
                     fill_for_singleton(self, NONE, 0, self.n_outputs, &factors[0])
                 weight *= values[entry]
                 add_scaled(&sums[i, 0], &factors[0], weight, self.n_outputs, job.avx2)
-        return result
+        return sums.base

@@ -1,17 +1,19 @@
 """Φ as a sparse row for each sample, at four bytes an entry where the value is 1."""
 
 cimport cython
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memmove, memset
+from libcpp.algorithm cimport copy
 from libcpp.vector cimport vector
 
 import numpy as np
 
-from ..runtime.common cimport NONE, i32, i64, leading_zeros, to_array, u64
+from ..runtime.common cimport NONE, i32, i64, leading_zeros, u64
 from ..runtime.job cimport Job, Worker, tick
 
 
 cdef enum:
     OCCURRENCES_PER_ITEM = 1 << 16
+    DIGIT_BITS = 8
 
 
 @cython.final
@@ -33,15 +35,13 @@ cdef class Rows:
 
     def all_values(self):
         """One for each entry, the ones too."""
-        cdef i64 i, entry
+        cdef i64 i
         cdef Row row
-        result = np.empty(len(self.features))
-        cdef double[::1] values = result
+        cdef double[::1] values = np.ones(len(self.features))
         for i in range(self.n_samples):
             row = row_of(self.arrays, i)
-            for entry in range(row.size):
-                values[self.arrays.starts[i] + entry] = value_at(row, entry)
-        return result
+            copy(row.values, row.values + row.n_values, &values[self.arrays.starts[i]])
+        return values.base
 
     def frequencies(self, i64 n_features, Job job):
         """Return how many rows have each feature."""
@@ -84,27 +84,25 @@ cdef class RowWorker(Worker):
 
 @cython.final
 cdef class RowSummer(RowWorker):
-    cdef const double[::1] weights, later_weights
+    cdef const double[::1] weights, later
     cdef bint squared
     cdef double[::1] sums
 
     def __init__(self, rows, weights, later_weights, squared, sums):
         self.rows = rows
         self.weights = weights
-        self.later_weights = later_weights
+        self.later = later_weights
         self.squared = squared
         self.sums = sums
 
     cdef int visit(self, i64 i, Row row) except -1 nogil:
         cdef i64 n_known = self.weights.shape[0], entry, feature
-        cdef double total = 0, value
+        cdef double total = 0, value, weight
         for entry in range(row.size):
             feature = row.features[entry]
             value = value_at(row, entry)
-            total += (value * value if self.squared else value) * (
-                self.weights[feature] if feature < n_known
-                else self.later_weights[feature - n_known]
-            )
+            weight = self.weights[feature] if feature < n_known else self.later[feature - n_known]
+            total += (value * value if self.squared else value) * weight
         self.sums[i] = total
         return 0
 
@@ -188,20 +186,18 @@ def count_rows(features, const i64[::1] offsets, bint presence, Job job):
     """Rows from the features of each occurrence, of which -1 is none. It overwrites them."""
     cdef i64 n_samples = offsets.shape[0] - 1, i, block, start, stop
     cdef i32[::1] view = features
-    cdef vector[i64] blocks, starts, value_starts
+    cdef i64[::1] starts = np.zeros(n_samples + 1, np.int64), value_starts = starts.base.copy()
+    cdef vector[i64] blocks = [0]
     cdef vector[vector[double]] values
-    blocks.push_back(0)
     for i in range(1, n_samples + 1):
         if i == n_samples or offsets[i] - offsets[blocks.back()] >= OCCURRENCES_PER_ITEM:
             blocks.push_back(i)
-    starts.resize(n_samples + 1)
-    value_starts.resize(n_samples + 1)
     values.resize(blocks.size() - 1)
 
     def make_counter():
         cdef RowCounter counter = RowCounter()
         counter.features, counter.offsets, counter.blocks = view, offsets, blocks.data()
-        counter.sizes, counter.n_values = starts.data() + 1, value_starts.data() + 1
+        counter.sizes, counter.n_values = &starts[1], &value_starts[1]
         counter.values, counter.presence = &values, presence
         return counter
 
@@ -209,28 +205,16 @@ def count_rows(features, const i64[::1] offsets, bint presence, Job job):
     for i in range(n_samples):
         starts[i + 1] += starts[i]
         value_starts[i + 1] += value_starts[i]
-    all_values = np.empty(value_starts[n_samples])
-    cdef double[::1] value_view = all_values
+    cdef double[::1] all_values = np.empty(value_starts[n_samples])
     for block in range(<i64>values.size()):
         start, stop = starts[blocks[block]], starts[blocks[block + 1]]
         if start < stop:
             memmove(&view[start], &view[offsets[blocks[block]]], (stop - start) * sizeof(i32))
-        if not values[block].empty():
-            start = value_starts[blocks[block]]
-            memcpy(&value_view[start], values[block].data(), values[block].size() * sizeof(double))
-    return Rows(
-        to_array(starts.data(), starts.size(), np.int64),
-        features[:starts[n_samples]],
-        to_array(value_starts.data(), value_starts.size(), np.int64),
-        all_values,
-    )
+        copy(values[block].begin(), values[block].end(), &all_values[value_starts[blocks[block]]])
+    return Rows(starts.base, features[:starts[n_samples]], value_starts.base, all_values.base)
 
 
 # Writes terms side by side as one matrix in SciPy's CSR form.
-
-cdef enum:
-    DIGIT_BITS = 8
-
 
 cdef struct Entry:
     i32 column

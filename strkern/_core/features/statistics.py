@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from ..runtime.job import Job
+from ..runtime.progress import spans
 from ..runtime.types import Floats, Integers
 from ..samples.containers import Samples
 from .evidence import Evidence, Ranking
@@ -21,27 +22,13 @@ from .terms import Features
 
 @dataclass(frozen=True, eq=False)
 class FeatureStatistics:
-    """Some samples' features, numbered from frequent to rare.
+    """Some samples' features, numbered from frequent to rare."""
 
-    Attributes
-    ----------
-    counts
-        All the features, in the new numbering.
-    shared
-        Those that `min_df` or more samples have, which come first.
-    frequencies
-        How many samples have each of the shared features.
-    numbers
-        The new number of each old one.
-    self_values
-        Σ weight · value² for each sample.
-    """
-
-    counts: Counts
-    shared: SharedRows
-    frequencies: Integers
-    numbers: Integers
-    self_values: Floats
+    counts: Counts  # all the features, in the new numbering
+    shared: SharedRows  # those that `min_df` or more samples have, which come first
+    frequencies: Integers  # how many samples have each shared feature
+    numbers: Integers  # the new number of each old one
+    self_values: Floats  # Σ weight · value² for each sample
 
     @classmethod
     def of(cls, counts: Counts, job: Job, idf_power: int = 0, min_df: int = 2) -> Self:
@@ -61,23 +48,16 @@ class FeatureStatistics:
         """
         # A few groups are counted in pieces, so that even one keeps all the threads busy.
         piece_size = max(groups.nnz // job.n_threads + 1, 1000)
-        has_pieces = np.diff(groups.indptr).max() > piece_size
-        cuts = np.arange(piece_size, groups.nnz if has_pieces else 0, piece_size)
-        starts = np.sort(np.append(groups.indptr, cuts))
-        by_piece = self.shared.count_groups(starts, groups.indices.astype(np.int64), job)
-        counts = _csr(*by_piece, (len(starts) - 1, self.shared.n_features)).T.tocsr()
-        if has_pieces:
-            group_of = np.searchsorted(groups.indptr[1:-1], starts[:-1], "right").astype(np.int32)
-            shape = self.shared.n_features, groups.shape[0]
-            counts = _csr(counts.data, group_of[counts.indices], counts.indptr, shape)
-            counts.sum_duplicates()
-        return counts
-
-
-def _csr(values: Any, indices: Integers, starts: Integers, shape: tuple[int, int]) -> Any:
-    """Return a CSR matrix, with 32-bit indices where they fit."""
-    dtype = sparse.get_index_dtype(maxval=max(len(values), *shape))
-    return sparse.csr_array((values, indices, starts.astype(dtype, copy=False)), shape)
+        pieces = [
+            (group, groups.indices[start:stop][piece].astype(np.int64))
+            for group, (start, stop) in enumerate(pairwise(groups.indptr.tolist()))
+            for piece in spans(max(stop - start, 1), piece_size)
+        ]
+        found = job.map(lambda piece, _: self.shared.count_features(pieces[piece][1]), len(pieces))
+        features, frequencies = map(np.concatenate, zip(*found, strict=True))
+        owners = np.array([group for group, _ in pieces], np.int32)
+        places = features, owners.repeat([len(each) for each, _ in found])
+        return sparse.csr_array((frequencies, places), (self.shared.n_features, groups.shape[0]))
 
 
 def inverse_frequencies(n_samples: int) -> Floats:
@@ -119,9 +99,8 @@ class IdfSpace(FeatureSpace):
     def strongest(self, support: Counts, weights: Floats, n: int, job: Job) -> Ranking:
         rows = support.rows
         plain_weights = support.weights / self.idf[rows.frequencies(len(weights), job)]
-        rows = Rows(
-            rows.starts, self._base_numbers()[rows.features], rows.value_starts, rows.values
-        )
+        features = self._base_numbers()[rows.features]
+        rows = Rows(rows.starts, features, rows.value_starts, rows.values)
         support = Counts(rows, plain_weights[self.numbers])
         return self.base.strongest(support, weights[self.numbers], n, job)
 
@@ -130,13 +109,10 @@ def weight_by_idf(
     features: Features, job: Job, power: int = 1, min_dfs: Iterable[int] = repeat(2)
 ) -> tuple[Features, list[FeatureStatistics]]:
     """Return the features in an `IdfSpace` each, and each term's statistics. It reuses the rows."""
-    features = features.as_products()
-    statistics = [
-        FeatureStatistics.of(term.counts, job, power, min_df)
-        for term, min_df in zip(features.terms, min_dfs, strict=False)
-    ]
-    terms = [
-        replace(term, space=IdfSpace(term.space, own, power), counts=own.counts)
-        for term, own in zip(features.terms, statistics, strict=True)
-    ]
+    terms, statistics = [], []
+    for term, min_df in zip(features.as_products().terms, min_dfs, strict=False):
+        counted = FeatureStatistics.of(term.counts, job, power, min_df)
+        space = IdfSpace(term.space, counted, power)
+        terms.append(replace(term, space=space, counts=counted.counts))
+        statistics.append(counted)
     return Features(terms, features.scale_rule), statistics

@@ -17,8 +17,7 @@ from ..runtime.job import Job
 from ..runtime.progress import steps
 from ..runtime.types import Floats
 from ..samples.containers import Samples
-from .levels import LevelSpace
-from .space import Counts, FeatureSpace
+from .space import Counts, FeatureSpace, LevelSpace
 
 # From each term's raw self-values to each term's scales, for arrays of any one shape.
 ScaleRule: TypeAlias = Callable[[list[Floats]], list[Floats]]
@@ -106,10 +105,8 @@ class Features:
         return Features(terms, self.scale_rule)
 
     def normalized(self) -> "Features":
-        inner = self.scale_rule
-
         def rule(values: list[Floats]) -> list[Floats]:
-            scales = inner(values)
+            scales = self.scale_rule(values)
             inverses = inverse_norms(scaled_sum(values, scales))
             return [each * inverses for each in scales]
 

@@ -46,9 +46,8 @@ cdef class Engine(Worker):
     cdef int add_strip(self, const Strip* strip) except -1 nogil:
         cdef i64 r
         for r in range(strip.height):
-            self.add_row(
-                strip.rows[r], strip.start, row_stop(strip, r), strip.values + r * strip.stride
-            )
+            values = strip.values + r * strip.stride
+            self.add_row(strip.rows[r], strip.start, row_stop(strip, r), values)
         return 0
 
     cdef int add_row(self, i64 i, i64 start, i64 stop, double* values) except -1 nogil:
@@ -85,10 +84,8 @@ cdef class SelfValues:
     def compute(self, make_engine, const i64[::1] samples, Job job, i64 distance=0):
         """Set the values of `samples` with a pairwise engine: each with that `distance` back."""
         cdef i64 batch = max(1, min(64, len(samples) // (ITEMS_PER_THREAD * job.n_threads)))
-        job.run(
-            lambda: SelfWorker(make_engine(), self, samples, batch, distance),
-            (len(samples) + batch - 1) // batch,
-        )
+        cdef i64 n_batches = (len(samples) + batch - 1) // batch
+        job.run(lambda: SelfWorker(make_engine(), self, samples, batch, distance), n_batches)
 
     def scaled(self, factors=()):
         """Return the values times the product of base ** power over `factors`, as float64."""
@@ -122,11 +119,9 @@ cdef class SelfWorker(EngineWorker):
         self.engine, self.result, self.samples, self.batch = engine, result, samples, batch
 
     cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 position, i, j
+        cdef i64 first = item * self.batch, position, i, j
         cdef double value
-        for position in range(
-            item * self.batch, min((item + 1) * self.batch, self.samples.shape[0])
-        ):
+        for position in range(first, min(first + self.batch, self.samples.shape[0])):
             i, value = self.samples[position], 0
             j = i - self.distance
             self.engine.add_row(i, j, j + 1, &value)
@@ -189,13 +184,11 @@ cdef class Scaling:
 cdef void store_row(
     Scaling scaling, i64 i, i64 start, i64 stop, const double* values, floating* out, bint avx2
 ) noexcept nogil:
-    cdef const double* inverse_norms = scaling.narrow_inverse_norms.data()
+    cdef const double* inverses = scaling.narrow_inverse_norms.data()
     cdef double factor = scaling.factor.narrow()
     cdef i64 j
     if scaling.normalize:
-        normalize_row(
-            out + start, values, inverse_norms[i], inverse_norms + start, stop - start, avx2
-        )
+        normalize_row(out + start, values, inverses[i], inverses + start, stop - start, avx2)
     elif DBL_MIN < factor < DBL_MAX:
         for j in range(start, stop):
             out[j] = <floating>(values[j - start] * factor)
@@ -292,10 +285,9 @@ def fill_rows(make_engine, Scaling scaling, rows, out, bint lower, Job job):
     down = (n_rows + height - 1) // height
     if engine.pairwise and down < wanted and job.n_threads > 1:
         width = (n_columns + job.n_threads - 1) // job.n_threads
+    n_items = down * ((n_columns + width - 1) // width)
     job.run(
-        lambda: StripWorker(make_engine(), scaling, rows, out, lower, height, width),
-        down * ((n_columns + width - 1) // width),
-        True,
+        lambda: StripWorker(make_engine(), scaling, rows, out, lower, height, width), n_items, True
     )
 
 
@@ -306,10 +298,7 @@ def mirror_band(floating[:, :] matrix, i64 first, i64 since):
 
 
 def mirror(matrix, i64 since, Job job):
-    """Copy the lower triangle's rows from `since` on to the upper.
-
-    The rows must be contiguous, and the values aligned to their own size.
-    """
+    """Copy the lower triangle's rows, contiguous and aligned, from `since` on to the upper."""
     firsts = range(0, len(matrix), MIRROR_BAND)
     job.map(lambda band, _: mirror_band(matrix, firsts[band], since), len(firsts))
 

@@ -25,10 +25,7 @@ MAX_CELLS = 1e12
 
 @dataclass(eq=False)
 class Matrix(ABC):
-    """A kernel matrix whose rows are computed on request.
-
-    Values beyond float64 come out as infinity or NaN, for the caller to refuse.
-    """
+    """Computes rows on request. An overflow gives infinity or NaN, for the caller to refuse."""
 
     corpus: Corpus
     job: Job
@@ -145,19 +142,6 @@ def collect_postings(
     return collection.gather(make_collector, n_parts, job)
 
 
-class ZeroMatrix(Matrix):
-    """A matrix of zeros, for when no sample is long enough to have a feature."""
-
-    def diagonal(self) -> Floats:
-        return np.zeros(len(self.corpus))
-
-    def fill(self, rows: Integers, out: Floats, lower: bool) -> None:
-        out[...] = 0
-
-    def paired(self) -> Floats:
-        return np.zeros(self.corpus.n_columns)
-
-
 class BandedMatrix(Matrix):
     """Computed with NumPy in float64, a band of rows at a time to bound the temporary memory."""
 
@@ -177,8 +161,7 @@ class BandedMatrix(Matrix):
 def check_finite(values: Floats, name: Callable[..., str]) -> None:
     """Refuse values that have overflowed. `name` says which kernel value an index has."""
     for band in spans(len(values), max(1, BAND_CELLS * len(values) // max(values.size, 1))):
-        finite = np.isfinite(values[band])
-        if not finite.all():
+        if not (finite := np.isfinite(values[band])).all():
             first, *others = np.argwhere(~finite)[0].tolist()
             raise OverflowError(
                 f"The kernel value of {name(band.start + first, *others)} is beyond "
@@ -234,10 +217,7 @@ class CombinedMatrix(BandedMatrix):
 @dataclass(eq=False)
 class NormalizedMatrix(BandedMatrix):
     raw: Matrix
-
-    @property
-    def is_bounded(self) -> bool:
-        return True
+    is_bounded = True
 
     @cached_property
     def self_values(self) -> Floats:
@@ -270,10 +250,7 @@ def check_table_sizes(
     hint: str,
     count_cells: Callable[[int, int], float] | None = None,
 ) -> None:
-    """Raise if a pair's dynamic program has too many cells.
-
-    A pair has the product of its `sizes` in cells, or fewer if `count_cells` says so.
-    """
+    """Raise if a pair's table has too many cells: the product of its `sizes`, or `count_cells`."""
     if sizes.max(initial=0) ** 2 <= MAX_CELLS:
         return
     for i in np.flatnonzero(sizes * sizes.max() > MAX_CELLS).tolist():

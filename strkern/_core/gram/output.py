@@ -27,8 +27,7 @@ MakeMatrix: TypeAlias = Callable[[Corpus, Job], Matrix]
 
 
 def check_dtype(dtype: DTypeLike) -> np.dtype[Any]:
-    kind = np.dtype(dtype)
-    if kind not in (np.float32, np.float64):
+    if (kind := np.dtype(dtype)) not in (np.float32, np.float64):
         raise ValueError(f"The matrix must be float64 or float32; got {kind}")
     return kind
 
@@ -39,16 +38,13 @@ def prepare_output(shape: tuple[int, int], out: Floats | None, dtype: DTypeLike 
     # To NumPy, a dtype of None is float64.
     kind = check_dtype(out.dtype if dtype is None and out is not None else np.dtype(dtype))
     if out is None:
-        require_memory(
-            shape[0] * shape[1] * kind.itemsize,
-            f"A {shape[0]:,} × {shape[1]:,} matrix of {kind}",
-            "Pass out= with a numpy.memmap on disk, or dtype=numpy.float32, or fewer samples.",
-        )
+        hint = "Pass out= with a numpy.memmap on disk, or dtype=numpy.float32, or fewer samples."
+        what = f"A {shape[0]:,} × {shape[1]:,} matrix of {kind}"
+        require_memory(shape[0] * shape[1] * kind.itemsize, what, hint)
         return np.empty(shape, kind)
     if out.shape != shape or out.dtype != kind:
-        raise ValueError(
-            f"out must have the shape {shape} and dtype {kind}; got {out.shape} and {out.dtype}"
-        )
+        given = f"{out.shape} and {out.dtype}"
+        raise ValueError(f"out must have the shape {shape} and dtype {kind}; got {given}")
     if not (out.flags.c_contiguous and out.flags.writeable and out.flags.aligned):
         raise ValueError("out must be writable, aligned and C-ordered, as numpy.empty makes it")
     if isinstance(out, np.memmap) and out.filename and out.mode != "c":
@@ -62,10 +58,7 @@ def prepare_output(shape: tuple[int, int], out: Floats | None, dtype: DTypeLike 
 def write(
     make_matrix: MakeMatrix, rows: Samples, columns: Samples | None, out: Floats, job: Job
 ) -> None:
-    """Set `out` to the matrix of `rows` with `columns`, or with themselves.
-
-    If the samples' index would not fit in memory, the matrix is written in halves, and so on.
-    """
+    """Set `out` to the matrix of `rows` with `columns` or themselves, in halves if memory fails."""
     try:
         return _write_whole(make_matrix, rows, columns, out, job)
     except MemoryError as error:

@@ -1,7 +1,7 @@
 """Explicit features as posting lists: each has a weight, and (sample, count) pairs by sample."""
 
 cimport cython
-from libc.string cimport memcpy
+from libcpp.algorithm cimport copy
 
 import numpy as np
 
@@ -41,6 +41,7 @@ cdef class Collection:
         """The lists of the features that rows and columns share, and every sample's self-value."""
         cdef i64 n_items = min(n_parts, MAX_ITEMS), n_features = 0, n_postings = 0, item
         cdef Postings result
+        cdef vector[Posting] postings
         self.features.resize(n_items)
         self.postings.resize(n_items)
         self.self_values = np.zeros((n_items, self.shape.n_samples))
@@ -59,14 +60,11 @@ cdef class Collection:
             for feature in self.features[item]:
                 result.features[n_features] = Feature(feature.start + n_postings, feature.weight)
                 n_features += 1
-            if not self.postings[item].empty():
-                memcpy(
-                    &result.postings[n_postings], self.postings[item].data(),
-                    self.postings[item].size() * sizeof(Posting),
-                )
-            n_postings += self.postings[item].size()
-            self.postings[item].clear()
-            self.postings[item].shrink_to_fit()
+            postings.swap(self.postings[item])
+            copy(postings.begin(), postings.end(), &result.postings[n_postings])
+            n_postings += postings.size()
+            postings.clear()
+            postings.shrink_to_fit()
             job.check_in()
         return result, np.sum(self.self_values, axis=0)
 

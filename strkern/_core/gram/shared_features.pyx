@@ -124,11 +124,12 @@ cdef class FeatureIndex:
         return self.slots.size() // 4
 
     cdef find_peaks(self, i64 item):
-        """Mark the frequent features of one item, with their largest counts."""
+        """Mark the frequent features of an item with their largest counts, if those fit 16 bits."""
         cdef const Feature* features = &self.lists.features[0]
         cdef const Posting* postings
         cdef double threshold = dense_cost(self.shape)
-        cdef i64 first = item * FEATURES_PER_ITEM, feature, size, in_columns
+        cdef i64 first = item * FEATURES_PER_ITEM, feature, size, in_columns, p
+        cdef i32 peak
         with nogil:
             for feature in range(first, min(first + FEATURES_PER_ITEM, self.lists.n_features)):
                 postings = &self.lists.postings[features[feature].start]
@@ -138,7 +139,10 @@ cdef class FeatureIndex:
                     continue
                 in_columns = n_before(postings, size, self.shape.n_columns)
                 if n_pairs(self.shape, in_columns, size) > threshold:
-                    self.peaks[feature] = peak_of(postings, size)
+                    peak = 0
+                    for p in range(size):
+                        peak = max(peak, postings[p].count)
+                    self.peaks[feature] = peak if peak <= INT16_MAX else 0
 
     cdef fill_panel(self, i64 item):
         cdef const Feature* features = &self.lists.features[0]
@@ -165,15 +169,6 @@ cdef class FeatureIndex:
                         place[0] = <u8>count
                     else:
                         memcpy(place, &count, sizeof(count))
-
-
-cdef inline i16 peak_of(const Posting* postings, i64 size) noexcept nogil:
-    """Return the largest count, or zero if the dense product cannot hold it."""
-    cdef i32 peak = 0
-    cdef i64 p
-    for p in range(size):
-        peak = max(peak, postings[p].count)
-    return peak if peak <= INT16_MAX else 0
 
 
 @cython.final
@@ -237,6 +232,7 @@ cdef class RareFeatures:
     cdef Shape shape
     cdef bint minimum
     cdef const i16[::1] peaks  # zero for a rare feature
+    cdef const i64[::1] bounds  # of the parts that threads prepare
 
     def __init__(self, Postings lists, Shape shape, bint minimum, peaks, Job job):
         self.lists, self.shape, self.minimum, self.peaks = lists, shape, minimum, peaks
@@ -245,26 +241,62 @@ cdef class RareFeatures:
     def prepare(self, i64 n_parts, Job job):
         raise NotImplementedError
 
+    cdef int prepare_part(self, i64 part, Worker worker) except -1 nogil:
+        raise NotImplementedError
+
     cdef int add_strip(self, const Strip* strip, Worker worker) except -1 nogil:
         """The strip starts at column 0, as for any engine that is not pairwise."""
         raise NotImplementedError
 
 
 @cython.final
+cdef class Preparer(Worker):
+    cdef RareFeatures rare
+
+    def __init__(self, rare):
+        self.rare = rare
+
+    cdef int run(self, i64 item) except -1 nogil:
+        return self.rare.prepare_part(item, self)
+
+
+@cython.final
 cdef class RowEntries(RareFeatures):
     cdef i64[::1] entry_starts
     cdef Entry[::1] entries
+    cdef i64[:, ::1] part_cursors
+    cdef bint is_counted
 
     def prepare(self, i64 n_parts, Job job):
         """List each row's rare features, by a counting sort with a range of features a part."""
         starts = self.lists.feature_array["start"]
-        bounds = np.searchsorted(starts, np.linspace(0, starts[len(starts) - 1], n_parts + 1))
-        cursors = np.zeros((n_parts, self.shape.n_samples), np.int64)
-        job.run(lambda: Transposer(self, bounds, cursors, False), n_parts)
+        self.bounds = np.searchsorted(starts, np.linspace(0, starts[len(starts) - 1], n_parts + 1))
+        self.part_cursors = cursors = np.zeros((n_parts, self.shape.n_samples), np.int64)
+        job.run(lambda: Preparer(self), n_parts)
         self.entry_starts = entry_starts = np.append(0, cursors.sum(axis=0).cumsum())
         cursors[:] = entry_starts[:self.shape.n_samples] + cursors.cumsum(axis=0) - cursors
         self.entries = np.empty(entry_starts[self.shape.n_samples] + 1, ENTRY)
-        job.run(lambda: Transposer(self, bounds, cursors, True), n_parts)
+        self.is_counted = True
+        job.run(lambda: Preparer(self), n_parts)
+
+    cdef int prepare_part(self, i64 part, Worker worker) except -1 nogil:
+        """Count the rows' entries, or else place them."""
+        cdef const Feature* features = &self.lists.features[0]
+        cdef const Posting* postings
+        cdef Entry* entries = &self.entries[0] if self.is_counted else NULL
+        cdef i64* cursors = &self.part_cursors[part, 0] if self.part_cursors.shape[1] else NULL
+        cdef i64 first_row = first_row_of(self.shape), feature, size, p
+        for feature in range(self.bounds[part], self.bounds[part + 1]):
+            if self.peaks[feature]:
+                continue
+            postings = &self.lists.postings[features[feature].start]
+            size = features[feature + 1].start - features[feature].start
+            for p in range(n_before(postings, size, first_row), size):
+                if entries:
+                    entries[cursors[postings[p].sample]] = Entry(feature, postings[p].count)
+                cursors[postings[p].sample] += 1
+            tick(worker, size)
+        return 0
 
     cdef int add_strip(self, const Strip* strip, Worker worker) except -1 nogil:
         """The rows take turns on a batch of lists, so that it comes from memory only once."""
@@ -330,37 +362,6 @@ cdef class RowEntries(RareFeatures):
 
 
 @cython.final
-cdef class Transposer(Worker):
-    """Counts the rows' entries, or else places them."""
-
-    cdef RowEntries rare
-    cdef const i64[::1] bounds
-    cdef i64[:, ::1] cursors
-    cdef bint place
-
-    def __init__(self, rare, bounds, cursors, place):
-        self.rare, self.bounds, self.cursors, self.place = rare, bounds, cursors, place
-
-    cdef int run(self, i64 item) except -1 nogil:
-        cdef const Feature* features = &self.rare.lists.features[0]
-        cdef const Posting* postings
-        cdef Entry* entries = &self.rare.entries[0] if self.place else NULL
-        cdef i64* cursors = &self.cursors[item, 0] if self.cursors.shape[1] else NULL
-        cdef i64 first_row = first_row_of(self.rare.shape), feature, size, p
-        for feature in range(self.bounds[item], self.bounds[item + 1]):
-            if self.rare.peaks[feature]:
-                continue
-            postings = &self.rare.lists.postings[features[feature].start]
-            size = features[feature + 1].start - features[feature].start
-            for p in range(n_before(postings, size, first_row), size):
-                if entries:
-                    entries[cursors[postings[p].sample]] = Entry(feature, postings[p].count)
-                cursors[postings[p].sample] += 1
-            tick(self, size)
-        return 0
-
-
-@cython.final
 cdef class SummedLists(RareFeatures):
     cdef double[:, ::1] sums  # [row, column]; of a square, the part below the diagonal
 
@@ -369,10 +370,30 @@ cdef class SummedLists(RareFeatures):
         cdef i64 first_row = first_row_of(self.shape), n_rows = self.shape.n_samples - first_row
         # A triangle's area grows with the square of its rows.
         shares = np.linspace(0, 1, n_parts + 1) ** (0.5 if self.shape.square else 1)
-        bounds = first_row + (n_rows * shares).astype(np.int64)
+        self.bounds = first_row + (n_rows * shares).astype(np.int64)
         self.sums = np.zeros((n_rows, self.shape.n_columns))
         if self.shape.n_columns:  # a diagonal alone has none
-            job.run(lambda: ListAdder(self, bounds), n_parts)
+            job.run(lambda: Preparer(self), n_parts)
+
+    cdef int prepare_part(self, i64 part, Worker worker) except -1 nogil:
+        cdef const Feature* features = &self.lists.features[0]
+        cdef const Posting* postings
+        cdef i64 first_row = first_row_of(self.shape), feature, size, in_columns, p
+        for feature in range(self.lists.n_features):
+            if self.peaks[feature]:
+                continue
+            postings = &self.lists.postings[features[feature].start]
+            size = features[feature + 1].start - features[feature].start
+            in_columns = size if self.shape.square else n_before(postings, size, first_row)
+            for p in range(n_before(postings, size, self.bounds[part]), size):
+                if postings[p].sample >= self.bounds[part + 1]:
+                    break
+                add_postings(
+                    &self.sums[postings[p].sample - first_row, 0], postings,
+                    min(p, in_columns), features[feature].weight, postings[p].count, self.minimum,
+                )
+            tick(worker, size * size)
+        return 0
 
     cdef int add_strip(self, const Strip* strip, Worker worker) except -1 nogil:
         cdef i64 first_row = first_row_of(self.shape), r, i, j, stop
@@ -385,37 +406,6 @@ cdef class SummedLists(RareFeatures):
             # Only a whole row of a square reaches past the diagonal.
             for j in range(i + 1, stop):
                 values[j] += self.sums[j, i]
-        return 0
-
-
-@cython.final
-cdef class ListAdder(Worker):
-    cdef SummedLists rare
-    cdef const i64[::1] bounds
-
-    def __init__(self, rare, bounds):
-        self.rare, self.bounds = rare, bounds
-
-    cdef int run(self, i64 item) except -1 nogil:
-        cdef const Feature* features = &self.rare.lists.features[0]
-        cdef const Posting* postings
-        cdef Shape shape = self.rare.shape
-        cdef i64 first_row = first_row_of(shape), feature, size, in_columns, p
-        for feature in range(self.rare.lists.n_features):
-            if self.rare.peaks[feature]:
-                continue
-            postings = &self.rare.lists.postings[features[feature].start]
-            size = features[feature + 1].start - features[feature].start
-            in_columns = size if shape.square else n_before(postings, size, first_row)
-            for p in range(n_before(postings, size, self.bounds[item]), size):
-                if postings[p].sample >= self.bounds[item + 1]:
-                    break
-                add_postings(
-                    &self.rare.sums[postings[p].sample - first_row, 0], postings,
-                    min(p, in_columns), features[feature].weight, postings[p].count,
-                    self.rare.minimum,
-                )
-            tick(self, size * size)
         return 0
 
 

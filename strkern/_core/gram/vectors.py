@@ -106,3 +106,8 @@ class VectorMatrix(BandedMatrix):
             return self._sparse.paired()
         n = self.corpus.n_columns
         return np.asarray(np.einsum("ij,ij->i", self.vectors[n:], self.vectors[:n]))
+
+
+def zero_matrix(corpus: Corpus, job: Job) -> Matrix:
+    """Return a matrix of zeros, for when no sample is long enough to have a feature."""
+    return sparse_matrix(corpus, job, sparse.csr_array((len(corpus), 1)))

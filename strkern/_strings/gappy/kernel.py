@@ -12,10 +12,9 @@ from ..._core.gram.matrix import (
     EngineMatrix,
     Matrix,
     ScaledMatrix,
-    ZeroMatrix,
     check_table_sizes,
 )
-from ..._core.gram.vectors import squared_norms
+from ..._core.gram.vectors import squared_norms, zero_matrix
 from ..._core.kernel import Kernel
 from ..._core.runtime.job import Job
 from ..._core.runtime.machine import require_memory
@@ -165,7 +164,7 @@ class SubsequenceKernel(Kernel):
         longest, decay = int(sequences.lengths.max(initial=0)), float(self.decay)
         shortest, n_levels = int(self.min_length), min(int(self.max_length or longest), longest)
         if n_levels < shortest:
-            return ZeroMatrix(corpus, job)
+            return zero_matrix(corpus, job)
         factors = [(decay, 2 * shortest)]
         scaled = corpus, job, self.normalize, factors
         if self.similarity is None and choose_engine(corpus, sequences, n_levels) == "features":

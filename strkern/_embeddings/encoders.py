@@ -91,26 +91,23 @@ class OnnxEncoder:
         return Tokenizer(self.files.tokenizer, self.settings, is_static), session, output
 
     def encode(self, texts: list[str], prefix: str, max_tokens: int | None, job: Job) -> Floats:
-        """A text's vector is the sum of its windows'."""
+        """Return each text's vector, which is the sum of its windows'."""
         tokenizer, _, _ = self._parts
         prompt = prefix or self.settings.prompt
         skips_prompt = prompt and not self.settings.include_prompt
         n_skipped = len(tokenizer.before) + len(tokenizer.ids(prompt)) if skips_prompt else 0
         windows = [tokenizer.windows(text, prompt, max_tokens) for text in texts]
-        vectors = self._encode_windows([ids for each in windows for ids in each], n_skipped, job)
-        starts = np.cumsum([0, *map(len, windows[:-1])])
-        return np.add.reduceat(vectors[:, : self.settings.truncate_dim], starts)
-
-    def _encode_windows(self, tokens: list[list[int]], n_skipped: int, job: Job) -> Floats:
-        """Windows of equally many tokens share a batch, which then needs no padding."""
+        tokens = [ids for each in windows for ids in each]
+        # Windows of equally many tokens share a batch, which then needs no padding.
         order = sorted(range(len(tokens)), key=lambda i: -len(tokens[i]))
         batches = []
-        for length, run in groupby(order, lambda i: len(tokens[i])):
-            alike = [tokens[i] for i in run]
+        for length, run in groupby([tokens[i] for i in order], len):
+            alike = list(run)
             size = 1 if self.scales_batches else _TOKENS_PER_BATCH // (length + 1) + 1
             batches += [alike[span] for span in spans(len(alike), size)]
         found = job.map(lambda b, _: self._run(batches[b], n_skipped), len(batches))
-        return np.concatenate(found)[np.argsort(order)]
+        vectors = np.concatenate(found)[np.argsort(order), : self.settings.truncate_dim]
+        return np.add.reduceat(vectors, np.cumsum([0, *map(len, windows[:-1])]))
 
     def _run(self, tokens: list[list[int]], n_skipped: int) -> Floats:
         _, session, output = self._parts

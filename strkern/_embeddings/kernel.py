@@ -214,9 +214,8 @@ class EmbeddingKernel(Kernel):
         self._seen: dict[str, Floats] = {}
         try:
             yield
-            seen = self._seen
         finally:
-            del self._seen
+            seen = vars(self).pop("_seen")
         if seen and len(seen) != len(getattr(self, "texts_", ())):
             self.digest_ = self._encoder().digest
             if folders := self._folders():

@@ -11,10 +11,8 @@ COUNTINGS = ("count", "presence", "intersection")
 
 def check_whole(name: str, value: object, minimum: int) -> int:
     message = f"{name} must be a whole number of at least {minimum}; got {value!r}"
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise (ValueError if isinstance(value, Real) else TypeError)(message)
-    if int(value) < minimum:
-        raise ValueError(message)
     return int(value)
 
 

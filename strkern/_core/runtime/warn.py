@@ -5,9 +5,7 @@ import warnings
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    frame = inspect.currentframe()
-    level = 1
+    frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith("strkern."):
-        frame = frame.f_back
-        level += 1
+        frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)

@@ -2,7 +2,7 @@
 
 "fold" is case folding and Unicode normalisation, in linear time. "loose" also drops accents, and
 leaves single spaces between words. Marks after an ASCII character are always dropped, so each run
-of other characters is converted alone; `spacing` then converts the rest. "name", for the default
+of other characters is converted alone, and then the rest. "name", for the default
 kernel of a search, also joins the parts of a name in one way.
 """
 
@@ -17,8 +17,6 @@ from unicodedata import category, combining, is_normalized, lookup, name, normal
 
 import numpy as np
 
-from .spacing import loosen_ascii
-
 Lowercase: TypeAlias = bool | Literal["fold", "loose", "name", "name-words", "name-numbers"]
 
 _CHUNK_LENGTH = 512
@@ -32,6 +30,8 @@ _MAYBE_IOTA_SUBSCRIPT = re.compile("[\u0345\u1f80-\u1fff]")
 
 _CACHE_SIZE = 2**14
 _ZERO_WIDTH_SPACE = "\u200b"
+# For the bytes of UTF-8: ASCII letters in lower case, and a space for each ASCII sign or control.
+_LOOSE_BYTES = re.sub(rb"[^a-z0-9\x80-\xff]", b" ", bytes(range(256)).lower())
 _NON_ASCII = re.compile("[^\x00-\x7f]+")
 _ACCENTED_SCRIPTS = ("LATIN ", "GREEK ", "CYRILLIC ")
 _SCRIPTS_OF_OPTIONAL_MARKS = ("ARABIC ", "HEBREW ")
@@ -63,7 +63,7 @@ _SYLLABLE = re.compile("[\u3005\u3041-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000
 _AFTER_INITIAL = re.compile(r" (?<=\b[^\W\d] )(?=[^\W\d]\b)")
 _GROUPED_DIGITS = re.compile(r"\b\d+(?: \d+)+\b")
 _MIN_PHONE_DIGITS = 7
-_NUMBER = re.compile(r"\d+")
+_NUMBER = re.compile(r"(\d+)")
 
 
 def _without_dots(match: re.Match[str]) -> str:
@@ -144,9 +144,14 @@ def _loosen_non_ascii(text: str) -> str:
     )
 
 
+def _loosen_ascii(text: str) -> str:
+    words = text.encode("utf-8", "surrogatepass").translate(_LOOSE_BYTES).split()
+    return b" ".join(words).decode("utf-8", "surrogatepass")
+
+
 def loosen(texts: list[str]) -> list[str]:
     """Return the texts as ``lowercase="loose"`` reads them."""
-    return loosen_ascii([text if text.isascii() else _loosen_non_ascii(text) for text in texts])
+    return [_loosen_ascii(text if text.isascii() else _loosen_non_ascii(text)) for text in texts]
 
 
 def _join_code(found: re.Match[str]) -> str:
@@ -158,37 +163,30 @@ def _join_phone_number(found: re.Match[str]) -> str:
     return digits if len(digits) >= _MIN_PHONE_DIGITS else found[0]
 
 
-def _without_inner_punctuation(text: str) -> str:
+def _read_name(text: str) -> str:
+    """Return the loose text, with initials, codes and phone numbers each as one word."""
     if not text.isascii():
         text = _loosen_non_ascii(text.translate(_PLAIN_PUNCTUATION))
     if "+" in text or "#" in text:
         text = _FINAL_SIGNS.sub(lambda found: found[0].translate(_WIDE_SIGNS), text)
-    if ("-" in text or "/" in text) and _DIGIT.search(text):
+    has_digit = _DIGIT.search(text)
+    if has_digit and ("-" in text or "/" in text):
         text = _HYPHENATED.sub(_join_code, text)
-    return text.replace("'", "").replace("`", "")
-
-
-def _joined(text: str) -> str:
-    text = _AFTER_INITIAL.sub("", text)
-    if _DIGIT.search(text):
+    text = _AFTER_INITIAL.sub("", _loosen_ascii(text.replace("'", "").replace("`", "")))
+    if has_digit:
         text = _GROUPED_DIGITS.sub(_join_phone_number, text)
     return text if text.isascii() else " ".join(_SYLLABLE.sub(r" \g<0> ", text).split())
 
 
-def _read_names(texts: list[str]) -> list[str]:
-    """Return the loose texts, with initials, codes and phone numbers each as one word."""
-    return list(map(_joined, loosen_ascii(list(map(_without_inner_punctuation, texts)))))
-
-
 def _read_name_words(texts: list[str]) -> list[str]:
     """Return the names with their numbers set apart, so that "4GB" has the words of "4 GB"."""
-    return [_NUMBER.sub(lambda found: f" {found[0]} ", name) for name in _read_names(texts)]
+    return [" ".join(_NUMBER.split(_read_name(text))) for text in texts]
 
 
 def _read_name_numbers(texts: list[str]) -> list[str]:
     """Return only the numbers in the names."""
     numbered = [text if _DIGIT.search(text) or not text.isascii() else "" for text in texts]
-    return [" ".join(_NUMBER.findall(name)) for name in _read_names(numbered)]
+    return [text and " ".join(_NUMBER.findall(_read_name(text))) for text in numbered]
 
 
 _CONVERSIONS: dict[Lowercase, Callable[[list[str]], list[str]]] = {
@@ -197,7 +195,7 @@ _CONVERSIONS: dict[Lowercase, Callable[[list[str]], list[str]]] = {
     "fold": lambda texts: [text.lower() if text.isascii() else fold(text) for text in texts],
     "loose": loosen,
     # Stored indexes name these readings in their kernel, so a changed reading needs a new name.
-    "name": _read_names,
+    "name": lambda texts: list(map(_read_name, texts)),
     "name-words": _read_name_words,
     "name-numbers": _read_name_numbers,
 }

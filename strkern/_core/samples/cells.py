@@ -42,10 +42,8 @@ def numbers_of(samples: Samples) -> Floats:
         return np.array(values, float)
     for index, value in enumerate(values):
         if not (isinstance(value, NUMBER_TYPES) or is_missing(value)):
-            raise TypeError(
-                f"{samples.name(index)} is {describe(value)}; expected a number, or None if it is "
-                "missing. Convert it, or use CategoryKernel()"
-            )
+            problem = f"{samples.name(index)} is {describe(value)}; expected a number"
+            raise TypeError(f"{problem}, or None if missing. Convert it, or use CategoryKernel()")
     return np.array(list(map(_number, values)), float)
 
 
@@ -87,11 +85,10 @@ def is_known_by_its_text(value: Any) -> bool:
 
 def categories_of(samples: Samples) -> list[Hashable]:
     """Return values that are equal if the samples are. A row is a tuple, and missing is None."""
-    rows: list[Any]
-    if is_frame(samples.data):
-        rows = list(zip(*(column_values(cells) for _, cells in samples.data.items()), strict=True))
-    else:
+    if not is_frame(table := samples.data):
         rows = samples.rows()
+    else:
+        rows = list(zip(*(column_values(cells) for _, cells in table.items()), strict=True))
     return [row if type(row) is str else _category(row, samples, i) for i, row in enumerate(rows)]
 
 
@@ -102,9 +99,8 @@ def _category(value: Any, samples: Samples, index: int) -> Hashable:
         parts = tuple(_category(part, samples, index) for part in value)
         return parts[0] if len(parts) == 1 else parts
     if not isinstance(value, Hashable):
-        raise TypeError(
-            f"{samples.name(index)} is {describe(value)}; expected a text, a number or a tuple"
-        )
+        expected = "expected a text, a number or a tuple"
+        raise TypeError(f"{samples.name(index)} is {describe(value)}; {expected}")
     if isinstance(value, np.generic):
         value = (value.astype("M8[us]") if isinstance(value, np.datetime64) else value).item()
     if is_known_by_its_text(value):

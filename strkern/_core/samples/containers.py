@@ -123,7 +123,7 @@ class Samples:
         return list(self.data)
 
     def with_fields(self, columns: Iterable[Any]) -> "Samples":
-        """The rows as dicts, if they are a table's array and any of these columns is a name."""
+        """Return the rows as dicts, if they are a table's array and any of these columns is a name."""
         is_array = isinstance(self.data, np.ndarray)
         if not (self.schema and is_array and any(isinstance(each, str) for each in columns)):
             return self

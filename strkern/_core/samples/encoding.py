@@ -41,7 +41,7 @@ def tokenize(corpus: Corpus, analyzer: Analyzer, lowercase: Lowercase) -> list[S
     """Return each sample as a str of characters, or a list or tuple of tokens."""
     samples: list[Any] = list(corpus)
     if set(map(type, samples)) == {str}:
-        samples[:] = convert_case(samples, lowercase)
+        samples = convert_case(samples, lowercase)
     else:
         samples = [_as_sequence(corpus, i, sample) for i, sample in enumerate(samples)]
         _check_comparable(corpus, samples, analyzer)
@@ -203,7 +203,14 @@ def encode_bags(
         if isinstance(sample, str | list):
             continue
         if isinstance(sample, Mapping):
-            given[index] = _positive_counts(corpus, index, sample)
+            for item, count in sample.items():
+                is_number = isinstance(count, Real | np.bool_)
+                if not (is_number and 0 <= count <= sys.float_info.max):
+                    raise (ValueError if is_number else TypeError)(
+                        f"{corpus.name(index)} counts {item!r} as {count!r:.40}; a count is a "
+                        "finite number of at least 0. For the rows of a table, use kernel.on(column)"
+                    )
+            given[index] = {item: count for item, count in sample.items() if count}
             samples[index] = list(given[index])
         elif is_series(sample):
             hint = "Pass its to_dict() for counts, or its tolist() for items"
@@ -218,14 +225,3 @@ def encode_bags(
     for index, counts in given.items():
         amounts[items.offsets[index] : items.offsets[index + 1]] = list(counts.values())
     return Bags(items, amounts)
-
-
-def _positive_counts(corpus: Corpus, index: int, sample: Mapping[Any, Any]) -> dict[Any, Any]:
-    for item, count in sample.items():
-        is_number = isinstance(count, Real | np.bool_)
-        if not (is_number and 0 <= count <= sys.float_info.max):
-            raise (ValueError if is_number else TypeError)(
-                f"{corpus.name(index)} counts {item!r} as {count!r:.40}; a count is a finite "
-                "number of at least 0. For the rows of a table, use kernel.on(column)"
-            )
-    return {item: count for item, count in sample.items() if count}

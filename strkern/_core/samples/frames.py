@@ -73,10 +73,9 @@ def _eager(native: Any, argument: str) -> Any:
     try:
         return import_module("narwhals").from_native(native, eager_only=True, allow_series=True)
     except TypeError:
-        raise TypeError(
-            f"{argument} is a lazy table or column, or one of an unknown kind. Call its collect() "
-            "or compute(), or pass one of pandas, polars or Arrow"
-        ) from None
+        problem = f"{argument} is a lazy table or column, or one of an unknown kind"
+        cure = "Call its collect() or compute(), or pass one of pandas, polars or Arrow"
+        raise TypeError(f"{problem}. {cure}") from None
 
 
 def _series(column: Any, argument: str) -> Any:

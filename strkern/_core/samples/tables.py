@@ -20,11 +20,11 @@ def column_names(samples: Samples) -> list[Any]:
         return list(data.columns)
     if isinstance(data, np.ndarray):
         return list(range(data.shape[1]))
-    first = data[0] if isinstance(data, list) else None
+    first: Any = data[0] if isinstance(data, list) else None
     if isinstance(first, Mapping):
         return list(dict.fromkeys(chain.from_iterable(filter(_is_mapping, data))))
     is_row = is_sequence(first) and not isinstance(first, np.ndarray)
-    return list(getattr(first, "_fields", range(len(data[0])))) if is_row else []
+    return list(getattr(first, "_fields", range(len(first)))) if is_row else []
 
 
 def _is_mapping(row: Any) -> bool:
@@ -67,10 +67,8 @@ def _refuse_misnamed_fields(samples: Samples, names: Mapping[Any, Any]) -> None:
             continue
         meant = {by_lower_case.get(str(field).strip().lower()) for field in others} - {None}
         if len(others) == len(row) or meant - row.keys():
-            raise ValueError(
-                f"{samples.name(index)} has the fields {list(row)}, and the model reads "
-                f"{list(names)}. Rename them"
-            )
+            problem = f"{samples.name(index)} has the fields {list(row)}"
+            raise ValueError(f"{problem}, and the model reads {list(names)}. Rename them")
 
 
 def table_names(table: Any) -> list[Any]:
@@ -133,18 +131,9 @@ def adapt_samples(samples: Samples, columns: list[Any], reads_text: bool) -> Sam
     """
     if len(columns) == 1:
         return _as_rows(samples, columns[0], reads_text)
-    return _as_texts(samples) if reads_text and not columns else samples
-
-
-def has_text_field(sample: Any) -> bool:
-    """Return whether it is a row with a text. In a bag of counts, "text" is only a word."""
-    if not (isinstance(sample, Mapping) or is_series(sample)) or _TEXT not in sample:
-        return False
-    return is_missing(sample[_TEXT]) or not isinstance(sample[_TEXT], Number | np.bool_)
-
-
-def _as_texts(samples: Samples) -> Samples:
     data = samples.data
+    if columns or not reads_text:
+        return samples
     if is_frame(data):
         if _TEXT not in data.columns:
             raise TypeError(
@@ -157,6 +146,13 @@ def _as_texts(samples: Samples) -> Samples:
     is_row = list(map(has_text_field, data))
     texts = [sample[_TEXT] if is_row[i] else sample for i, sample in enumerate(data)]
     return Samples(texts, lambda i: samples.name(i) + (f"[{_TEXT!r}]" if is_row[i] else ""))
+
+
+def has_text_field(sample: Any) -> bool:
+    """Return whether it is a row with a text. In a bag of counts, "text" is only a word."""
+    if not (isinstance(sample, Mapping) or is_series(sample)) or _TEXT not in sample:
+        return False
+    return is_missing(sample[_TEXT]) or not isinstance(sample[_TEXT], Number | np.bool_)
 
 
 def _as_rows(samples: Samples, column: Any, reads_text: bool) -> Samples:

@@ -27,9 +27,8 @@ class Vocabulary:
         return Sequences(numbers[new.symbols], new.offsets, [])
 
     def extend(self, new: Sequences) -> Sequences:
-        """As `translate`, but tokens that the support lacks are numbered after its own."""
-        known = self.numbers
-        unseen = count(len(known))
+        """As `translate`, but tokens that the support lacks are numbered after the others."""
+        known, unseen = self.numbers, count(len(self.numbers))
         numbers = [known[token] if token in known else next(unseen) for token in new.vocabulary]
         return Sequences(np.array(numbers, np.int32).take(new.symbols), new.offsets, [])
 

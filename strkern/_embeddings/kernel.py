@@ -215,7 +215,7 @@ class EmbeddingKernel(Kernel):
         try:
             yield
         finally:
-            seen = vars(self).pop("_seen")
+            seen = self.__dict__.pop("_seen")
         if seen and len(seen) != len(getattr(self, "texts_", ())):
             self.digest_ = self._encoder().digest
             if folders := self._folders():

@@ -40,7 +40,7 @@ class ModelFiles(NamedTuple):
 
     def stamps(self) -> Hashable:
         """Return what changes when a file does."""
-        return tuple(_stamp(path) for path in self.paths() if path is not None)
+        return tuple(map(_stamp, filter(None, self.paths())))
 
 
 def _stamp(path: Path) -> Hashable:
@@ -199,7 +199,6 @@ def download(model: str, name: str, revision: str | None, cached_only: bool) -> 
     except errors.EntryNotFoundError:
         return None
     except (errors.HfHubHTTPError, errors.HFValidationError) as error:
-        raise FileNotFoundError(
-            f"{model} is no folder, and no model that the Hugging Face Hub gives you. Check "
-            f"model= and revision= ({str(error).splitlines()[0]})"
-        ) from error
+        problem = f"{model} is no folder, and no model that the Hugging Face Hub gives you"
+        reason = str(error).splitlines()[0]
+        raise FileNotFoundError(f"{problem}. Check model= and revision= ({reason})") from error

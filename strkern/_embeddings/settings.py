@@ -48,7 +48,10 @@ class Settings:
         transformer, general = read_json(files.transformer), read_json(files.prompts)
         limit = transformer.get("max_seq_length")
         limit = limit or read_json(files.tokenizer_config).get("model_max_length")
-        self.poolings = _poolings(pooling, files.pooling)
+        self.poolings = _poolings(pooling)
+        if unknown := sorted(set(self.poolings) - set(POOLINGS)):
+            problem = f"asks for the pooling {unknown[0]!r}, which strkern does not have"
+            raise ValueError(f"{files.pooling} {problem}. {PASS_AN_OBJECT}")
         self.include_prompt: bool = pooling.get("include_prompt", True)
         self.prompt = (general.get("prompts") or {}).get(general.get("default_prompt_name")) or ""
         self.lowercase: bool = transformer.get("do_lower_case", False)
@@ -58,16 +61,12 @@ class Settings:
         self.other_modules = [name for name in modules if name not in _KNOWN_MODULES]
 
 
-def _poolings(pooling: dict[str, Any], path: Path | None) -> list[str]:
+def _poolings(pooling: dict[str, Any]) -> list[str]:
     flags = dict(zip((f"pooling_mode_{flag}" for flag in _FLAGS.split()), POOLINGS, strict=True))
     flags |= {key: key for key in pooling if key.startswith("pooling_mode_") and key not in flags}
     flagged = [mode for flag, mode in flags.items() if pooling.get(flag)]
     modes = pooling.get("pooling_mode") or flagged or "mean"
-    poolings = list(map(str, modes if isinstance(modes, list) else [modes]))
-    if unknown := sorted(set(poolings) - set(POOLINGS)):
-        problem = f"asks for the pooling {unknown[0]!r}, which strkern does not have"
-        raise ValueError(f"{path} {problem}. {PASS_AN_OBJECT}")
-    return poolings
+    return list(map(str, modes if isinstance(modes, list) else [modes]))
 
 
 class Tokenizer:

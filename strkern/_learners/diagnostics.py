@@ -8,8 +8,8 @@ from .._core.kernel import Kernel
 from .._core.runtime.job import Job
 from .._core.runtime.machine import require_memory
 from .._core.runtime.progress import muted
+from .._core.runtime.text import warn
 from .._core.runtime.types import Floats
-from .._core.runtime.warn import warn
 from .._core.samples.containers import Samples
 from .._core.samples.tables import column_names
 from .._solvers.problem import Solution

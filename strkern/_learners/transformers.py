@@ -19,8 +19,8 @@ from .._core.runtime.parameters import check_whole
 from .._core.runtime.products import dot_rows
 from .._core.runtime.progress import interruptibly, muted, open_job, spans, steps
 from .._core.runtime.public import public
+from .._core.runtime.text import warn
 from .._core.runtime.types import Floats
-from .._core.runtime.warn import warn
 from .._core.samples.containers import Samples
 from .base import KernelEstimator, atomic
 

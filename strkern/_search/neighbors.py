@@ -13,8 +13,8 @@ from .._core.runtime.machine import ProcessLock
 from .._core.runtime.parameters import check_choice, check_real, check_whole
 from .._core.runtime.progress import muted, open_job
 from .._core.runtime.public import public
+from .._core.runtime.text import warn
 from .._core.runtime.types import Floats, Integers
-from .._core.runtime.warn import warn
 from .._core.samples.containers import Samples, are_tiny
 from .._core.samples.frames import is_table
 from .._learners.base import KernelEstimator, atomic

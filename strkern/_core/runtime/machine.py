@@ -120,10 +120,8 @@ def fits_in_memory(n_bytes: float) -> bool:
 def require_memory(n_bytes: float, purpose: str, hint: str) -> None:
     """Refuse before allocating: the system would grant the memory, then kill the process."""
     if not fits_in_memory(n_bytes):
-        raise MemoryError(
-            f"{purpose} needs {n_bytes / 1e9:,.1f} GB, and {available_memory() / 1e9:,.1f} GB is "
-            f"available. {hint}"
-        )
+        sizes = f"{n_bytes / 1e9:,.1f} GB, and {available_memory() / 1e9:,.1f} GB is available"
+        raise MemoryError(f"{purpose} needs {sizes}. {hint}")
 
 
 @contextlib.contextmanager

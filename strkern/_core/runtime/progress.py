@@ -24,10 +24,8 @@ _BAR_FORMAT = "strkern {percentage:3.0f}%|{bar}| {remaining} left"
 def open_job(
     n_threads: int | None = None, progress: bool | None = None, is_tiny: bool = False
 ) -> Iterator[Job]:
-    """Yield a job with its threads and progress bar.
-
-    By default a tiny job has one thread: on a busy machine, a team would mostly wait.
-    """
+    """Yield a job with its threads and progress bar."""
+    # On a busy machine, a tiny job's team would mostly wait.
     threads = 1 if is_tiny and n_threads is None else machine.thread_count(n_threads)
     if progress is None:
         is_shown = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

@@ -1,7 +1,9 @@
-"""Users' text, made safe to show."""
+"""What users are shown: their text, made safe, and warnings."""
 
+import inspect
 import re
 import unicodedata
+import warnings
 
 # Joiners belong to ordinary Persian and Indic words, and to emoji.
 _JOINERS = {"\u200c", "\u200d"}
@@ -50,3 +52,11 @@ def as_cell(text: str) -> str:
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the user's line, however deep in the package this is called."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("strkern."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

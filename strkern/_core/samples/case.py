@@ -178,11 +178,6 @@ def _read_name(text: str) -> str:
     return text if text.isascii() else " ".join(_SYLLABLE.sub(r" \g<0> ", text).split())
 
 
-def _read_name_words(texts: list[str]) -> list[str]:
-    """Return the names with their numbers set apart, so that "4GB" has the words of "4 GB"."""
-    return [" ".join(_NUMBER.split(_read_name(text))) for text in texts]
-
-
 def _read_name_numbers(texts: list[str]) -> list[str]:
     """Return only the numbers in the names."""
     numbered = [text if _DIGIT.search(text) or not text.isascii() else "" for text in texts]
@@ -196,7 +191,8 @@ _CONVERSIONS: dict[Lowercase, Callable[[list[str]], list[str]]] = {
     "loose": loosen,
     # Stored indexes name these readings in their kernel, so a changed reading needs a new name.
     "name": lambda texts: list(map(_read_name, texts)),
-    "name-words": _read_name_words,
+    # With its numbers set apart, "4GB" has the words of "4 GB".
+    "name-words": lambda texts: [" ".join(_NUMBER.split(_read_name(text))) for text in texts],
     "name-numbers": _read_name_numbers,
 }
 

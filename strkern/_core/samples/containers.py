@@ -123,7 +123,7 @@ class Samples:
         return list(self.data)
 
     def with_fields(self, columns: Iterable[Any]) -> "Samples":
-        """Return the rows as dicts, if they are a table's array and any of these columns is a name."""
+        """Return the rows as dicts, if they are a table's array and any column is a name."""
         is_array = isinstance(self.data, np.ndarray)
         if not (self.schema and is_array and any(isinstance(each, str) for each in columns)):
             return self
@@ -200,10 +200,8 @@ def _as_rows(X: Any, argument: str) -> Any:
         return import_module("scipy.sparse").csr_array(X)
     lone = (str, bytes, bytearray, Mapping, TreeBase)
     if isinstance(X, lone) or is_nltk_tree(X) or hasattr(X, "edges"):
-        raise TypeError(
-            f"{argument} is one {type(X).__name__}; expected a list of samples. Pass [{argument}], "
-            "or for the value of two samples, use kernel.pair(x, z)"
-        )
+        problem = f"{argument} is one {type(X).__name__}; expected a list of samples"
+        raise TypeError(f"{problem}. Pass [{argument}], or for two samples, use kernel.pair(x, z)")
     if isinstance(X, Set):
         raise TypeError(f"{argument} is a set, whose samples have no order; pass a list")
     if np.ma.is_masked(X):

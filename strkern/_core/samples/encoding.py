@@ -41,7 +41,7 @@ def tokenize(corpus: Corpus, analyzer: Analyzer, lowercase: Lowercase) -> list[S
     """Return each sample as a str of characters, or a list or tuple of tokens."""
     samples: list[Any] = list(corpus)
     if set(map(type, samples)) == {str}:
-        samples = convert_case(samples, lowercase)
+        samples[:] = convert_case(samples, lowercase)
     else:
         samples = [_as_sequence(corpus, i, sample) for i, sample in enumerate(samples)]
         _check_comparable(corpus, samples, analyzer)
@@ -208,7 +208,7 @@ def encode_bags(
                 if not (is_number and 0 <= count <= sys.float_info.max):
                     raise (ValueError if is_number else TypeError)(
                         f"{corpus.name(index)} counts {item!r} as {count!r:.40}; a count is a "
-                        "finite number of at least 0. For the rows of a table, use kernel.on(column)"
+                        "finite number of at least 0. For a table's rows, use kernel.on(column)"
                     )
             given[index] = {item: count for item, count in sample.items() if count}
             samples[index] = list(given[index])

@@ -88,10 +88,8 @@ def check_positions(names: list[Any], fitted: list[str] | None, positions: Itera
     width = min(len(names), len(fitted))
     for i in positions:
         if -width <= i < width and names[i] != fitted[i] and {names[i], fitted[i]} & in_both:
-            raise ValueError(
-                f"Column {i} of X is {names[i]!r}, but in fit it was {fitted[i]!r}, and the "
-                "kernel reads it by position. Put the columns in the order that they had in fit"
-            )
+            problem = f"Column {i} of X is {names[i]!r}, but in fit it was {fitted[i]!r}"
+            raise ValueError(f"{problem}, and it is read by position. Order the columns as in fit")
 
 
 def only_columns(data: Any, columns: Iterable[Any] | None) -> Any:
@@ -136,10 +134,8 @@ def adapt_samples(samples: Samples, columns: list[Any], reads_text: bool) -> Sam
         return samples
     if is_frame(data):
         if _TEXT not in data.columns:
-            raise TypeError(
-                f"The model reads plain texts, or a table's column {_TEXT!r}, and this table has "
-                f"{list(data.columns)}. Pass the column of texts alone"
-            )
+            reads = f"The model reads plain texts, or a table's column {_TEXT!r}"
+            raise TypeError(f"{reads}, and this table has {list(data)}. Pass the texts alone")
         return samples.column(_TEXT)
     if not isinstance(data, list) or set(map(type, data)) <= {str}:
         return samples

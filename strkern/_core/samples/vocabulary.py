@@ -55,8 +55,7 @@ class TextKind:
         for index, sample in enumerate(objects):
             if isinstance(sample, wrong_type):
                 raise TypeError(f"{samples.name(index)} {_MISMATCHES[self.sample_type]}")
-        kinds = (str, bytes, bytearray, list, tuple)
-        others = np.flatnonzero([isinstance(sample, kinds) for sample in objects])
+        others = np.flatnonzero([isinstance(sample, Sequence) for sample in objects])
         analyzer = (lambda _: ()) if callable(self.analyzer) else self.analyzer
         tokenize(Corpus(self.example, samples.take(others)), analyzer, False)
 

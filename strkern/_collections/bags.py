@@ -8,7 +8,7 @@ import numpy as np
 from .._core.counted import CountedKernel
 from .._core.expansion import Expansion
 from .._core.features.evidence import Evidence, Ranking
-from .._core.features.occurrences import CountedSpace, Occurrences
+from .._core.features.space import CountedSpace, Occurrences
 from .._core.gram.matrix import BAND_CELLS, BandedMatrix, CombinedMatrix, Matrix, NormalizedMatrix
 from .._core.gram.vectors import VectorMatrix, sparse_matrix
 from .._core.kernel import Kernel

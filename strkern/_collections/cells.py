@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.counted import CountedKernel
 from .._core.features.evidence import Evidence, Predicate, Ranking
-from .._core.features.occurrences import CountedSpace, Occurrences
+from .._core.features.space import CountedSpace, Occurrences
 from .._core.gram.matrix import Matrix
 from .._core.gram.vectors import sparse_matrix
 from .._core.runtime.job import Job

@@ -10,7 +10,7 @@ from scipy import sparse
 from .._core.counted import FeatureExpansion
 from .._core.expansion import Expansion
 from .._core.features.evidence import Evidence, Ranking
-from .._core.features.occurrences import CountedSpace, Occurrences
+from .._core.features.space import CountedSpace, Occurrences
 from .._core.features.terms import Features
 from .._core.gram.matrix import BAND_CELLS, BandedMatrix, CombinedMatrix, Matrix, NormalizedMatrix
 from .._core.kernel import Kernel, check_kernel

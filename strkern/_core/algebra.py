@@ -347,14 +347,11 @@ class SumExpansion(FoldedExpansion):
 
 @dataclass(eq=False)
 class ScaledExpansion(Expansion):
-    """The `base` scores times the `scales` of the samples, and its feature weights times `weight`.
-
-    It scales last, as the matrix does. In the coefficients, a weight could leave float64 early.
-    """
+    """Scales the `base` scores last: in the coefficients, a weight could leave float64 early."""
 
     base: Expansion
-    weight: float
-    scales: Callable[[Samples, Job], Floats]
+    weight: float  # on the weights of features
+    scales: Callable[[Samples, Job], Floats]  # on the scores of samples
 
     def scores(self, samples: Samples, job: Job) -> Floats:
         with np.errstate(over="ignore"):

@@ -11,9 +11,8 @@ from scipy import sparse
 
 from .expansion import Expansion, FoldedExpansion
 from .features.evidence import Evidence
-from .features.occurrences import CountedSpace
 from .features.products import Multipliers
-from .features.space import Counts, Levels, as_sparse, full_rows
+from .features.space import CountedSpace, Counts, Levels, as_sparse, full_rows
 from .features.terms import Features, Term
 from .gram.matrix import Matrix
 from .gram.output import in_halves

@@ -8,8 +8,7 @@ import numpy as np
 
 from .._core.counted import CountedKernel
 from .._core.features.evidence import Evidence, Ranking, unsplit
-from .._core.features.occurrences import CountedSpace, Occurrences, check_room
-from .._core.features.space import Counts
+from .._core.features.space import CountedSpace, Counts, Occurrences, check_room
 from .._core.runtime.job import Job
 from .._core.runtime.parameters import check_flag, check_whole
 from .._core.runtime.public import public

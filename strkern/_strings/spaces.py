@@ -7,9 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.features.evidence import Evidence, Ranking
-from .._core.features.occurrences import CountedSpace, Occurrences
 from .._core.features.rows import Rows
-from .._core.features.space import Counts, FeatureSpace, as_sparse, full_rows, with_values
+from .._core.features.space import (
+    CountedSpace,
+    Counts,
+    FeatureSpace,
+    Occurrences,
+    as_sparse,
+    full_rows,
+    with_values,
+)
 from .._core.runtime.job import Job
 from .._core.runtime.machine import require_memory
 from .._core.runtime.text import spell

@@ -8,7 +8,7 @@ import numpy as np
 from .._core.counted import CountedKernel
 from .._core.expansion import Expansion
 from .._core.features.evidence import Evidence, Ranking
-from .._core.features.occurrences import CountedSpace, Occurrences, check_room
+from .._core.features.space import CountedSpace, Occurrences, check_room
 from .._core.gram.matrix import Matrix
 from .._core.kernel import Kernel
 from .._core.runtime.job import Job

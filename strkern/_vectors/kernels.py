@@ -235,11 +235,9 @@ class GaussianMatrix(BandedMatrix):
     ) -> None:
         """Refuse squared distances that are clearly negative, and make rounding errors zero."""
         if len(negative := np.argwhere(distances < -_CANCELLED * np.abs(sizes))):
-            first, second = map(self.corpus.name, pair_at(*negative[0].tolist()))
-            raise ValueError(
-                f"{first} and {second} have a negative squared distance, since the base kernel is "
-                "not positive semi-definite"
-            )
+            pair = " and ".join(map(self.corpus.name, pair_at(*negative[0].tolist())))
+            reason = "the base kernel is not positive semi-definite"
+            raise ValueError(f"{pair} have a negative squared distance, since {reason}")
         distances[distances <= _ROUNDING * np.abs(sizes)] = 0
 
 

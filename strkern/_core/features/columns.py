@@ -21,15 +21,10 @@ from .terms import Features
 
 @dataclass(eq=False)
 class Columns:
-    """`indices` has, for each term, each feature's column or -1.
-
-    If it `is_canonical`, they ascend from term to term, and each row is sorted as SciPy prefers.
-    """
-
     features: Features
-    indices: list[Integers]
+    indices: list[Integers]  # for each term, each feature's column or -1
     width: int
-    is_canonical: bool
+    is_canonical: bool  # the columns ascend from term to term, and rows are sorted as SciPy prefers
 
     @cached_property
     def _roots(self) -> list[Floats]:

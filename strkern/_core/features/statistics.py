@@ -42,10 +42,7 @@ class FeatureStatistics:
         return cls(Counts(rows, weights), shared, frequencies, numbers, self_values)
 
     def frequencies_by_group(self, groups: Any, job: Job) -> Any:
-        """Return a CSR matrix of how many of each group's samples have each shared feature.
-
-        `groups` is a CSR matrix with a row of samples for each. The result has a column for each.
-        """
+        """Count shared features by group, as CSR with a column for each CSR row of `groups`."""
         # A few groups are counted in pieces, so that even one keeps all the threads busy.
         piece_size = max(groups.nnz // job.n_threads + 1, 1000)
         pieces = [

@@ -261,8 +261,7 @@ def check_table_sizes(
         elif i >= corpus.first_row:
             partners += np.flatnonzero(sizes[i] * sizes[: corpus.n_columns] > MAX_CELLS).tolist()
         for j in partners:
-            cells = count_cells(i, j) if count_cells else sizes[i] * sizes[j]
-            if cells > MAX_CELLS:
+            if (cells := count_cells(i, j) if count_cells else sizes[i] * sizes[j]) > MAX_CELLS:
                 raise ValueError(
                     f"{corpus.name(i)} with {'itself' if i == j else corpus.name(j)} needs a table "
                     f"of {cells:.2g} cells, over the limit of {MAX_CELLS:.0e}. {hint}"

@@ -41,7 +41,7 @@ def open_model(arguments: Namespace) -> FittedModel:
         model = load(arguments.model)
     if is_compact(model):
         model._n_threads = arguments.threads
-    elif hasattr(model, "predict") and model._input.reads_samples:
+    elif hasattr(model, "predict") and model.kernel_ != "precomputed":
         model.set_params(n_threads=arguments.threads)
     else:
         problem = "holds no classifier of samples, and no regressor"

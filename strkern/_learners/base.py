@@ -119,21 +119,18 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         """Return the samples of X, checked against what `fit` saw."""
         self._check_fitted()
         samples = Samples.of(X, argument)
-        if not hasattr(self, "n_features_in_") or len(samples) == 0:
-            return self._adapted(samples)
-        table = samples.data if is_frame(samples.data) else X
-        if self.kernel_._reads == "vector":
-            return self._as_vectors(samples, table, reset=False)
-        self._check_positions(table, _positions_read(self.kernel_, self.n_features_in_))
+        if hasattr(self, "n_features_in_") and len(samples):
+            table = samples.data if is_frame(samples.data) else X
+            if self.kernel_._reads == "vector":
+                return self._as_vectors(samples, table, reset=False)
+            self._check_positions(table, _positions_read(self.kernel_, self.n_features_in_))
         return self._adapted(samples)
 
     def _adapted(self, samples: Samples) -> Samples:
         """Return the samples as rows or as plain samples, whichever the kernel reads."""
         columns = list(self.kernel_._columns or ())
-        samples = samples.with_fields(columns)
-        if len(columns) == 1:
-            return adapt_samples(samples, columns, self._held_texts(columns[0]))
-        return adapt_samples(samples, columns, self.kernel_._reads == "text")
+        is_text = self._held_texts(*columns) if len(columns) == 1 else self.kernel_._reads == "text"
+        return adapt_samples(samples.with_fields(columns), columns, is_text)
 
     def _held_texts(self, column: Any) -> bool:
         """Return whether a column, or with None the samples, held texts in `fit`."""

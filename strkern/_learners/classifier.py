@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
+from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 
 from .._core.kernel import Kernel
@@ -13,7 +14,7 @@ from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples, are_tiny
-from .._model.predictor import predict_proba
+from .._model.predictor import decision_function, predict_proba
 from .._solvers.problem import Solution
 from .._training.calibration import Calibration, calibrate
 from .._training.calibration_set import held_out_samples, recurring_samples
@@ -22,17 +23,9 @@ from .._training.targets import OneVsRestProblem
 from .._training.training_set import TrainingSet
 from .._training.weighting import FeatureWeights
 from .base import atomic
-from .compaction import compact
-from .default_kernel import WEIGHTED_KERNELS
-from .diagnostics import (
-    require_room_for_coefficients,
-    warn_of_dwarfed_terms,
-    warn_of_empty_samples,
-    warn_unless_converged,
-)
-from .dual import DualClassifier
+from .diagnostics import require_room_for_coefficients, warn_unless_converged
 from .labels import check_sample_weight, one_vs_rest_problem, read_targets
-from .weighted_fit import checked_weighting, final_kernel, fold
+from .primal_model import PrimalModel
 
 # For samples whose squared distance from their mean is about 1, as under a normalised kernel.
 _USUAL_C = 3.0
@@ -49,7 +42,7 @@ class _Fit(NamedTuple):
 
 @public
 @dataclass(eq=False, repr=False)
-class KernelClassifier(DualClassifier):
+class KernelClassifier(ClassifierMixin, PrimalModel):  # type: ignore[misc]
     """A one-vs-rest classifier with the squared hinge loss, weighted features and probabilities.
 
     Time and memory are linear in the data for any kernel that `KernelVectorizer` takes.
@@ -78,8 +71,7 @@ class KernelClassifier(DualClassifier):
     n_threads : int, optional
         The number of threads. None or -1 is all that the process may use, or one for a tiny job.
     progress : bool, optional
-        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
-        a notebook.
+        Whether to show a progress bar. By default a terminal or notebook gets one after 2 seconds.
 
     Attributes
     ----------
@@ -139,11 +131,11 @@ class KernelClassifier(DualClassifier):
     progress: bool | None = None
 
     _weightings = ("class", "idf")
-    _default_kernels = WEIGHTED_KERNELS
     # A model that was stored without one has a straight link.
     link_ = cast(Floats | None, None)
-    compact = compact
+    decision_function = decision_function
     predict_proba = predict_proba
+    score = PrimalModel.score
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -164,61 +156,43 @@ class KernelClassifier(DualClassifier):
         sample_weight : array-like of shape (n_samples,), optional
             Multiplies ``C`` for each sample. Weights are finite and at least 0, and 0 leaves the
             sample out.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
         """
-        checked_weighting(self)
         kernel, samples = self._training_samples(X)
         targets = read_targets(y, len(samples))
         problem = one_vs_rest_problem(targets, self.class_weight, sample_weight)
         require_room_for_coefficients(*problem.members.shape)
         weights = np.zeros(len(samples))
         weights[problem.kept] = check_sample_weight(sample_weight, len(samples))[problem.kept]
-        kernel = final_kernel(self, kernel, samples, targets, weights)
-        fitted = self._solve(kernel, samples, problem, check_random_state(self.random_state))
+        kernel = self._final_kernel(kernel, samples, targets, weights)
+        fitted = self._solve(kernel, samples, problem, self.random_state)
         problem, training, feature_weights, self.C_, solutions, calibration = fitted
-        if self.kernel is not None:
-            warn_of_dwarfed_terms(kernel, training.samples, training.job)
-        warn_of_empty_samples(training.self_values + training.vectors.self_values)
         warn_unless_converged(solutions, "a smaller C")
         self.classes_ = targets.classes
         self.label_form_ = targets.form
         self.temperature_ = calibration.temperature
         self.link_ = calibration.link
         self._keep(kernel, samples, solutions, problem.kept, keeps_all=feature_weights is not None)
-        fold(self, training, feature_weights, problem.members)
+        self._fold(training, feature_weights, problem.members)
         self.intercept_ += calibration.shifts
         return self
 
     def _solve(
-        self,
-        kernel: Kernel,
-        samples: Samples,
-        problem: OneVsRestProblem,
-        random: np.random.RandomState,
+        self, kernel: Kernel, samples: Samples, problem: OneVsRestProblem, random_state: Any
     ) -> _Fit:
         """Run the stages of `_training` in turn."""
         C = None if self.C is None else check_real("C", self.C)
-        params, min_df = checked_weighting(self)
+        random = check_random_state(random_state)
         seed = int(random.randint(2**31 - 1))
         with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
             with part_of(job, 0.3):
-                training, repeats = TrainingSet.without_repeats(
-                    kernel,
-                    samples.take(problem.kept),
-                    problem.members,
-                    problem.sample_weights,
-                    min_df,
-                    job,
+                training, repeats = self._training_set(
+                    kernel, samples.take(problem.kept), problem.members, problem.sample_weights, job
                 )
             if repeats.factor > 1:
                 problem = problem.take(repeats.needed)
             holdouts = problem.holdouts(training.first_copies, random)
             with part_of(job, 0.1):
-                weights = training.learn_weights(problem.members, params, holdouts)
+                weights = training.learn_weights(problem.members, self._weighting_params, holdouts)
             C = C or _USUAL_C / training.spread
             with part_of(job, 0.6):
                 solutions, scores = solve_hinge(problem, training, holdouts, weights, C, seed)
@@ -227,9 +201,9 @@ class KernelClassifier(DualClassifier):
         recurring = recurring_samples(problem, training.first_copies, repeats.factor, solutions, C)
         return _Fit(problem, training, final, C, solutions, calibrate(problem, held_out, recurring))
 
-    def _holdout_loss(self, kernel: Kernel, samples: Samples, y: Any, weights: Floats) -> float:
+    def _holdout_loss(self, samples: Samples, y: Any, kernel: Kernel, weights: Floats) -> float:
         problem = one_vs_rest_problem(y, self.class_weight, weights)
-        return self._solve(kernel, samples, problem, np.random.RandomState(0)).calibration.loss
+        return self._solve(kernel, samples, problem, random_state=0).calibration.loss
 
     @property
     def _outputs(self) -> Classes:

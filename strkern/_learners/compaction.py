@@ -54,10 +54,9 @@ def compact(
     is_classifier = isinstance(outputs, Classes)
     if is_classifier and not all(isinstance(each, str | Real) for each in outputs.labels.tolist()):
         raise TypeError("compact needs classes that are strings or numbers. Fit with such labels")
-    has_samples = X is not None or hasattr(self, "support_samples_")
-    samples = (
-        self._input.new(X) if X is not None else self._input.support() if has_samples else None
-    )
+    samples = self._input.support() if hasattr(self, "support_samples_") else None
+    if X is not None:
+        samples = self._input.new(X)
     if samples is not None and not len(samples):
         raise ValueError("X has 0 samples. Pass some, or leave it out")
     names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
@@ -79,10 +78,9 @@ def compact(
             terms = cut_to(_SIZE_BEFORE_REFIT * max_bytes, terms)
             scores = self._sample_scores(samples)
             spreads = np.abs(scores - intercepts).mean(axis=0) + 1e-300
+            spreads *= not is_classifier
             with part_of(job, 0.6):
-                terms, intercepts = refit(
-                    terms, samples, scores, intercepts, spreads * (not is_classifier), job
-                )
+                terms, intercepts = refit(terms, samples, scores, intercepts, spreads, job)
         if samples is None or len(file_of(terms)) > max_bytes:
             terms = cut_to(max_bytes, terms)
     if len(data := file_of(terms)) > max_bytes:
@@ -105,9 +103,8 @@ def _all_terms(model: Any, job: Job) -> list[Term]:
     terms = {} if primal is None else dict(zip(primal.positions, primal.linear.terms, strict=True))
     others = {i: each for i, each in summands.items() if i not in terms}
     if others and all(each._has_features for each in others.values()):
-        support, coef, classes = model._dual_support()
-        folding = model._folding(others, support, classes, 1, job, approximates=True)
-        terms |= folding.fold(coef, hasattr(model, "classes_"))
+        folding = model._folding(others, 1, job, approximates=True)
+        terms |= folding.fold(model._dual_support()[1], hasattr(model, "classes_"))
     for position, summand in summands.items():
         problem = "is no sum, scaling or column of the kernels that it takes, or has no max_length"
         if position in terms:

@@ -2,8 +2,8 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
-from typing import Any, TypeAlias
+from functools import partial, reduce
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from sklearn.base import clone
@@ -18,10 +18,6 @@ from .._trees.kernels import SubsetTreeKernel
 from .._trees.tree import Tree
 from .._vectors.kernels import LinearKernel, RBFKernel
 from .semantic import Semantic
-
-
-def _substring_kernel() -> Kernel:
-    return SubstringKernel(max_length=7, counting="presence")
 
 
 def _ngram_kernel() -> Kernel:
@@ -47,6 +43,7 @@ def _pair_kernel() -> Kernel:
     )
 
 
+_substring_kernel = partial(SubstringKernel, max_length=7, counting="presence")
 # A learner's default kernel for each kind of column.
 Defaults: TypeAlias = dict[str, Callable[[], Kernel]]
 COLUMN_KERNELS: Defaults = {"text": _substring_kernel, "tree": SubsetTreeKernel}
@@ -70,8 +67,7 @@ def settle_kernel(kernel: Kernel | str | None, samples: Samples, defaults: Defau
             f'estimator takes: "semantic", "table" or "precomputed"; got {kernel!r}'
         )
     check_kernel("kernel", kernel)
-    copy: Kernel = clone(kernel)
-    return copy
+    return cast(Kernel, clone(kernel))
 
 
 def _default_kernel(samples: Samples, defaults: Defaults) -> Kernel:
@@ -86,7 +82,8 @@ def _default_kernel(samples: Samples, defaults: Defaults) -> Kernel:
             return _columns_kernel(list(sample), defaults)
         if isinstance(sample, Tree) or is_nltk_tree(sample):
             return SubsetTreeKernel()
-        if "pair" in defaults and _is_pair_of_texts(sample):
+        is_pair = isinstance(sample, tuple) and len(sample) == 2
+        if is_pair and "pair" in defaults and all(isinstance(part, str) for part in sample):
             return defaults["pair"]()
         if isinstance(sample, str | bytes):
             if all(map(parses_as_tree, objects)):
@@ -103,10 +100,6 @@ def _default_kernel(samples: Samples, defaults: Defaults) -> Kernel:
         "vectors, NumberKernel(knots) for numbers, WeisfeilerLehmanKernel() for graphs, "
         "or any kernel .on(0) for tuples"
     )
-
-
-def _is_pair_of_texts(sample: object) -> bool:
-    return isinstance(sample, tuple) and [isinstance(part, str) for part in sample] == [True, True]
 
 
 def _is_numeric(data: Any) -> bool:

@@ -3,7 +3,6 @@
 from typing import Any, cast
 
 import numpy as np
-from sklearn.utils import Tags
 
 from .._core.explaining.explanation import start_of
 from .._core.kernel import Kernel
@@ -15,13 +14,8 @@ from .._core.samples.tables import has_text_field, one_sample
 class SampleInput:
     """A model's access to samples. `MatrixInput` does the same for a precomputed matrix."""
 
-    reads_samples = True
-
     def __init__(self, model: Any) -> None:
         self.model = model
-
-    def set_tags(self, tags: Tags) -> None:
-        pass
 
     def training(self, X: Any) -> tuple[Kernel, Samples]:
         return cast(tuple[Kernel, Samples], self.model._training_samples(X))

@@ -75,9 +75,8 @@ def _read_any_form(y: Any, n_samples: int) -> Targets:
 
 def _matrix_form(cells: NDArray[Any]) -> str | None:
     """Return "matrix" if all cells are 0 or 1, "signs" if all are -1 or 1, and else None."""
-    if cells.dtype.kind not in "biuf" and not all(
-        isinstance(cell, Real | np.bool_) for cell in cells.flat
-    ):
+    is_numeric = cells.dtype.kind in "biuf"
+    if not (is_numeric or all(isinstance(cell, Real | np.bool_) for cell in cells.flat)):
         return None
     absent = cells[cells != 1]
     if (absent == 0).all():
@@ -204,10 +203,7 @@ def class_weights(class_weight: Any, labels: list[Any], totals: Any) -> Floats:
 
 def check_two_classes(n_classes: int) -> None:
     if n_classes < 2:
-        raise ValueError(
-            "Samples with positive weights must have at least two classes; the other weights are "
-            "zero"
-        )
+        raise ValueError("Samples whose weights are not zero must have at least two classes")
 
 
 def one_against_rest(targets: Integers, n_classes: int) -> Floats:
@@ -237,12 +233,9 @@ def one_vs_rest_problem(
         by_side[:, 1] = by_class
     kept = np.flatnonzero(weights)
     classes = classes[:, kept]
-    check_two_classes(
-        len(kept) if is_multilabel else int(np.count_nonzero(np.diff(classes.indptr)))
-    )
+    check_two_classes(len(kept) if is_multilabel else int((np.diff(classes.indptr) > 0).sum()))
     members = classes[[1]] if len(totals) == 2 and not is_multilabel else classes
     is_uneven = bool(np.ptp(by_side) if is_multilabel else np.ptp(by_class[totals > 0]))
     by_side = by_side[-members.shape[0] :]
-    return OneVsRestProblem(
-        kept, classes, members, weights[kept], by_side, is_multilabel, is_uneven
-    )
+    weights = weights[kept]
+    return OneVsRestProblem(kept, classes, members, weights, by_side, is_multilabel, is_uneven)

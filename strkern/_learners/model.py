@@ -5,35 +5,35 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Tags
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils import InputTags, Tags
 
 from .._core.expansion import Expansion, expand_if_it_fits
-from .._core.explaining.explanation import (
-    Explanation,
-)
+from .._core.explaining.explanation import Explanation
 from .._core.features.evidence import Evidence
 from .._core.gram.output import kernel_rows
 from .._core.gram.vectors import combine_rows
 from .._core.kernel import Kernel, check_kernel
+from .._core.outputs import Classes
 from .._core.runtime.job import Job
 from .._core.runtime.machine import ProcessLock
 from .._core.runtime.progress import muted, open_job
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples, are_tiny
-from .._core.samples.tables import column_names, fill_missing
 from .._core.samples.vectors import vectors_of
-from .._model.predictor import Predictor
+from .._model.predictor import Predictor, decision_function
 from .._solvers.problem import Solution
 from .._training.explicit import ExplicitTerms, explicit_summands
 from .._training.fold import Folding
 from .._training.weighting import WeightingParams, learn_weights
 from .base import KernelEstimator
-from .default_kernel import WEIGHTED_KERNELS
+from .diagnostics import require_room_for_coefficients
 from .inputs import SampleInput
+from .labels import encode_labels
 from .precomputed import input_of
 from .primal import Primal
 from .stored_state import without_samples
-from .table_kernel import table_kernel
 from .weighted_expansion import WeightedExpansion
 
 
@@ -72,14 +72,15 @@ class KernelModel(Predictor, KernelEstimator):
     support_samples_: Any = _FromSamples()
     dual_coef_: Any = _FromSamples()
     support_classes_: Any = _FromSamples()
-    fill_values_: dict[Any, Any]
+    weighting_: Any
     _primal: Primal | None = None
     _dual: tuple[Any, Floats, Any]
     _caches = ("_indexes",)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        input_of(self, self.kernel).set_tags(tags)
+        if self.kernel == "precomputed":
+            tags.input_tags = InputTags(pairwise=True)
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
@@ -106,28 +107,6 @@ class KernelModel(Predictor, KernelEstimator):
     @cached_property
     def _indexes(self) -> _SampleIndexes:
         return _SampleIndexes()
-
-    def _training_samples(self, X: Any) -> tuple[Kernel, Samples]:
-        for name in vars(self).keys() & {"fill_values_", "_primal", "_dual", "_text_columns"}:
-            delattr(self, name)
-        kernel, samples = super()._training_samples(X)
-        return kernel, self._filled(samples)
-
-    def _settle_kernel(self, samples: Samples) -> Kernel:
-        is_table = self.kernel == "table" and self._default_kernels is WEIGHTED_KERNELS
-        if not (is_table and column_names(samples)):
-            return super()._settle_kernel(samples)
-        kernel, self.fill_values_ = table_kernel(samples)
-        kernel._check_parameters()
-        return kernel
-
-    def _adapted(self, samples: Samples) -> Samples:
-        return self._filled(super()._adapted(samples))
-
-    def _filled(self, samples: Samples) -> Samples:
-        return (
-            fill_missing(samples, self.fill_values_) if hasattr(self, "fill_values_") else samples
-        )
 
     def _keep(
         self,
@@ -198,7 +177,7 @@ class KernelModel(Predictor, KernelEstimator):
             if classes is not None and any(each._has_features for each in kernel._summands()):
                 if classes.shape[1] != len(support):
                     raise ValueError("support_classes_ does not fit support_samples_; fit again")
-                params = WeightingParams(**vars(self)["weighting_"])
+                params = WeightingParams(**self.weighting_)
                 indexes.expansion = WeightedExpansion(kernel, *arguments, classes, params, job)
             elif to_explain:
                 indexes.expansion = kernel._expand(*arguments, job)
@@ -208,37 +187,29 @@ class KernelModel(Predictor, KernelEstimator):
             return indexes.expansion
 
     def _folding(
-        self,
-        summands: dict[int, Kernel],
-        support: Samples,
-        classes: Any,
-        min_df: int,
-        job: Job,
-        approximates: bool = False,
+        self, summands: dict[int, Kernel], min_df: int, job: Job, approximates: bool = False
     ) -> Folding:
         """List and weight these summands' features again, as `fit` did."""
+        support, _, classes = self._dual_support()
+        least = None if classes is None else min_df
+        weights = None
         with muted(job):
-            terms = ExplicitTerms.of(
-                summands, support, None if classes is None else min_df, job, approximates
-            )
-            weights = None
+            terms = ExplicitTerms.of(summands, support, least, job, approximates)
             if classes is not None:
-                [weights] = learn_weights(
-                    terms, classes, WeightingParams(**vars(self)["weighting_"]), job
-                )
+                [weights] = learn_weights(terms, classes, WeightingParams(**self.weighting_), job)
         return Folding(terms, weights, min_df, job)
 
     @property
     def coef_(self) -> Floats:
         """The primal weights, of shape (n_outputs, n_features), under `LinearKernel` alone."""
         kernel = self._input.kernel()
-        if self._primal is not None and self._primal.vectors and hasattr(kernel, "_rescale"):
+        if not hasattr(kernel, "_rescale"):
+            raise AttributeError("coef_ needs kernel=LinearKernel(); see top_features")
+        if self._primal is not None and self._primal.vectors:
             [(_, width, columns, used)] = self._primal.vectors
             weights = np.zeros((len(used), width))
             weights[:, columns] = used
             return np.asarray(kernel._rescale(weights))
-        if not hasattr(kernel, "_rescale"):
-            raise AttributeError("coef_ needs kernel=LinearKernel(); see top_features")
         support, coef, _ = self._dual_support()
         if not len(support):
             return np.zeros((len(coef), self.n_features_in_))
@@ -278,7 +249,7 @@ class KernelModel(Predictor, KernelEstimator):
 
     def _kernel_row(self, sample: Samples, output: int, job: Job) -> Floats:
         """Return the sample's values with the support, under the kernel of this output."""
-        support, _, classes = self._dual_support()
+        support = self._input.support()
         row = np.zeros(len(support))
         if self._dual_kernel is not None:
             row += self._expansion(job).kernel_row(sample, output, job)
@@ -290,9 +261,7 @@ class KernelModel(Predictor, KernelEstimator):
             with self._indexes.lock:
                 if self._indexes.folding is None:
                     summands = explicit_summands(self.kernel_)
-                    self._indexes.folding = self._folding(
-                        summands, support, classes, primal.min_df, job
-                    )
+                    self._indexes.folding = self._folding(summands, primal.min_df, job)
                 row += self._indexes.folding.kernel_row(primal.linear.terms, sample, output, job)
         return row
 
@@ -305,3 +274,23 @@ class KernelModel(Predictor, KernelEstimator):
             # With nothing beside it, a term that is too large to split leaves no parts.
             search = expansion.evidence_in_sum if found else expansion.evidence
             return found + search(sample, output_signs, n, job)
+
+
+class DualClassifier(ClassifierMixin, KernelModel):  # type: ignore[misc]
+    """A classifier that keeps its support, with an output for each class against the rest."""
+
+    classes_: NDArray[Any]
+    decision_function = decision_function
+    score = KernelModel.score
+
+    def _read_training_set(self, X: Any, y: Any) -> tuple[Kernel, Samples, NDArray[Any], Integers]:
+        """The kernel, the samples, the classes and each sample's class."""
+        kernel, samples = input_of(self, self.kernel).training(X)
+        classes, targets = encode_labels(y, len(samples))
+        require_room_for_coefficients(1 if len(classes) == 2 else len(classes), len(samples))
+        self._keep_vectors(kernel, samples)
+        return kernel, samples, classes, targets
+
+    @property
+    def _outputs(self) -> Classes:
+        return Classes(self.classes_)

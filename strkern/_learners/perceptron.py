@@ -15,8 +15,8 @@ from .._solvers.perceptron import start_weights
 from .._solvers.problem import Solution
 from .base import atomic
 from .diagnostics import warn_of_dwarfed_terms, warn_of_empty_samples
-from .dual import DualClassifier
 from .labels import one_against_rest
+from .model import DualClassifier
 
 
 @public
@@ -45,8 +45,7 @@ class KernelPerceptron(DualClassifier):
     n_threads : int, optional
         The number of threads. None or -1 is all that the process may use, or one for a tiny job.
     progress : bool, optional
-        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
-        a notebook.
+        Whether to show a progress bar. By default a terminal or notebook gets one after 2 seconds.
 
     Attributes
     ----------

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_array
 
 from .._core.expansion import Expansion
@@ -96,13 +95,6 @@ class Precomputed(Kernel):
 
 class MatrixInput(SampleInput):
     """X holds kernel values, with a column for each training sample."""
-
-    reads_samples = False
-
-    def set_tags(self, tags: Tags) -> None:
-        tags.input_tags.string = False
-        tags.input_tags.sparse = False
-        tags.input_tags.pairwise = True
 
     def training(self, X: Any) -> tuple[Kernel, Samples]:
         gram = _check_matrix(X)

@@ -36,12 +36,9 @@ class VectorTerm(NamedTuple):
 
     @classmethod
     def of(cls, position: int, vectors: Any, coef: Floats) -> Self:
-        columns = (
-            np.unique(vectors.indices) if sparse.issparse(vectors) else np.arange(vectors.shape[1])
-        )
-        return cls(
-            position, vectors.shape[1], columns, combine_rows(coef, _select(vectors, columns))
-        )
+        width = vectors.shape[1]
+        columns = np.unique(vectors.indices) if sparse.issparse(vectors) else np.arange(width)
+        return cls(position, width, columns, combine_rows(coef, _select(vectors, columns)))
 
     def scores(self, summand: Kernel, samples: Samples, job: Job) -> Floats:
         found = summand._vectors(samples, job)
@@ -58,9 +55,8 @@ class VectorTerm(NamedTuple):
         vectors = _select(vectors, self.columns).astype(float, copy=False)
         with np.errstate(over="ignore", invalid="ignore"):
             is_sparse = sparse.issparse(vectors)
-            scores = (
-                vectors @ self.weights.T if is_sparse else dot_rows(vectors, self.weights, job)
-            ) * weight
+            scores = vectors @ self.weights.T if is_sparse else dot_rows(vectors, self.weights, job)
+            scores = scores * weight
         check_finite(scores, lambda i, _: f"{samples.name(i)}, times the weights,")
         return np.asarray(scores)
 
@@ -130,13 +126,7 @@ class Primal:
 
     def state(self) -> dict[str, Any]:
         """Return what is stored: plain values, and the terms in a compact model's format."""
-        # The kernel has any analyzer of the user's.
-        terms = [
-            replace(term, reader=term.reader._replace(analyzer="word"))
-            if callable(term.reader.analyzer)
-            else term
-            for term in self.linear.terms
-        ]
+        terms = self.linear.terms
         n_outputs = len(terms[0].scales) if terms else 1
         data = encode(Numbers(n_outputs, 2), np.zeros(n_outputs), terms)
         return {
@@ -158,9 +148,7 @@ class Primal:
             if callable(analyzer := getattr(leaf, "analyzer", None)):
                 terms[t] = replace(terms[t], reader=terms[t].reader._replace(analyzer=analyzer))
         vectors = [VectorTerm(*fields) for fields in state["vectors"]]
-        fits = len(terms) == len(state["positions"]) and all(
-            len(t.scales) == n_outputs for t in terms
-        )
+        fits = [len(term.scales) for term in terms] == [n_outputs] * len(state["positions"])
         for position, _, columns, weights in vectors:
             fits &= 0 <= position < len(summands) and bool(np.isfinite(weights).all())
             fits &= weights.shape == (n_outputs, len(columns)) and weights.dtype == float

@@ -20,19 +20,10 @@ from .._core.samples.containers import Samples, are_tiny, describe
 from .._core.samples.copies import first_copies
 from .._core.samples.frames import as_array
 from .._training.ridge import solve_ridge
-from .._training.training_set import TrainingSet
 from .base import atomic
-from .compaction import compact
-from .default_kernel import WEIGHTED_KERNELS
-from .diagnostics import (
-    require_room_for_coefficients,
-    warn_of_dwarfed_terms,
-    warn_of_empty_samples,
-    warn_unless_converged,
-)
+from .diagnostics import require_room_for_coefficients, warn_unless_converged
 from .labels import check_sample_weight
-from .model import KernelModel
-from .weighted_fit import checked_weighting, final_kernel, fold
+from .primal_model import PrimalModel
 
 # A sample whose weight is as small as this implies has no effect.
 _MAX_RIDGE = 1e100
@@ -42,7 +33,7 @@ _ENOUGH_FOR_ONE_PART = 1000
 
 @public
 @dataclass(eq=False, repr=False)
-class KernelRegressor(RegressorMixin, KernelModel):  # type: ignore[misc]
+class KernelRegressor(RegressorMixin, PrimalModel):  # type: ignore[misc]
     """Kernel ridge regression with an unregularised intercept, for one target or several.
 
     It minimises Σ weight · (y - f(x))² + alpha · |w|². Time and memory are linear in the data for
@@ -66,8 +57,7 @@ class KernelRegressor(RegressorMixin, KernelModel):  # type: ignore[misc]
     n_threads : int, optional
         The number of threads. None or -1 is all that the process may use, or one for a tiny job.
     progress : bool, optional
-        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
-        a notebook.
+        Whether to show a progress bar. By default a terminal or notebook gets one after 2 seconds.
 
     Attributes
     ----------
@@ -115,8 +105,6 @@ class KernelRegressor(RegressorMixin, KernelModel):  # type: ignore[misc]
     progress: bool | None = None
 
     _weightings = ("idf",)
-    _default_kernels = WEIGHTED_KERNELS
-    compact = compact
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -136,14 +124,8 @@ class KernelRegressor(RegressorMixin, KernelModel):  # type: ignore[misc]
         sample_weight : array-like of shape (n_samples,), optional
             Multiplies each sample's squared error. Weights are finite and at least 0, and 0 leaves
             the sample out.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
         """
         alpha = check_real("alpha", self.alpha)
-        params, min_df = checked_weighting(self)
         kernel, samples = self._training_samples(X)
         targets = _read_numbers(y, len(samples))
         sample_weight = check_sample_weight(sample_weight, len(samples))
@@ -151,36 +133,28 @@ class KernelRegressor(RegressorMixin, KernelModel):  # type: ignore[misc]
             raise ValueError("Every sample_weight is zero; at least one must be positive")
         by_output = np.ascontiguousarray(targets.reshape(len(targets), -1)[kept].T)
         require_room_for_coefficients(*by_output.shape)
-        kernel = final_kernel(self, kernel, samples, targets, sample_weight)
+        kernel = self._final_kernel(kernel, samples, targets, sample_weight)
         with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
             with part_of(job, 0.25):
-                training, repeats = TrainingSet.without_repeats(
-                    kernel,
-                    samples.take(kept),
-                    by_output,
-                    sample_weight[kept],
-                    min_df,
-                    job,
+                training, repeats = self._training_set(
+                    kernel, samples.take(kept), by_output, sample_weight[kept], job
                 )
             kept = kept[repeats.needed]
             by_output = np.ascontiguousarray(by_output[:, repeats.needed])
             ridge = alpha / np.maximum(sample_weight[kept], alpha / _MAX_RIDGE)
+            ridge = np.maximum(ridge, 1 / _MAX_RIDGE)
             no_classes = sparse.csr_array((1, len(kept)), dtype=bool)
-            if self.kernel is not None:
-                warn_of_dwarfed_terms(kernel, training.samples, job)
             with part_of(job, 0.75):
-                weights = next(iter(training.learn_weights(no_classes, params)), None)
-                solutions = solve_ridge(
-                    by_output, np.maximum(ridge, 1 / _MAX_RIDGE), training, weights
-                )
-            warn_of_empty_samples(training.self_values + training.vectors.self_values)
+                learned = training.learn_weights(no_classes, self._weighting_params)
+                weights = learned[-1] if learned else None
+                solutions = solve_ridge(by_output, ridge, training, weights)
         warn_unless_converged(solutions, "a larger alpha")
         self.target_ndim_ = targets.ndim
         self._keep(kernel, samples, solutions, kept, keeps_all=weights is not None)
-        fold(self, training, weights, no_classes)
+        self._fold(training, weights, no_classes)
         return self
 
-    def _holdout_loss(self, kernel: Kernel, samples: Samples, y: Any, weights: Floats) -> float:
+    def _holdout_loss(self, samples: Samples, y: Any, kernel: Kernel, weights: Floats) -> float:
         """Return the squared error on a fifth of the samples, or on each fifth if they are few."""
         used = np.flatnonzero(weights)
         # Copies are held out together, or the loss would favour a kernel that memorises.
@@ -193,12 +167,9 @@ class KernelRegressor(RegressorMixin, KernelModel):  # type: ignore[misc]
         for part in range(_N_PARTS if len(firsts) < _ENOUGH_FOR_ONE_PART else 1):
             held_out = used[parts == part]
             trial.fit(samples, y, np.where(np.isin(np.arange(len(y)), held_out), 0, weights))
-            errors = (trial.predict(samples.take(held_out)) - y[held_out]) / (
-                np.ptp(y, axis=0) + 1e-300
-            )
-            loss += float(
-                np.average(errors.reshape(len(errors), -1) ** 2, 0, weights[held_out]).sum()
-            )
+            errors = trial.predict(samples.take(held_out)) - y[held_out]
+            errors /= np.ptp(y, axis=0) + 1e-300
+            loss += float(np.average(errors**2, 0, weights[held_out]).sum())
         return loss
 
     @property

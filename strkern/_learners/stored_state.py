@@ -1,6 +1,7 @@
 """What a model stores of itself: by default, no sample but those that its dual terms read."""
 
 from copy import copy
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ def without_samples(state: dict[str, Any], kernel: Kernel | None) -> dict[str, A
         is_weighted = state["weighting_"] and any(each._has_features for each in kernel._summands())
         used = np.flatnonzero(state["dual_coef_"].any(axis=0) | bool(is_weighted))
         support = Samples.of(state["support_samples_"]).take(used)
-        support = _with_names_for_encoded_texts(support, kernel, names)
+        support = _hide_encoded_texts(support, kernel, names)
         classes = state["support_classes_"] if is_weighted else None
         coef = np.ascontiguousarray(state["dual_coef_"][:, used])
         stored["_dual"] = only_columns(support.data, kernel._columns), coef, classes
@@ -35,9 +36,7 @@ def _reads_only_vectors(kernel: Kernel) -> bool:
     return kernel._keeps_vectors or (bool(parts) and all(map(_reads_only_vectors, parts)))
 
 
-def _with_names_for_encoded_texts(
-    support: Samples, kernel: Kernel, names: dict[str, str]
-) -> Samples:
+def _hide_encoded_texts(support: Samples, kernel: Kernel, names: dict[str, str]) -> Samples:
     """Give a meaningless name to each text of which only the vector is read, and add to `names`."""
 
     def rename(cells: list[Any]) -> list[Any]:
@@ -45,9 +44,8 @@ def _with_names_for_encoded_texts(
 
     others = [each for each in kernel._summands() if not _reads_only_vectors(each)]
     if kernel._columns is None:
-        return (
-            support if others or kernel._reads != "text" else Samples.of(rename(support.objects()))
-        )
+        is_encoded = not others and kernel._reads == "text"
+        return Samples.of(rename(support.objects())) if is_encoded else support
     read = {name for each in others for name in each._columns or ()}
     if read >= kernel._columns.keys() or not all(isinstance(name, str) for name in kernel._columns):
         return support
@@ -64,8 +62,6 @@ def _renamed(kernel: Any, needed: set[Kernel], names: dict[str, str]) -> Any:
             setattr(twin, name, _renamed(part, needed, names))
     if hasattr(kernel, "texts_"):
         is_kept = [kernel in needed and (not names or text in names) for text in kernel.texts_]
-        twin.texts_ = [
-            names.get(text, text) for text, kept in zip(kernel.texts_, is_kept, strict=True) if kept
-        ]
+        twin.texts_ = [names.get(text, text) for text in compress(kernel.texts_, is_kept)]
         twin.vectors_ = kernel.vectors_[is_kept]
     return twin

@@ -14,8 +14,8 @@ from .._solvers.choice import solve_svm
 from .._solvers.problem import Solution
 from .base import atomic
 from .diagnostics import warn_of_dwarfed_terms, warn_of_empty_samples, warn_unless_converged
-from .dual import DualClassifier
 from .labels import check_sample_weight, check_two_classes, class_weights, one_against_rest
+from .model import DualClassifier
 
 
 @public
@@ -44,8 +44,7 @@ class KernelSVC(DualClassifier):
         The number of threads, which also train the classes side by side. None or -1 is all that the
         process may use, or one for a tiny job.
     progress : bool, optional
-        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
-        a notebook.
+        Whether to show a progress bar. By default a terminal or notebook gets one after 2 seconds.
 
     Attributes
     ----------

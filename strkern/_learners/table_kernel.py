@@ -59,7 +59,7 @@ def _column_term(samples: Samples, name: Any) -> ColumnTerm:
         return ColumnTerm(CategoryKernel())
     if all(isinstance(cell, NUMBER_TYPES) for cell in cells):
         return ColumnTerm(NumberKernel(_quantiles(known)))
-    if all(map(_is_tree, cells)) and (name == "tree" or any(map(_is_nested, cells))):
+    if _are_trees(cells, name):
         return ColumnTerm(WEIGHTED_KERNELS["tree"](), "(missing)")
     if all(isinstance(cell, str) for cell in cells) and (name == "text" or _are_texts(cells)):
         return ColumnTerm(WEIGHTED_KERNELS["text"](), "")
@@ -69,13 +69,11 @@ def _column_term(samples: Samples, name: Any) -> ColumnTerm:
     return ColumnTerm(CategoryKernel())
 
 
-def _is_tree(cell: Any) -> bool:
-    return isinstance(cell, Tree) or is_nltk_tree(cell) or parses_as_tree(cell)
-
-
-def _is_nested(tree: Any) -> bool:
-    """A remark in brackets parses as a tree too."""
-    return not isinstance(tree, str) or tree.count("(") > 1
+def _are_trees(cells: list[Any], name: Any) -> bool:
+    """A remark in brackets parses as a tree too, so some tree must be nested."""
+    if not all(isinstance(c, Tree) or is_nltk_tree(c) or parses_as_tree(c) for c in cells):
+        return False
+    return name == "tree" or any(not isinstance(c, str) or c.count("(") > 1 for c in cells)
 
 
 def _are_texts(cells: list[str]) -> bool:

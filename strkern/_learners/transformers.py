@@ -92,8 +92,7 @@ class GramTransformer(ClassNamePrefixFeaturesOutMixin, KernelTransformer):  # ty
     n_threads : int, optional
         The number of threads. None or -1 is all that the process may use, or one for a tiny job.
     progress : bool, optional
-        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
-        a notebook.
+        Whether to show a progress bar. By default a terminal or notebook gets one after 2 seconds.
 
     Attributes
     ----------
@@ -129,9 +128,8 @@ class GramTransformer(ClassNamePrefixFeaturesOutMixin, KernelTransformer):  # ty
         return self._gram(self.kernel_, samples, Samples.of(self.samples_, "samples_"))
 
     def _fit_transform(self, kernel: Kernel, samples: Samples) -> Floats:
-        gram = self._gram(kernel, samples)
         self._keep(kernel, samples)
-        return gram
+        return self._gram(kernel, samples)
 
     def _keep(self, kernel: Kernel, samples: Samples) -> None:
         self._keep_vectors(kernel, samples)
@@ -175,8 +173,7 @@ class NystroemFeatures(ClassNamePrefixFeaturesOutMixin, KernelTransformer):  # t
     n_threads : int, optional
         The number of threads. None or -1 is all that the process may use, or one for a tiny job.
     progress : bool, optional
-        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
-        a notebook.
+        Whether to show a progress bar. By default a terminal or notebook gets one after 2 seconds.
 
     Attributes
     ----------
@@ -269,8 +266,7 @@ class KernelVectorizer(KernelTransformer, auto_wrap_output_keys=None):  # type: 
     n_threads : int, optional
         The number of threads. None or -1 is all that the process may use, or one for a tiny job.
     progress : bool, optional
-        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
-        a notebook.
+        Whether to show a progress bar. By default a terminal or notebook gets one after 2 seconds.
 
     Attributes
     ----------

@@ -32,10 +32,9 @@ class WeightedExpansion(FeatureExpansion):
         terms = ExplicitTerms.of(explicit_summands(kernel), support, 1, job)
         # Dual terms are normalised in each output.
         terms.ngrams = [None] * len(terms.ngrams)
-        [weights] = learn_weights(terms, classes, params, job)
-        self.weights = weights
-        self.support_scales = weights.scales(job)
-        super().__init__(kernel, support, coef, weights.features, job)
+        [self.weights] = learn_weights(terms, classes, params, job)
+        self.support_scales = self.weights.scales(job)
+        super().__init__(kernel, support, coef, self.weights.features, job)
         _, others = split_by_features(kernel)
         self.used = np.flatnonzero(coef.any(axis=0))
         self.others = None
@@ -44,13 +43,11 @@ class WeightedExpansion(FeatureExpansion):
 
     def _fold(self, job: Job) -> list[ProductTable | MinimumTable]:
         tables: list[ProductTable | MinimumTable] = []
-        by_term = zip(
-            self.features.terms, self.weights.multipliers, self.support_scales, strict=True
-        )
-        for term, multipliers, scales in by_term:
+        for t, multipliers in enumerate(self.weights.multipliers):
             # A regressor has one column of multipliers for all its outputs, and they are all 1.
-            own = multipliers if multipliers.n_outputs == len(self.coef) else None
-            tables.append(ProductTable(term, self.coef.T * scales, own))
+            by_output = multipliers if multipliers.n_outputs == len(self.coef) else None
+            coef = self.coef.T * self.support_scales[t]
+            tables.append(ProductTable(self.features.terms[t], coef, by_output))
         return tables
 
     def _scales(self, found: list[Counts], job: Job) -> list[Floats]:
@@ -74,8 +71,8 @@ class WeightedExpansion(FeatureExpansion):
         row = np.zeros(len(self.support))
         for t, [scales] in enumerate(self._scales(found, job)):
             rows, weights, _ = self.features.terms[t].counts
-            own = found[t].powers(1)
-            values = np.bincount(own.features, own.all_values(), len(weights))[: len(weights)]
+            new = found[t].powers(1)
+            values = np.bincount(new.features, new.all_values(), len(weights))[: len(weights)]
             [multipliers] = self.weights.multipliers[t].to_array(len(weights), output, 1).T
             values = values * weights * multipliers * scales[output]
             row += rows.weighted_sums(values, values, job=job) * self.support_scales[t][:, output]

@@ -75,9 +75,7 @@ class CompactModel(Predictor):
         contents = decode(data, name)
         self._stored_outputs, self._intercepts, self._linear, self._feature_names, fills = contents
         readers = [term.reader for term in self._linear.terms]
-        self._columns = {
-            name: reader.sample_kind for reader in readers for name in reader.first_columns
-        }
+        self._columns = {name: each.sample_kind for each in readers for name in each.first_columns}
         self._reads = readers[0].sample_kind if readers else "text"
         self._reads_texts = all(reader.sample_type != "other" for reader in readers)
         self._fill_values = None

@@ -28,7 +28,7 @@ _LABEL_TYPES = {"bool", "str", "object", "float16", "float32", "float64"} | {
     f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)
 }
 # No sum of weights up to this size can overflow.
-MAX_NUMBER = 1e250
+_MAX_NUMBER = 1e250
 
 
 class Contents(NamedTuple):
@@ -53,22 +53,25 @@ def encode(
         header["target_ndim"] = outputs.ndim
     else:
         header["classes"] = outputs.labels.tolist()
-        header["class_type"] = (
-            "str" if outputs.labels.dtype.kind == "U" else outputs.labels.dtype.name
-        )
+        dtype = outputs.labels.dtype
+        header["class_type"] = "str" if dtype.kind == "U" else dtype.name
         header["label_form"] = outputs.form
         header["temperature"] = outputs.temperature
         header["link"] = None if outputs.link is None else outputs.link.tolist()
     header["feature_names"] = feature_names
     header["fills_missing"] = fills_missing
-    header["terms"] = [
-        term.reader._asdict() | {name: getattr(term, name) for name in _SETTINGS} for term in terms
-    ]
+    header["terms"] = list(map(_settings_of, terms))
     text = json.dumps(header, ensure_ascii=False, separators=(",", ":"))
     sections = [zlib.compress(text.encode("utf-8", "surrogatepass"))]
     sections += [_pack(array) for term in terms for array in _arrays_of(term)]
     body = b"".join(_LENGTH.pack(len(section)) + section for section in sections)
     return _START.pack(MAGIC, VERSION, zlib.crc32(body)) + body
+
+
+def _settings_of(term: Term) -> dict[str, Any]:
+    settings = term.reader._asdict() | {name: getattr(term, name) for name in _SETTINGS}
+    # A user's function is stored with the model's kernel.
+    return settings | {"analyzer": "word"} if callable(term.reader.analyzer) else settings
 
 
 def _arrays_of(term: Term) -> list[Any]:
@@ -202,11 +205,9 @@ def _with_tuples(token: Any) -> Any:
     return tuple(map(_with_tuples, token)) if isinstance(token, list) else token
 
 
-def _numbers(
-    values: Any, ndim: int, least: float = -MAX_NUMBER, most: float = MAX_NUMBER
-) -> Floats:
+def _numbers(values: Any, ndim: int, least: float = -_MAX_NUMBER) -> Floats:
     numbers = np.array(values, float)
-    if numbers.ndim != ndim or not ((least <= numbers) & (numbers <= most)).all():
+    if numbers.ndim != ndim or not ((least <= numbers) & (numbers <= _MAX_NUMBER)).all():
         raise ValueError("a list of numbers is out of range")
     return numbers
 
@@ -216,9 +217,8 @@ def _outputs(header: dict[str, Any], n_outputs: int) -> Classes | Numbers:
         if header["target_ndim"] not in ((1, 2) if n_outputs == 1 else (2,)):
             raise ValueError("target_ndim does not fit the intercepts")
         return Numbers(n_outputs, header["target_ndim"])
-    labels = np.array(
-        header["classes"], check_choice("class_type", header["class_type"], _LABEL_TYPES)
-    )
+    dtype = check_choice("class_type", header["class_type"], _LABEL_TYPES)
+    labels = np.array(header["classes"], dtype)
     form = check_choice("label_form", header["label_form"], LABEL_FORMS)
     link = None if header["link"] is None else _numbers(header["link"], 2)
     classes = Classes(labels, form, check_real("temperature", header["temperature"]), link)
@@ -243,16 +243,14 @@ def _check_term(term: Term, n_outputs: int) -> None:
     check_flag("counts_unknown", term.counts_unknown)
     if check_flag("padded", reader.padded) and reader[1:3] != ("sequence", "char"):
         raise ValueError("only characters can be padded")
-    if not all(
-        type(each) is list and is_storable(each) for each in (reader.columns, term.vocabulary)
-    ):
-        raise ValueError("a column or a token is no plain value")
-    knots = _numbers(reader.knots, 1, -np.inf, np.inf)
-    is_split = len(knots) and (np.diff(knots) > 0).all() and np.isfinite(knots).all()
-    if reader.kind == "number" and not (
-        is_split and {*term.vocabulary} <= {*range(len(knots) + 1)}
-    ):
-        raise ValueError("the knots are out of range")
+    for tokens in reader.columns, term.vocabulary:
+        if type(tokens) is not list or not is_storable(tokens):
+            raise ValueError("a column or a token is no plain value")
+    if reader.kind == "number":
+        knots = np.array(reader.knots, float)
+        is_split = knots.ndim == 1 and np.isfinite(knots).all() and (np.diff(knots) > 0).all()
+        if not (is_split and len(knots) and {*term.vocabulary} <= {*range(len(knots) + 1)}):
+            raise ValueError("the knots are out of range")
     if len(_numbers(term.unknown_weights, 1, least=0)) > 1 and reader.kind != "sequence":
         raise ValueError("only a sequence has n-grams")
     if len(_numbers(term.scales, 1)) != n_outputs or len(term.frequencies) != len(term.parents):

@@ -58,10 +58,7 @@ class LinearTerms:
         return [_on_columns(term, term.evidence(sample, output_signs, n)) for term in self.terms]
 
     def top_features(self, output_signs: Floats, n: int) -> list[Evidence]:
-        return [
-            _on_columns(term, Evidence(None, term.strongest(output_signs, n), [], np.empty(0)))
-            for term in self.terms
-        ]
+        return [_on_columns(term, term.strongest(output_signs, n)) for term in self.terms]
 
 
 def _on_columns(term: Term, evidence: Evidence) -> Evidence:

@@ -1,5 +1,6 @@
 """What every model does with its scores, whether it is fitted, loaded or compact."""
 
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -23,25 +24,15 @@ class Predictor:
     intercept_: Floats
     _has_parts = True
     _is_readable = True
+    # The scores have a column for each output. The evidence takes the outputs' signs, and n.
+    _scores: Callable[[Any], Floats]
+    _sample_scores: Callable[[Samples], Floats]
+    _one_sample: Callable[[Any], Samples]
+    _evidence: Callable[[Samples, Floats, int], list[Evidence]]
+    _top_features: Callable[[Floats, int], list[Evidence]]
 
     @property
     def _outputs(self) -> Classes | Numbers:
-        raise NotImplementedError
-
-    def _scores(self, X: Any) -> Floats:
-        """Return a column of scores for each output."""
-        raise NotImplementedError
-
-    def _one_sample(self, x: Any) -> Samples:
-        raise NotImplementedError
-
-    def _sample_scores(self, samples: Samples) -> Floats:
-        raise NotImplementedError
-
-    def _evidence(self, sample: Samples, output_signs: Floats, n: int) -> list[Evidence]:
-        raise NotImplementedError
-
-    def _top_features(self, output_signs: Floats, n: int) -> list[Evidence]:
         raise NotImplementedError
 
     def _with_examples(self, why: Explanation, sample: Samples, n: int) -> Explanation:
@@ -115,20 +106,17 @@ class Predictor:
         Parameters
         ----------
         x : sample
-            One sample, or one row of a table. Under "precomputed", one row of
-            ``kernel(test, train)``.
+            One sample, or one row of a table. Under "precomputed", a row of kernel values.
         label : class label or int, optional
             One of ``classes_``, by default the one that scores highest. For a regressor, a target's
             column, which is needed only if there are several.
         n : int
-            The most examples, and the most features, to list. A model without its samples has no
-            examples.
+            The most features to list, and the most examples, if the model has its samples.
 
         Returns
         -------
         Explanation
-            The score and the intercept, with the ``examples``, ``features`` and ``parts`` behind
-            them.
+            The score and the intercept, and the score's ``examples``, ``features`` and ``parts``.
         """
         sample = self._one_sample(x)
         return self._with_examples(self._split_score(sample, label, n), sample, n)

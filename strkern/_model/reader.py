@@ -74,13 +74,12 @@ class Reader(NamedTuple):
             numbers = np.arange(len(cells) + 1, dtype=np.int32)
             return Tokens(numbers[:-1], numbers.astype(np.int64), None, categories_of(cells))
         TextKind(Samples.of(SAMPLE_TYPES[self.sample_type]), self.analyzer).check(cells)
+        corpus = Corpus(cells)
         if self.kind == "bag":
-            bags = encode_bags(Corpus(cells), self.analyzer, self.lowercase)
+            bags = encode_bags(corpus, self.analyzer, self.lowercase)
             items, amounts = bags.rescaled() if rescales else bags
         else:
-            items = encode_sequences(
-                Corpus(cells), self.analyzer, self.lowercase, None, self.padded
-            )
+            items = encode_sequences(corpus, self.analyzer, self.lowercase, None, self.padded)
             amounts = None
         return Tokens(items.symbols, items.offsets, amounts, items.vocabulary)
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.features.evidence import Evidence, Predicate, Ranking, largest
+from .._core.features.evidence import Evidence, Predicate, largest
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.cells import value_finder
@@ -96,15 +96,10 @@ class Term:
         numbers = [known[name] if name in known else next(unseen) for name in names]
         return tokens._replace(numbers=np.array(numbers, np.int32)[tokens.numbers])
 
-    def feature_values(self, counts: Floats) -> Floats:
-        if self.counting == "log":
-            return np.minimum(counts, 1) + np.log(np.maximum(counts, 1))
-        return counts if self.counting == "count" else np.ones(len(counts))
-
-    def pruned(self, is_kept: NDArray[np.bool_], keeps_nodes: Any = False) -> Self:
+    def pruned(self, is_kept: NDArray[np.bool_]) -> Self:
         """Return the term with only these weights, and the nodes that lead to them."""
         n_weights = np.diff(np.concatenate([[0], is_kept.cumsum()])[self.starts])
-        is_used = (n_weights > 0) | keeps_nodes
+        is_used = n_weights > 0
         is_used[0] = True
         for level in reversed(self.levels()):
             is_used[self.parents[level][is_used[level]]] = True
@@ -150,7 +145,7 @@ class Term:
         is_text = self.reader.sample_type == "str" and self.reader.analyzer == "char"
         return "".join(map(str, tokens)) if is_text else tuple(tokens)
 
-    def strongest(self, output_signs: Floats, n: int) -> Ranking:
+    def strongest(self, output_signs: Floats, n: int) -> Evidence:
         """Return the features with the n largest positive weights."""
         weights = self._node_weights(np.arange(len(self.parents)), output_signs)
         # Of equal weights, the longer n-gram comes first.
@@ -164,7 +159,7 @@ class Term:
             values = self.values[self.starts[node] : self.starts[node + 1]].tobytes()
             key = (self.frequencies[node], values) if is_ngram else node
             listed.setdefault(key, (self._feature(node), float(weights[node])))
-        return list(listed.values())
+        return Evidence(None, list(listed.values()), [], np.empty(0))
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int) -> Evidence:
         """Split what one sample adds to a score over its n-grams, and over its tokens."""
@@ -174,7 +169,9 @@ class Term:
         amounts = np.ones(len(occurring)) if tokens.amounts is None else tokens.amounts
         nodes, entries = np.unique(np.maximum(occurring, 0), return_inverse=True)
         counts = np.bincount(entries, amounts).astype(float)
-        credits = self._node_weights(nodes, output_signs) * self.feature_values(counts) * scale
+        damped = np.minimum(counts, 1) + np.log(np.maximum(counts, 1))
+        values = {"count": counts, "presence": 1, "log": damped}[self.counting]
+        credits = self._node_weights(nodes, output_signs) * values * scale
         best = largest([each for each in zip(nodes, credits.tolist(), strict=True) if each[1]], n)
         features = [(self._feature(node), credit) for node, credit in best]
         if self.reader.kind in ("category", "number"):
@@ -187,9 +184,7 @@ class Term:
             by_token += np.convolve(of_length, np.full(length, 1 / length))
         # The padding's share goes to the character beside it.
         padding = int(self.reader.padded and isinstance(cell.data[0], str) and len(by_token) > 0)
-        names = [
-            tokens.names[number] for number in tokens.numbers[padding : len(by_token) - padding]
-        ]
+        names = [tokens.names[i] for i in tokens.numbers[padding : len(by_token) - padding]]
         beside = np.clip(np.arange(len(by_token)) - padding, 0, len(names) - 1)
         shown, positions = locate(cell, names, self.reader.analyzer, self.reader.lowercase)
         return Evidence(shown, features, positions, np.bincount(beside, by_token).astype(float))

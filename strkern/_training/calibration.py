@@ -62,11 +62,9 @@ class _Scored(NamedTuple):
     def size(self) -> float:
         return float(self.weights.mean(axis=1).sum())
 
-    def added_errors(self, shifts: Floats) -> Floats:
-        """Return the weight by which these shifts make each decision more wrong."""
-        return self._errors(self.scores + shifts) - self._errors(self.scores)
-
-    def _errors(self, scores: Floats) -> Floats:
+    def errors(self, shifts: Floats | float) -> Floats:
+        """Return the weight of each decision that is wrong under these shifts."""
+        scores = self.scores + shifts
         if not self.is_softmax:
             return np.asarray(self.weights * np.abs((scores > 0) - self.targets))
         best = np.arange(len(scores)), scores.argmax(axis=1)
@@ -81,9 +79,8 @@ class _Scored(NamedTuple):
             losses = self.targets * (np.log(totals) - logits)
             chances = odds / totals
         else:
-            losses = (
-                np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - self.targets * logits
-            )
+            softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+            losses = softplus - self.targets * logits
             chances = expit(logits)
         return float((self.weights * losses).sum()), self.weights * (chances - self.targets)
 
@@ -104,11 +101,7 @@ def calibrate(
     smoothing = 1 / (weights.mean(axis=1).sum() + 2)
     targets = shares * (1 - smoothing) + (1 - shares) * smoothing / (n_outputs - is_softmax)
     scored = _Scored(scores, targets, weights, is_softmax)
-
-    @cache
-    def unshifted() -> Calibration:
-        return _fit(scored, np.full(n_outputs, -1), 0)
-
+    unshifted = cache(lambda: _fit(scored, np.full(n_outputs, -1), 0))
     if problem.has_class_weights:
         shifted = _fit(scored, np.arange(n_outputs), _MAX_OWN_SHIFT)
     elif len(held_out.scores) < ENOUGH_HELD_OUT:
@@ -117,7 +110,7 @@ def calibrate(
         shifted = _fit(scored, np.zeros(n_outputs, int), _MAX_COMMON_SHIFT)
     else:
         shifted = _match_shares(scored, unshifted())
-    changes = scored.added_errors(shifted.shifts)
+    changes = scored.errors(shifted.shifts) - scored.errors(0)
     # A recurring sample stands for many, each with its own variance.
     variances = np.minimum(changes**2, np.abs(changes) * held_out.weights.max(initial=1))
     by_chance = 2 * math.sqrt(variances.sum())
@@ -149,9 +142,8 @@ def _match_shares(scored: _Scored, calibration: Calibration) -> Calibration:
     if is_softmax and is_shifted.all():
         # One shift of all the classes would change next to nothing, so rounding would decide it.
         is_shifted[0] = False
-    temperature, link, shifts, loss = _fit(
-        scored, np.where(is_shifted, is_shifted.cumsum() - 1, -1), _MAX_OWN_SHIFT
-    )
+    shift_of = np.where(is_shifted, is_shifted.cumsum() - 1, -1)
+    temperature, link, shifts, loss = _fit(scored, shift_of, _MAX_OWN_SHIFT)
     # Under a bent link the likeliest shifts still miss the shares a little. These steps close that.
     for step in range(_N_MATCHING_STEPS):
         chances = probabilities(scores + shifts, temperature, link, not is_softmax)
@@ -196,9 +188,7 @@ def _fit(scored: _Scored, shift_of: Integers, max_shift: float) -> Calibration:
     last_loss = np.inf
     with blas_threads(1):
         for _ in range(_MAX_SEARCHES):
-            result = minimize(
-                objective, found, method="L-BFGS-B", jac=True, bounds=bounds, tol=1e-5
-            )
+            result = minimize(objective, found, jac=True, bounds=bounds, tol=1e-5)
             found = result.x
             if result.fun > last_loss - _NEGLIGIBLE_LOSS:
                 break

@@ -53,9 +53,9 @@ class Ngrams(NamedTuple):
 def _ngrams_of(position: int, features: Features) -> Ngrams | None:
     """Return a summand's n-grams, unless it has other features, or several terms under one norm."""
     space: Any = features.terms[0].space
-    if len(features.terms) > 1 or space.takes_minimum:
-        return None
     columns = list(map(_plain_column, features.terms[0].columns))
+    if len(features.terms) > 1 or space.takes_minimum or not is_storable(columns):
+        return None
     if isinstance(space, CategorySpace):
         reader = Reader(columns, "category", sample_type="other")
         tokens = list(space.numbers)
@@ -82,10 +82,8 @@ def _ngrams_of(position: int, features: Features) -> Ngrams | None:
             return None
     [[factor, at_four]] = features.scale_rule([np.array([1.0, 4.0])])
     ngram_space = space if isinstance(space, NgramSpace) else None
-    found = Ngrams(
-        position, reader, space.counting, bool(at_four < factor), factor, tokens, ngram_space
-    )
-    return found if is_storable(columns) else None
+    normalize = bool(at_four < factor)
+    return Ngrams(position, reader, space.counting, normalize, factor, tokens, ngram_space)
 
 
 def _plain_column(column: Any) -> Any:

@@ -83,12 +83,9 @@ class _HingeFit:
             if self.weights:
                 designs = [others.plus(design) for design in self.weights[stage].designs(job)]
             is_used = ~np.isin(np.arange(len(signs)), held_out)
-            tasks = [
-                Task(
-                    Problem.squared_hinge(signs[:, k], sample_C[:, k] * is_used), designs[k], start
-                )
-                for k, start in enumerate([each.coef for each in solutions] or [None] * n_outputs)
-            ]
+            problems = map(Problem.squared_hinge, signs.T, sample_C.T * is_used)
+            starts = [each.coef for each in solutions] or [None] * n_outputs
+            tasks = list(map(Task, problems, designs, starts))
             solutions = solver.solve(tasks, _HOLDOUT_GAP if len(held_out) else _GAP)
             scores.append(np.array([each.scores for each in solutions]).T[held_out])
         return solutions, scores[:-1]
@@ -179,9 +176,8 @@ class _HingeFit:
         for stage in stages:
             if len(held_out := self.stages[stage]):
                 descent.solve(held_out, _HOLDOUT_TOLERANCE * tolerance / _WEIGHTED_TOLERANCE, job)
-                scores.append(
-                    self._holdout_scores(descent, terms, outputs, stage, job)[:, :n_outputs]
-                )
+                by_lane = self._holdout_scores(descent, terms, outputs, stage, job)
+                scores.append(by_lane[:, :n_outputs])
         if len(held_out):
             return [], scores
         converged = descent.solve(held_out, tolerance, job)

@@ -40,9 +40,8 @@ def solve_ridge(
     for (coef, intercept, converged, _), [unit], [mean] in zip(found, units, means, strict=True):
         # Huge coefficients that cancel leave a prediction to rounding, whatever the residual was.
         rounding = np.finfo(float).eps * (np.abs(coef) * norms).sum() * norms.max()
-        solution = Solution(
-            coef * unit, intercept * unit + mean, converged and rounding < _MAX_ERROR
-        )
+        is_exact = converged and rounding < _MAX_ERROR
+        solution = Solution(coef * unit, intercept * unit + mean, is_exact)
         solutions.append(training.vectors.uncenter(solution))
     return solutions
 
@@ -72,10 +71,8 @@ def _solve(targets: Floats, ridge: Floats, training: TrainingSet, design: Design
         solve = _conjugate_gradients(product, ridge, training.self_values, vectors)
         coefs = np.array([solve(row) for row in steps(job, list(targets))])
     if coefs is not None:
-        return [
-            _checked(c, y - product(c) - ridge * c, ridge)
-            for c, y in zip(coefs, targets, strict=True)
-        ]
+        residuals = targets - [product(coef) for coef in coefs] - ridge * coefs
+        return [_checked(*each, ridge) for each in zip(coefs, residuals, strict=True)]
     design = design.plus(as_design(vectors, job))
     tasks = [Task(Problem.squared_error(row, ridge), design) for row in targets]
     return solver.solve(tasks, _TOLERANCE)
@@ -84,7 +81,7 @@ def _solve(targets: Floats, ridge: Floats, training: TrainingSet, design: Design
 def _solve_in_the_primal(vectors: Floats, targets: Floats, ridge: Floats) -> list[Solution]:
     """Find the columns' weights, and then the smallest coefficients that add up to them.
 
-    The dual's own are residual / ridge, which for large numbers cancel to nothing but rounding.
+    The dual's are residual / ridge, which for large numbers cancel to nothing but rounding.
     """
     n_columns = vectors.shape[1]
     roots = ridge[:, None] ** -0.5
@@ -98,8 +95,8 @@ def _solve_in_the_primal(vectors: Floats, targets: Floats, ridge: Floats) -> lis
     coefs = np.linalg.lstsq((vectors - vectors.mean(axis=0)).T, weights)[0]
     residuals = centered @ weights + means - vectors @ (vectors.T @ coefs)
     return [
-        Solution(coef, own.mean(), bool(rank == n_columns and np.ptp(own) < _MAX_ERROR))
-        for coef, own in zip(coefs.T, residuals.T, strict=True)
+        Solution(coef, errors.mean(), bool(rank == n_columns and np.ptp(errors) < _MAX_ERROR))
+        for coef, errors in zip(coefs.T, residuals.T, strict=True)
     ]
 
 
@@ -149,6 +146,5 @@ def _checked(coef: Floats, residuals: Floats, ridge: Floats) -> Solution:
     """Return the solution, which has converged if the intercept accounts for all the residuals."""
     weights = np.minimum(np.median(ridge) / ridge, 1)
     intercept = float(np.average(residuals, weights=weights))
-    return Solution(
-        coef, intercept, bool((np.abs(residuals - intercept) * weights).max() < _MAX_ERROR)
-    )
+    error = (np.abs(residuals - intercept) * weights).max()
+    return Solution(coef, intercept, bool(error < _MAX_ERROR))

@@ -17,16 +17,9 @@ ENOUGH_HELD_OUT = 200
 class OneVsRestProblem:
     """The targets of the samples that have a weight.
 
-    Attributes
-    ----------
-    kept
-        Where those samples stand in the training set.
-    classes, members
-        Sparse matrices with a row of samples for each class, and for each output.
-    sample_weights
-        With one label a sample, they include its class's weight.
-    side_weights
-        For each output, the factors of the samples outside its class, and of those in it.
+    They stand at `kept` in the training set. `classes` has a sparse row of them for each class, and
+    `members` for each output. With one label a sample, `sample_weights` include its class's weight.
+    `side_weights` has each output's factors for the samples outside its class, and for those in it.
     """
 
     kept: Integers
@@ -40,10 +33,9 @@ class OneVsRestProblem:
     def weights(self, in_class: Any, samples: Integers | slice, outputs: slice) -> Floats:
         """Return these samples' weights in these outputs, in the shape of `in_class`."""
         outside, inside = self.side_weights[outputs].T
+        factors = np.where(in_class, inside, outside)
         with np.errstate(over="ignore"):
-            return np.asarray(
-                self.sample_weights[samples, None] * np.where(in_class, inside, outside)
-            )
+            return np.asarray(self.sample_weights[samples, None] * factors)
 
     def take(self, samples: Integers) -> Self:
         return replace(

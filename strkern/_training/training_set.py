@@ -18,7 +18,6 @@ from .._core.samples.copies import first_copies
 from .._solvers.design import Design, diagonal_of, lay_out, split_by_features
 from .._solvers.vectors import Vectors, as_design, split_vectors
 from .explicit import ExplicitTerms, explicit_summands, first_equal
-from .repeats import Repeats, find_repeats
 from .weighting import FeatureWeights, WeightingParams, learn_weights
 
 _N_REFERENCE_SAMPLES = 200
@@ -28,16 +27,9 @@ _N_REFERENCE_SAMPLES = 200
 class TrainingSet:
     """The kernel is the sum of four parts, any of which may be empty.
 
-    Attributes
-    ----------
-    weighted
-        The explicit terms that are to be weighted.
-    unweighted
-        The other explicit terms, and the sparse columns of `vectors`.
-    vectors
-        The terms that are dot products.
-    implicit
-        The terms that are known only by their values.
+    `weighted` has the explicit terms that are to be weighted, and `vectors` the dot products.
+    `unweighted` has the other explicit terms, and the sparse columns of `vectors`. The `implicit`
+    terms are known only by their values.
     """
 
     samples: Samples
@@ -57,31 +49,6 @@ class TrainingSet:
             return cls(samples, job, weighted, unweighted, vectors, split_by_features(others)[1])
         design, implicit = lay_out(others, samples, job)
         return cls(samples, job, None, unweighted.plus(design), vectors, implicit)
-
-    @classmethod
-    def without_repeats(
-        cls,
-        kernel: Kernel,
-        samples: Samples,
-        targets: Any,
-        weights: Floats,
-        min_df: int | None,
-        job: Job,
-    ) -> tuple[Self, Repeats]:
-        """Return the rows that `find_repeats` needs. With no weighting, all count as given.
-
-        So they do if the samples are only categories and numbers, which recur by nature.
-        """
-        training = cls.of(kernel, samples, min_df, job)
-        kinds = set((kernel._columns or {None: kernel._reads}).values())
-        if min_df is None or kinds <= {"category", "number"}:
-            return training, Repeats(1, np.arange(len(samples)))
-        repeats = find_repeats(training.first_copies, targets, weights)
-        if repeats.factor > 1:
-            del training
-            with muted(job):
-                training = cls.of(kernel, samples.take(repeats.needed), min_df, job)
-        return training, repeats
 
     def learn_weights(
         self, members: Any, params: WeightingParams | None, holdouts: Sequence[Integers] = ()

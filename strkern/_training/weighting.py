@@ -1,9 +1,8 @@
 """Naive Bayes feature weighting (Wang and Manning 2012).
 
 In each output, a feature's idf is multiplied by 1 - μ + μ·|r|/m. r is the log ratio of the output's
-class against the rest, and m the mean of |r| over the features of the training samples.
-Where a class lacks a feature, r depends
-on the feature's frequency alone, so only the pairs of feature and class that occur are listed.
+class against the rest, and m the mean of |r| over the features of the training samples. Where a
+class lacks a feature, r depends on its frequency alone, so only the pairs that occur are listed.
 """
 
 from collections.abc import Sequence
@@ -26,7 +25,6 @@ from .lane_table import LaneTable
 # m is the mean over evenly spaced samples that hold about this many features.
 _ENTRIES_FOR_THE_MEAN = 2_000_000
 _PAIRS_PER_BLOCK = 1 << 16
-_NO_SAMPLES = np.empty(0, np.int64)
 
 
 class WeightingParams(NamedTuple):
@@ -71,9 +69,8 @@ class ClassCounts(NamedTuple):
     def without(self, statistics: FeatureStatistics, held_out: Integers, job: Job) -> Self:
         """Return the counts that the other samples give."""
         n = self.members.shape[1]
-        is_out = sparse.csr_array(
-            (np.ones(len(held_out), bool), held_out, [0, len(held_out)]), (1, n)
-        )
+        entries = np.ones(len(held_out), bool), held_out, [0, len(held_out)]
+        is_out = sparse.csr_array(entries, (1, n))
         members_out = self.members.multiply(is_out).tocsr()
         sizes = np.diff(self.members.indptr) - np.diff(members_out.indptr)
         return self._replace(
@@ -81,6 +78,13 @@ class ClassCounts(NamedTuple):
             in_class=self.in_class - statistics.frequencies_by_group(members_out, job),
             class_shares=sizes / (n - len(held_out)),
         )
+
+
+class MeanFactors(NamedTuple):
+    """A term's mean multipliers over the outputs: by shared feature, and by singletons' owner."""
+
+    shared: Floats
+    by_owner: Floats
 
 
 def _log_ratios(in_class: Any, in_all: Any, shares: Floats, pseudo_count: float) -> Floats:
@@ -93,13 +97,14 @@ def _log_ratios(in_class: Any, in_all: Any, shares: Floats, pseudo_count: float)
 
 def _multipliers(
     counts: ClassCounts, owners: Integers, params: WeightingParams, job: Job
-) -> tuple[Multipliers, "MeanFactors"]:
+) -> tuple[Multipliers, MeanFactors]:
+    class_share, pseudo_count = params
     shares = counts.class_shares.astype(np.float32)
     is_present = np.bincount(counts.in_all, minlength=2) > 0
     is_present[:2] = True
     ranks = (is_present.cumsum(dtype=np.int32) - 1)[counts.in_all]
-    by_frequency = _log_ratios(0, np.flatnonzero(is_present)[:, None], shares, params.pseudo_count)
-    of_members = _log_ratios(1, 1, shares, params.pseudo_count)
+    by_frequency = _log_ratios(0, np.flatnonzero(is_present)[:, None], shares, pseudo_count)
+    of_members = _log_ratios(1, 1, shares, pseudo_count)
     pairs = counts.in_class
     ratios, excesses = np.empty((2, pairs.nnz), np.float32)
     blocks = spans(len(ranks), max(_PAIRS_PER_BLOCK * len(ranks) // (pairs.nnz + 1), 1))
@@ -111,26 +116,21 @@ def _multipliers(
         features = np.repeat(np.arange(blocks[block].start, blocks[block].stop), np.diff(starts))
         outputs = pairs.indices[entries].astype(np.intp)
         in_all = counts.in_all[features]
-        ratios[entries] = _log_ratios(
-            pairs.data[entries], in_all, shares[outputs], params.pseudo_count
-        )
+        ratios[entries] = _log_ratios(pairs.data[entries], in_all, shares[outputs], pseudo_count)
         excesses[entries] = ratios[entries] - by_frequency[ranks[features], outputs]
-        return np.bincount(
-            outputs, excesses[entries] * counts.masses[features], len(shares)
-        ).astype(float)
+        by_pair = excesses[entries] * counts.masses[features]
+        return np.bincount(outputs, by_pair, len(shares)).astype(float)
 
     means = np.einsum("i,ij", np.bincount(ranks, counts.masses, len(by_frequency)), by_frequency)
     in_class = counts.members @ counts.singleton_masses
     means += in_class * of_members + (counts.singleton_masses.sum() - in_class) * by_frequency[1]
     means += sum(job.map(fill_ratios, len(blocks)))
-    slopes = (params.class_share / np.where(means > 1e-6, means, np.inf)).astype(np.float32)
-    for values, slope in (
-        (by_frequency, slopes),
-        (of_members, slopes),
-        (ratios, slopes[pairs.indices]),
-    ):
-        values *= slope
-        values += 1 - params.class_share
+    slopes = (class_share / np.where(means > 1e-6, means, np.inf)).astype(np.float32)
+    by_frequency *= slopes
+    of_members *= slopes
+    ratios *= slopes[pairs.indices]
+    for values in by_frequency, of_members, ratios:
+        values += 1 - class_share
     exceptions = sparse.csr_array((ratios, pairs.indices, pairs.indptr), pairs.shape)
     classes = counts.members.T.tocsr()
     usual = by_frequency.mean(axis=1)
@@ -157,13 +157,6 @@ class LaneTerms(NamedTuple):
     scales: list[Floats]
     singleton_values: Floats
     diagonal: Floats
-
-
-class MeanFactors(NamedTuple):
-    """A term's mean multipliers over the outputs: by shared feature, and by singletons' owner."""
-
-    shared: Floats
-    by_owner: Floats
 
 
 @dataclass(eq=False)
@@ -214,15 +207,12 @@ class FeatureWeights:
         norms = []
         with np.errstate(all="ignore"):
             for t, table in enumerate(tables):
-                is_norm = t in self.norms and (n_lanes == 1 or is_out)
-                values.append(
-                    self.norms[t][:, None]
-                    if is_norm
-                    else table.self_values(chosen, job) + singletons[t]
-                )
-                norms.append(
-                    np.repeat(self.norms[t][:, None], n_lanes, 1) if t in self.norms else values[t]
-                )
+                norm = self.norms[t][:, None] if t in self.norms else None
+                if norm is not None and (n_lanes == 1 or is_out):
+                    values.append(norm)
+                else:
+                    values.append(table.self_values(chosen, job) + singletons[t])
+                norms.append(values[t] if norm is None else norm.repeat(n_lanes, 1))
             scales = self.features.scale_rule(norms)
             diagonal = scaled_sum(values, scales)
         if not np.isfinite(diagonal).all():
@@ -266,13 +256,12 @@ def learn_weights(
     """
     with muted(job), np.errstate(all="ignore"):
         all_counts = [ClassCounts.of(each, members, job) for each in terms.statistics]
-    stages = [*holdouts, _NO_SAMPLES]
+    stages = [*holdouts, np.empty(0, np.int64)]
+    unknown_factor = 1 - params.class_share
 
     def learn(stage: int, job: Job) -> FeatureWeights:
         held_out = stages[stage]
-        weights = FeatureWeights(
-            terms.features, terms.statistics, [], {}, held_out, 1 - params.class_share
-        )
+        weights = FeatureWeights(terms.features, terms.statistics, [], {}, held_out, unknown_factor)
         for t, (statistics, counts) in enumerate(zip(terms.statistics, all_counts, strict=True)):
             if len(held_out):
                 counts = counts.without(statistics, held_out, job)

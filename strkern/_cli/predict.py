@@ -108,7 +108,7 @@ def _features_for(model: Any, sample: Any) -> str:
         if is_compact(model):
             features = model.explain(sample, n=n).features
         else:
-            features = model._split_score(model._input.one(sample), None, n).features
+            features = model._split_score(model._one_sample(sample), None, n).features
         if features is None:
             raise ValueError(
                 "The model has no features that can be read, so drop --explain; or train it with "

@@ -71,7 +71,7 @@ def _shortest_ngrams(model: Any) -> Iterator[tuple[Reader, int, set[str]]]:
 
 def _shortest_ngrams_of_support(model: Any) -> list[tuple[Reader, int, set[str]]]:
     readers = []
-    for summand in model._input.kernel()._summands():
+    for summand in model._fitted_kernel._summands():
         columns = []
         while len(getattr(summand, "_parts", ())) == 1 and summand._has_features:
             columns += [summand.column] if hasattr(summand, "column") else []

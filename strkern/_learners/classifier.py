@@ -1,7 +1,7 @@
 """The classifier to start with."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -18,7 +18,7 @@ from .._model.predictor import decision_function, predict_proba
 from .._solvers.problem import Solution
 from .._training.calibration import Calibration, calibrate
 from .._training.calibration_set import held_out_samples, recurring_samples
-from .._training.hinge import solve_hinge
+from .._training.hinge import HingeFit
 from .._training.targets import OneVsRestProblem
 from .._training.training_set import TrainingSet
 from .._training.weighting import FeatureWeights
@@ -29,15 +29,6 @@ from .primal_model import PrimalModel
 
 # For samples whose squared distance from their mean is about 1, as under a normalised kernel.
 _USUAL_C = 3.0
-
-
-class _Fit(NamedTuple):
-    problem: OneVsRestProblem
-    training: TrainingSet
-    feature_weights: FeatureWeights | None
-    C: float
-    solutions: list[Solution]
-    calibration: Calibration
 
 
 @public
@@ -85,8 +76,7 @@ class KernelClassifier(ClassifierMixin, PrimalModel):  # type: ignore[misc]
     support_samples_ : list, DataFrame or array
         Those samples.
     dual_coef_ : ndarray of shape (n_outputs, n_support)
-        Their coefficients. Two exclusive classes have one output, which is positive for
-        ``classes_[1]``. Otherwise each class has one.
+        Their coefficients. Two exclusive classes have one output, positive for ``classes_[1]``.
     intercept_ : ndarray of shape (n_outputs,)
         The constant that is added to each output's score.
     coef_ : ndarray of shape (n_outputs, n_features)
@@ -98,8 +88,7 @@ class KernelClassifier(ClassifierMixin, PrimalModel):  # type: ignore[misc]
     link_ : ndarray of shape (2, n_knots) or None
         The knots of the increasing function g, and g(knot) - knot. None is the identity.
     label_form_ : str
-        How ``y`` gave the labels, and so how `predict` does: "one", "lists", "sets", "matrix",
-        "signs" or "sparse".
+        How ``y`` and `predict` give labels: "one", "lists", "sets", "matrix", "signs" or "sparse".
     weighting_ : dict or None
         The settings of the weighting, or None if no feature is weighted.
     support_classes_ : sparse array or None
@@ -154,8 +143,7 @@ class KernelClassifier(ClassifierMixin, PrimalModel):  # type: ignore[misc]
             A label for each sample. For several labels, which get an output each: a list or set for
             each sample, or a matrix of 0 and 1, or of -1 and 1.
         sample_weight : array-like of shape (n_samples,), optional
-            Multiplies ``C`` for each sample. Weights are finite and at least 0, and 0 leaves the
-            sample out.
+            Multiplies ``C`` for each sample. It is finite and at least 0; 0 leaves the sample out.
         """
         kernel, samples = self._training_samples(X)
         targets = read_targets(y, len(samples))
@@ -164,22 +152,21 @@ class KernelClassifier(ClassifierMixin, PrimalModel):  # type: ignore[misc]
         weights = np.zeros(len(samples))
         weights[problem.kept] = check_sample_weight(sample_weight, len(samples))[problem.kept]
         kernel = self._final_kernel(kernel, samples, targets, weights)
-        fitted = self._solve(kernel, samples, problem, self.random_state)
-        problem, training, feature_weights, self.C_, solutions, calibration = fitted
-        warn_unless_converged(solutions, "a smaller C")
         self.classes_ = targets.classes
         self.label_form_ = targets.form
-        self.temperature_ = calibration.temperature
-        self.link_ = calibration.link
+        fitted = self._solve(kernel, samples, problem, self.random_state)
+        problem, training, feature_weights, solutions, calibration = fitted
+        warn_unless_converged(solutions, "a smaller C")
+        self.temperature_, self.link_, shifts, _ = calibration
         self._keep(kernel, samples, solutions, problem.kept, keeps_all=feature_weights is not None)
         self._fold(training, feature_weights, problem.members)
-        self.intercept_ += calibration.shifts
+        self.intercept_ += shifts
         return self
 
     def _solve(
         self, kernel: Kernel, samples: Samples, problem: OneVsRestProblem, random_state: Any
-    ) -> _Fit:
-        """Run the stages of `_training` in turn."""
+    ) -> tuple[OneVsRestProblem, TrainingSet, FeatureWeights | None, list[Solution], Calibration]:
+        """Set `C_`, and run the stages of `_training` in turn."""
         C = None if self.C is None else check_real("C", self.C)
         random = check_random_state(random_state)
         seed = int(random.randint(2**31 - 1))
@@ -193,18 +180,19 @@ class KernelClassifier(ClassifierMixin, PrimalModel):  # type: ignore[misc]
             holdouts = problem.holdouts(training.first_copies, random)
             with part_of(job, 0.1):
                 weights = training.learn_weights(problem.members, self._weighting_params, holdouts)
-            C = C or _USUAL_C / training.spread
+            self.C_ = C = C or _USUAL_C / training.spread
             with part_of(job, 0.6):
-                solutions, scores = solve_hinge(problem, training, holdouts, weights, C, seed)
+                solutions, scores = HingeFit(problem, training, holdouts, weights, C, seed).solve()
         final = weights[-1] if weights else None
         held_out = held_out_samples(problem, training.first_copies, holdouts, scores)
         recurring = recurring_samples(problem, training.first_copies, repeats.factor, solutions, C)
-        return _Fit(problem, training, final, C, solutions, calibrate(problem, held_out, recurring))
+        return problem, training, final, solutions, calibrate(problem, held_out, recurring)
 
     def _holdout_loss(self, samples: Samples, y: Any, kernel: Kernel, weights: Floats) -> float:
         problem = one_vs_rest_problem(y, self.class_weight, weights)
-        return self._solve(kernel, samples, problem, random_state=0).calibration.loss
+        *_, calibration = self._solve(kernel, samples, problem, random_state=0)
+        return calibration.loss
 
     @property
-    def _outputs(self) -> Classes:
+    def _outputs(self) -> Classes:  # type: ignore[override]
         return Classes(self.classes_, self.label_form_, self.temperature_, self.link_)

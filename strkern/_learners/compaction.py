@@ -54,9 +54,9 @@ def compact(
     is_classifier = isinstance(outputs, Classes)
     if is_classifier and not all(isinstance(each, str | Real) for each in outputs.labels.tolist()):
         raise TypeError("compact needs classes that are strings or numbers. Fit with such labels")
-    samples = self._input.support() if hasattr(self, "support_samples_") else None
+    samples = self._support() if hasattr(self, "support_samples_") else None
     if X is not None:
-        samples = self._input.new(X)
+        samples = self._new_samples(X)
     if samples is not None and not len(samples):
         raise ValueError("X has 0 samples. Pass some, or leave it out")
     names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None

@@ -118,16 +118,12 @@ def _encode(labels: Any, name: Callable[[int], str]) -> tuple[NDArray[Any], Inte
     return np.unique(labels, return_inverse=True)
 
 
-def _members(classes: Integers, samples: Integers, shape: tuple[int, int]) -> Any:
-    return sparse.csr_array((np.ones(len(classes), bool), (classes, samples)), shape)
-
-
 def _read_one_each(y: Any, n_samples: int) -> Targets:
     classes, indices = _encode(y, lambda i: f"y[{i}]")
     _check_length(len(indices), n_samples)
     if len(classes) < 2:
         raise ValueError(f"y has one class, {classes.tolist()[0]!r}; fit needs at least two")
-    members = _members(indices, np.arange(n_samples), (len(classes), n_samples))
+    members = sparse.csr_array((np.ones(n_samples, bool), (indices, np.arange(n_samples))))
     return Targets(classes, members, "one")
 
 
@@ -161,7 +157,8 @@ def _read_collections(rows: list[Any], n_samples: int) -> Targets:
         raise ValueError("The labels in y mix strings and numbers. Make them all one or the other")
     samples = np.repeat(np.arange(n_samples), sizes)
     classes, indices = _encode(labels, lambda i: f"A label in y[{samples[i]}]")
-    members = _members(indices, samples, (len(classes), n_samples))
+    entries = np.ones(len(labels), bool), (indices, samples)
+    members = sparse.csr_array(entries, (len(classes), n_samples))
     return _multilabel_targets(classes, members, "sets" if are_sets else "lists")
 
 

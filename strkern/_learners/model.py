@@ -2,53 +2,40 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
-from sklearn.utils import InputTags, Tags
 
 from .._core.expansion import Expansion, expand_if_it_fits
-from .._core.explaining.explanation import Explanation
+from .._core.explaining.explanation import Explanation, start_of
 from .._core.features.evidence import Evidence
 from .._core.gram.output import kernel_rows
 from .._core.gram.vectors import combine_rows
 from .._core.kernel import Kernel, check_kernel
-from .._core.outputs import Classes
 from .._core.runtime.job import Job
 from .._core.runtime.machine import ProcessLock
 from .._core.runtime.progress import muted, open_job
 from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Samples, are_tiny
+from .._core.samples.containers import Samples, are_tiny, is_nltk_tree, is_series
+from .._core.samples.tables import has_text_field, one_sample
 from .._core.samples.vectors import vectors_of
-from .._model.predictor import Predictor, decision_function
+from .._model.predictor import Predictor
 from .._solvers.problem import Solution
 from .._training.explicit import ExplicitTerms, explicit_summands
 from .._training.fold import Folding
 from .._training.weighting import WeightingParams, learn_weights
 from .base import KernelEstimator
-from .diagnostics import require_room_for_coefficients
-from .inputs import SampleInput
-from .labels import encode_labels
-from .precomputed import input_of
 from .primal import Primal
-from .stored_state import without_samples
 from .weighted_expansion import WeightedExpansion
 
 
 class _FromSamples:
     """Stands for an attribute that a model lacks if it was stored without its samples."""
 
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
     def __get__(self, model: Any, owner: type) -> Any:
-        if model is None or not hasattr(model, "kernel_"):
-            raise AttributeError(f"{owner.__name__} has no {self.name} before it is fitted")
         raise AttributeError(
-            f"This model was stored without its samples, so it has no {self.name}. Fit it with "
-            "keep_samples=True to store them"
+            f"This {owner.__name__} has no support: it is not fitted, or was stored without its "
+            "samples. Fit it with keep_samples=True to store them"
         )
 
 
@@ -77,32 +64,13 @@ class KernelModel(Predictor, KernelEstimator):
     _dual: tuple[Any, Floats, Any]
     _caches = ("_indexes",)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        if self.kernel == "precomputed":
-            tags.input_tags = InputTags(pairwise=True)
-        return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        if self._primal is None:
-            return state
-        state["_primal"] = self._primal.state()
-        if getattr(self, "keep_samples", False) or "support_" not in state:
-            return state
-        columns = self.kernel_._columns or [None]
-        state["_text_columns"] = [column for column in columns if self._held_texts(column)]
-        return without_samples(state, self._primal.dual_kernel)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
-        if "_primal" in state:
-            self._primal = Primal.from_state(state["_primal"], self.kernel_, len(self.intercept_))
-
     @property
-    def _input(self) -> SampleInput:
+    def _fitted_kernel(self) -> Kernel:
         self._check_fitted()
-        return input_of(self, self.kernel_)
+        return cast(Kernel, self.kernel_)
+
+    def _support(self) -> Samples:
+        return Samples.of(self.support_samples_, "support_samples_")
 
     @cached_property
     def _indexes(self) -> _SampleIndexes:
@@ -123,7 +91,13 @@ class KernelModel(Predictor, KernelEstimator):
         self.dual_coef_ = coef if keeps_all else np.ascontiguousarray(coef[:, is_support])
         self.intercept_ = np.array([solution.intercept for solution in solutions], float)
         self._indexes = _SampleIndexes()
-        input_of(self, self.kernel).keep(kernel, samples, self.support_)
+        self._keep_support(kernel, samples)
+
+    def _keep_support(self, kernel: Kernel, samples: Samples) -> None:
+        support = samples.take(self.support_)
+        self._keep_vectors(kernel, support)
+        self.kernel_ = kernel
+        self.support_samples_ = support.data
 
     def _open_job(self, is_tiny: bool = False) -> Any:
         return open_job(self.n_threads, self.progress, is_tiny)
@@ -134,7 +108,7 @@ class KernelModel(Predictor, KernelEstimator):
             scores = primal.linear.text_scores(X, self.intercept_, self._open_job)
             if scores is not None:
                 return scores
-        return self._sample_scores(self._input.new(X))
+        return self._sample_scores(self._new_samples(X))
 
     def _sample_scores(self, samples: Samples) -> Floats:
         primal = self._primal
@@ -150,29 +124,26 @@ class KernelModel(Predictor, KernelEstimator):
 
     @property
     def _dual_kernel(self) -> Kernel | None:
-        return self._input.kernel() if self._primal is None else self._primal.dual_kernel
+        return self._fitted_kernel if self._primal is None else self._primal.dual_kernel
 
     def _dual_support(self) -> tuple[Samples, Floats, Any]:
         """Return the samples, their coefficients, and their classes if there is a weighting."""
         if "_dual" in vars(self):
             return Samples.of(self._dual[0], "support_samples_"), *self._dual[1:]
-        return self._input.support(), self.dual_coef_, getattr(self, "support_classes_", None)
+        return self._support(), self.dual_coef_, getattr(self, "support_classes_", None)
 
     def _expansion(self, job: Job, to_explain: bool = False) -> Expansion:
         """Return that of the dual terms."""
         indexes = self._indexes
-        kernel = self._dual_kernel
+        kernel = cast(Kernel, self._dual_kernel)
         support, coef, classes = self._dual_support()
         with indexes.lock, muted(job):
             was_too_large = to_explain and type(indexes.expansion) is Expansion
             if indexes.expansion is not None and indexes.coef is coef and not was_too_large:
                 return indexes.expansion
             check_kernel("kernel_", kernel)
-            assert kernel is not None
             if coef.shape != (len(self.intercept_), len(support)):
-                raise ValueError(
-                    "dual_coef_ does not fit intercept_ and support_samples_; fit again"
-                )
+                raise ValueError("dual_coef_ does not fit the support or intercept_; fit again")
             arguments = support, np.asarray(coef, float)
             if classes is not None and any(each._has_features for each in kernel._summands()):
                 if classes.shape[1] != len(support):
@@ -202,7 +173,7 @@ class KernelModel(Predictor, KernelEstimator):
     @property
     def coef_(self) -> Floats:
         """The primal weights, of shape (n_outputs, n_features), under `LinearKernel` alone."""
-        kernel = self._input.kernel()
+        kernel = self._fitted_kernel
         if not hasattr(kernel, "_rescale"):
             raise AttributeError("coef_ needs kernel=LinearKernel(); see top_features")
         if self._primal is not None and self._primal.vectors:
@@ -217,14 +188,24 @@ class KernelModel(Predictor, KernelEstimator):
 
     @property
     def _has_parts(self) -> bool:  # type: ignore[override]
-        return self._input.kernel()._has_parts
+        return self._fitted_kernel._has_parts
 
     @property
     def _is_readable(self) -> bool:  # type: ignore[override]
-        return self._input.kernel()._is_readable
+        return self._fitted_kernel._is_readable
 
     def _one_sample(self, x: Any) -> Samples:
-        return self._input.one(x)
+        """Return the sample to be explained, which may be a row of a table."""
+        kernel = self._fitted_kernel
+        if is_series(x) and kernel._reads == "vector":
+            x = x.to_frame().T
+        takes_table = kernel._reads == "text" and hasattr(x, "columns")
+        takes_rows = takes_table or kernel._reads == "vector" or bool(kernel._columns)
+        is_column = is_series(x) and not has_text_field(x)
+        is_list = is_column or (isinstance(x, list | np.ndarray) and not is_nltk_tree(x))
+        if is_list and not kernel._columns and self._held_texts(None) and len(x) == 1:
+            raise TypeError("x is a list of one sample, as predict takes. Pass x[0] itself")
+        return self._new_samples(one_sample(x, takes_rows))
 
     def _top_features(self, output_signs: Floats, n: int) -> list[Evidence]:
         found = [] if self._primal is None else self._primal.linear.top_features(output_signs, n)
@@ -244,12 +225,16 @@ class KernelModel(Predictor, KernelEstimator):
         votes = output_signs @ self.dual_coef_ * row + 0.0
         best = np.argsort(-np.abs(votes), kind="stable")[:n]
         examples = list(zip(self.support_[best].tolist(), votes[best].tolist(), strict=True))
-        texts = tuple(map(self._input.start_of, best.tolist()))
+        if self.support_samples_ is None:
+            return replace(why, examples=examples, _example_texts=("",) * len(best))
+        kinds = self.kernel_._columns or {}
+        texts_first = sorted(kinds, key=lambda name: kinds[name] != "text")
+        texts = tuple(start_of(self._support().take(i), texts_first) for i in best[:, None])
         return replace(why, examples=examples, _example_texts=texts)
 
     def _kernel_row(self, sample: Samples, output: int, job: Job) -> Floats:
         """Return the sample's values with the support, under the kernel of this output."""
-        support = self._input.support()
+        support = self._support()
         row = np.zeros(len(support))
         if self._dual_kernel is not None:
             row += self._expansion(job).kernel_row(sample, output, job)
@@ -274,23 +259,3 @@ class KernelModel(Predictor, KernelEstimator):
             # With nothing beside it, a term that is too large to split leaves no parts.
             search = expansion.evidence_in_sum if found else expansion.evidence
             return found + search(sample, output_signs, n, job)
-
-
-class DualClassifier(ClassifierMixin, KernelModel):  # type: ignore[misc]
-    """A classifier that keeps its support, with an output for each class against the rest."""
-
-    classes_: NDArray[Any]
-    decision_function = decision_function
-    score = KernelModel.score
-
-    def _read_training_set(self, X: Any, y: Any) -> tuple[Kernel, Samples, NDArray[Any], Integers]:
-        """The kernel, the samples, the classes and each sample's class."""
-        kernel, samples = input_of(self, self.kernel).training(X)
-        classes, targets = encode_labels(y, len(samples))
-        require_room_for_coefficients(1 if len(classes) == 2 else len(classes), len(samples))
-        self._keep_vectors(kernel, samples)
-        return kernel, samples, classes, targets
-
-    @property
-    def _outputs(self) -> Classes:
-        return Classes(self.classes_)

@@ -15,8 +15,8 @@ from .._solvers.perceptron import start_weights
 from .._solvers.problem import Solution
 from .base import atomic
 from .diagnostics import warn_of_dwarfed_terms, warn_of_empty_samples
+from .dual import DualClassifier
 from .labels import one_against_rest
-from .model import DualClassifier
 
 
 @public
@@ -34,8 +34,7 @@ class KernelPerceptron(DualClassifier):
         None chooses by the kind of sample, as `KernelSVC` does. With "precomputed", the methods
         take kernel values in place of samples.
     max_iter : int
-        The most passes, at least 1. It stops sooner once the weights that it predicts with separate
-        the training set.
+        The most passes, at least 1. It stops sooner once it predicts every training sample right.
     average : bool
         Predict with the weights averaged over every visit of a sample.
     shuffle : bool
@@ -58,8 +57,7 @@ class KernelPerceptron(DualClassifier):
     support_samples_ : list, DataFrame, array or None
         Those samples, or None if the kernel is "precomputed".
     dual_coef_ : ndarray of shape (n_outputs, n_support)
-        Their coefficients. Two exclusive classes have one output, which is positive for
-        ``classes_[1]``. Otherwise each class has one.
+        Their coefficients, by class. Two classes have one output, positive for ``classes_[1]``.
     intercept_ : ndarray of shape (n_outputs,)
         Always 0.
     coef_ : ndarray of shape (n_outputs, n_features)

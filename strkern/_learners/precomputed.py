@@ -14,7 +14,6 @@ from .._core.runtime.products import dot_rows
 from .._core.runtime.progress import spans, steps
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus, Samples
-from .inputs import SampleInput
 
 _BAND_CELLS = 1 << 19
 
@@ -93,63 +92,11 @@ class Precomputed(Kernel):
         return StoredMatrix(Corpus(samples), job).block(np.arange(len(samples)), len(samples))
 
 
-class MatrixInput(SampleInput):
-    """X holds kernel values, with a column for each training sample."""
-
-    def training(self, X: Any) -> tuple[Kernel, Samples]:
-        gram = _check_matrix(X)
-        if gram.shape[0] != gram.shape[1]:
-            raise ValueError(
-                f'With kernel="precomputed", fit needs the square matrix kernel(train); got '
-                f"the shape {gram.shape}"
-            )
-        self.model._record_columns(X)
-        return Precomputed(), _rows_of(gram)
-
-    def keep(self, kernel: Kernel, samples: Samples, support: Integers) -> None:
-        self.model.kernel_ = "precomputed"
-        self.model.support_samples_ = None
-        self.model.n_features_in_ = len(samples)
-
-    def kernel(self) -> Kernel:
-        return Precomputed()
-
-    def support(self) -> Samples:
-        return Samples(GramRows(None, self.model.support_), lambda i: f"support_[{i}]")
-
-    def start_of(self, index: int) -> str:
-        return ""
-
-    def new(self, X: Any) -> Samples:
-        gram = _check_matrix(X)
-        width = self.model.n_features_in_
-        if gram.shape[1] != width:
-            raise ValueError(
-                f"X has {gram.shape[1]} features, but {type(self.model).__name__} is expecting "
-                f"{width} features as input: got a matrix of shape {gram.shape}, and need "
-                f"{(len(gram), width)}. Pass kernel(test, train)"
-            )
-        self.model._check_positions(X, range(width))
-        return _rows_of(gram)
-
-    def one(self, x: Any) -> Samples:
-        row = self.new(x if np.ndim(x) == 2 else [x])
-        if len(row) != 1:
-            raise ValueError(f"x has {len(row)} rows; explain takes one sample")
-        return row
-
-
-def input_of(model: Any, kernel: object) -> SampleInput:
-    return MatrixInput(model) if kernel == "precomputed" else SampleInput(model)
-
-
-def _rows_of(gram: Floats) -> Samples:
-    return Samples(GramRows(gram, np.arange(len(gram))), lambda i: f"X[{i}]")
-
-
-def _check_matrix(X: Any) -> Floats:
+def matrix_rows(X: Any) -> Samples:
+    """Return a user's checked matrix, with each row as a sample."""
     try:
-        return np.asarray(check_array(X, dtype=[np.float64, np.float32], input_name="X"))
+        gram = check_array(X, dtype=[np.float64, np.float32], input_name="X")
     except ValueError as error:
         error.add_note('With kernel="precomputed", X is a matrix of kernel values.')
         raise
+    return Samples(GramRows(gram, np.arange(len(gram))), lambda i: f"X[{i}]")

@@ -34,12 +34,6 @@ class VectorTerm(NamedTuple):
     columns: Integers
     weights: Floats
 
-    @classmethod
-    def of(cls, position: int, vectors: Any, coef: Floats) -> Self:
-        width = vectors.shape[1]
-        columns = np.unique(vectors.indices) if sparse.issparse(vectors) else np.arange(width)
-        return cls(position, width, columns, combine_rows(coef, _select(vectors, columns)))
-
     def scores(self, summand: Kernel, samples: Samples, job: Job) -> Floats:
         found = summand._vectors(samples, job)
         assert found is not None
@@ -101,11 +95,13 @@ class Primal:
                 unweighted = ExplicitTerms.of(explicit, support, None, job)
                 if all(np.isfinite(each.self_values).all() for each in unweighted.statistics):
                     terms = Folding(unweighted, None, 1, job).fold(coef, is_classifier)
-        vectors = [
-            VectorTerm.of(position, found[0], coef)
-            for position, summand in enumerate(summands if len(support) else [])
-            if (found := summand._vectors(support, job)) is not None
-        ]
+        vectors = []
+        for position, summand in enumerate(summands if len(support) else []):
+            if (found := summand._vectors(support, job)) is not None:
+                rows, width = found[0], found[0].shape[1]
+                columns = np.unique(rows.indices) if sparse.issparse(rows) else np.arange(width)
+                weights = combine_rows(coef, _select(rows, columns))
+                vectors.append(VectorTerm(position, width, columns, weights))
         min_df = 1 if folding is None else folding.min_df
         return cls(summands, list(terms), LinearTerms(list(terms.values())), vectors, min_df)
 
@@ -126,9 +122,8 @@ class Primal:
 
     def state(self) -> dict[str, Any]:
         """Return what is stored: plain values, and the terms in a compact model's format."""
-        terms = self.linear.terms
-        n_outputs = len(terms[0].scales) if terms else 1
-        data = encode(Numbers(n_outputs, 2), np.zeros(n_outputs), terms)
+        n_outputs = len(self.linear.terms[0].scales) if self.positions else 1
+        data = encode(Numbers(n_outputs, 2), np.zeros(n_outputs), self.linear.terms)
         return {
             "positions": self.positions,
             "terms": np.frombuffer(data, np.uint8),
@@ -139,8 +134,7 @@ class Primal:
     @classmethod
     def from_state(cls, state: dict[str, Any], kernel: Kernel, n_outputs: int) -> Self:
         summands = kernel._summands()
-        linear = decode(state["terms"].tobytes(), "The model's weights").linear
-        terms = list(linear.terms)
+        terms = decode(state["terms"].tobytes(), "The model's weights").linear.terms
         for t, position in enumerate(state["positions"]):
             leaf = summands[position]
             while hasattr(leaf, "base"):

@@ -1,4 +1,4 @@
-"""The steps of `fit` that `KernelClassifier` and `KernelRegressor` share."""
+"""What `KernelClassifier` and `KernelRegressor` share: steps of `fit`, and what they store."""
 
 import warnings
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from .._core.runtime.job import Job
 from .._core.runtime.parameters import check_choice, check_flag, check_whole
 from .._core.runtime.progress import muted, open_job
 from .._core.runtime.types import Floats
+from .._core.runtime.warn import warn
 from .._core.samples.containers import Samples, are_tiny
 from .._core.samples.tables import column_names, fill_missing
 from .._core.samples.vectors import vectors_of
@@ -27,6 +28,7 @@ from .diagnostics import warn_of_dwarfed_terms, warn_of_empty_samples
 from .model import KernelModel
 from .primal import Primal
 from .semantic import Semantic
+from .stored_state import without_samples
 from .table_kernel import table_kernel
 
 
@@ -45,12 +47,30 @@ class PrimalModel(KernelModel):
     def _weighting_params(self) -> WeightingParams | None:
         return None if self.weighting is None else WEIGHTINGS[self.weighting]
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if self._primal is None:
+            return state
+        state["_primal"] = self._primal.state()
+        if self.keep_samples or "support_" not in state:
+            return state
+        columns = self.kernel_._columns or [None]
+        state["_text_columns"] = [column for column in columns if self._held_texts(column)]
+        return without_samples(state, self._primal.dual_kernel)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if "_primal" in state:
+            self._primal = Primal.from_state(state["_primal"], self.kernel_, len(self.intercept_))
+
     def _training_samples(self, X: Any) -> tuple[Kernel, Samples]:
         check_flag("keep_samples", self.keep_samples)
         if self.min_df is not None:
             check_whole("min_df, if not None,", self.min_df, 1)
         if self.weighting is not None:
             check_choice("weighting, if not None,", self.weighting, self._weightings)
+        elif (self.min_df or 1) > 1:
+            warn("min_df drops nothing under weighting=None. Use a weighting, or compact(min_df=…)")
         for name in vars(self).keys() & {"fill_values_", "_primal", "_dual", "_text_columns"}:
             delattr(self, name)
         kernel, samples = super()._training_samples(X)
@@ -109,7 +129,7 @@ class PrimalModel(KernelModel):
         params = self._weighting_params
         self.weighting_ = params._asdict() if params and weights else None
         self.support_classes_ = members if weights else None
-        support = self._input.support()
+        support = self._support()
         with open_job(self.n_threads, False, are_tiny(support)) as job:
             folding = None
             if training.weighted is not None:

@@ -122,8 +122,7 @@ class KernelRegressor(RegressorMixin, PrimalModel):  # type: ignore[misc]
         y : array-like of shape (n_samples,) or (n_samples, n_targets)
             The finite targets. `predict` answers in the same form.
         sample_weight : array-like of shape (n_samples,), optional
-            Multiplies each sample's squared error. Weights are finite and at least 0, and 0 leaves
-            the sample out.
+            Multiplies each squared error. It is finite and at least 0; 0 leaves the sample out.
         """
         alpha = check_real("alpha", self.alpha)
         kernel, samples = self._training_samples(X)
@@ -173,7 +172,7 @@ class KernelRegressor(RegressorMixin, PrimalModel):  # type: ignore[misc]
         return loss
 
     @property
-    def _outputs(self) -> Numbers:
+    def _outputs(self) -> Numbers:  # type: ignore[override]
         return Numbers(len(self.intercept_), self.target_ndim_)
 
 

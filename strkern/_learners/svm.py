@@ -14,8 +14,8 @@ from .._solvers.choice import solve_svm
 from .._solvers.problem import Solution
 from .base import atomic
 from .diagnostics import warn_of_dwarfed_terms, warn_of_empty_samples, warn_unless_converged
+from .dual import DualClassifier
 from .labels import check_sample_weight, check_two_classes, class_weights, one_against_rest
-from .model import DualClassifier
 
 
 @public
@@ -24,9 +24,8 @@ class KernelSVC(DualClassifier):
     """A one-vs-rest support vector machine, with the hinge loss and an unregularised intercept.
 
     It reaches libsvm's optimum, to its tolerance of 1e-3, but holds a Gram matrix only where that
-    is small and the fastest way. Memory is otherwise linear in the samples.
-
-    ``fit`` gives a ``ConvergenceWarning`` if it stops short.
+    is small and the fastest way. Memory is otherwise linear in the samples. ``fit`` gives a
+    ``ConvergenceWarning`` if it stops short.
 
     Parameters
     ----------
@@ -38,11 +37,9 @@ class KernelSVC(DualClassifier):
     C : float
         The penalty of a training error, above 0. Smaller values regularise more.
     class_weight : dict, "balanced" or None
-        Multiplies ``C`` for the samples of each label. "balanced" is in inverse proportion to their
-        number.
+        Multiplies ``C`` for the samples of each label. "balanced" evens out the classes' sizes.
     n_threads : int, optional
-        The number of threads, which also train the classes side by side. None or -1 is all that the
-        process may use, or one for a tiny job.
+        The number of threads. None or -1 is all that the process may use, or one for a tiny job.
     progress : bool, optional
         Whether to show a progress bar. By default a terminal or notebook gets one after 2 seconds.
 
@@ -57,8 +54,7 @@ class KernelSVC(DualClassifier):
     support_samples_ : list, DataFrame, array or None
         Those samples, or None if the kernel is "precomputed".
     dual_coef_ : ndarray of shape (n_outputs, n_support)
-        Their coefficients. Two classes have one output, which is positive for ``classes_[1]``.
-        Otherwise each class has one.
+        Their coefficients, by class. Two classes have one output, positive for ``classes_[1]``.
     intercept_ : ndarray of shape (n_outputs,)
         The constant that is added to each output's score.
     coef_ : ndarray of shape (n_outputs, n_features)
@@ -94,8 +90,7 @@ class KernelSVC(DualClassifier):
         y : array-like of shape (n_samples,)
             One label for each sample, of at least two classes.
         sample_weight : array-like of shape (n_samples,), optional
-            Multiplies ``C`` for each sample. Weights are finite and at least 0, and 0 leaves the
-            sample out.
+            Multiplies ``C`` for each sample. It is finite and at least 0; 0 leaves the sample out.
         """
         C = check_real("C", self.C)
         kernel, samples, classes, targets = self._read_training_set(X, y)

@@ -258,8 +258,7 @@ class KernelVectorizer(KernelTransformer, auto_wrap_output_keys=None):  # type: 
     kernel : Kernel or None
         A substring, spectrum, bag, difference, category, number, subtree or graph kernel with no
         similarity, or sums, scalings, columns and normalisations of those. Any other is a
-        ``TypeError``; use `NystroemFeatures`. None chooses as `KernelSVC` does, which suits text
-        only.
+        ``TypeError``; use `NystroemFeatures`. None is `KernelSVC`'s default, for text only.
     min_df : int
         Drops the columns that fewer training samples have, after the rows are normalised. Above 1,
         the products no longer equal the kernel.

@@ -7,7 +7,7 @@ from typing import Any, Self
 from numpy.typing import NDArray
 
 from .._core.features.evidence import Evidence
-from .._core.outputs import Classes, Numbers
+from .._core.outputs import Classes
 from .._core.runtime.progress import open_job
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
@@ -73,15 +73,13 @@ class CompactModel(Predictor):
     def __setstate__(self, data: bytes, name: str = "The pickled model") -> None:
         self._file = data
         contents = decode(data, name)
-        self._stored_outputs, self._intercepts, self._linear, self._feature_names, fills = contents
+        self._outputs, self._intercepts, self._linear, self._feature_names, fills = contents
         readers = [term.reader for term in self._linear.terms]
         self._columns = {name: each.sample_kind for each in readers for name in each.first_columns}
         self._reads = readers[0].sample_kind if readers else "text"
         self._reads_texts = all(reader.sample_type != "other" for reader in readers)
-        self._fill_values = None
-        if fills:
-            empty = {"sequence": "", "bag": []}
-            self._fill_values = {reader.columns[0]: empty.get(reader.kind) for reader in readers}
+        empty = {"sequence": "", "bag": []}
+        self._fill_values = {each.columns[0]: empty.get(each.kind) for each in readers if fills}
 
     def _describe(self) -> str:
         n_ngrams = sum(len(term.parents) - 1 for term in self._linear.terms)
@@ -89,10 +87,6 @@ class CompactModel(Predictor):
 
     def __repr__(self) -> str:
         return f"<{self._describe()}>"
-
-    @property
-    def _outputs(self) -> Classes | Numbers:
-        return self._stored_outputs
 
     @property
     def _classes(self) -> Classes:

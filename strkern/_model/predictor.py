@@ -22,6 +22,7 @@ class Predictor:
     """A subclass gives the scores and the evidence. `_outputs` says what they stand for."""
 
     intercept_: Floats
+    _outputs: Classes | Numbers
     _has_parts = True
     _is_readable = True
     # The scores have a column for each output. The evidence takes the outputs' signs, and n.
@@ -30,10 +31,6 @@ class Predictor:
     _one_sample: Callable[[Any], Samples]
     _evidence: Callable[[Samples, Floats, int], list[Evidence]]
     _top_features: Callable[[Floats, int], list[Evidence]]
-
-    @property
-    def _outputs(self) -> Classes | Numbers:
-        raise NotImplementedError
 
     def _with_examples(self, why: Explanation, sample: Samples, n: int) -> Explanation:
         return why
@@ -49,8 +46,7 @@ class Predictor:
         Returns
         -------
         ndarray, list or csr_array
-            One class a sample, or a regressor's targets in the shape that it learned from. Several
-            labels come in the form that ``y`` had in training.
+            One class a sample, or else labels or targets in the form that ``y`` had in training.
         """
         scores = self._scores(X)
         return self._outputs.predict(scores)

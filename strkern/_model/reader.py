@@ -85,11 +85,12 @@ class Reader(NamedTuple):
 
 
 def stored_token(token: Any) -> Any:
-    """Return a token as a vocabulary has it. Dates and decimals are known by their text."""
+    """Return a token or a column's name as stored. Dates and decimals are known by their text."""
     if isinstance(token, np.generic):
         token = token.item()
-    if isinstance(token, tuple):
-        return tuple(map(stored_token, token))
+    if isinstance(token, tuple | list):
+        collect = list if isinstance(token, list) else tuple
+        return collect(map(stored_token, token))
     return str(token) if isinstance(token, date | time | timedelta | Decimal) else token
 
 

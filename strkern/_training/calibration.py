@@ -23,9 +23,6 @@ _KNOTS = np.array([-1.3, -1.1, -1.0, -0.9, -0.75, -0.5, 0.0, 0.5, 1.0])
 # For a training set of which nothing can be held out. It also starts the search.
 _USUAL_SLOPE = 4.0
 _LOG_SLOPE_BOUNDS = math.log(1e-3), math.log(50)
-# The priors' standard deviations: of a shift, and of the change in log slope at a knot.
-_SHIFT_PRIOR = 1.0
-_BEND_PRIOR = 1.0
 _MAX_COMMON_SHIFT = 0.5
 _MAX_OWN_SHIFT = 1.0
 # A share is missed if it is off by this many standard errors, and by this part of itself.
@@ -175,12 +172,12 @@ def _fit(scored: _Scored, shift_of: Integers, max_shift: float) -> Calibration:
         by_slope = np.bincount(segments.ravel(), errors.ravel(), n_slopes) @ lengths
         by_slope += np.bincount(segments.ravel(), (errors * offsets).ravel(), n_slopes)
         by_shift = np.bincount(shift_of + 1, (errors * slopes[segments]).sum(axis=0))[1:]
-        # Normal priors keep a handful of samples from deciding a parameter alone.
-        bends = np.diff(log_slopes) / _BEND_PRIOR
+        # Standard normal priors keep a handful of samples from deciding a parameter alone.
+        bends = np.diff(log_slopes)
         excess = log_slopes.mean() - math.log(_USUAL_SLOPE)
-        loss += ((bends**2).sum() + excess**2 + (shifts**2).sum() / _SHIFT_PRIOR**2) / 2
-        prior = excess / n_slopes - np.diff(bends, prepend=0, append=0) / _BEND_PRIOR
-        return loss, np.append(by_slope * slopes + prior, by_shift + shifts / _SHIFT_PRIOR**2)
+        loss += ((bends**2).sum() + excess**2 + (shifts**2).sum()) / 2
+        prior = excess / n_slopes - np.diff(bends, prepend=0, append=0)
+        return loss, np.append(by_slope * slopes + prior, by_shift + shifts)
 
     found = np.append(np.full(n_slopes, math.log(_USUAL_SLOPE)), np.zeros(n_shifts))
     bounds = [_LOG_SLOPE_BOUNDS] * n_slopes + [(-max_shift, max_shift)] * n_shifts

@@ -53,7 +53,7 @@ class Ngrams(NamedTuple):
 def _ngrams_of(position: int, features: Features) -> Ngrams | None:
     """Return a summand's n-grams, unless it has other features, or several terms under one norm."""
     space: Any = features.terms[0].space
-    columns = list(map(_plain_column, features.terms[0].columns))
+    columns = list(map(stored_token, features.terms[0].columns))
     if len(features.terms) > 1 or space.takes_minimum or not is_storable(columns):
         return None
     if isinstance(space, CategorySpace):
@@ -84,10 +84,6 @@ def _ngrams_of(position: int, features: Features) -> Ngrams | None:
     ngram_space = space if isinstance(space, NgramSpace) else None
     normalize = bool(at_four < factor)
     return Ngrams(position, reader, space.counting, normalize, factor, tokens, ngram_space)
-
-
-def _plain_column(column: Any) -> Any:
-    return list(map(stored_token, column)) if isinstance(column, list) else stored_token(column)
 
 
 def _as_ngrams(features: Features, samples: Samples, job: Job) -> Features:

@@ -1,8 +1,9 @@
 """The classifier's third stage: the squared hinge, without each holdout and then with all."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
@@ -32,36 +33,25 @@ _MAX_RIDGE = 1e30
 _MAX_C = 1e100
 
 
-def solve_hinge(
-    problem: OneVsRestProblem,
-    training: TrainingSet,
-    holdouts: list[Integers],
-    weights: list[FeatureWeights],
-    C: float,
-    seed: int,
-) -> tuple[list[Solution], list[Floats]]:
-    """Return a solution for each output, and each holdout's scores with a column for each.
-
-    `weights` are as `learn_weights` gives them, or none if there is no weighting.
-    """
-    n_outputs = problem.members.shape[0]
-    solver = Solver(training.implicit, training.samples, n_outputs, training.job, seed)
-    fit = _HingeFit(problem, training, [*holdouts, np.empty(0, np.int64)], weights, C, seed)
-    solutions, scores = fit.in_lanes() if solver.is_whole else fit.output_by_output(solver)
-    return list(map(training.vectors.uncenter, solutions)), scores
-
-
 @dataclass(eq=False)
-class _HingeFit:
-    """Each stage has the samples that it holds out. The last holds out none."""
+class HingeFit:
+    """`weights` are as `learn_weights` gives them, or none if there is no weighting."""
 
     problem: OneVsRestProblem
     training: TrainingSet
-    stages: list[Integers]
+    holdouts: list[Integers]
     weights: list[FeatureWeights]
     C: float
     seed: int
-    dense: tuple[Floats, Floats, Floats] = field(init=False)
+
+    def solve(self) -> tuple[list[Solution], list[Floats]]:
+        """Return a solution for each output, and each holdout's scores with a column for each."""
+        training, n_outputs = self.training, self.problem.members.shape[0]
+        # Each stage has the samples that it holds out. The last holds out none.
+        self.stages = [*self.holdouts, np.empty(0, np.int64)]
+        solver = Solver(training.implicit, training.samples, n_outputs, training.job, self.seed)
+        solutions, scores = self.in_lanes() if solver.is_whole else self.output_by_output(solver)
+        return list(map(training.vectors.uncenter, solutions)), scores
 
     def _sample_C(self, outputs: slice) -> tuple[Floats, Floats]:
         """Return each sample's sign, and its C, with a column for each of these outputs."""
@@ -72,19 +62,18 @@ class _HingeFit:
     def output_by_output(self, solver: Solver) -> tuple[list[Solution], list[Floats]]:
         """Solve where the implicit terms have no whole matrix."""
         training, job = self.training, self.training.job
-        n_outputs = self.problem.members.shape[0]
         signs, sample_C = self._sample_C(slice(None))
         others = training.unweighted.plus(as_design(training.vectors.dense, job))
         solutions: list[Solution] = []
         scores = []
         for stage in steps(job, range(len(self.stages))):
             held_out = self.stages[stage]
-            designs = [others] * n_outputs
+            designs = [others] * signs.shape[1]
             if self.weights:
                 designs = [others.plus(design) for design in self.weights[stage].designs(job)]
             is_used = ~np.isin(np.arange(len(signs)), held_out)
             problems = map(Problem.squared_hinge, signs.T, sample_C.T * is_used)
-            starts = [each.coef for each in solutions] or [None] * n_outputs
+            starts = (each.coef for each in solutions) if solutions else repeat(None)
             tasks = list(map(Task, problems, designs, starts))
             solutions = solver.solve(tasks, _HOLDOUT_GAP if len(held_out) else _GAP)
             scores.append(np.array([each.scores for each in solutions]).T[held_out])

@@ -17,7 +17,7 @@ from strkern._cli import evaluate, main
 from strkern._core import kernel as kernels
 from strkern._core.runtime.job import Job
 from strkern._core.samples.containers import Samples
-from strkern._learners import precomputed
+from strkern._learners import dual, precomputed
 from strkern._solvers import choice, perceptron, solve
 from strkern._solvers.design import lay_out
 from strkern._solvers.problem import Problem
@@ -258,7 +258,7 @@ def test_folds_are_the_same_without_the_shared_matrix(learner, tmp_path, monkeyp
     results = []
     for small in (N, 0):
         monkeypatch.setattr(evaluate, "SMALL", small)
-        with spied(precomputed, "_rows_of") as shared:
+        with spied(dual, "matrix_rows") as shared:
             assert main(["evaluate", str(path), "--json", "--learner", learner]) == 0
         assert shared.called == (small > 0)
         results.append(json.loads(capsys.readouterr().out) | {"seconds": 0})

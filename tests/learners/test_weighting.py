@@ -142,7 +142,7 @@ def test_the_solvers_reach_the_optimum(simd, monkeypatch, y, other, weighting, s
     monkeypatch.setattr(hinge, "_UNWEIGHTED_TOLERANCE", 1e-5)
     monkeypatch.setattr(hinge, "_GAP", 1e-5)
     monkeypatch.setattr(
-        hinge._HingeFit, "in_lanes" if solver == "blocks" else "output_by_output", None
+        hinge.HingeFit, "in_lanes" if solver == "blocks" else "output_by_output", None
     )
     if solver == "blocks":
         monkeypatch.setattr(kernels, "_MAX_GRAM_BYTES", 8 * 50**2)

@@ -201,3 +201,9 @@ def test_damaged_weights_are_refused():
             archive.writestr(name, content[:-1] + b"!" if b"\x89STRKERN" in content else content)
     with pytest.raises(ValueError, match="damaged"):
         sk.load(io.BytesIO(damaged.getvalue()))
+
+
+@pytest.mark.parametrize("learner", [C, R])
+def test_a_min_df_that_can_drop_nothing_gets_a_warning(learner):
+    with pytest.warns(UserWarning, match="min_df drops nothing under weighting=None"):
+        learner(weighting=None, min_df=2).fit(TOPICS, [0, 1, 2])

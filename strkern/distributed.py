@@ -24,8 +24,7 @@ from ._core.runtime.progress import open_job, spans
 from ._core.runtime.types import Floats, PathLike
 from ._core.samples.containers import Samples, describe
 from ._search.index import Matches
-from ._search.neighbors import KernelNeighbors
-from ._search.tasks import split_search
+from ._search.neighbors import KernelNeighbors, split_search
 from ._storage.fingerprint import identify
 from ._storage.resumable import ResumableMatrix
 

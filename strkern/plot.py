@@ -35,21 +35,16 @@ def _shorten(text: str) -> str:
 
 
 def gram(K: ArrayLike, labels: Any = None, *, ax: "Axes | None" = None) -> "Axes":
-    """Draw a matrix of kernel values. One with over 2,000 rows is drawn from evenly spaced ones.
+    """Draw a matrix of kernel values.
 
     Parameters
     ----------
     K : array-like or sparse matrix of shape (n, m)
-        The values. Over 2,000 columns are thinned as the rows are.
+        The values. Of over 2,000 rows or columns, evenly spaced ones are drawn.
     labels : sequence of length n, optional
         Brings together the rows of each class, and the columns too if ``K`` is square.
     ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The axes that were drawn on.
+        The axes to draw on. By default, on a new figure. They are returned.
     """
     matrix = np.asarray(sparse.csr_array(K).toarray() if sparse.issparse(K) else K)
     if matrix.ndim != 2 or matrix.size == 0 or matrix.dtype.kind not in "biuf":
@@ -97,12 +92,7 @@ def top_features(model: Any, label: Any = None, n: int = 15, *, ax: "Axes | None
     n : int
         The most bars to draw.
     ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The axes that were drawn on.
+        The axes to draw on. By default, on a new figure. They are returned.
     """
     ranking = model.top_features(label, n)
     ax = _axes(ax)

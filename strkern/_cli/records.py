@@ -10,7 +10,7 @@ from .._core.runtime.text import counted
 from .._readers.datafile import DataFile
 from .._readers.table import Table, canonical
 from .._records import tables
-from .._records.cells import block_key
+from .._records.tables import block_key
 from . import tell
 from .inputs import id_cells, kept_columns, open_file, take
 from .kernels import specs_of

@@ -38,14 +38,12 @@ cdef class KeyIndex:
     """
 
     cdef const i32[:, ::1] cells
-    cdef const i64[::1] starts
+    cdef const i64[::1] starts, row_starts, bucket_starts
     cdef const i32[::1] features, sides, blocks
     cdef const u64[::1] hashes
     cdef const float[::1] rarities
-    cdef const i64[::1] row_starts
     cdef i32[:, ::1] rarest  # by row, and ending in -1 if there are too few
     cdef u64[::1] entries
-    cdef i64[::1] bucket_starts
     cdef float[::1] inverse_norms
     cdef u64 row_mask
     cdef int bucket_shift
@@ -66,22 +64,15 @@ cdef class KeyIndex:
             sizes = np.minimum(sizes, N_RAREST)
             sizes = sizes * (sizes + 1) // 2
         self.row_starts = np.cumsum(np.concatenate([[0], sizes]), dtype=np.int64)
-        entries = np.zeros(self.row_starts[n_rows], np.uint64)
-        self.entries = entries
+        self.entries = entries = np.zeros(self.row_starts[n_rows], np.uint64)
         self.inverse_norms = np.ones(n_rows, np.float32)
         job.run(lambda: Lister(self), (n_rows + ROWS_PER_ITEM - 1) // ROWS_PER_ITEM)
         entries.sort()
-        self.entries = entries[np.searchsorted(entries, np.uint64(1)):]
-        self.find_buckets(max(len(entries).bit_length() - 3, 1))
-
-    cdef find_buckets(self, int n_bits):
-        cdef i64 entry
+        self.entries = entries = entries[np.searchsorted(entries, np.uint64(1)):]
+        n_bits = max(len(entries).bit_length() - 3, 1)
         self.bucket_shift = 64 - n_bits
-        starts = np.zeros((1 << n_bits) + 1, np.int64)
-        self.bucket_starts = starts
-        for entry in range(self.entries.shape[0]):
-            self.bucket_starts[(self.entries[entry] >> self.bucket_shift) + 1] += 1
-        starts.cumsum(out=starts)
+        least_hashes = np.arange(1 << n_bits, dtype=np.uint64) << np.uint64(self.bucket_shift)
+        self.bucket_starts = np.append(np.searchsorted(entries, least_hashes), len(entries))
 
     cdef int list_keys(self, i64 row, i32 side, vector[Key]& keys) except -1 nogil:
         """List a row's keys, as they are for this side, with no row in their low bits."""

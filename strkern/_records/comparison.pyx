@@ -8,7 +8,7 @@ table, and the other looks its own up, so a pair costs the size of its two recor
 
 cimport cython
 from libc.math cimport expf, fabsf, sqrtf
-from libcpp.algorithm cimport sort, unique
+from libcpp.algorithm cimport fill_n, sort, unique
 from libcpp.vector cimport vector
 
 import numpy as np
@@ -21,6 +21,7 @@ cdef enum:
     SPACE = 32
     ZERO = 48
     PAIRS_PER_ITEM = 256
+    TEXTS_PER_CHECK_IN = 1024
 
 cpdef enum Kind:
     TRIGRAM
@@ -42,23 +43,12 @@ cdef float NEAR_RANKS = 0.1
 
 
 @cython.final
-cdef class CellReader(Worker):
-    cdef list texts
+cdef class CellReader:
     cdef PairTable numbers
     cdef vector[i64] starts
     cdef vector[i32] features
     cdef vector[u8] kinds
     cdef vector[u64] feature_hashes, text_hashes
-
-    def __init__(self, list texts):
-        self.texts = texts
-        self.starts.push_back(0)
-
-    cdef int run(self, i64 item) except -1 nogil:
-        with gil:
-            for text in self.texts:
-                self.read(text_of(<str?>text))
-        return 0
 
     cdef inline int add(self, u64 hashed, Kind kind) except -1 nogil:
         self.features.push_back(self.numbers.intern(<i32>(hashed >> 32), <i32>hashed))
@@ -99,7 +89,7 @@ cdef class CellReader(Worker):
         self.features.erase(unique(first, self.features.end()), self.features.end())
         self.starts.push_back(self.features.size())
         self.text_hashes.push_back(whole)
-        return tick(self, 10 * text.length)
+        return 0
 
 
 def read_cells(list texts, Job job):
@@ -107,8 +97,12 @@ def read_cells(list texts, Job job):
 
     A text has single spaces between its words, and none at its ends.
     """
-    cdef CellReader reader = CellReader(texts)
-    job.run(lambda: reader, 1)
+    cdef CellReader reader = CellReader()
+    reader.starts.push_back(0)
+    for start in range(0, len(texts), TEXTS_PER_CHECK_IN):
+        for text in texts[start : start + TEXTS_PER_CHECK_IN]:
+            reader.read(text_of(<str?>text))
+        job.check_in()
     return (
         to_array(reader.starts.data(), reader.starts.size(), np.int64),
         to_array(reader.text_hashes.data(), reader.text_hashes.size(), np.uint64),
@@ -142,11 +136,7 @@ cdef inline void add_feature(Overlap* overlap, float weight, bint is_found) noex
     overlap.numbers_found += number * is_found
 
 
-cdef inline float larger_share(
-    float a, float of_a, float b, float of_b, float neither
-) noexcept nogil:
-    if of_a == 0 and of_b == 0:
-        return neither
+cdef inline float larger_share(float a, float of_a, float b, float of_b) noexcept nogil:
     return max(a / of_a if of_a else 0, b / of_b if of_b else 0)
 
 
@@ -154,9 +144,8 @@ cdef inline float larger_share(
 cdef class Comparer(Worker):
     cdef const i32[:, ::1] cells
     cdef const i64[::1] starts
-    cdef const i32[::1] features
+    cdef const i32[::1] features, first, second
     cdef const float[::1] ranks
-    cdef const i32[::1] first, second
     cdef float[:, ::1] result
     cdef vector[Mark] marks
     cdef vector[Overlap] overlaps
@@ -166,8 +155,6 @@ cdef class Comparer(Worker):
 
     def __init__(self, records):
         cdef const float[::1] weights = records.weights
-        cdef const u8[::1] kinds = records.kinds
-        cdef i64 feature
         self.cells = records.cells
         self.starts = records.starts
         self.features = records.features
@@ -177,7 +164,7 @@ cdef class Comparer(Worker):
         self.products.resize(self.cells.shape[1])
         self.marks.resize(weights.shape[0])
         for feature in range(weights.shape[0]):
-            self.marks[feature].weight = weights[feature] * (-1 if kinds[feature] == NUMBER else 1)
+            self.marks[feature].weight = weights[feature]
 
     cdef int run(self, i64 item) except -1 nogil:
         cdef i64 start = item * PAIRS_PER_ITEM, index
@@ -252,7 +239,7 @@ cdef class Comparer(Worker):
 
     cdef int measure(self, i64 first, i64 second, float* result) except -1 nogil:
         cdef i64 n_columns = self.cells.shape[1], column, entry, cell, n_features = 0
-        cdef float cosine, gap
+        cdef float cosine, gap, share = 0
         cdef float* measures
         cdef Overlap a, b
         cdef Mark* mark
@@ -268,18 +255,17 @@ cdef class Comparer(Worker):
             n_features += self.starts[cell + 1] - self.starts[cell]
             b = self.overlaps[column]
             measures = result + 1 + column * <int>N_MEASURES
-            measures[<int>COSINE] = measures[<int>SAMENESS] = whole
+            fill_n(measures, <int>N_MEASURES, whole)
             if a.total and b.total:
                 cosine = min(self.products[column] / sqrtf(a.total * b.total), 1)
                 measures[<int>COSINE] = cosine
                 measures[<int>SAMENESS] = cosine * cosine * cosine * cosine
-            measures[<int>COVERAGE] = larger_share(a.found, a.total, b.found, b.total, whole)
-            measures[<int>NUMBER_COVERAGE] = larger_share(
-                a.numbers_found, a.numbers, b.numbers_found, b.numbers, whole
-            )
-            measures[<int>CONFLICT] = 0
-            if a.numbers and b.numbers:
-                measures[<int>CONFLICT] = 1 - measures[<int>NUMBER_COVERAGE]
+            if a.total or b.total:
+                measures[<int>COVERAGE] = larger_share(a.found, a.total, b.found, b.total)
+            if a.numbers or b.numbers:
+                share = larger_share(a.numbers_found, a.numbers, b.numbers_found, b.numbers)
+                measures[<int>NUMBER_COVERAGE] = share
+            measures[<int>CONFLICT] = 1 - share if a.numbers and b.numbers else 0
             gap = fabsf(self.ranks[cell] - self.ranks[self.cells[second, column]])
             measures[<int>NEARNESS] = expf(-gap / NEAR_RANKS) if gap == gap else whole
         return tick(self, 10 * n_features + 100)

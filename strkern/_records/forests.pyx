@@ -10,14 +10,13 @@ from .._core.runtime.common cimport NONE, i32, i64
 def assign(const i32[::1] first, const i32[::1] second, capacities):
     """Return how many links each pair gets, if each row has room for `capacities` of them."""
     cdef i64[::1] room = np.array(capacities, np.int64)
-    counts = np.zeros(first.shape[0], np.int64)
-    cdef i64[::1] taken = counts
+    cdef i64[::1] taken = np.zeros(first.shape[0], np.int64)
     cdef i64 pair
     for pair in range(first.shape[0]):
         taken[pair] = min(room[first[pair]], room[second[pair]])
         room[first[pair]] -= taken[pair]
         room[second[pair]] -= taken[pair]
-    return counts
+    return np.asarray(taken)
 
 
 cdef inline i32 find_root(i32* roots, i32 row) noexcept:
@@ -81,13 +80,12 @@ def single_linkage(const i32[::1] first, const i32[::1] second, known, const i32
 
 def inherit_maxima(const i64[::1] parents, values):
     """Return, for each node, the largest of its value and its ancestors'."""
-    result = np.array(values, float)
-    cdef double[::1] maxima = result
+    cdef double[::1] maxima = np.array(values, float)
     cdef i64 node
     for node in range(parents.shape[0] - 1, -1, -1):
         if parents[node] != NONE:
             maxima[node] = max(maxima[node], maxima[parents[node]])
-    return result
+    return np.asarray(maxima)
 
 
 def cut(const i64[::1] parents, const double[::1] values, double threshold, positions):
@@ -97,10 +95,8 @@ def cut(const i64[::1] parents, const double[::1] values, double threshold, posi
     child to parent. A group's leader is the least of its rows' `positions`.
     """
     cdef i64 n_nodes = parents.shape[0], n_rows = len(positions), node, parent
-    firsts = np.concatenate([positions, np.full(n_nodes - n_rows, np.iinfo(np.int64).max)])
-    shared = np.array(values)
-    cdef i64[::1] leaders = firsts
-    cdef double[::1] with_leader = shared
+    cdef i64[::1] leaders = np.append(positions, np.full(n_nodes - n_rows, np.iinfo(np.int64).max))
+    cdef double[::1] with_leader = np.array(values)
     for node in range(n_nodes):
         if parents[node] != NONE:
             leaders[parents[node]] = min(leaders[parents[node]], leaders[node])
@@ -109,4 +105,4 @@ def cut(const i64[::1] parents, const double[::1] values, double threshold, posi
         if parent != NONE and values[parent] >= threshold and leaders[node] != leaders[parent]:
             leaders[node] = leaders[parent]
             with_leader[node] = with_leader[parent]
-    return firsts[:n_rows], shared[:n_rows]
+    return np.asarray(leaders)[:n_rows], np.asarray(with_leader)[:n_rows]

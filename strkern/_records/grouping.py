@@ -15,9 +15,9 @@ from scipy.special import expit
 from .._core.runtime.parameters import check_real
 from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.types import Floats, Integers
-from .answers import Answers, read_known
+from .._core.samples.containers import Samples
 from .forests import cut, inherit_maxima, single_linkage
-from .records import Pairs, Records
+from .records import Answers, Pairs, Records
 from .results import Groups
 from .scoring import LEAST_RIVAL, Candidates, Examples, Scorer
 from .tables import Table
@@ -48,7 +48,7 @@ def dedupe(
 ) -> Groups:
     """Group the rows of a table that describe one thing, with no labels, rules or threshold.
 
-    It learns which columns matter. Time and memory are linear in the rows.
+    It learns which columns matter, and returns `Groups`. Time and memory are linear in the rows.
 
     Parameters
     ----------
@@ -57,26 +57,17 @@ def dedupe(
     columns : list, optional
         The columns to compare; by default, all. An id, a constant or a useless column does no harm.
     blocks : list, optional
-        Names of columns. Only rows that agree on all of them are compared, ignoring case, and
-        spaces or stops at either end.
+        Only rows that agree in these columns, but for case and outer spaces or stops, are compared.
     reviewed : dict, optional
-        From pairs of positions to True or False. Each answer is obeyed, and all of them improve the
-        other decisions.
+        From pairs of positions to True or False. Each is obeyed, and improves the other decisions.
     known : array-like of int, optional
-        The ``leader`` of an earlier call on this table's first rows. Those rows keep their leaders,
-        and later ones join them or form new groups.
+        An earlier call's ``leader`` for the first rows, which keep it. Later rows may join them.
     min_probability : float from 0 to 1
         The least probability with which a row joins a group.
     n_threads : int, optional
         The number of threads. None or -1 is all that the process may use.
     progress : bool, optional
-        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
-        a notebook.
-
-    Returns
-    -------
-    Groups
-        Each row's ``leader`` and ``probability``, and the ``pairs`` that were judged.
+        Whether to show a bar. By default one shows after two seconds, in a terminal or notebook.
 
     Examples
     --------
@@ -87,17 +78,34 @@ def dedupe(
     """
     min_probability = check_real("min_probability", min_probability, at_most=1, allow_zero=True)
     rows = Table.of(table, "table")
-    leaders = read_known(known, rows.n_rows)
+    leaders = _read_known(known, rows.n_rows)
     told = _checked(Answers.read(reviewed, rows.n_rows, rows.n_rows), leaders)
     tags = leaders.copy()
     tags[np.concatenate(told.rows)] = np.concatenate(told.rows) + rows.n_rows
 
     with open_job(n_threads, progress) as job:
         with part_of(job, 0.3):
-            records = Records.read([rows], columns, blocks, tags, job)
+            records = Records([rows], columns, blocks, tags, job)
         scorer = Scorer(records, job)
         candidates = scorer.score(told, partial(_find_examples, len(records)))
-        return _group(records, scorer, candidates, leaders, min_probability)
+        return _group(scorer, candidates, leaders, min_probability)
+
+
+def _read_known(known: Any, n_rows: int) -> Integers:
+    """Return each row's known leader, or -1."""
+    leaders = np.asarray([] if known is None else Samples.of(known, "known").data)
+    hint = "Pass the leader of an earlier call on this table's first rows"
+    if leaders.size and (leaders.ndim != 1 or leaders.dtype.kind not in "iu"):
+        raise TypeError(f"known must be a list of positions. {hint}")
+    if len(leaders) > n_rows:
+        raise ValueError(f"known has {len(leaders):,} rows, and the table {n_rows:,}. {hint}")
+    leaders = leaders.astype(np.int64)
+    is_earlier = (leaders >= 0) & (leaders <= np.arange(len(leaders)))
+    is_right = is_earlier & (leaders[leaders * is_earlier] == leaders)
+    if not is_right.all():
+        row = int(is_right.argmin())
+        raise ValueError(f"known[{row}] is {leaders[row]}, which leads no group there. {hint}")
+    return np.concatenate([leaders, np.full(n_rows - len(leaders), -1)])
 
 
 def _checked(told: Answers, leaders: Integers) -> Answers:
@@ -131,13 +139,12 @@ class _Tree(NamedTuple):
         order = np.argsort(-scores, kind="stable")
         parents, makers, exits = single_linkage(*pairs.take(order), known, apart)
         # The position -1 stands for no pair.
-        ordered = np.concatenate([scores[order], [0]])
+        ordered = np.append(scores[order], 0.0)
         weakest = ordered[makers]
         clarities = 2 * weakest - np.clip(ordered[exits], LEAST_RIVAL, 1)
         clarities[weakest > 1] = np.inf
         clarities[makers < 0] = -np.inf
-        positions = np.concatenate([order, [-1]])
-        return cls(parents, positions[makers], inherit_maxima(parents, clarities))
+        return cls(parents, np.append(order, -1)[makers], inherit_maxima(parents, clarities))
 
     @classmethod
     def with_threshold(cls, candidates: Candidates, n_records: int) -> tuple[Self, float]:
@@ -177,12 +184,10 @@ def _find_examples(n_records: int, candidates: Candidates) -> Examples:
     return Examples(matches, (sizes[pairs.first[matches]] - 1.0) ** -2, rivals)
 
 
-def _group(
-    records: Records, scorer: Scorer, candidates: Candidates, known: Integers, least: float
-) -> Groups:
+def _group(scorer: Scorer, candidates: Candidates, known: Integers, least: float) -> Groups:
     """Return the groups whose probabilities are at `least` that, and the pairs that were judged."""
     pairs, scores, answers = candidates
-    of_rows = records.of_rows
+    records, of_rows = scorer.records, scorer.records.of_rows
     rows = np.arange(len(of_rows))
     first_rows = np.empty(len(records), np.int64)
     first_rows[of_rows[::-1]] = rows[::-1]
@@ -193,8 +198,8 @@ def _group(
         # What is certain is joined first: known groups, then answers, then equal records.
         old = np.flatnonzero(known[first_rows] >= 0)
         pairs = pairs.plus(Pairs(old, of_rows[known[first_rows[old]]]))
-        scores = np.where(answers > 0, 3, np.where(is_equal, 2, np.minimum(scores, 1)))
-        scores = np.concatenate([scores, np.full(len(old), 4)])
+        scores = np.select([answers > 0, is_equal], [3, 2], np.minimum(scores, 1))
+        scores = np.append(scores, np.full(len(old), 4))
         tree = _Tree.grow(pairs, scores, known[first_rows], np.column_stack(denied))
     of_nodes = expit(_SLOPE * (tree.clarities - threshold))
     of_nodes[: len(records)] = 1

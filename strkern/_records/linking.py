@@ -17,9 +17,8 @@ from scipy.special import expit
 from .._core.runtime.parameters import check_flag, check_real
 from .._core.runtime.progress import open_job, part_of
 from .._core.runtime.types import Floats, Integers
-from .answers import Answers
 from .forests import assign
-from .records import Pairs, Records
+from .records import Answers, Pairs, Records
 from .results import Links
 from .scoring import LEAST_RIVAL, Candidates, Examples, Prior, Scorer, log_loss
 from .tables import Table
@@ -52,37 +51,29 @@ def link(
 ) -> Links:
     """Find the rows of two tables that describe one thing, with no labels, rules or threshold.
 
-    It learns which columns matter. Time and memory are linear in the rows.
+    It learns which columns matter, and returns `Links`. Time and memory are linear in the rows.
 
     Parameters
     ----------
     left : DataFrame, list of dicts or tuples, array, or list of str
-        The rows to find a partner for.
+        The rows to find a partner for. Each gets at most one.
     right : DataFrame, list of dicts or tuples, array, or list of str
         The rows among which to look.
     columns : list or dict, optional
         The columns to compare; by default, all that the tables share by name. A dict maps left
         names to right ones. An id, a constant or a useless column does no harm.
     blocks : list, optional
-        Names of columns. Only rows that agree on all of them are compared, ignoring case, and
-        spaces or stops at either end.
+        Only rows that agree in these columns, but for case and outer spaces or stops, are compared.
     one_to_one : bool
         With False, several left rows may have one right row, as orders have a customer.
     reviewed : dict, optional
-        From pairs of positions to True or False. Each answer is obeyed, and all of them improve the
-        other decisions.
+        From pairs of positions to True or False. Each is obeyed, and improves the other decisions.
     min_probability : float from 0 to 1
         The least probability of a link. With 0, every proposal is there, for review.
     n_threads : int, optional
         The number of threads. None or -1 is all that the process may use.
     progress : bool, optional
-        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
-        a notebook.
-
-    Returns
-    -------
-    Links
-        The arrays ``left``, ``right`` and ``probability``. A left row appears at most once.
+        Whether to show a bar. By default one shows after two seconds, in a terminal or notebook.
 
     Examples
     --------
@@ -105,7 +96,7 @@ def link(
 
     with open_job(n_threads, progress) as job:
         with part_of(job, 0.3):
-            records = Records.read(tables, columns, blocks, tags, job)
+            records = Records(tables, columns, blocks, tags, job)
         scorer = Scorer(records, job)
         candidates = scorer.score(told, partial(_find_examples, records, one_to_one))
         counts, _, probabilities = _propose(records, one_to_one, candidates)
@@ -114,16 +105,14 @@ def link(
         first = _deal_rows(records, candidates.pairs.first[chosen], in_turn=True)
         second = _deal_rows(records, candidates.pairs.second[chosen], in_turn=one_to_one) - n_left
         order = np.argsort(first)
-        chosen = chosen[order]
-        rows = Pairs(first, second).take(order)
+        rows, chosen = Pairs(first, second).take(order), chosen[order]
         return scorer.links(rows, probabilities[chosen], candidates.pairs.take(chosen))
 
 
 def _refuse_contradictions(told: Answers, one_to_one: bool) -> None:
-    same = np.flatnonzero(told.is_same)
     for side, rows in zip(["left", "right"][: 1 + one_to_one], told.rows, strict=False):
         seen: dict[int, int] = {}
-        for index in same.tolist():
+        for index in np.flatnonzero(told.is_same).tolist():
             if (other := seen.setdefault(int(rows[index]), index)) != index:
                 hint = ", or pass one_to_one=False" if side == "right" else ""
                 raise ValueError(
@@ -142,19 +131,17 @@ def _deal_rows(records: Records, chosen: Integers, in_turn: bool) -> Integers:
     return np.asarray(rows[places])
 
 
-def _best_rivals(records: Integers, scores: Floats, n_records: int) -> Floats:
-    """Return, for each pair, the best score among the other pairs of its one of `records`."""
-    best = np.full(n_records, -np.inf)
-    np.maximum.at(best, records, scores)
-    is_best = scores == best[records]
-    second = np.where(np.bincount(records[is_best], minlength=n_records) > 1, best, -np.inf)
-    np.maximum.at(second, records[~is_best], scores[~is_best])
-    return np.where(is_best, second[records], best[records])
-
-
 def _rivals(pairs: Pairs, scores: Floats, n_records: int, one_to_one: bool) -> Floats:
-    """Return a row of rivals' scores for each side on which a record has one partner."""
-    return np.array([_best_rivals(side, scores, n_records) for side in pairs[: 1 + one_to_one]])
+    """Return the best score among each pair's record's other pairs, by side with one partner."""
+    rivals = []
+    for records in pairs[: 1 + one_to_one]:
+        best = np.full(n_records, -np.inf)
+        np.maximum.at(best, records, scores)
+        is_best = scores == best[records]
+        second = np.where(np.bincount(records[is_best], minlength=n_records) > 1, best, -np.inf)
+        np.maximum.at(second, records[~is_best], scores[~is_best])
+        rivals.append(np.where(is_best, second[records], best[records]))
+    return np.array(rivals)
 
 
 def _find_examples(records: Records, one_to_one: bool, candidates: Candidates) -> Examples:
@@ -166,8 +153,7 @@ def _find_examples(records: Records, one_to_one: bool, candidates: Candidates) -
     order = np.argsort(-(scores + margins)[winners], kind="stable")
     matches = winners[order[: (len(winners) + 1) // 2]]
     is_matched = np.zeros(len(records), bool)
-    for side in pairs[: 1 + one_to_one]:
-        is_matched[side[matches]] = True
+    is_matched[np.concatenate(pairs.take(matches)[: 1 + one_to_one])] = True
     losers = candidates.nearest_rivals(scores < best_rivals, is_matched, _RIVALS_PER_MATCH)
     # Where the tables have nothing in common, the best pairs must teach nothing.
     confidence = float(probabilities[matches].sum() / max(len(matches), 1)) ** 2
@@ -198,15 +184,10 @@ def _propose(
     of_all = evidence(True)
     decoys = evidence(is_left_over)[assign_among(is_left_over) > 0]
     coef = _fit_odds(of_all[(counts > 0) | (answers < 0)], decoys)
-    X = _with_intercept(of_all)
+    X = np.column_stack([of_all - _CENTER, np.ones(len(of_all))])
     if (is_told := answers != 0).any():
         coef = _PRIOR._replace(means=coef).fit_logistic(X[is_told], answers[is_told] > 0)
-    probabilities = np.where(is_sure, 1, expit(np.einsum("ij,j", X, coef)))
-    return counts, of_all[:, 1], probabilities
-
-
-def _with_intercept(evidence: Floats) -> Floats:
-    return np.column_stack([evidence - _CENTER, np.ones(len(evidence))])
+    return counts, of_all[:, 1], np.where(is_sure, 1, expit(np.einsum("ij,j", X, coef)))
 
 
 def _fit_odds(proposals: Floats, decoys: Floats) -> Floats:
@@ -214,8 +195,7 @@ def _fit_odds(proposals: Floats, decoys: Floats) -> Floats:
     if not (len(proposals) and len(decoys)):
         return _PRIOR.means
     step = len(proposals) // _MAX_PROPOSALS_TO_FIT + 1
-    proposals = proposals[::step]
-    decoys = decoys[::step]
+    proposals, decoys = proposals[::step], decoys[::step]
     is_proposal = np.arange(len(proposals) + len(decoys)) < len(proposals)
     log_size_ratio = np.log(len(proposals) / len(decoys))
 
@@ -235,7 +215,7 @@ def _fit_odds(proposals: Floats, decoys: Floats) -> Floats:
     false_share = 0.5
     for _ in range(_N_ROUNDS):
         raised = decoys + np.maximum(decoys, 0) * _DECOY_SHORTFALLS * false_share**3
-        X = _with_intercept(np.vstack([proposals, raised]))
+        X = np.column_stack([np.vstack([proposals, raised]) - _CENTER, np.ones(len(is_proposal))])
         coef = prior.plus(0, 1.5).most_probable(partial(loss, X))[:-1]
         false_share = 1 - expit(np.einsum("ij,j", X[is_proposal], coef)).mean()
     return coef

@@ -1,9 +1,8 @@
 """The distinct rows of the tables, their features, and the pairs of them to compare."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from itertools import chain
+from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -41,101 +40,93 @@ class Pairs(NamedTuple):
     def renumbered(self, numbers: Integers) -> Self:
         return type(self)(numbers[self.first], numbers[self.second])
 
-    def plus(self, *others: "Pairs") -> Self:
-        sides = zip(self, *others, strict=True)
-        return type(self)(*(np.concatenate(side, dtype=np.int32) for side in sides))
+    def plus(self, *others: "Pairs") -> "Pairs":
+        return Pairs(*(np.hstack(side, dtype=np.int32) for side in zip(self, *others, strict=True)))
 
     @property
     def codes(self) -> Integers:
         return np.asarray(self.first.astype(np.int64) << 32 | self.second)
 
 
-@dataclass(frozen=True, eq=False)
-class Records:
-    """One record stands for all the equal rows of a table, unless they have different tags.
+class Answers(NamedTuple):
+    """The pairs of positions that a user has reviewed, and whether each is one thing."""
 
-    Records are in an order that depends only on their contents, and that is as good as random.
-    """
-
-    is_link: bool  # whether there are two tables
-    names: list[Any]  # of all the columns
-    columns: list[Column]  # those that are no ids
-    of_rows: Integers  # the record of each row of the tables, one table after another
-    # By record:
-    cells: Integers  # its cell in each column, where cell 0 is empty
-    sides: Integers  # its table
-    blocks: Integers
-    contents: NDArray[np.uint64]  # a hash of its block and cells
-    # By cell:
-    starts: Integers  # where its `features` start
-    features: Integers
-    ranks: Floats  # of its number, in its column
-    # By feature:
-    kinds: NDArray[np.uint8]
-    hashes: NDArray[np.uint64]
-    frequencies: Floats  # the number of records' cells that have it
+    rows: Pairs
+    is_same: NDArray[np.bool_]
 
     @classmethod
-    def read(
-        cls, tables: Sequence[Table], columns: Any, blocks: Any, tags: Integers, job: Job
-    ) -> Self:
-        """`tags` has a number for each row, and keeps apart those that a user has told apart."""
+    def read(cls, reviewed: Any, n_left: int, n_right: int) -> Self:
+        reviewed = {} if reviewed is None else reviewed
+        if not isinstance(reviewed, Mapping):
+            raise TypeError(
+                f"reviewed is a {type(reviewed).__name__}; expected a dict such as {{(0, 3): True}}"
+            )
+        for pair, answer in reviewed.items():
+            is_pair = isinstance(pair, tuple) and len(pair) == 2
+            if not is_pair or any(isinstance(i, bool) or not isinstance(i, Integral) for i in pair):
+                raise TypeError(f"reviewed has the key {pair!r}; expected two positions, as (0, 3)")
+            pair = tuple(map(int, pair))
+            for position, n_rows in zip(pair, (n_left, n_right), strict=True):
+                if not 0 <= position < n_rows:
+                    raise ValueError(
+                        f"reviewed has the pair {pair}, but row {position} is not among its "
+                        f"table's {n_rows:,}. Name rows by position, from 0"
+                    )
+            if not isinstance(answer, Integral | np.bool_) or answer not in (0, 1):
+                raise TypeError(f"reviewed[{pair}] is {answer!r}; expected True or False")
+        rows = np.array(list(reviewed), np.int64).reshape(-1, 2)
+        return cls(Pairs(rows[:, 0], rows[:, 1]), np.array(list(reviewed.values()), bool))
+
+    def show(self, index: int) -> str:
+        return f"({self.rows.first[index]}, {self.rows.second[index]})"
+
+
+class Records:
+    """One record stands for all the equal rows of a table, unless they have different `tags`.
+
+    Records are in an order that depends only on their contents, and that is as good as random.
+    Cell 0 is empty. A cell's `features` begin at its place in `starts`.
+    """
+
+    def __init__(
+        self, tables: Sequence[Table], columns: Any, blocks: Any, tags: Integers, job: Job
+    ) -> None:
         compared, blocked = pair_columns(tables, columns, blocks)
         numbered_blocks = number_blocks(tables, blocked)
-        read = [Column.read(tables, names, job) for names in steps(job, compared)]
-        n_left = tables[0].n_rows
-        used = [column for column in read if not column.is_id(n_left)] or read
-        texts = ["", *chain.from_iterable(column.texts[1:] for column in used)]
-        starts, cell_hashes, features, kinds, hashes = read_cells(texts, job)
+        read = [Column(tables, names, job) for names in steps(job, compared)]
+        self.is_link = len(tables) == 2
+        self.names = [column.name for column in read]
+        self.columns = [column for column in read if not column.is_id(tables[0].n_rows)] or read
+        texts = ["", *chain.from_iterable(column.texts[1:] for column in self.columns)]
+        self.starts, cell_hashes, self.features, self.kinds, self.hashes = read_cells(texts, job)
+        self.ranks = np.hstack([np.float32("nan"), *(column.ranks[1:] for column in self.columns)])
 
-        cells = np.empty((len(tags), len(used)), np.int32)
+        cells = np.empty((len(tags), len(self.columns)), np.int32)
         contents = numbered_blocks.astype(np.uint64)
         offset = 0
-        for position, column in enumerate(used):
-            numbers = np.where(column.cells > 0, column.cells + offset, 0)
-            cells[:, position] = numbers
+        for position, column in enumerate(self.columns):
+            cells[:, position] = numbers = np.where(column.cells > 0, column.cells + offset, 0)
             contents = _mix(contents, cell_hashes[numbers])
             offset += len(column.texts) - 1
-        sides = (np.arange(len(tags)) >= n_left).astype(np.int32)
+        sides = (np.arange(len(tags)) >= tables[0].n_rows).astype(np.int32)
         keys = _mix(_mix(contents, sides), tags)
-        _, firsts, of_rows = np.unique(keys, return_index=True, return_inverse=True)
-        cells = cells[firsts]
-        counts = np.bincount(cells.ravel(), minlength=len(texts))
-        ranks = [np.full(1, np.nan, np.float32), *(column.ranks[1:] for column in used)]
-        return cls(
-            len(tables) == 2,
-            [column.name for column in read],
-            used,
-            of_rows,
-            cells,
-            sides[firsts],
-            numbered_blocks[firsts],
-            contents[firsts],
-            starts,
-            features,
-            np.concatenate(ranks),
-            kinds,
-            hashes,
-            np.bincount(features, np.repeat(counts, np.diff(starts)), len(kinds)).astype(float),
-        )
+        # `of_rows` has the record of each row of the tables, one table after another.
+        _, firsts, self.of_rows = np.unique(keys, return_index=True, return_inverse=True)
+        self.n_copies = np.bincount(self.of_rows, minlength=len(firsts))
+        self.cells = cells[firsts]  # by record and column
+        self.sides = sides[firsts]  # each record's table
+        self.blocks = numbered_blocks[firsts]
+        self.contents = contents[firsts]  # a hash of its block and cells
+        self.sizes = np.diff(self.starts).astype(np.int32)[self.cells].sum(axis=1)  # in features
+
+        uses = np.bincount(self.cells.ravel(), minlength=len(texts)).repeat(np.diff(self.starts))
+        self.frequencies = np.bincount(self.features, uses, len(self.kinds)).astype(float)
+        idf = np.log1p((len(self) + _IDF_SMOOTHING) / (np.minimum(self.frequencies, len(self)) + 1))
+        # By feature. The sign marks a number.
+        self.weights = np.where(self.kinds == Kind.NUMBER, -idf, idf).astype(np.float32)
 
     def __len__(self) -> int:
         return len(self.cells)
-
-    @cached_property
-    def weights(self) -> Floats:
-        """Each feature's idf."""
-        frequencies = np.minimum(self.frequencies, len(self))
-        return np.asarray(np.log1p((len(self) + _IDF_SMOOTHING) / (frequencies + 1)), np.float32)
-
-    @cached_property
-    def sizes(self) -> Integers:
-        """How many features each record's cells have."""
-        return np.asarray(np.diff(self.starts).astype(np.int32)[self.cells].sum(axis=1))
-
-    @cached_property
-    def n_copies(self) -> Integers:
-        return np.bincount(self.of_rows, minlength=len(self))
 
     def are_equal(self, pairs: Pairs) -> NDArray[np.bool_]:
         is_equal = self.contents[pairs.first] == self.contents[pairs.second]
@@ -146,17 +137,15 @@ class Records:
         n_keys = int(self.sizes.sum())
         is_small = n_keys <= _MAX_KEYS_OF_A_SMALL_TABLE
         with part_of(job, 0.3):
-            index = KeyIndex(self, np.empty(0, np.float32) if is_small else self._rarities, job)
+            index = KeyIndex(self, np.empty(0, np.float32) if is_small else self._rarities(), job)
         k = min(max(_N_CANDIDATES // max(len(self), 1), _MIN_CANDIDATES), _MAX_CANDIDATES)
         k = max(k // 2, _MIN_CANDIDATES) if self.is_link else k
         window = _ENTRIES_TO_READ // max(n_keys, 1) if is_small else _WINDOW_OF_A_LARGE_TABLE
-        rows = np.arange(len(self), dtype=np.int32)
         with part_of(job, 0.7):
-            found = index.search(self.is_link, k, window, job)
+            found = index.search(self.is_link, k, window, job).ravel()
         del index
-        similar = Pairs(np.repeat(rows, k), found.ravel()).take(found.ravel() >= 0)
-        codes = self.ordered(similar.plus(self._equal_pairs(), given)).codes
-        codes.sort()
+        similar = Pairs(np.arange(len(self), dtype=np.int32).repeat(k), found).take(found >= 0)
+        codes = np.sort(self.ordered(similar.plus(self._equal_pairs(), given)).codes)
         codes = codes[np.diff(codes, prepend=-1) > 0]
         return Pairs((codes >> 32).astype(np.int32), codes.astype(np.int32))
 
@@ -165,7 +154,6 @@ class Records:
         is_swapped = self.sides[a] > 0 if self.is_link else a > b
         return Pairs(np.where(is_swapped, b, a), np.where(is_swapped, a, b))
 
-    @property
     def _rarities(self) -> Floats:
         """Words come before 3-grams. A number is mostly a word too, and one cell's is no use."""
         rarities = self.frequencies * np.where(self.kinds == Kind.TRIGRAM, len(self), 1)

@@ -37,14 +37,10 @@ class Links:
     def to_frame(self) -> Any:
         """Return the pairs as a pandas DataFrame, with the score of each column.
 
-        Returns
-        -------
-        DataFrame
-            ``left``, ``right`` and ``probability``, and then a cosine from 0 to 1 under each
-            column's name. It is NaN if either cell is empty, or the column counted for nothing.
+        After ``left``, ``right`` and ``probability`` comes a cosine from 0 to 1 under each column's
+        name. It is NaN if either cell is empty, or the column counted for nothing.
         """
-        columns: dict[Any, Any] = {"left": self.left, "right": self.right}
-        columns["probability"] = self.probability
+        columns = {"left": self.left, "right": self.right, "probability": self.probability}
         for name, scores in self._column_scores.items():
             columns[f"{name}_score" if name in columns else name] = scores.astype(float)
         return import_module("pandas").DataFrame(columns)

@@ -13,11 +13,9 @@ conflict, as two model numbers or house numbers do, then lose up to half of the 
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
@@ -25,16 +23,13 @@ from .._core.runtime.job import Job
 from .._core.runtime.products import blas_threads
 from .._core.runtime.progress import muted, part_of, spans, steps
 from .._core.runtime.types import Floats, Integers
-from .answers import Answers
 from .comparison import Comparison, Measure
-from .records import Pairs, Records
+from .records import Answers, Pairs, Records
 from .results import Links
-from .tables import Column
 
 # A rival counts as scoring at least this. Otherwise a small table would make any pair stand out.
 LEAST_RIVAL = 0.25
 _CONFLICT_PENALTY = 0.5
-_FEW_ROWS = 20
 # The prior's weights add up to this, in logits.
 _PRIOR_SIZE = 10.0
 # The pairs that a model takes for matches are no labels, so they count as at most this many.
@@ -65,7 +60,7 @@ class Candidates(NamedTuple):
 
     pairs: Pairs
     scores: Floats
-    answers: NDArray[np.int8]
+    answers: Integers
 
     def nearest_rivals(self, is_rival: Any, is_matched: Any, n: int) -> Integers:
         """Return the best n of the pairs that are rivals, for each record that is matched."""
@@ -77,14 +72,7 @@ class Candidates(NamedTuple):
         return np.asarray(chosen[order[ranks < n]])
 
 
-def _prior_share(column: Column) -> float:
-    """Return how far two equal cells go to single out a row, times the share that are filled."""
-    counts = column.counts.astype(float)
-    n_filled = counts.sum()
-    # A few rows that agree are more likely to be copies than to show a constant.
-    chance = ((counts * (counts - 1)).sum() + 1) / (n_filled * (n_filled - 1) + _FEW_ROWS)
-    information = -np.log(chance) / np.log(n_filled + _FEW_ROWS)
-    return float(min(information, 1) * n_filled / max(len(column.cells), 1) + 1e-6)
+ExampleFinder = Callable[[Candidates], Examples]
 
 
 class Scorer:
@@ -94,8 +82,8 @@ class Scorer:
         self.records = records
         self.job = job
         self.comparison = Comparison(records, job)
-        self.has_words = np.array([_has_words(column) for column in records.columns])
-        self.shares = np.array([_prior_share(column) for column in records.columns])
+        self.has_words = np.array([column.has_words for column in records.columns])
+        self.shares = np.array([column.information for column in records.columns])
         sizes = np.diff(records.starts)[records.cells[:_RECORDS_TO_LEARN_FROM]].sum(axis=0)
         self.text_shares = sizes / max(sizes.sum(), 1)
         self.weights = self._prior
@@ -104,7 +92,7 @@ class Scorer:
     def _prior(self) -> Floats:
         weights = np.zeros((len(self.shares), Measure.N_MEASURES))
         weights[:, Measure.COSINE] = self.shares / self.shares.sum()
-        return np.concatenate([[_PRIOR_SIZE / 2], weights.ravel() * _PRIOR_SIZE / 2])
+        return np.append(1, weights) * _PRIOR_SIZE / 2
 
     def _by_column(self, values: Floats) -> Floats:
         return values[..., 1:].reshape(*values.shape[:-1], len(self.shares), Measure.N_MEASURES)
@@ -112,15 +100,14 @@ class Scorer:
     def _combine(self, measures: Floats) -> Floats:
         # Not by BLAS, whose threads could round a score differently.
         weights = (self.weights / self.weights.sum()).astype(np.float32)
-        scores = np.einsum("ij,j", measures, weights)
         by_column = self._by_column(self.weights).sum(axis=1) + 1e-9
         # A conflict matters as far as its column decides alone. Products that differ only in a
         # model number would teach that titles tell little, so a share of the text counts too.
         shares = np.maximum(by_column / by_column.sum(), self.text_shares) ** 2
         penalties = _CONFLICT_PENALTY * self.has_words * shares / max(self.has_words @ shares, 1)
         conflicts = self._by_column(measures)[:, :, Measure.CONFLICT]
-        scores *= 1 - np.einsum("ij,j", conflicts, penalties.astype(np.float32))
-        return np.asarray(scores)
+        losses = np.einsum("ij,j", conflicts, penalties.astype(np.float32))
+        return np.asarray(np.einsum("ij,j", measures, weights) * (1 - losses))
 
     def _in_blocks(self, pairs: Pairs, reduce: Callable[[Floats], Floats]) -> Floats:
         blocks = spans(len(pairs.first), _MEASURES_PER_BLOCK // len(self.weights) + 1)
@@ -129,28 +116,22 @@ class Scorer:
 
     def links(self, rows: Pairs, probabilities: Floats, pairs: Pairs) -> Links:
         """Return these pairs of rows, with the evidence from their `pairs` of records."""
-        return Links(*rows, probabilities, self._column_weights(), self._column_scores(pairs))
-
-    def _column_scores(self, pairs: Pairs) -> dict[Any, Floats]:
-        """Return each column's cosines, with NaN where a cell is empty or the column is unused."""
+        records = self.records
         with muted(self.job):
             cosines = self._in_blocks(pairs, lambda m: self._by_column(m)[:, :, 0].copy())
-        cells = self.records.cells
-        cosines[(cells[pairs.first] == 0) | (cells[pairs.second] == 0)] = np.nan
-        unused = np.full(len(cosines), np.nan, np.float32)
-        found = dict(zip((column.name for column in self.records.columns), cosines.T, strict=True))
-        return {name: found.get(name, unused) for name in self.records.names}
+        cosines[(records.cells[pairs.first] == 0) | (records.cells[pairs.second] == 0)] = np.nan
+        # A column's share of the evidence includes its part of the whole records' cosine.
+        n_filled = np.array([column.counts.sum() for column in records.columns])
+        shares = self._by_column(self.weights).sum(axis=1) * n_filled / max(n_filled.max(), 1)
+        shares += self.weights[0] * self.shares / self.shares.sum()
+        weights = dict.fromkeys(records.names, 0.0)
+        scores = dict.fromkeys(records.names, np.full(len(cosines), np.nan, np.float32))
+        for position, column in enumerate(records.columns):
+            weights[column.name] = float((shares[position] / shares.sum()).round(6))
+            scores[column.name] = cosines[:, position]
+        return Links(*rows, probabilities, weights, scores)
 
-    def _column_weights(self) -> dict[Any, float]:
-        """Return each column's share of the evidence, with its part of the whole records'."""
-        n_filled = np.array([column.counts.sum() for column in self.records.columns])
-        weights = self._by_column(self.weights).sum(axis=1) * n_filled / max(n_filled.max(), 1)
-        weights = weights + self.weights[0] * self.shares / self.shares.sum()
-        names = [column.name for column in self.records.columns]
-        found = dict(zip(names, (weights / weights.sum()).round(6).tolist(), strict=True))
-        return {name: found.get(name, 0.0) for name in self.records.names}
-
-    def score(self, told: Answers, find_examples: Callable[[Candidates], Examples]) -> Candidates:
+    def score(self, told: Answers, find_examples: ExampleFinder) -> Candidates:
         """Find the candidates, learn the weights from them, and return them with their scores."""
         reviewed = self.records.ordered(told.rows.renumbered(self.records.of_rows))
         with part_of(self.job, 0.3):
@@ -162,17 +143,14 @@ class Scorer:
         with part_of(self.job, 0.3):
             return Candidates(pairs, self._in_blocks(pairs, self._combine).astype(float), answers)
 
-    def _learn(
-        self, pairs: Pairs, answers: NDArray[np.int8], find: Callable[[Candidates], Examples]
-    ) -> None:
+    def _learn(self, pairs: Pairs, answers: Integers, find: ExampleFinder) -> None:
         """Fit the weights, in rounds, to the examples that the last weights made clear."""
         n_pairs = _MEASURES_TO_LEARN_FROM // len(self.weights)
         share = min(n_pairs / (len(answers) + 1), _RECORDS_TO_LEARN_FROM / (len(self.records) + 1))
         if share < 1:
             # The records are in random order, and one that is drawn comes with all its rivals.
-            is_drawn = np.minimum(pairs.first, pairs.second) < share / 2 * len(self.records)
-            pairs = pairs.take(is_drawn | (answers != 0))
-            answers = answers[is_drawn | (answers != 0)]
+            is_drawn = (np.minimum(*pairs) < share / 2 * len(self.records)) | (answers != 0)
+            pairs, answers = pairs.take(is_drawn), answers[is_drawn]
         measures = self.comparison.measures(*pairs, self.job)
         for _ in steps(self.job, range(_N_ROUNDS)):
             examples = find(Candidates(pairs, self._combine(measures).astype(float), answers))
@@ -194,20 +172,18 @@ class Scorer:
         if not is_useless.any() or rest @ of_matches <= _CLEAR_AGREEMENT * rest.sum():
             return False
         self.shares[is_useless] = 0
-        cells = np.where(self.shares > 0, self.records.cells, 0).astype(np.int32)
-        self.records = replace(self.records, cells=cells)
+        self.records.cells = np.where(self.shares > 0, self.records.cells, 0).astype(np.int32)
         self.comparison = Comparison(self.records, self.job)
         return True
 
-    def _fit(self, measures: Floats, examples: Examples, answers: NDArray[np.int8]) -> None:
+    def _fit(self, measures: Floats, examples: Examples, answers: Integers) -> None:
         weights = np.zeros(len(measures))
         weights[examples.rivals] = examples.confidence
         weights[examples.matches] = examples.weights * examples.confidence
         weights *= min(1, _MAX_MATCHES / max(examples.weights.sum(), 1))
-        is_match = np.zeros(len(measures), bool)
-        is_match[examples.matches] = True
         weights[answers != 0] = _REVIEWED_WEIGHT
-        is_match[answers != 0] = answers[answers != 0] > 0
+        is_match = answers > 0
+        is_match[examples.matches] = answers[examples.matches] >= 0
         used = np.flatnonzero(weights)
         if is_match[used].all() or not is_match[used].any():
             self.weights = self._prior
@@ -216,7 +192,7 @@ class Scorer:
         by_column = self._by_column(is_free)
         by_column[:, Measure.CONFLICT] = False
         by_column[:, Measure.NEARNESS] = [~np.isnan(c.values).all() for c in self.records.columns]
-        by_column[:, Measure.NUMBER_COVERAGE] = [_has_digits(c) for c in self.records.columns]
+        by_column[:, Measure.NUMBER_COVERAGE] = [c.has_digits for c in self.records.columns]
         by_column[self.shares < 1e-3] = False
         means = self._prior[is_free]
         deviations = np.append(1, np.repeat(self.shares / self.shares.max(), Measure.N_MEASURES))
@@ -225,14 +201,6 @@ class Scorer:
         found = prior.fit_logistic(X, is_match[used], weights[used])
         self.weights = np.zeros(len(self.weights))
         self.weights[is_free] = found[:-1] + 1e-9 * means
-
-
-def _has_words(column: Column) -> bool:
-    return 2 * sum(any(map(str.isalpha, text)) for text in column.sample) > len(column.sample)
-
-
-def _has_digits(column: Column) -> bool:
-    return 50 * sum(any(map(str.isdigit, text)) for text in column.sample) > len(column.sample)
 
 
 class Prior(NamedTuple):

@@ -3,9 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import count
+from itertools import chain, count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,11 +11,19 @@ import numpy as np
 from .._core.runtime.job import Job
 from .._core.runtime.text import is_number
 from .._core.runtime.types import Floats, Integers
+from .._core.samples.case import fold, loosen
+from .._core.samples.cells import spell
 from .._core.samples.containers import Samples, is_sparse
 from .._core.samples.tables import column_names, column_with_gaps
-from .cells import as_words, block_key, spell
 
+# These tell "C++" and "C#" from "C", and the blood groups apart.
+_FINAL_SIGNS = re.compile(r"(?<=[^\W\d])[+#]+(?!\w)")
+_SIGN_NAMES = str.maketrans({"+": "plus", "#": "sharp"})
+# A refund is not its payment.
+_NEGATIVE = re.compile(r"[-−][$€£]?\d[\d.,]*")
+_NO_VALUES = {"n a", "null"}
 _SAMPLE_SIZE = 1000
+_FEW_ROWS = 20
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uu?id|guid|index|row)$|^unnamed)|[a-z](ID|Id)$")
 _COUNTER = re.compile(r"(\D*)(\d{1,18})\D*")
 _RANDOM_ID = re.compile(r"[\da-f]{16,}")
@@ -56,10 +62,8 @@ class Table(NamedTuple):
 
     def column(self, name: Any, option: str) -> list[Any]:
         if name not in self.names and not (self.is_plain and self.n_rows == 0):
-            raise ValueError(
-                f"{option} names {name!r}, which {self.argument} lacks. Its columns are "
-                f"{self.names}"
-            )
+            problem = f"{option} names {name!r}, which {self.argument} lacks"
+            raise ValueError(f"{problem}. Its columns are {self.names}")
         return self.cells_of(name)
 
 
@@ -90,9 +94,27 @@ def pair_columns(tables: Sequence[Table], columns: Any, blocks: Any) -> list[lis
             )
     # All the rows that are compared agree in a block's columns.
     names = [name for name in names if name not in block_names] or names
+    paired = {name: [name, renamed.get(name, name)][: len(tables)] for name in names + block_names}
+    return [[paired[name] for name in chosen] for chosen in (names, block_names)]
+
+
+def block_key(value: Any) -> str:
+    """Return a blocking key, without its case, and without spaces or stops at either end."""
+    return fold(spell(spell(value).strip(". \t\r\n\xa0")))
+
+
+def _name_signs(text: str) -> str:
+    if "+" in text or "#" in text:
+        return _FINAL_SIGNS.sub(lambda signs: signs[0].translate(_SIGN_NAMES), text)
+    return f"minus{text}" if text[:1] in "-−" and _NEGATIVE.fullmatch(text) else text
+
+
+def _as_words(texts: list[str]) -> list[str]:
+    """Return spelled cells as they are compared: loosely, and empty if they say nothing."""
     return [
-        [[name, renamed.get(name, name)][: len(tables)] for name in chosen]
-        for chosen in (names, block_names)
+        # A cell of symbols alone, as an emoji is, has nothing else to be known by.
+        "" if words in _NO_VALUES else words or ("" if text.isascii() else "".join(text.split()))
+        for text, words in zip(texts, loosen(list(map(_name_signs, texts))), strict=True)
     ]
 
 
@@ -106,9 +128,8 @@ def _read_cells(
     tables: Sequence[Table], names: Sequence[Any], option: str, convert: Callable[[Any], str]
 ) -> tuple[Integers, list[str]]:
     """Return the number of each table's cells in turn, and the distinct cells, converted."""
-    cells: list[Any] = []
-    for table, name in zip(tables, names, strict=True):
-        cells.extend(table.column(name, option))
+    columns = (table.column(name, option) for table, name in zip(tables, names, strict=True))
+    cells = list(chain.from_iterable(columns))
     try:
         numbers, distinct = _number(cells)
     except TypeError:  # lists and dicts cannot be hashed
@@ -127,39 +148,35 @@ def number_blocks(tables: Sequence[Table], columns: list[list[Any]]) -> Integers
     return blocks.astype(np.int32)
 
 
-@dataclass(frozen=True, eq=False)
 class Column:
     """The cells of all the tables, one after another, as numbers of `texts`. The first is empty.
 
     `values` are the numbers that the texts spell, or NaN, as are all if most texts are no number.
     """
 
-    name: Any
-    cells: Integers
-    texts: list[str]
-    values: Floats
-
-    @classmethod
-    def read(cls, tables: Sequence[Table], names: Sequence[Any], job: Job) -> Self:
+    def __init__(self, tables: Sequence[Table], names: Sequence[Any], job: Job) -> None:
         cells, spelled = _read_cells(tables, names, "columns", spell)
         job.check_in()
-        numbers, texts = _number(["", *as_words(spelled)])
-        values = np.full(len(texts), np.nan)
+        numbers, self.texts = _number(["", *_as_words(spelled)])
+        self.name = names[0]
+        self.cells = numbers[1:][cells]
+        self.counts = np.bincount(self.cells[self.cells > 0], minlength=len(self.texts))
+        self.values = np.full(len(self.texts), np.nan)
         some = [text for text in spelled[:: len(spelled) // _SAMPLE_SIZE + 1] if text]
         if sum(map(is_number, some)) > 0.8 * len(some):
-            values[numbers[1:]] = list(map(_as_float, spelled))
-        return cls(names[0], numbers[1:][cells], texts, values)
-
-    @cached_property
-    def counts(self) -> Integers:
-        """How many rows have each text. None has the empty one."""
-        counts = np.bincount(self.cells, minlength=len(self.texts))
-        counts[0] = 0
-        return counts
+            self.values[numbers[1:]] = list(map(_as_float, spelled))
+        self.sample = sample = self.texts[1 :: len(self.texts) // _SAMPLE_SIZE + 1]
+        self.has_words = 2 * sum(any(map(str.isalpha, text)) for text in sample) > len(sample)
+        self.has_digits = 50 * sum(any(map(str.isdigit, text)) for text in sample) > len(sample)
 
     @property
-    def sample(self) -> list[str]:
-        return self.texts[1 :: len(self.texts) // _SAMPLE_SIZE + 1]
+    def information(self) -> float:
+        """How far two equal cells go to single out a row, times the share that are filled."""
+        counts, n_filled = self.counts.astype(float), float(self.counts.sum())
+        # A few rows that agree are more likely to be copies than to show a constant.
+        chance = ((counts * (counts - 1)).sum() + 1) / (n_filled * (n_filled - 1) + _FEW_ROWS)
+        information = -np.log(chance) / np.log(n_filled + _FEW_ROWS)
+        return float(min(information, 1) * n_filled / max(len(self.cells), 1) + 1e-6)
 
     @property
     def ranks(self) -> Floats:

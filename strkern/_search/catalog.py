@@ -18,16 +18,13 @@ from .._core.samples.tables import table_names
 from .encoding import SampleEncoder
 
 NO_BLOCK = -1
+_Names = list[Any] | None
 
 
-def read_keys(
-    blocks: Any, n_samples: int, columns: list[Any] | None = None
-) -> tuple[list[Hashable], list[Any] | None]:
+def read_keys(blocks: Any, n_samples: int, columns: _Names = None) -> tuple[list[Hashable], _Names]:
     """Return a key for each sample, and a table's names. A row is one key, in `columns`' order."""
     if isinstance(blocks, str):
-        raise TypeError(
-            f"blocks is {blocks!r}; expected a key for each sample, such as table[{blocks!r}]"
-        )
+        raise TypeError(f"blocks is {blocks!r}; expected a key a sample, such as table[{blocks!r}]")
     keys = Samples.of(blocks, "blocks")
     if len(keys) != n_samples:
         raise ValueError(f"blocks has {len(keys)} keys for {n_samples} samples; give one for each")
@@ -53,9 +50,7 @@ def _as_text(key: Any, respells: bool = False) -> Hashable:
 class BlockNumbers:
     """Numbers the fitted samples' keys. Without keys, all samples are in block 0."""
 
-    def __init__(
-        self, keys: list[Hashable] | None, n_samples: int, columns: list[Any] | None
-    ) -> None:
+    def __init__(self, keys: list[Hashable] | None, n_samples: int, columns: _Names) -> None:
         self.columns = columns
         texts = dict.fromkeys(map(_as_text, dict.fromkeys(keys or ())))
         self.numbers = {text: number for number, text in enumerate(texts)}
@@ -116,27 +111,22 @@ class Catalog(NamedTuple):
 
     @classmethod
     def of(cls, encoder: SampleEncoder, blocks: Integers, spellings: Integers) -> Self:
-        keys = np.array([*_copy_keys(encoder), spellings, blocks])
+        samples, features, vectors, _ = encoder.fitted
+        # Two samples are equal in all of these only if they are copies.
+        numberings = [first_copies(each) for each in vectors]
+        if features is not None:
+            numberings.append(_first_equal_rows(features))
+        if encoder.implicit is not None:
+            columns = [samples.column(name) for name in encoder.implicit._columns or ()]
+            numberings += [first_copies(each.rows()) for each in columns or [samples]]
+        keys = np.array([*numberings, spellings, blocks])
         order = np.lexsort(keys)
         is_copy = (np.diff(keys[:, order]) == 0).all(axis=0)
         next_copies = np.full(len(blocks), -1, np.int64)
         next_copies[order[:-1][is_copy]] = order[1:][is_copy]
         firsts = order[np.append(True, ~is_copy)]
         distinct = firsts[np.lexsort((encoder.fitted.self_values[firsts], blocks[firsts]))]
-        block_starts = np.append(0, np.bincount(blocks[distinct]).cumsum())
-        return cls(distinct, block_starts, next_copies)
-
-
-def _copy_keys(encoder: SampleEncoder) -> list[Integers]:
-    """Return arrays in all of which two samples are equal only if they are copies."""
-    samples, features, vectors, _ = encoder.fitted
-    keys = [first_copies(each) for each in vectors]
-    if features is not None:
-        keys.append(_first_equal_rows(features))
-    if encoder.implicit is not None:
-        columns = [samples.column(name) for name in encoder.implicit._columns or ()]
-        keys += [first_copies(each.rows()) for each in columns or [samples]]
-    return keys
+        return cls(distinct, np.append(0, np.bincount(blocks[distinct]).cumsum()), next_copies)
 
 
 def _first_equal_rows(matrix: Any) -> Integers:

@@ -55,6 +55,8 @@ class SampleEncoder:
     `fitted` has the samples that it learned the features from.
     """
 
+    fitted: Encoded
+
     def __init__(self, kernel: Kernel, samples: Samples, use_idf: bool, job: Job) -> None:
         explicit, rest = split_by_features(kernel)
         self.columns = None if explicit is None else _learn_columns(explicit, samples, use_idf, job)
@@ -65,20 +67,16 @@ class SampleEncoder:
             is_dense = found is not None and not is_sparse(found[0]) and found[0].size > 0
             (self.vector_terms if is_dense else implicit).append(term)
         self.implicit = add_up(implicit)
-        self.fitted = self._encode(samples, job, are_fitted=True)
+        self.fitted = self.encode(samples, job, are_fitted=True)
 
-    def encode(self, queries: Samples, job: Job) -> Encoded:
-        encoded = self._encode(queries, job, are_fitted=False)
-        for asked, fitted in zip(encoded.vectors, self.fitted.vectors, strict=True):
+    def encode(self, samples: Samples, job: Job, are_fitted: bool = False) -> Encoded:
+        vectors = [_dense_vectors(term, samples, job) for term in self.vector_terms]
+        for asked, fitted in () if are_fitted else zip(vectors, self.fitted.vectors, strict=True):
             if asked.shape[1] != fitted.shape[1]:
                 raise ValueError(
-                    f"{queries.name(0)} has {asked.shape[1]} numbers, and the fitted samples have "
+                    f"{samples.name(0)} has {asked.shape[1]} numbers, and the fitted samples have "
                     f"{fitted.shape[1]}. Give vectors of one length"
                 )
-        return encoded
-
-    def _encode(self, samples: Samples, job: Job, are_fitted: bool) -> Encoded:
-        vectors = [_dense_vectors(term, samples, job) for term in self.vector_terms]
         self_values = np.zeros(len(samples))
         matrix = None
         if self.columns is not None:

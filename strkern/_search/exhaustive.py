@@ -33,13 +33,10 @@ class ExhaustiveSearch:
         order = order[np.argsort(queries.blocks[order], kind="stable")]
         numbers, sizes = np.unique(queries.blocks[order], return_counts=True)
         work = (sizes * np.diff(self.catalog.block_starts)[numbers]).tolist()
-        by_block = np.split(order, sizes.cumsum())[:-1]
-        for members in steps(job, by_block, work):
-            self._search_block(queries, members, selection, job)
+        for members in steps(job, np.split(order, sizes.cumsum())[:-1], work):
+            self._compare(queries, members, selection, job)
 
-    def _search_block(
-        self, queries: Queries, members: Integers, selection: Selection, job: Job
-    ) -> None:
+    def _compare(self, queries: Queries, members: Integers, selection: Selection, job: Job) -> None:
         samples, features, vectors, _ = queries.encoded
         rows = queries.rows[members]
         number = queries.blocks[members[0]]

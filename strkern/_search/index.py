@@ -29,7 +29,6 @@ class Matches(NamedTuple):
     """Three arrays of one length, in order of query, then of falling score, then of match.
 
     Among equal scores, an exact copy of the query comes first.
-
     ``pandas.DataFrame(matches._asdict())`` makes a table of them.
 
     Attributes
@@ -77,8 +76,7 @@ class Index:
         rows = np.arange(len(blocks))
         if samples is None or len(samples) == 0:
             return Queries(self.encoder.fitted, rows, blocks, rows, self.spellings.fitted)
-        encoded = self.encoder.encode(samples, job)
-        spellings = self.spellings.of_queries(samples)
+        encoded, spellings = self.encoder.encode(samples, job), self.spellings.of_queries(samples)
         return Queries(encoded, rows, blocks, np.full(len(rows), -1), spellings)
 
     def search(self, queries: Queries, k: int | None, min_score: float, job: Job) -> Matches:
@@ -87,9 +85,8 @@ class Index:
         try:
             return self.matches(queries, k, min_score, max_matches, job)
         except TooManyMatchesError:
-            raise MemoryError(
-                f"There are over {max_matches:,} matches, more than fit in memory. {_ADVICE}"
-            ) from None
+            problem = f"There are over {max_matches:,} matches, more than fit in memory"
+            raise MemoryError(f"{problem}. {_ADVICE}") from None
 
     def require_room(
         self, take: Callable[[Integers], Queries], n: int, k: int | None, min_score: float, job: Job
@@ -128,15 +125,15 @@ class Index:
         origins = [vectors.mean(axis=0) for vectors in self.encoder.fitted.vectors]
         fitted = self.encoder.fitted.centred(origins)
         encoded = queries.encoded.centred(origins)
-        engine = self.engine
-        if origins:
-            engine = ExhaustiveSearch(fitted, self.encoder.implicit, self.catalog)
+        implicit = self.encoder.implicit
+        engine = ExhaustiveSearch(fitted, implicit, self.catalog) if origins else self.engine
         fitted_values, query_values = fitted.self_values, encoded.self_values
         if empty_is_far:
             fitted_values = np.where(fitted_values == 0, 1.0, fitted_values)
             query_values = np.where(query_values == 0, 1.0, query_values)
         # d² = k(z, z) - 2 (k(x, z) - k(x, x) / 2), so the nearest is the best after a penalty.
-        selection = Selection(self, queries, k, -np.inf, max_matches, fitted_values / 2)
+        selection = Selection(self, queries, k, -np.inf, max_matches)
+        selection.penalties = fitted_values / 2
         engine.search(queries._replace(encoded=encoded), selection, job)
         query, sample, values = selection.arrays()
         self_values = query_values[queries.rows[query]]

@@ -30,21 +30,19 @@ def find_leaders(index: Index, min_score: float, job: Job) -> tuple[Integers, Fl
         batch = start + np.flatnonzero(scores[start:stop] == 0)
         try:
             with muted(job):
-                query, match, score = index.matches(
-                    everyone.take(batch), None, min_score, max_matches, job
-                )
+                found = index.matches(everyone.take(batch), None, min_score, max_matches, job)
         except TooManyMatchesError:
             size = max(size // 4, 1)
             continue
-        size *= 2 if len(query) < max_matches // 4 else 1
-        is_later = match > batch[query]
-        query, match, score = batch[query[is_later]], match[is_later], score[is_later]
+        size *= 2 if len(found.query) < max_matches // 4 else 1
+        is_later = found.match > batch[found.query]
+        query, match, score = (each[is_later] for each in found)
         # In order, each that is still unclaimed takes the samples that score best with it.
-        runs = np.unique(query, return_index=True, return_counts=True)
+        runs = np.unique(batch[query], return_index=True, return_counts=True)
         for sample, first, count in np.column_stack(runs).tolist():
             if scores[sample] == 0:
-                found = slice(first, first + count)
-                better = first + np.flatnonzero(score[found] > scores[match[found]])
+                run = slice(first, first + count)
+                better = first + np.flatnonzero(score[run] > scores[match[run]])
                 leaders[match[better]] = sample
                 scores[match[better]] = score[better]
         job.done += job.share * (stop - start) / n

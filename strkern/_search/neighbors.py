@@ -1,5 +1,6 @@
 """The estimator that finds the most similar samples."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from .._core.kernel import Kernel
 from .._core.runtime.job import Job
 from .._core.runtime.machine import ProcessLock
 from .._core.runtime.parameters import check_choice, check_real, check_whole
-from .._core.runtime.progress import muted, open_job
+from .._core.runtime.progress import muted, open_job, spans
 from .._core.runtime.public import public
 from .._core.runtime.text import warn
 from .._core.runtime.types import Floats, Integers
@@ -46,13 +47,11 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         ``"idf"`` gives TF-IDF's vectors to the terms whose features can be listed, so that rare
         features count for more. With None, a score is the kernel's value.
     n_neighbors : int
-        The neighbours in a row of `transform`, at least 1; the row has one more, for the sample
-        itself. `search` has its own ``k``.
+        The neighbours in a row of `transform`, at least 1. One more stands for the sample itself.
     n_threads : int, optional
         The number of threads. None or -1 is all that the process may use, or one for a tiny job.
     progress : bool, optional
-        Whether to show a progress bar. By default one shows after two seconds, on a terminal or in
-        a notebook.
+        Whether to show a bar. By default one shows after two seconds, in a terminal or notebook.
 
     Attributes
     ----------
@@ -116,10 +115,8 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         if self.weighting is not None:
             check_choice("weighting, if not None,", self.weighting, ["idf"])
         check_whole("n_neighbors", self.n_neighbors, 1)
-        columns = None
-        if self.kernel in (None, "semantic") and is_table(X):
-            table = Samples.of(X)
-            columns = columns_to_join(table)
+        is_default_table = self.kernel in (None, "semantic") and is_table(X)
+        columns = columns_to_join(table := Samples.of(X)) if is_default_table else None
         kernel, samples = self._training_samples(joined_rows(table, columns) if columns else X)
         if columns:
             self._record_columns(X)
@@ -168,7 +165,7 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
     def search(
         self, Z: Any = None, *, k: int | None = 10, min_score: float = 0.0, blocks: Any = None
     ) -> Matches:
-        """Return each query's best matches, among those whose scores are positive.
+        """Return each query's best `Matches`, best first, among those whose scores are positive.
 
         Scores are right to 1e-6, or to 1e-5 with an embedding, and do not depend on the other
         queries. A result that would not fit in memory is a ``MemoryError``.
@@ -184,11 +181,6 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         blocks : list, Series, array or DataFrame, optional
             A key for each of ``Z``, if `fit` had keys. A key that it lacked matches nothing.
             Columns are found by name, and a number or date equals its spelling as text.
-
-        Returns
-        -------
-        Matches
-            The arrays ``query``, ``match`` and ``score``, with each query's best match first.
         """
         k, min_score = self._checked_limits(k, min_score)
         samples = None if Z is None else self._new_samples(Z, "Z")
@@ -220,21 +212,15 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         Distances are those of the kernel's feature space: √(2 - 2 score) under a normalised one.
         Under the default for texts, an empty name is at √2 from all but its copies. Under a kernel
         that you give, a sample with no features is at the origin, so drop those first.
-        As from ``KNeighborsTransformer``, a row has ``n_neighbors + 1`` entries, nearest first and
-        zeros included, since a fitted sample is its own nearest.
+        As from ``KNeighborsTransformer``, the result is a CSR array with a column for each fitted
+        sample. A row has ``n_neighbors + 1`` entries, nearest first and zeros included.
 
         Parameters
         ----------
         X : samples
             The queries, in the form that `fit` took.
         blocks : list, Series, array or DataFrame, optional
-            A key for each of ``X``, if `fit` had keys. A row has at most as many entries as its
-            block has samples.
-
-        Returns
-        -------
-        csr_array of shape (len(X), n_fitted_samples)
-            The distances from each query to its nearest fitted samples.
+            A key for each of ``X``, if `fit` had keys. A row has only samples of its block.
         """
         samples = self._new_samples(X)
         with self._open_job(samples) as job:
@@ -272,3 +258,45 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
     @property
     def _n_features_out(self) -> int:
         return len(Samples.of(self.samples_))
+
+
+def split_search(
+    model: KernelNeighbors, Z: Any, k: int | None, min_score: float, blocks: Any, size: int
+) -> list[Callable[[KernelNeighbors], Matches]]:
+    """Return a search's parts, which can be pickled, or refuse if its matches would not fit."""
+    limits = model._checked_limits(k, min_score)
+    samples = None if Z is None else model._new_samples(Z, "Z")
+
+    def part(positions: Integers) -> _SearchPart:
+        data = None if samples is None else samples.take(positions).data
+        return _SearchPart(data, numbers[positions], positions, limits)
+
+    with open_job(model.n_threads, progress=False) as job:
+        index = model._fitted_index(job)
+        numbers = index.query_blocks(samples, blocks)
+        index.require_room(lambda some: part(some).queries(index, job), len(numbers), *limits, job)
+    positions = np.arange(len(numbers))
+    return [part(positions[span]) for span in spans(len(numbers), size) or [slice(0)]]
+
+
+@dataclass(eq=False)
+class _SearchPart:
+    """The `data` at some positions of the queries, or with None those of the fitted samples."""
+
+    data: Any
+    blocks: Integers
+    positions: Integers
+    limits: tuple[int | None, float]
+
+    def queries(self, index: Index, job: Job) -> Queries:
+        if self.data is None:
+            everyone = index.queries(None, index.blocks.fitted, job)
+            return everyone.take(self.positions)._replace(blocks=self.blocks)
+        samples = Samples(self.data, lambda i: f"Z[{self.positions[i]}]")
+        return index.queries(samples, self.blocks, job)
+
+    def __call__(self, model: KernelNeighbors) -> Matches:
+        with open_job(1, progress=False) as job:
+            index = model._fitted_index(job)
+            found = index.search(self.queries(index, job), *self.limits, job)
+        return found._replace(query=self.positions[found.query])

@@ -115,9 +115,9 @@ cdef class InvertedIndex:
 
     cdef SparseRows rows
     cdef const i64[::1] distinct, block_starts, blocks
-    cdef i64[::1] list_starts
-    cdef i64[::1] memory
+    cdef i64[::1] list_starts, memory
     cdef Posting* postings
+    cdef i64 n_columns
     cdef double max_norm, least_penalty
 
     def __init__(self, fitted, catalog, blocks, Job job):
@@ -127,19 +127,17 @@ cdef class InvertedIndex:
         self.distinct = catalog.distinct
         self.block_starts = catalog.block_starts
         self.blocks = blocks
-        self.list_starts = np.zeros(matrix.shape[1] + 2, np.int64)
+        self.n_columns = matrix.shape[1]
+        self.list_starts = np.zeros(self.n_columns + 2, np.int64)
         with nogil:
             self.count_postings()
-        self.memory = np.empty(self.list_starts[self.n_columns() + 1] + 1, np.int64)
+        self.memory = np.empty(self.list_starts[self.n_columns + 1] + 1, np.int64)
         self.postings = <Posting*>&self.memory[0]
+        cdef double[::1] squares = np.zeros(matrix.shape[0])
         with nogil:
             self.transpose()
-        job.check_in()
-        self.add_norms(np.zeros(matrix.shape[0]))
+            self.add_norms(squares)
         job.run(lambda: ListSorter(self), matrix.shape[1] // COLUMNS_PER_ITEM + 1)
-
-    cdef inline i64 n_columns(self) noexcept nogil:
-        return self.list_starts.shape[0] - 2
 
     cdef void count_postings(self) noexcept nogil:
         """Leave each list's start one place late, where `transpose` moves it to the next's."""
@@ -149,7 +147,7 @@ cdef class InvertedIndex:
             self.max_norm = max(self.max_norm, self.rows.norm(row))
             for entry in range(self.rows.starts[row], self.rows.starts[row + 1]):
                 self.list_starts[self.rows.columns[entry] + 2] += 1
-        for column in range(self.n_columns()):
+        for column in range(self.n_columns):
             self.list_starts[column + 2] += self.list_starts[column + 1]
 
     cdef void transpose(self) noexcept nogil:
@@ -164,20 +162,16 @@ cdef class InvertedIndex:
                 self.postings[cursors[self.rows.columns[entry]]] = posting
                 cursors[self.rows.columns[entry]] += 1
 
-    cdef void add_norms(self, double[::1] squares) noexcept:
-        cdef Posting* posting
-        cdef double norm
+    cdef void add_norms(self, double[::1] squares) noexcept nogil:
         cdef i64 i
-        with nogil:
-            for i in range(self.list_starts[self.n_columns()]):
-                posting = &self.postings[i]
-                squares[posting.row] += <double>posting.value * posting.value
-                norm = sqrt(squares[posting.row]) / <double>VALUE_STEPS
-                posting.value |= min(<i32>(NORM_STEPS * norm) + 1, NORM_STEPS)
+        for i in range(self.list_starts[self.n_columns]):
+            posting = &self.postings[i]
+            squares[posting.row] += <double>posting.value * posting.value
+            norm = sqrt(squares[posting.row]) / <double>VALUE_STEPS
+            posting.value |= min(<i32>(NORM_STEPS * norm) + 1, NORM_STEPS)
 
     cdef inline const Posting* first_from(self, Span span, i64 block) noexcept nogil:
         """Return the first posting of this block or a later one."""
-        cdef const Posting* middle
         while span.start < span.stop:
             middle = span.start + (span.stop - span.start) // 2
             if self.blocks[middle.row] < block:
@@ -215,12 +209,12 @@ cdef class ListSorter(Worker):
     cdef int run(self, i64 item) except -1 nogil:
         cdef i64 first = item * COLUMNS_PER_ITEM, column
         cdef Span rest, span
-        for column in range(first, min(first + COLUMNS_PER_ITEM, self.index.n_columns())):
+        for column in range(first, min(first + COLUMNS_PER_ITEM, self.index.n_columns)):
             rest = self.index.whole_list(column)
             while rest.start < rest.stop:
                 span = self.index.in_block(rest, self.index.blocks[rest.start.row])
                 if span.stop - span.start < MIN_COUNTING_SORT:
-                    insertion_sort(<Posting*>span.start, span.stop - span.start)
+                    sort(<Posting*>span.start, <Posting*>span.stop, has_larger_norm)
                 else:
                     self.counting_sort(<Posting*>span.start, span.stop - span.start)
                 rest.start = span.stop
@@ -242,16 +236,8 @@ cdef class ListSorter(Worker):
         return 0
 
 
-cdef inline void insertion_sort(Posting* postings, i64 size) noexcept nogil:
-    cdef Posting posting
-    cdef i64 i, place
-    for i in range(1, size):
-        posting = postings[i]
-        place = i
-        while place and norm_of(postings[place - 1]) < norm_of(posting):
-            postings[place] = postings[place - 1]
-            place -= 1
-        postings[place] = posting
+cdef inline bint has_larger_norm(Posting a, Posting b) noexcept nogil:
+    return norm_of(a) > norm_of(b)
 
 
 @cython.final
@@ -282,7 +268,7 @@ cdef class Searcher(Selector):
         self.query_blocks = queries.blocks
         self.selection = selection
         self.least_penalty = index.least_penalty if selection.penalties.shape[0] else 0
-        self.dense_query = np.zeros(index.n_columns())
+        self.dense_query = np.zeros(index.n_columns)
         self.sums = np.zeros(index.blocks.shape[0], np.int32)
 
     cdef int run(self, i64 item) except -1 nogil:
@@ -376,12 +362,20 @@ cdef class Searcher(Selector):
 
     cdef int score_candidates(self, i64 at_most, double threshold) except -1 nogil:
         """Drop the candidates that are under the threshold, and score those with the best sums."""
-        cdef i64 size = self.rank_candidates(<i32>(threshold * <double>SUM_STEPS)), i
-        if at_most < size:
-            nth_element(
-                self.ranked.begin(), self.ranked.begin() + at_most, self.ranked.begin() + size
-            )
+        cdef i64 size = 0, i
+        cdef i32 row, total, least = <i32>(threshold * <double>SUM_STEPS)
+        self.ranked.resize(max(self.ranked.size(), <size_t>self.n_candidates))
+        for i in range(self.n_candidates):
+            row = self.candidates[i]
+            total = self.sums[row] & ~INT32_MIN
+            if total >= least:
+                self.ranked[size] = Candidate(-total, row)
+                size += 1
+            else:
+                self.sums[row] = total
+        cdef Candidate* ranked = self.ranked.data()
         at_most = min(at_most, size)
+        nth_element(ranked, ranked + at_most, ranked + size)
         self.n_candidates = size - at_most
         for i in range(self.n_candidates):
             self.candidates[i] = self.ranked[at_most + i].second
@@ -393,20 +387,6 @@ cdef class Searcher(Selector):
             if i >= 0:
                 self.score(self.ranked[i].second)
         return 0
-
-    cdef i64 rank_candidates(self, i32 threshold) except -1 nogil:
-        cdef i64 size = 0, i
-        cdef i32 row, total
-        self.ranked.resize(max(self.ranked.size(), <size_t>self.n_candidates))
-        for i in range(self.n_candidates):
-            row = self.candidates[i]
-            total = self.sums[row] & ~INT32_MIN
-            if total >= threshold:
-                self.ranked[size] = Candidate(-total, row)
-                size += 1
-            else:
-                self.sums[row] = total
-        return size
 
     cdef inline void prefetch_row(self, i64 row) noexcept nogil:
         cdef i64 start = self.rows.starts[row], entry

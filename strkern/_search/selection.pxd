@@ -11,11 +11,10 @@ ctypedef pair[double, i32] Match
 
 
 cdef class Selection:
-    cdef readonly i64 k
-    cdef readonly double min_value
-    cdef i64 max_matches
+    cdef i64 k, max_matches
+    cdef double min_value
     cdef const i64[::1] excluded, next_copies, query_spellings, spellings
-    cdef const double[::1] penalties
+    cdef public double[::1] penalties  # by row, or empty
     cdef vector[vector[Match]] matches
     cdef atomic[i64] n_matches
 

@@ -9,14 +9,9 @@ class TooManyMatchesError(MemoryError): ...
 
 @final
 class Selection:
+    penalties: Floats
     def __init__(
-        self,
-        index: Index,
-        queries: Queries,
-        k: int | None,
-        min_value: float,
-        max_matches: int,
-        penalties: Floats = ...,
+        self, index: Index, queries: Queries, k: int | None, min_value: float, max_matches: int
     ) -> None: ...
     def add_band(self, scores: Floats, queries: Integers, rows: Integers, job: Job) -> None: ...
     def arrays(self) -> tuple[Integers, Integers, Floats]: ...

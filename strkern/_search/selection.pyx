@@ -37,7 +37,7 @@ cdef class Selection:
     Among equal values, rows of the query's spelling come first. A k of None keeps all.
     """
 
-    def __init__(self, index, queries, k, min_value, max_matches, penalties=()):
+    def __init__(self, index, queries, k, min_value, max_matches):
         self.k = min(k or index.n_samples, index.n_samples)
         self.min_value = min_value
         self.max_matches = max_matches
@@ -45,7 +45,7 @@ cdef class Selection:
         self.query_spellings = queries.spellings
         self.spellings = index.spellings.fitted
         self.next_copies = index.catalog.next_copies
-        self.penalties = np.asarray(penalties, float)
+        self.penalties = np.empty(0)
         self.matches.resize(len(queries.rows))
 
     def add_band(self, scores, queries, rows, Job job):
@@ -55,16 +55,16 @@ cdef class Selection:
     def arrays(self):
         """Return the query, the row and the value of each match."""
         cdef i64 query, entry = 0
-        arrays = [np.empty(self.n_matches.load(), kind) for kind in (np.int64, np.int64, float)]
-        cdef i64[::1] queries = arrays[0], rows = arrays[1]
-        cdef double[::1] values = arrays[2]
+        cdef i64[::1] queries = np.empty(self.n_matches.load(), np.int64)
+        cdef i64[::1] rows = np.empty(self.n_matches.load(), np.int64)
+        cdef double[::1] values = np.empty(self.n_matches.load())
         for query in range(self.excluded.shape[0]):
             for match in self.matches[query]:
                 queries[entry] = query
                 rows[entry] = match.second + (self.spellings.shape[0] if match.second < 0 else 0)
                 values[entry] = -match.first
                 entry += 1
-        return tuple(arrays)
+        return np.asarray(queries), np.asarray(rows), np.asarray(values)
 
 
 cdef class Selector(Worker):

@@ -14,11 +14,10 @@ from .._core.runtime.job import Job
 from .._core.runtime.progress import muted, part_of, result_of, steps
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples
-from .design import Design, diagonal_of, lay_out
+from .design import Design, Vectors, diagonal_of, lay_out
 from .gradient import descend_by_products
-from .problem import TOLERANCE, Problem, Solution
+from .problem import Problem, Solution
 from .solve import Solver, Task
-from .vectors import split_vectors
 
 # Up to here libsvm is over in a moment, and listing the features would not pay.
 SMALL = 2000
@@ -48,7 +47,7 @@ def solve_svm(
     kernel: Kernel, samples: Samples, signs: Floats, C: float, weights: Floats, job: Job
 ) -> tuple[list[Solution], Floats]:
     """Return a solution for each row of `signs`, and the self-values. Weights are positive."""
-    vectors, others = split_vectors(kernel, samples, job)
+    vectors, others = Vectors.split(kernel, samples, job)
     sample_C = np.minimum(weights, _MAX_C / C) * C
     problems = [Problem.hinge(row, sample_C) for row in signs]
     n = len(samples)
@@ -61,24 +60,19 @@ def solve_svm(
     with muted(job):
         product = kernel._product(samples, len(signs), job)
     if product is not None:
-        solutions = [
-            descend_by_products(problem, product, np.zeros(n), TOLERANCE, job)
-            for problem in steps(job, problems)
-        ]
+        solutions = [descend_by_products(each, product, job) for each in steps(job, problems)]
         if is_final(solutions):
             # A sample with no features has a product of zero with anything.
             return solutions, np.abs(product(np.ones(n), job))
     if not fits or (n > SMALL and kernel._has_features):
         design, implicit = lay_out(others, samples, job)
         if not fits or (implicit is None and choose_solver(design, len(signs)) == "descent"):
-            self_values = (
-                design.diagonal + vectors.self_values + diagonal_of(implicit, samples, job)
-            )
+            diagonal = design.diagonal + vectors.self_values + diagonal_of(implicit, samples, job)
             design = design.plus(vectors.design(job))
             tasks = [Task(problem, design) for problem in problems]
             solutions = Solver(implicit, samples, len(tasks), job).solve(tasks)
             if is_final(solutions):
-                return list(map(vectors.uncenter, solutions)), self_values
+                return list(map(vectors.uncenter, solutions)), diagonal
         del design
     with part_of(job, 0.5):
         gram = np.zeros((n, n)) if others is None else others._gram(samples, job)
@@ -113,9 +107,7 @@ def solve_by_libsvm(
         return Solution(coef, float(svm.intercept_[0]), svm.fit_status_ == 0 and gap < _MAX_GAP)
 
     # libsvm ignores Ctrl-C, so it runs on daemon threads, which nothing waits for afterwards.
-    with (
-        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-        ThreadPool(job.n_threads) as pool,
-    ):
+    quietly = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+    with quietly, ThreadPool(job.n_threads) as pool:
         calls = [pool.apply_async(solve_one, [each]) for each in signs]
         return [result_of(call) for call in steps(job, calls)]

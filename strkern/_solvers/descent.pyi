@@ -3,7 +3,8 @@ from typing import final
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats, Integers
 from .design import Design
-from .problem import Block, Problem
+from .problem import Block
+from .solve import Output
 
 @final
 class Primal:
@@ -14,13 +15,5 @@ class Primal:
 @final
 class Descent:
     budget: float
-    def __init__(
-        self,
-        primal: Primal,
-        problem: Problem,
-        block: Block,
-        intercept: float,
-        budget: float,
-        seed: int,
-    ) -> None: ...
+    def __init__(self, primal: Primal, output: Output, block: Block, seed: int) -> None: ...
     def solve(self, tolerance: float, job: Job) -> Floats: ...

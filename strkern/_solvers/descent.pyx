@@ -11,7 +11,6 @@ from .._core.features.rows cimport Row
 from .._core.runtime.common cimport i32, i64, prefetch, shuffle, u64
 from .._core.runtime.job cimport Job, Worker, tick
 
-
 cdef enum:
     SAMPLES_PER_ITEM = 1024
 
@@ -96,7 +95,6 @@ cdef inline double dot(Row row, const double* sums) noexcept nogil:
 
 cdef inline double score_of(Primal primal, i64 i) noexcept nogil:
     cdef double total = primal.singleton_values[i] * primal.coefficients[i]
-    cdef const Term* term
     cdef size_t t
     for t in range(primal.terms.size()):
         term = &primal.terms[t]
@@ -105,12 +103,8 @@ cdef inline double score_of(Primal primal, i64 i) noexcept nogil:
 
 
 cdef inline void add_features(Primal primal, i64 i, double step) noexcept nogil:
-    cdef const double* weights
-    cdef double* sums
-    cdef double factor
     cdef i64 entry
     cdef size_t t
-    cdef Row row
     for t in range(primal.terms.size()):
         row = primal.terms[t].rows[i]
         factor = step * primal.terms[t].scales[i]
@@ -166,12 +160,8 @@ cdef double RECHECK = 0.1
 # One sample of the block, in one place since the visits are in random order.
 cdef struct Member:
     i64 sample
-    double target
-    double lower
-    double upper
-    double ridge
-    double curvature
-    double mean
+    double target, lower, upper, ridge  # as in the problem
+    double curvature, mean
 
 
 @cython.final
@@ -188,12 +178,12 @@ cdef class Descent(Worker):
     cdef i64 n_active
     cdef u64 random
     cdef double tolerance, penalty, least_penalty, stiffness, margin
-    cdef double centre, total, last_total, shift
+    cdef double centre, total, last_total, shift, intercept
     cdef double drift  # of the intercept, since all the samples were visited
-    cdef double intercept
     cdef readonly double budget
 
-    def __init__(self, Primal primal, problem, block, double intercept, double budget, u64 seed):
+    def __init__(self, Primal primal, output, block, u64 seed):
+        problem = output.problem
         cdef const double[::1] targets = problem.targets, ridge = problem.ridge
         cdef const double[::1] lower = problem.lower, upper = problem.upper
         cdef const double[::1] diagonal = block.diagonal, means = block.means
@@ -201,8 +191,8 @@ cdef class Descent(Worker):
         cdef double curvature, typical = 0, width = 0
         cdef i64 k, i
         self.primal = primal
-        self.intercept = intercept
-        self.budget = budget
+        self.intercept = output.intercept
+        self.budget = output.budget
         self.random = 2 * seed + 1
         self.gradients = np.zeros(samples.shape[0])
         self.has_gram = block.gram is not None
@@ -250,9 +240,8 @@ cdef class Descent(Worker):
                     break
                 goal = max(RECHECK * violation, self.tolerance)
                 self.drift = 0
-                self.job.done = max(
-                    self.job.done, start + self.job.share * log(violation) / log(self.tolerance)
-                )
+                progress = log(violation) / log(self.tolerance)
+                self.job.done = max(self.job.done, start + self.job.share * progress)
             elif violation <= goal or (residual == violation and fabs(self.drift) > self.margin):
                 self.n_active = self.order.size()
         self.job.done = start
@@ -293,7 +282,6 @@ cdef class Descent(Worker):
         """Start the loads that the next visits will wait for."""
         cdef i64 next = self.members[self.order[min(position + 1, self.n_active - 1)]].sample
         cdef i64 later = self.members[self.order[min(position + 3, self.n_active - 1)]].sample
-        cdef Row row
         cdef i64 line
         cdef size_t t
         prefetch(&self.members[self.order[min(position + 6, self.n_active - 1)]])
@@ -331,8 +319,6 @@ cdef class Descent(Worker):
         return fabs(gradient)
 
     cdef inline int step(self, i64 k, double step) except -1 nogil:
-        cdef const double* row
-        cdef double* offsets
         cdef i64 j
         add_features(self.primal, self.members[k].sample, step)
         self.total += step

@@ -1,19 +1,30 @@
-"""A kernel's explicit terms on its training samples, laid out for the solvers."""
+"""A kernel's explicit terms on its training samples, laid out for the solvers.
 
+Terms that are dot products of vectors are centred first. Where Σ coef = 0, that changes only the
+intercept, and it keeps a column of years or timestamps from swamping the digits that matter.
+"""
+
+import math
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from .._core.algebra import SumKernel
+from .._core.features.space import Counts, full_rows
 from .._core.features.statistics import FeatureStatistics
+from .._core.gram.matrix import BAND_CELLS, check_finite
 from .._core.gram.output import diagonal
+from .._core.gram.vectors import squared_norms
 from .._core.kernel import Kernel
 from .._core.runtime.job import Job
-from .._core.runtime.progress import muted
+from .._core.runtime.products import dot_rows
+from .._core.runtime.progress import muted, spans
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples
+from .problem import Solution, sum_to_zero
 
 
 class SharedTerm(NamedTuple):
@@ -48,6 +59,15 @@ class Design(NamedTuple):
             design = design.plus(cls([term], singleton_values, counted.self_values * s * s))
         return design
 
+    @classmethod
+    def of_vectors(cls, vectors: Any, job: Job) -> "Design":
+        """Return dense or sparse rows as explicit features."""
+        rows = sparse.csr_array(vectors, dtype=float, copy=True)
+        if rows.nnz == 0:
+            return cls.empty(rows.shape[0])
+        counts = Counts(full_rows(rows.indptr, rows.indices, rows.data), np.ones(rows.shape[1]))
+        return cls.of([FeatureStatistics.of(counts, job)], [np.ones(rows.shape[0])])
+
     def plus(self, other: "Design") -> "Design":
         singleton_values = self.singleton_values + other.singleton_values
         return Design(self.terms + other.terms, singleton_values, self.diagonal + other.diagonal)
@@ -80,3 +100,63 @@ def lay_out(kernel: Kernel | None, samples: Samples, job: Job) -> tuple[Design, 
 def diagonal_of(kernel: Kernel | None, samples: Samples, job: Job) -> Floats:
     with muted(job):
         return np.zeros(len(samples)) if kernel is None else diagonal(kernel._matrix, samples, job)
+
+
+class Vectors(NamedTuple):
+    """The `dense` columns less their `origin`, and as CSR the columns that are mostly zero."""
+
+    dense: Floats
+    origin: Floats
+    sparse: Any
+    self_values: Floats  # before centring
+
+    @classmethod
+    def split(cls, kernel: Kernel, samples: Samples, job: Job) -> tuple[Self, Kernel | None]:
+        """Return the vectors of all the terms that have some, and the sum of the other terms."""
+        n = len(samples)
+        dense = [np.empty((n, 0), np.float32)]
+        origins = [np.empty(0)]
+        thin = [sparse.csr_array((n, 0))]
+        self_values = np.zeros(n)
+        others = []
+        for summand in kernel._summands():
+            if (found := summand._vectors(samples, job)) is None:
+                others.append(summand)
+                continue
+            vectors, weight = found
+            with np.errstate(over="ignore", invalid="ignore"):
+                self_values += weight * squared_norms(vectors)
+            check_finite(self_values, lambda i: f"{samples.name(i)} with itself")
+            if sparse.issparse(vectors):
+                # Hashed features have billions of columns, and only those in use may cost.
+                _, columns = np.unique(vectors.indices, return_inverse=True)
+                sizes = np.bincount(columns)
+                vectors = sparse.csr_array((vectors.data, columns, vectors.indptr), (n, len(sizes)))
+                thin.append(vectors[:, sizes <= n / 2] * math.sqrt(weight))
+                vectors = vectors[:, sizes > n / 2].toarray()
+            # Scaling before centring would round away the digits that centring keeps.
+            origin = vectors.mean(axis=0, dtype=float).astype(vectors.dtype)
+            dense.append((vectors - origin) * math.sqrt(weight))
+            origins.append(origin.astype(float) * math.sqrt(weight))
+        joined = cls(np.hstack(dense), np.hstack(origins), sparse.hstack(thin, "csr"), self_values)
+        return joined, add_up(others) if len(dense) > 1 else kernel
+
+    def design(self, job: Job) -> Design:
+        """Return all the columns as explicit features."""
+        return Design.of_vectors(self.dense, job).plus(Design.of_vectors(self.sparse, job))
+
+    def add_gram_to(self, gram: Floats, job: Job) -> None:
+        if self.dense.size or self.sparse.nnz:
+            transposed = self.sparse.T.tocsr()
+            for band in spans(len(gram), BAND_CELLS // len(gram) + 1):
+                gram[band] += dot_rows(self.dense[band], self.dense, job)
+                gram[band] += (self.sparse[band] @ transposed).toarray()
+
+    def uncenter(self, solution: Solution) -> Solution:
+        """Return the solution for the vectors as they were given."""
+        if not self.origin.any():
+            return solution
+        coef = sum_to_zero(solution.coef)
+        support = np.flatnonzero(coef)
+        weights = np.einsum("i,ij", coef[support].astype(float), self.dense[support])
+        return solution._replace(coef=coef, intercept=solution.intercept - weights @ self.origin)

@@ -7,13 +7,14 @@ indefinite kernel's problem is still bounded by its box.
 
 import math
 from collections import deque
+from typing import Any
 
 import numpy as np
 
 from .._core.kernel import Product
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats
-from .problem import Problem, Solution
+from .problem import TOLERANCE, Problem, Solution
 
 _MAX_STEPS = 5000
 _MEMORY = 20
@@ -43,9 +44,9 @@ def project(problem: Problem, point: Floats) -> Floats:
 
 
 def descend_by_products(
-    problem: Problem, product: Product, start: Floats, tolerance: float, job: Job
+    problem: Problem, product: Product, job: Job, start: Any = 0, tolerance: float = TOLERANCE
 ) -> Solution:
-    coef = project(problem, start)
+    coef = project(problem, np.zeros(len(problem.targets)) + start)
     done = job.done
     scores = product(coef, job) if coef.any() else np.zeros(len(coef))
     recent = deque([0.0], _MEMORY)
@@ -63,9 +64,8 @@ def descend_by_products(
         curvature = _dot(direction, change + problem.ridge * direction)
         if not math.isfinite(curvature):
             raise OverflowError("The scores pass float64 in training. Use normalize=True")
-        length = 1.0
-        if recent[-1] + slope + curvature / 2 > max(recent) or not step:
-            length = min(-slope / curvature, 1.0) if curvature > 0 else 1.0
+        is_cut = recent[-1] + slope + curvature / 2 > max(recent) or not step
+        length = min(-slope / curvature, 1.0) if is_cut and curvature > 0 else 1.0
         coef = goal if length == 1 else coef + length * direction
         scores += length * change
         recent.append(recent[-1] + length * slope + length**2 * curvature / 2)

@@ -6,7 +6,6 @@ each round an expansion brings every score up to date (chunking; Osuna et al. 19
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,19 +29,27 @@ _MAX_ROUNDS = 1000
 _MAX_PASSES, _LEAST_BUDGET = 2000, 1e10
 
 
-@dataclass(eq=False)
-class _Output:
-    """One output's coefficients so far. `offsets` are its scores under the implicit terms."""
+class Task(NamedTuple):
+    """One output's problem, the design of its features, and any coefficients near its solution."""
 
     problem: Problem
     design: Design
-    coef: Floats
-    offsets: Floats
-    budget: float
-    seed: int
-    intercept: float = 0.0
-    gap: float = np.inf
-    n_rounds: int = 0
+    start: Floats | None = None
+
+
+class Output:
+    """One output's coefficients so far. `offsets` are its scores under the implicit terms."""
+
+    def __init__(self, task: Task, solver: "Solver") -> None:
+        self.problem, self.design, _ = task
+        n = len(solver.samples)
+        self.coef, self.offsets = np.zeros((2, n))
+        cost_per_row = 20 + (solver.implicit is not None) * min(n, _MAX_BLOCK) // 10
+        self.budget = max(_MAX_PASSES * (self.design.n_entries + n * cost_per_row), _LEAST_BUDGET)
+        self.seed = solver.seed
+        self.intercept = 0.0
+        self.gap = np.inf
+        self.n_rounds = 0
 
     def measure(self, job: Job) -> None:
         self.scores = Primal(self.design, self.coef, job).scores(job) + self.offsets
@@ -57,8 +64,7 @@ class _Output:
 
     def descend(self, block: Block, tolerance: float, job: Job) -> None:
         primal = Primal(self.design, self.coef, job)
-        seed = self.seed + self.n_rounds
-        descent = Descent(primal, self.problem, block, self.intercept, self.budget, seed)
+        descent = Descent(primal, self, block, self.seed + self.n_rounds)
         gradients = descent.solve(tolerance, job)
         self.coef[block.samples] += self.problem.balancing(self.coef, block.samples, gradients)
         self.problem.snap(self.coef)
@@ -93,14 +99,6 @@ def _block(design: Design, samples: Integers, gram: Floats | None, job: Job) -> 
     return Block(samples, diagonal + gram.diagonal(), means + gram.mean(axis=1), gram)
 
 
-class Task(NamedTuple):
-    """One output's problem, the design of its features, and any coefficients near its solution."""
-
-    problem: Problem
-    design: Design
-    start: Floats | None = None
-
-
 class Solver:
     """Solves for the sum of each task's design and the `implicit` kernel.
 
@@ -129,12 +127,12 @@ class Solver:
         if self.product is not None:
             return [self._by_products(task, tolerance) for task in steps(self.job, tasks)]
         if not self.is_whole:
-            return [output.solution(tolerance) for output in self._in_blocks(tasks, tolerance)]
+            return self._in_blocks([Output(task, self) for task in tasks], tolerance)
         with muted(self.job):
             whole = _block(tasks[0].design, np.arange(len(self.samples)), self.gram, self.job)
 
         def solve_one(index: int, job: Job) -> Solution:
-            output = self._begin(tasks[index])
+            output = Output(tasks[index], self)
             while output.is_open(tolerance):
                 inner = tolerance / 2 * 0.7 ** min(output.n_rounds, 10)
                 output.descend(whole._replace(offsets=output.offsets), inner, job)
@@ -150,18 +148,11 @@ class Solver:
             assert self.product is not None
             return self.product(coef, job) + Primal(task.design, coef, job).scores(job)
 
-        start = np.zeros(len(self.samples)) if task.start is None else task.start
-        return descend_by_products(task.problem, product, start, tolerance, self.job)
+        start = 0 if task.start is None else task.start
+        return descend_by_products(task.problem, product, self.job, start, tolerance)
 
-    def _begin(self, task: Task) -> _Output:
-        n = len(self.samples)
-        cost_per_row = 20 + (self.implicit is not None) * min(n, _MAX_BLOCK) // 10
-        budget = max(_MAX_PASSES * (task.design.n_entries + n * cost_per_row), _LEAST_BUDGET)
-        return _Output(task.problem, task.design, np.zeros(n), np.zeros(n), budget, self.seed)
-
-    def _in_blocks(self, tasks: Sequence[Task], tolerance: float) -> list[_Output]:
+    def _in_blocks(self, outputs: list[Output], tolerance: float) -> list[Solution]:
         job = self.job
-        outputs = list(map(self._begin, tasks))
         start, share = job.done, job.share
         with muted(job):
             for output in outputs:
@@ -170,9 +161,9 @@ class Solver:
                 self._solve_a_block_each(open_outputs, tolerance)
                 gaps = np.clip([output.gap for output in outputs], tolerance, 1)
                 job.done = max(job.done, start + share * np.log(gaps).mean() / np.log(tolerance))
-        return outputs
+        return [output.solution(tolerance) for output in outputs]
 
-    def _solve_a_block_each(self, outputs: list[_Output], tolerance: float) -> None:
+    def _solve_a_block_each(self, outputs: list[Output], tolerance: float) -> None:
         implicit, samples, job = self.implicit, self.samples, self.job
         assert implicit is not None
         changes = np.array([-output.coef for output in outputs])

@@ -43,6 +43,7 @@ def write_archive(model: Any, file: IO[bytes]) -> None:
         for number, array in enumerate(encoder.arrays):
             # A model's terms are bytes that are deflated already.
             is_deflated = array.dtype == np.uint8
+            is_deflated = array.dtype == np.uint8
             archive.compression = zipfile.ZIP_STORED if is_deflated else zipfile.ZIP_DEFLATED
             with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)

@@ -42,13 +42,6 @@ def check_consistency(model: Any) -> None:
         raise ValueError(f"it has no {', '.join(missing)}")
     if type(model).__name__ not in _TAKE_A_MATRIX or model.kernel_ != "precomputed":
         check_kernel("kernel_", model.kernel_)
-    _check_parameters(fitted)
-    for rule, holds in _rules(model).items():
-        if (name := rule.split()[0]) in fitted and not holds(fitted[name]):
-            raise ValueError(rule)
-
-
-def _check_parameters(fitted: dict[str, Any]) -> None:
     for name in fitted.keys() & {"C_", "temperature_"}:
         check_real(name, fitted[name])
     for name in fitted.keys() & {"min_df_", "n_iter_", "n_features_in_"}:
@@ -59,6 +52,9 @@ def _check_parameters(fitted: dict[str, Any]) -> None:
             raise ValueError("weighting_ must have class_share and pseudo_count")
         check_real("weighting_'s class_share", weighting["class_share"], at_most=1, allow_zero=True)
         check_real("weighting_'s pseudo_count", weighting["pseudo_count"])
+    for rule, holds in _rules(model).items():
+        if (name := rule.split()[0]) in fitted and not holds(fitted[name]):
+            raise ValueError(rule)
 
 
 def _rules(model: Any) -> dict[str, Callable[[Any], Any]]:
@@ -111,15 +107,13 @@ def _is_vector(value: Any) -> bool:
 
 def _are_floats(value: Any, shape: tuple[int, ...], sizes: tuple[int, ...] = (4, 8)) -> bool:
     """Return whether this is a finite array of the shape, whose floats have one of the sizes."""
-    if not isinstance(value, np.ndarray) or value.dtype.kind != "f":
-        return False
-    return value.shape == shape and value.itemsize in sizes and bool(np.isfinite(value).all())
+    is_right = isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.shape == shape
+    return is_right and value.itemsize in sizes and bool(np.isfinite(value).all())
 
 
 def _are_indices(value: Any, stop: float) -> bool:
-    if not _is_vector(value) or value.dtype.kind != "i":
-        return False
-    return bool((value[1:] > value[:-1]).all() and ((value >= 0) & (value < stop)).all())
+    is_ascending = _is_vector(value) and value.dtype.kind == "i" and (value[1:] > value[:-1]).all()
+    return bool(is_ascending and ((value >= 0) & (value < stop)).all())
 
 
 def _are_samples(value: Any, model: Any, count: int | None = None) -> bool:
@@ -157,6 +151,5 @@ def _are_classes(value: Any, model: Any) -> bool:
 
 
 def _is_link(value: Any) -> bool:
-    if not (_are_floats(value, (2, np.size(value) // 2), (8,)) and value.size):
-        return False
-    return bool((np.diff(value[0]) > 0).all() and (np.diff(value.sum(axis=0)) > 0).all())
+    are_points = _are_floats(value, (2, np.size(value) // 2), (8,)) and value.size
+    return bool(are_points and (np.diff([value[0], value.sum(axis=0)]) > 0).all())

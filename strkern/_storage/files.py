@@ -25,8 +25,7 @@ def save(model: Any, path: PathLike | IO[bytes]) -> None:
     model : Kernel, estimator or CompactModel
         What to store. An estimator must be fitted.
     path : str, path or binary file object
-        A named file appears only when whole. A file object is written from its position, and is
-        left open.
+        A named file appears only when whole. A file object is written at its position, not closed.
 
     Examples
     --------
@@ -62,17 +61,12 @@ def _write(model: Any, file: IO[bytes]) -> None:
 
 
 def load(path: PathLike | IO[bytes]) -> Any:
-    """Open a file that `save` wrote, in this release or an earlier one. It runs no code from it.
+    """Return what `save` stored, in this release or an earlier one. No code in the file runs.
 
     Parameters
     ----------
     path : str, path or binary file object
         A file object is read from its position to its end, and is left open.
-
-    Returns
-    -------
-    Kernel, estimator or CompactModel
-        What was saved.
     """
     if isinstance(path, str | bytes | os.PathLike):
         with open(path, "rb") as file:

@@ -33,6 +33,8 @@ class Describer(ValueEncoder):
     `unknown` names all that it could not spell. Unless that is empty, equal digests prove nothing.
     """
 
+    _numbers_cycles = False
+
     def __init__(self) -> None:
         super().__init__()
         self.unknown: set[str] = set()
@@ -60,14 +62,11 @@ class Describer(ValueEncoder):
 
     def encode_unknown(self, value: Any) -> Any:
         if id(value) in self._open:
-            return self._cycle(value)
+            return {"cycle": self._open.index(id(value)) if self._numbers_cycles else None}
         self._open.append(id(value))
         parts = self.encode(self._parts(value))
         self._open.pop()
         return {type(value).__name__: parts}
-
-    def _cycle(self, value: Any) -> Any:
-        return {"cycle": None}
 
     def _parts(self, value: Any) -> Any:
         value = inspect.unwrap(value) if hasattr(value, "cache_info") else value
@@ -96,6 +95,8 @@ class Describer(ValueEncoder):
 class DetailedDescriber(Describer):
     """Tells apart values that the plain spelling would not."""
 
+    _numbers_cycles = True
+
     def __init__(self) -> None:
         super().__init__()
         self._classes: dict[type, str] = {}
@@ -122,9 +123,6 @@ class DetailedDescriber(Describer):
         if cls not in self._classes:
             self._classes[cls] = self.digest(cls)
         return self._classes[cls]
-
-    def _cycle(self, value: Any) -> Any:
-        return {"cycle": self._open.index(id(value))}
 
     def _parts(self, value: Any) -> Any:
         parts = super()._parts(value)
@@ -179,22 +177,15 @@ def _members(cls: type) -> dict[str, Any]:
 def _class_parts(cls: type) -> list[Any]:
     if not _is_users(cls):
         return [cls.__qualname__, cls.__module__]
-    methods = [
-        member
-        for name, member in vars(cls).items()
-        if isinstance(member, FunctionType) and name not in _ANNOTATORS
-    ]
+    functions = {name: each for name, each in vars(cls).items() if isinstance(each, FunctionType)}
+    methods = [function for name, function in functions.items() if name not in _ANNOTATORS]
     # What dataclasses, named tuples and scikit-learn add to a class follows from its methods.
     derived = {*getattr(cls, "__dataclass_fields__", ()), "_sklearn_auto_wrap_output_keys"}
     if issubclass(cls, tuple):
         derived |= {*getattr(cls, "_fields", ()), "_fields", "_field_defaults", "_make", "__new__"}
-    others = {
-        name: member
-        for name, member in _members(cls).items()
-        if name not in derived
-        and not isinstance(member, FunctionType)
-        and type(member).__name__ != "RequestMethod"
-    }
+    derived |= {name for name, each in vars(cls).items() if type(each).__name__ == "RequestMethod"}
+    members = _members(cls).items()
+    others = {k: v for k, v in members if k not in derived and not isinstance(v, FunctionType)}
     bases = [base for base in cls.__bases__ if _is_users(base)]
     return [cls.__qualname__, methods, *([others, bases] if others or bases else [])]
 

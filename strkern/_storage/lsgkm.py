@@ -3,7 +3,6 @@
 import math
 import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -20,14 +19,8 @@ from .._solvers.problem import Solution
 from .._vectors.kernels import RBFKernel
 
 # For -t 0 to -t 5. A name that starts with "w" weighs the centre, and "rbf" adds that kernel.
-_FILTERS = {
-    "gkm_cnt": "none",
-    "gkm_estfull": "full",
-    "gkm_esttrunc": "truncated",
-    "gkmrbf": "truncated",
-    "wgkm": "truncated",
-    "wgkmrbf": "truncated",
-}
+_FILTERS = {"gkm_cnt": "none", "gkm_estfull": "full"}
+_FILTERS |= dict.fromkeys(["gkm_esttrunc", "gkmrbf", "wgkm", "wgkmrbf"], "truncated")
 # LS-GKM reads under 2,048 bases, so no window is further from the middle one.
 _MAX_DISTANCE = 1024
 # To gkmpredict, all that follows the first blank is the sequence, blanks too. A vector of
@@ -38,34 +31,25 @@ _SVM_SETTINGS = {"svm_type", "nr_class", "total_sv", "rho", "label", "nr_sv", "p
 
 
 def load_lsgkm(path: str | os.PathLike[str]) -> KernelSVC:
-    """Open a classifier that LS-GKM's ``gkmtrain`` wrote, gzipped or not.
+    """Return the fitted `KernelSVC` in a file of LS-GKM's ``gkmtrain``, gzipped or not.
 
-    The result is a fitted `KernelSVC` with the classes -1 and 1, and a positive score means 1.
-    The file holds only the support, so ``support_`` numbers its sequences from 0. Symbols other
-    than ACGT in them become A, which is how LS-GKM trained on them. At ``-M 255`` the middle window
-    weighs 0, as it does there. The file does not record ``C``, which is set to LS-GKM's default
-    of 1.
-
-    A file that is malformed, truncated or of another kind is a ``ValueError`` with its line.
+    The result has the classes -1 and 1, and a positive score means 1. The file holds only the
+    support, so ``support_`` numbers its sequences from 0. As in LS-GKM, symbols other than ACGT in
+    them become A, and at ``-M 255`` the middle window weighs 0. ``C`` is not recorded, and is set
+    to LS-GKM's default of 1. A damaged file, or another kind, is a ``ValueError`` with its line.
 
     Parameters
     ----------
     path : str or path
-        The model file.
-
-    Returns
-    -------
-    KernelSVC
-        The fitted classifier, whose kernel is a `GkmKernel`.
+        The model file. Its kernel becomes a `GkmKernel`.
     """
     source = Source.of_path(os.fspath(path), Options(encoding="latin-1"))
-    lines = source.filled_lines()
-    header = _Header(source, lines)
+    header = _Header(source)
     header.choice("nr_class", "2")
     # In the file, a positive score means the first label.
     sign = 1 if header.choice("label", "1 -1", "-1 1") == "1 -1" else -1
     kernel, rho = _kernel(header), header.real("rho")
-    coef, sequences = _support(source, header, lines)
+    coef, sequences = _support(source, header)
     model = KernelSVC(kernel, C=1.0)
     model.classes_ = np.array([-1, 1])
     fitted, samples = model._training_samples(Samples.of(sequences, source.name))
@@ -75,12 +59,13 @@ def load_lsgkm(path: str | os.PathLike[str]) -> KernelSVC:
 
 
 class _Header:
-    """The lines before ``SV``, which is on the line `end`."""
+    """The lines before ``SV``, which is on the line `end`. The rest are left in `lines`."""
 
-    def __init__(self, source: Source, lines: Iterator[tuple[int, str]]) -> None:
-        self.source, self.end = source, 1
+    def __init__(self, source: Source) -> None:
+        self.source, self.lines, self.end = source, source.filled_lines(), 1
         self.settings: dict[str, tuple[int, str]] = {}
-        for self.end, line in lines:
+        for number, line in self.lines:
+            self.end = number
             name, _, value = " ".join(line.split()).partition(" ")
             if name == "SV" and not value:
                 self.choice("svm_type", "c_svc")
@@ -118,14 +103,10 @@ def _kernel(header: _Header) -> Kernel:
     kind = header.choice("kernel_type", *_FILTERS)
     length = header.whole("L", 1, 64)
     gaps = length - header.whole("k", 1, length)
-    kernel = GkmKernel(
-        length,
-        gaps,
-        mismatches=header.whole("d", 0, gaps),
-        filter=_FILTERS[kind],
-        # Older releases have no norc, and always read both strands.
-        reverse_complement="norc" not in header.settings or not header.whole("norc", 0, 1),
-    )
+    kernel = GkmKernel(length, gaps, mismatches=header.whole("d", 0, gaps), filter=_FILTERS[kind])
+    # Older releases have no norc, and always read both strands.
+    is_one_strand = "norc" in header.settings and header.whole("norc", 0, 1)
+    kernel.set_params(reverse_complement=not is_one_strand)
     if kind.startswith("w"):
         peak, half_life = header.whole("M", 1, 255), header.real("H", 0)
         kernel.set_params(center_weight=peak, half_life=half_life)
@@ -136,9 +117,7 @@ def _kernel(header: _Header) -> Kernel:
     return RBFKernel(kernel, gamma=header.real("gamma", 0) / 2) if "rbf" in kind else kernel
 
 
-def _support(
-    source: Source, header: _Header, lines: Iterator[tuple[int, str]]
-) -> tuple[list[float], list[str]]:
+def _support(source: Source, header: _Header) -> tuple[list[float], list[str]]:
     total = header.whole("total_sv", 1)
     counts = header.settings.get("nr_sv", (0, f"{total} 0"))[1]
     if not re.fullmatch(r"\d{1,20} \d{1,20}", counts) or sum(map(int, counts.split())) != total:
@@ -146,7 +125,7 @@ def _support(
     if source.lines[-1].strip():
         raise source.error(len(source.lines), "the line has no end, so the file is truncated")
     coef, sequences, last = [], [], header.end
-    for last, line in lines:
+    for last, line in header.lines:
         match = _SUPPORT.fullmatch(line)
         if match is None or not math.isfinite(float(match[1])):
             raise source.error(last, "needs a finite coefficient, and then a sequence of bases")

@@ -196,8 +196,7 @@ def _table(names: list[Any], columns: list[Any], n_rows: int) -> Any:
 
 def _networkx(nodes: list[Any], edges: list[Any]) -> Any:
     graph = import_module("networkx").Graph()
-    graph.add_nodes_from(nodes)
-    graph.add_edges_from(edges)
+    graph.update(edges, nodes)
     return graph
 
 

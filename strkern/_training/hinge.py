@@ -12,9 +12,9 @@ from .._core.gram.vectors import squared_norms
 from .._core.runtime.job import Job
 from .._core.runtime.progress import muted, spans, steps
 from .._core.runtime.types import Floats, Integers
+from .._solvers.design import Design
 from .._solvers.problem import Problem, Solution, sum_to_zero
 from .._solvers.solve import Solver, Task
-from .._solvers.vectors import as_design
 from .lane_table import LaneTable
 from .lanes import LaneDescent
 from .targets import OneVsRestProblem
@@ -63,7 +63,7 @@ class HingeFit:
         """Solve where the implicit terms have no whole matrix."""
         training, job = self.training, self.training.job
         signs, sample_C = self._sample_C(slice(None))
-        others = training.unweighted.plus(as_design(training.vectors.dense, job))
+        others = training.unweighted.plus(Design.of_vectors(training.vectors.dense, job))
         solutions: list[Solution] = []
         scores = []
         for stage in steps(job, range(len(self.stages))):

@@ -12,7 +12,6 @@ from .._solvers.descent import Primal
 from .._solvers.design import Design
 from .._solvers.problem import Problem, Solution
 from .._solvers.solve import Solver, Task
-from .._solvers.vectors import as_design
 from .training_set import TrainingSet
 from .weighting import FeatureWeights
 
@@ -73,7 +72,7 @@ def _solve(targets: Floats, ridge: Floats, training: TrainingSet, design: Design
     if coefs is not None:
         residuals = targets - [product(coef) for coef in coefs] - ridge * coefs
         return [_checked(*each, ridge) for each in zip(coefs, residuals, strict=True)]
-    design = design.plus(as_design(vectors, job))
+    design = design.plus(Design.of_vectors(vectors, job))
     tasks = [Task(Problem.squared_error(row, ridge), design) for row in targets]
     return solver.solve(tasks, _TOLERANCE)
 

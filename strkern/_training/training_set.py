@@ -15,8 +15,7 @@ from .._core.runtime.progress import muted
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples
 from .._core.samples.copies import first_copies
-from .._solvers.design import Design, diagonal_of, lay_out, split_by_features
-from .._solvers.vectors import Vectors, as_design, split_vectors
+from .._solvers.design import Design, Vectors, diagonal_of, lay_out, split_by_features
 from .explicit import ExplicitTerms, explicit_summands, first_equal
 from .weighting import FeatureWeights, WeightingParams, learn_weights
 
@@ -42,8 +41,8 @@ class TrainingSet:
     @classmethod
     def of(cls, kernel: Kernel, samples: Samples, min_df: int | None, job: Job) -> Self:
         """`min_df` is None if there is no weighting."""
-        vectors, others = split_vectors(kernel, samples, job)
-        unweighted = as_design(vectors.sparse, job)
+        vectors, others = Vectors.split(kernel, samples, job)
+        unweighted = Design.of_vectors(vectors.sparse, job)
         if min_df is not None and (explicit := explicit_summands(kernel)):
             weighted = ExplicitTerms.of(explicit, samples, min_df, job)
             return cls(samples, job, weighted, unweighted, vectors, split_by_features(others)[1])

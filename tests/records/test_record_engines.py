@@ -25,7 +25,7 @@ edges = st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=20)
 def read(rows):
     """Every row is a record of its own, and the last repeats the first, so no column is an id."""
     rows = [*rows, rows[0]]
-    return rows, Records.read([Table.of(rows, "table")], None, None, np.arange(len(rows)), JOB)
+    return rows, Records([Table.of(rows, "table")], None, None, np.arange(len(rows)), JOB)
 
 
 def features_of(cell):

@@ -178,7 +178,7 @@ def write_gram(
     digests, unknown = identify(plan.kernel, [[chunk.data for chunk in side] for side in sides])
     identity = {**digests, "block_size": plan.size}
     with naming(path):
-        file = ResumableMatrix(path, shape, plan.dtype, len(plan.blocks), identity, unknown)
+        file = ResumableMatrix(path, (shape, plan.dtype, len(plan.blocks)), identity, unknown)
     numbers = {plan.blocks[number]: number for number in sorted(file.missing)}
 
     with closing(file), open_job(progress=progress) as job:

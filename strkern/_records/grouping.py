@@ -120,9 +120,8 @@ def _checked(told: Answers, leaders: Integers) -> Answers:
         problem = "known keeps those rows apart"
         if not told.is_same[index]:
             problem = "other answers, or known, put those rows in one group"
-        raise ValueError(
-            f"reviewed has {told.show(index)} as {told.is_same[index]}, but {problem}. Correct one"
-        )
+        answer = f"{told.show(index)} as {told.is_same[index]}"
+        raise ValueError(f"reviewed has {answer}, but {problem}. Correct one")
     return Answers(told.rows.take(first != second), told.is_same[first != second])
 
 

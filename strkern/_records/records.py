@@ -58,9 +58,8 @@ class Answers(NamedTuple):
     def read(cls, reviewed: Any, n_left: int, n_right: int) -> Self:
         reviewed = {} if reviewed is None else reviewed
         if not isinstance(reviewed, Mapping):
-            raise TypeError(
-                f"reviewed is a {type(reviewed).__name__}; expected a dict such as {{(0, 3): True}}"
-            )
+            kind = type(reviewed).__name__
+            raise TypeError(f"reviewed is a {kind}; expected a dict such as {{(0, 3): True}}")
         for pair, answer in reviewed.items():
             is_pair = isinstance(pair, tuple) and len(pair) == 2
             if not is_pair or any(isinstance(i, bool) or not isinstance(i, Integral) for i in pair):
@@ -99,7 +98,7 @@ class Records:
         self.columns = [column for column in read if not column.is_id(tables[0].n_rows)] or read
         texts = ["", *chain.from_iterable(column.texts[1:] for column in self.columns)]
         self.starts, cell_hashes, self.features, self.kinds, self.hashes = read_cells(texts, job)
-        self.ranks = np.hstack([np.float32("nan"), *(column.ranks[1:] for column in self.columns)])
+        self.ranks = np.hstack([np.float32("nan"), *(column.ranks for column in self.columns)])
 
         cells = np.empty((len(tags), len(self.columns)), np.int32)
         contents = numbered_blocks.astype(np.uint64)
@@ -157,10 +156,9 @@ class Records:
     def _rarities(self) -> Floats:
         """Words come before 3-grams. A number is mostly a word too, and one cell's is no use."""
         rarities = self.frequencies * np.where(self.kinds == Kind.TRIGRAM, len(self), 1)
-        # Ties are broken alike in any order of the rows.
-        rarities *= 1 + self.hashes / 2.0**74
-        is_useless = (self.kinds == Kind.NUMBER) | (self.frequencies < 2)
-        return np.where(is_useless, np.inf, rarities).astype(np.float32)
+        rarities *= 1 + self.hashes / 2.0**74  # breaks ties alike in any order of the rows
+        rarities[(self.kinds == Kind.NUMBER) | (self.frequencies < 2)] = np.inf
+        return np.asarray(rarities, np.float32)
 
     def _equal_pairs(self) -> Pairs:
         """Pair each record with the first equal one on each side, which a search could miss."""

@@ -88,10 +88,8 @@ def pair_columns(tables: Sequence[Table], columns: Any, blocks: Any) -> list[lis
     else:
         names = [name for name in first.names if name in last.names]
         if not names:
-            raise ValueError(
-                f"The tables share no column: left has {first.names}, and right {last.names}. "
-                "Pair them with columns={left name: right name}"
-            )
+            problem = f"The tables share no column: left has {first.names}, and right {last.names}"
+            raise ValueError(f"{problem}. Pair them with columns={{left name: right name}}")
     # All the rows that are compared agree in a block's columns.
     names = [name for name in names if name not in block_names] or names
     paired = {name: [name, renamed.get(name, name)][: len(tables)] for name in names + block_names}
@@ -180,13 +178,12 @@ class Column:
 
     @property
     def ranks(self) -> Floats:
-        """For each text, the share of the column's numbers that are less than its own, or NaN."""
+        """For each filled text, the share of the column's numbers below its own, or NaN."""
         order = np.argsort(self.values)[: np.count_nonzero(~np.isnan(self.values))]
         counts = self.counts[order]
         ranks = np.full(len(self.texts), np.nan, np.float32)
         ranks[order] = (counts.cumsum() - counts / 2) / max(counts.sum(), 1)
-        ranks[0] = np.nan
-        return ranks
+        return ranks[1:]
 
     def is_id(self, n_left: int) -> bool:
         """Return whether each table numbers its own rows with it, so that it tells nothing.

@@ -73,10 +73,8 @@ class SampleEncoder:
         vectors = [_dense_vectors(term, samples, job) for term in self.vector_terms]
         for asked, fitted in () if are_fitted else zip(vectors, self.fitted.vectors, strict=True):
             if asked.shape[1] != fitted.shape[1]:
-                raise ValueError(
-                    f"{samples.name(0)} has {asked.shape[1]} numbers, and the fitted samples have "
-                    f"{fitted.shape[1]}. Give vectors of one length"
-                )
+                sizes = f"{asked.shape[1]} numbers, and the fitted samples have {fitted.shape[1]}"
+                raise ValueError(f"{samples.name(0)} has {sizes}. Give vectors of one length")
         self_values = np.zeros(len(samples))
         matrix = None
         if self.columns is not None:

@@ -21,6 +21,7 @@ from .selection import Selection, TooManyMatchesError
 # A match is held by the selection, and then in three arrays.
 _BYTES_PER_MATCH = 48
 _QUERIES_FOR_AN_ESTIMATE = 32
+Limits = tuple[int | None, float]  # k and min_score
 _ADVICE = "Raise min_score, or set k to fewer matches for each query."
 
 
@@ -79,35 +80,32 @@ class Index:
         encoded, spellings = self.encoder.encode(samples, job), self.spellings.of_queries(samples)
         return Queries(encoded, rows, blocks, np.full(len(rows), -1), spellings)
 
-    def search(self, queries: Queries, k: int | None, min_score: float, job: Job) -> Matches:
+    def search(self, queries: Queries, limits: Limits, job: Job) -> Matches:
         """Return the best matches, or refuse if they would not fit in memory."""
-        max_matches = self.require_room(queries.take, len(queries.rows), k, min_score, job)
+        max_matches = self.require_room(queries.take, len(queries.rows), limits, job)
         try:
-            return self.matches(queries, k, min_score, max_matches, job)
+            return self.matches(queries, limits, max_matches, job)
         except TooManyMatchesError:
             problem = f"There are over {max_matches:,} matches, more than fit in memory"
             raise MemoryError(f"{problem}. {_ADVICE}") from None
 
-    def require_room(
-        self, take: Callable[[Integers], Queries], n: int, k: int | None, min_score: float, job: Job
-    ) -> int:
+    def require_room(self, take: Callable[..., Queries], n: int, limits: Limits, job: Job) -> int:
         """Return how many matches n queries may have, unless a few that we `take` show too many."""
-        most = n * min(k or self.n_samples, self.n_samples)
+        most = n * min(limits[0] or self.n_samples, self.n_samples)
         if fits_in_memory(_BYTES_PER_MATCH * most):
             return most
         some = take(np.arange(0, n, n // _QUERIES_FOR_AN_ESTIMATE + 1))
         with muted(job):
-            found = self.matches(some, k, min_score, most, job)
+            found = self.matches(some, limits, most, job)
         counts = np.bincount(found.query, minlength=len(some.rows))
         # One query that matches everything may be the only one.
         likely = int((counts.sum() - counts.max()) / len(counts) * n)
         require_memory(_BYTES_PER_MATCH * likely, f"A list of about {likely:,} matches", _ADVICE)
         return available_memory() // _BYTES_PER_MATCH
 
-    def matches(
-        self, queries: Queries, k: int | None, min_score: float, max_matches: int, job: Job
-    ) -> Matches:
+    def matches(self, queries: Queries, limits: Limits, max_matches: int, job: Job) -> Matches:
         """Return the best matches, or raise `TooManyMatchesError`."""
+        k, min_score = limits
         least = max(min_score - self.tolerance, np.finfo(float).smallest_subnormal)
         selection = Selection(self, queries, k, least, max_matches)
         self.engine.search(queries, selection, job)

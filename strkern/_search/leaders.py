@@ -10,35 +10,34 @@ import numpy as np
 from .._core.runtime.job import Job
 from .._core.runtime.progress import muted
 from .._core.runtime.types import Floats, Integers
-from .index import Index
+from .index import Index, Limits
 from .selection import TooManyMatchesError
 
 _MATCHES_PER_BATCH = 1 << 20
 
 
-def find_leaders(index: Index, min_score: float, job: Job) -> tuple[Integers, Floats]:
+def find_leaders(index: Index, limits: Limits, job: Job) -> tuple[Integers, Floats]:
     """Return each sample's leader, and its score with it. A leader's own score is 1."""
     n = index.n_samples
     leaders = np.arange(n)
     scores = np.zeros(n)
     everyone = index.queries(None, index.blocks.fitted, job)
     max_matches = max(_MATCHES_PER_BATCH, n)
-    start = 0
-    size = 1
+    start, size = 0, 1
     while start < n:
         stop = min(start + size, n)
         batch = start + np.flatnonzero(scores[start:stop] == 0)
         try:
             with muted(job):
-                found = index.matches(everyone.take(batch), None, min_score, max_matches, job)
+                query, match, score = index.matches(everyone.take(batch), limits, max_matches, job)
         except TooManyMatchesError:
             size = max(size // 4, 1)
             continue
-        size *= 2 if len(found.query) < max_matches // 4 else 1
-        is_later = found.match > batch[found.query]
-        query, match, score = (each[is_later] for each in found)
+        size *= 2 if len(query) < max_matches // 4 else 1
+        is_later = match > batch[query]
+        query, match, score = batch[query[is_later]], match[is_later], score[is_later]
         # In order, each that is still unclaimed takes the samples that score best with it.
-        runs = np.unique(batch[query], return_index=True, return_counts=True)
+        runs = np.unique(query, return_index=True, return_counts=True)
         for sample, first, count in np.column_stack(runs).tolist():
             if scores[sample] == 0:
                 run = slice(first, first + count)

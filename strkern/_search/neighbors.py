@@ -22,7 +22,7 @@ from .._learners.base import KernelEstimator, atomic
 from .catalog import BlockNumbers, read_keys
 from .default_kernel import columns_to_join, joined_rows, settle_search_kernel
 from .encoding import Queries
-from .index import Index, Matches
+from .index import Index, Limits, Matches
 from .leaders import find_leaders
 
 _building = ProcessLock()
@@ -145,7 +145,7 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
                     self._index = Index(self.kernel_, samples, self.use_idf_, blocks, job)
         return self._index
 
-    def _checked_limits(self, k: int | None, min_score: float) -> tuple[int | None, float]:
+    def _checked_limits(self, k: int | None, min_score: float) -> Limits:
         self._check_fitted()
         k = None if k is None else check_whole("k, if not None,", k, 1)
         min_score = check_real("min_score", min_score, allow_zero=True)
@@ -182,11 +182,11 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
             A key for each of ``Z``, if `fit` had keys. A key that it lacked matches nothing.
             Columns are found by name, and a number or date equals its spelling as text.
         """
-        k, min_score = self._checked_limits(k, min_score)
+        limits = self._checked_limits(k, min_score)
         samples = None if Z is None else self._new_samples(Z, "Z")
         with self._open_job(samples) as job:
             queries = self._queries(samples, blocks, job)
-            return self._index.search(queries, k, min_score, job)
+            return self._index.search(queries, limits, job)
 
     def duplicates(self, min_score: float = 0.8) -> Integers:
         """Return, for each fitted sample, the position of its group's leader, which may be itself.
@@ -202,9 +202,9 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
         return self._leaders(min_score)[0]
 
     def _leaders(self, min_score: float) -> tuple[Integers, Floats]:
-        _, min_score = self._checked_limits(None, min_score)
+        limits = self._checked_limits(None, min_score)
         with open_job(self.n_threads, self.progress) as job:
-            return find_leaders(self._fitted_index(job), min_score, job)
+            return find_leaders(self._fitted_index(job), limits, job)
 
     def transform(self, X: Any, *, blocks: Any = None) -> Any:
         """Return the distances to the nearest fitted samples, for ``metric="precomputed"``.
@@ -274,7 +274,7 @@ def split_search(
     with open_job(model.n_threads, progress=False) as job:
         index = model._fitted_index(job)
         numbers = index.query_blocks(samples, blocks)
-        index.require_room(lambda some: part(some).queries(index, job), len(numbers), *limits, job)
+        index.require_room(lambda some: part(some).queries(index, job), len(numbers), limits, job)
     positions = np.arange(len(numbers))
     return [part(positions[span]) for span in spans(len(numbers), size) or [slice(0)]]
 
@@ -286,7 +286,7 @@ class _SearchPart:
     data: Any
     blocks: Integers
     positions: Integers
-    limits: tuple[int | None, float]
+    limits: Limits
 
     def queries(self, index: Index, job: Job) -> Queries:
         if self.data is None:
@@ -298,5 +298,5 @@ class _SearchPart:
     def __call__(self, model: KernelNeighbors) -> Matches:
         with open_job(1, progress=False) as job:
             index = model._fitted_index(job)
-            found = index.search(self.queries(index, job), *self.limits, job)
+            found = index.search(self.queries(index, job), self.limits, job)
         return found._replace(query=self.positions[found.query])

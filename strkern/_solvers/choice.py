@@ -68,7 +68,8 @@ def solve_svm(
         design, implicit = lay_out(others, samples, job)
         if not fits or (implicit is None and choose_solver(design, len(signs)) == "descent"):
             diagonal = design.diagonal + vectors.self_values + diagonal_of(implicit, samples, job)
-            design = design.plus(vectors.design(job))
+            for columns in vectors.dense, vectors.sparse:
+                design = design.plus(Design.of_vectors(columns, job))
             tasks = [Task(problem, design) for problem in problems]
             solutions = Solver(implicit, samples, len(tasks), job).solve(tasks)
             if is_final(solutions):
@@ -87,10 +88,8 @@ def solve_by_libsvm(
     gram: Floats, signs: Floats, C: float, weights: Floats, job: Job
 ) -> list[Solution]:
     if (largest := max(gram.max(), -gram.min())) > np.finfo(np.float32).max:
-        raise OverflowError(
-            f"The kernel reaches {largest:.2g}, beyond the float32 in which libsvm keeps it. Use "
-            "normalize=True"
-        )
+        reason = f"The kernel reaches {largest:.2g}, beyond the float32 in which libsvm keeps it"
+        raise OverflowError(f"{reason}. Use normalize=True")
     max_iter = max(min(_MAX_STEPS, _MAX_WORK // len(gram)), 100 * len(gram))
 
     def solve_one(signs: Floats) -> Solution:

@@ -128,7 +128,7 @@ class Vectors(NamedTuple):
                 self_values += weight * squared_norms(vectors)
             check_finite(self_values, lambda i: f"{samples.name(i)} with itself")
             if sparse.issparse(vectors):
-                # Hashed features have billions of columns, and only those in use may cost.
+                # Hashed features have billions of columns, of which few are in use.
                 _, columns = np.unique(vectors.indices, return_inverse=True)
                 sizes = np.bincount(columns)
                 vectors = sparse.csr_array((vectors.data, columns, vectors.indptr), (n, len(sizes)))
@@ -140,10 +140,6 @@ class Vectors(NamedTuple):
             origins.append(origin.astype(float) * math.sqrt(weight))
         joined = cls(np.hstack(dense), np.hstack(origins), sparse.hstack(thin, "csr"), self_values)
         return joined, add_up(others) if len(dense) > 1 else kernel
-
-    def design(self, job: Job) -> Design:
-        """Return all the columns as explicit features."""
-        return Design.of_vectors(self.dense, job).plus(Design.of_vectors(self.sparse, job))
 
     def add_gram_to(self, gram: Floats, job: Job) -> None:
         if self.dense.size or self.sparse.nnz:

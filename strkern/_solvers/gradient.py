@@ -21,11 +21,6 @@ _MEMORY = 20
 _LONGEST_STEP = 1e10
 
 
-def _dot(a: Floats, b: Floats) -> float:
-    """Without BLAS, whose threads would change the sum and then spin beside ours."""
-    return float((a * b).sum())
-
-
 def project(problem: Problem, point: Floats) -> Floats:
     """The nearest feasible coefficients: the point, clipped after a shift that is searched for."""
     ends = np.concatenate([point - problem.lower, point - problem.upper, point])
@@ -60,8 +55,9 @@ def descend_by_products(
         goal = project(problem, coef - (step or 1) * gradient)
         direction = goal - coef
         change = product(direction, job)
-        slope = _dot(direction, gradient)
-        curvature = _dot(direction, change + problem.ridge * direction)
+        # Not by BLAS, whose threads would change the sums and then spin beside ours.
+        slope = float((direction * gradient).sum())
+        curvature = float((direction * (change + problem.ridge * direction)).sum())
         if not math.isfinite(curvature):
             raise OverflowError("The scores pass float64 in training. Use normalize=True")
         is_cut = recent[-1] + slope + curvature / 2 > max(recent) or not step
@@ -69,7 +65,7 @@ def descend_by_products(
         coef = goal if length == 1 else coef + length * direction
         scores += length * change
         recent.append(recent[-1] + length * slope + length**2 * curvature / 2)
-        moves.append((length**2 * _dot(direction, direction), length**2 * curvature))
+        moves.append((length**2 * float((direction**2).sum()), length**2 * curvature))
         distance, bend = np.sum(moves, axis=0)
         step = distance / bend if bend > 0 and curvature > 0 else 10 * (step or 1)
         step = min(step, _LONGEST_STEP)

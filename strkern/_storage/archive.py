@@ -26,10 +26,8 @@ _NAME_OFFSET = 30
 
 def write_archive(model: Any, file: IO[bytes]) -> None:
     if not isinstance(model, Kernel | KernelEstimator):
-        raise TypeError(
-            f"save(model, path) stores a strkern kernel or estimator; got {type(model).__name__}. "
-            "Use pickle for anything else"
-        )
+        use = "save(model, path) stores a strkern kernel or estimator"
+        raise TypeError(f"{use}; got {type(model).__name__}. Use pickle for anything else")
     if isinstance(model, Kernel):
         model._check_parameters()
     else:
@@ -63,10 +61,8 @@ def read_archive(file: IO[bytes], name: str) -> Any:
         manifest = json.loads(archive.read(_MANIFEST).decode("utf-8", "surrogatepass"))
         is_newer = manifest["version"] > VERSION
     if is_newer:
-        raise ValueError(
-            f"{name} is from a newer strkern: it has format version {manifest['version']}, and "
-            f"this release reads up to {VERSION}. Upgrade strkern"
-        )
+        versions = f"format version {manifest['version']}, and this release reads up to {VERSION}"
+        raise ValueError(f"{name} is from a newer strkern: it has {versions}. Upgrade strkern")
 
     @cache
     def read_array(number: int) -> Any:
@@ -91,6 +87,5 @@ def _blaming(name: str) -> Iterator[None]:
         raise
     # Damage can surface as almost any exception, from zipfile, zlib, json or NumPy.
     except Exception as error:
-        raise ValueError(
-            f"{name} is truncated or damaged ({error}). Copy it again, or save the model again"
-        ) from error
+        cure = "Copy it again, or save the model again"
+        raise ValueError(f"{name} is truncated or damaged ({error}). {cure}") from error

@@ -23,6 +23,7 @@ from .._core.runtime.types import Floats, PathLike
 
 # What flock raises on Lustre mounted without it, on NFS without its lock daemon, and under FUSE.
 _NO_FLOCK = {errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP}
+Layout = tuple[tuple[int, int], np.dtype[Any], int]  # the shape, the type, and how many blocks
 _BUSY = "Another call is writing {}. Wait for it, or stop it"
 
 
@@ -30,20 +31,15 @@ class ResumableMatrix:
     """Holds both files open until it is closed, so that it never writes to another job's."""
 
     def __init__(
-        self,
-        path: PathLike,
-        shape: tuple[int, int],
-        dtype: np.dtype[Any],
-        n_blocks: int,
-        identity: dict[str, Any],
-        unknown: list[str],
+        self, path: PathLike, layout: Layout, identity: dict[str, Any], unknown: list[str]
     ) -> None:
+        shape, dtype, n_blocks = layout
         self.target, self.shape, self.dtype = check_target(path), shape, dtype
         self.partial = Path(f"{self.target}.partial")
         self.progress = Path(f"{self.target}.progress")
         header = io.BytesIO()
-        layout = {"descr": dtype.str, "fortran_order": False, "shape": shape}
-        np.lib.format.write_array_header_1_0(header, layout)
+        fields = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(header, fields)
         self.start, self.size = header.tell(), header.tell() + shape[0] * shape[1] * dtype.itemsize
         self.identity = {"version": 1, **identity, "dtype": dtype.name}
         with ExitStack() as held:

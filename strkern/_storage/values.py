@@ -129,10 +129,8 @@ class ValueEncoder:
         for kind in time, datetime, date:
             if isinstance(value, kind):
                 return {kind.__name__: value.isoformat()}
-        raise ValueError(
-            f"The model holds {describe(value)}, which strkern.save cannot store, since loading "
-            "runs no code. Use pickle for this model"
-        )
+        problem = f"The model holds {describe(value)}, which strkern.save cannot store"
+        raise ValueError(f"{problem}, since loading runs no code. Use pickle for this model")
 
     def _estimator(self, model: Any) -> Any:
         parameters = {k: self.encode(v) for k, v in model.get_params(deep=False).items()}

@@ -115,20 +115,18 @@ def _refuse_contradictions(told: Answers, one_to_one: bool) -> None:
         for index in np.flatnonzero(told.is_same).tolist():
             if (other := seen.setdefault(int(rows[index]), index)) != index:
                 hint = ", or pass one_to_one=False" if side == "right" else ""
-                raise ValueError(
-                    f"reviewed has both {told.show(other)} and {told.show(index)} as True, but a "
-                    f"{side} row has one partner. Correct one of them{hint}"
-                )
+                problem = f"reviewed has both {told.show(other)} and {told.show(index)} as True"
+                rule = f"a {side} row has one partner"
+                raise ValueError(f"{problem}, but {rule}. Correct one of them{hint}")
 
 
 def _deal_rows(records: Records, chosen: Integers, in_turn: bool) -> Integers:
     """Return a row of each chosen record: its first, or `in_turn` its next."""
-    rows = np.argsort(records.of_rows, kind="stable")
     places = (records.n_copies.cumsum() - records.n_copies)[chosen]
     if in_turn:
         order = np.argsort(chosen, kind="stable")
         places[order] += np.arange(len(order)) - np.searchsorted(chosen[order], chosen[order])
-    return np.asarray(rows[places])
+    return np.asarray(np.argsort(records.of_rows, kind="stable")[places])
 
 
 def _rivals(pairs: Pairs, scores: Floats, n_records: int, one_to_one: bool) -> Floats:

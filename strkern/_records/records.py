@@ -67,10 +67,9 @@ class Answers(NamedTuple):
             pair = tuple(map(int, pair))
             for position, n_rows in zip(pair, (n_left, n_right), strict=True):
                 if not 0 <= position < n_rows:
-                    raise ValueError(
-                        f"reviewed has the pair {pair}, but row {position} is not among its "
-                        f"table's {n_rows:,}. Name rows by position, from 0"
-                    )
+                    problem = f"{pair}, but row {position} is not among its table's {n_rows:,}"
+                    cure = "Name rows by position, from 0"
+                    raise ValueError(f"reviewed has the pair {problem}. {cure}")
             if not isinstance(answer, Integral | np.bool_) or answer not in (0, 1):
                 raise TypeError(f"reviewed[{pair}] is {answer!r}; expected True or False")
         rows = np.array(list(reviewed), np.int64).reshape(-1, 2)

@@ -92,7 +92,7 @@ class Scorer:
     def _prior(self) -> Floats:
         weights = np.zeros((len(self.shares), Measure.N_MEASURES))
         weights[:, Measure.COSINE] = self.shares / self.shares.sum()
-        return np.append(1, weights) * _PRIOR_SIZE / 2
+        return np.asarray(np.append(1, weights) * _PRIOR_SIZE / 2)
 
     def _by_column(self, values: Floats) -> Floats:
         return values[..., 1:].reshape(*values.shape[:-1], len(self.shares), Measure.N_MEASURES)

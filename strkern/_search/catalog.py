@@ -24,7 +24,7 @@ _Names = list[Any] | None
 def read_keys(blocks: Any, n_samples: int, columns: _Names = None) -> tuple[list[Hashable], _Names]:
     """Return a key for each sample, and a table's names. A row is one key, in `columns`' order."""
     if isinstance(blocks, str):
-        raise TypeError(f"blocks is {blocks!r}; expected a key a sample, such as table[{blocks!r}]")
+        raise TypeError(f"blocks is {blocks!r}; give a key for each sample, as table[{blocks!r}]")
     keys = Samples.of(blocks, "blocks")
     if len(keys) != n_samples:
         raise ValueError(f"blocks has {len(keys)} keys for {n_samples} samples; give one for each")

@@ -22,6 +22,7 @@ from .selection import Selection, TooManyMatchesError
 _BYTES_PER_MATCH = 48
 _QUERIES_FOR_AN_ESTIMATE = 32
 Limits = tuple[int | None, float]  # k and min_score
+_MATCHES_PER_BATCH = 1 << 20
 _ADVICE = "Raise min_score, or set k to fewer matches for each query."
 
 
@@ -140,3 +141,41 @@ class Index:
         if empty_is_far:
             is_noise |= queries.spellings[query] == self.spellings.fitted[sample]
         return query, sample, np.sqrt(np.where(is_noise, 0, squares))
+
+    def leaders(self, limits: Limits, job: Job) -> tuple[Integers, Floats]:
+        """Return each sample's leader, and its score with it, which is 1 for a leader.
+
+        Each leader searches for the later samples that it could claim. A claimed sample never
+        searches, so a large group costs its size and not the square of it. Leaders are known only
+        in order, so a batch of unclaimed samples searches at once.
+        """
+        n = self.n_samples
+        leaders, scores = np.arange(n), np.zeros(n)
+        everyone = self.queries(None, self.blocks.fitted, job)
+        max_matches = max(_MATCHES_PER_BATCH, n)
+        start, size = 0, 1
+        while start < n:
+            stop = min(start + size, n)
+            batch = start + np.flatnonzero(scores[start:stop] == 0)
+            queries = everyone.take(batch)
+            try:
+                with muted(job):
+                    query, match, score = self.matches(queries, limits, max_matches, job)
+            except TooManyMatchesError:
+                size = max(size // 4, 1)
+                continue
+            size *= 2 if len(query) < max_matches // 4 else 1
+            is_later = match > batch[query]
+            query, match, score = batch[query[is_later]], match[is_later], score[is_later]
+            # In order, each that is still unclaimed takes the samples that score best with it.
+            runs = np.unique(query, return_index=True, return_counts=True)
+            for sample, first, count in np.column_stack(runs).tolist():
+                if scores[sample] == 0:
+                    run = slice(first, first + count)
+                    better = first + np.flatnonzero(score[run] > scores[match[run]])
+                    leaders[match[better]] = sample
+                    scores[match[better]] = score[better]
+            job.done += job.share * (stop - start) / n
+            job.check_in()
+            start = stop
+        return leaders, np.where(scores > 0, scores, 1.0)

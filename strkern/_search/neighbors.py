@@ -23,7 +23,6 @@ from .catalog import BlockNumbers, read_keys
 from .default_kernel import columns_to_join, joined_rows, settle_search_kernel
 from .encoding import Queries
 from .index import Index, Limits, Matches
-from .leaders import find_leaders
 
 _building = ProcessLock()
 
@@ -204,7 +203,7 @@ class KernelNeighbors(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelE
     def _leaders(self, min_score: float) -> tuple[Integers, Floats]:
         limits = self._checked_limits(None, min_score)
         with open_job(self.n_threads, self.progress) as job:
-            return find_leaders(self._fitted_index(job), limits, job)
+            return self._fitted_index(job).leaders(limits, job)
 
     def transform(self, X: Any, *, blocks: Any = None) -> Any:
         """Return the distances to the nearest fitted samples, for ``metric="precomputed"``.

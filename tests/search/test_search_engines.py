@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsTransformer
 from support import random_texts
 
 import strkern as sk
-from strkern._search import exhaustive, leaders
+from strkern._search import exhaustive
 from strkern._search.exhaustive import ExhaustiveSearch
 from strkern._search.index import Index
 from strkern._search.postings import InvertedIndex
@@ -152,7 +152,7 @@ def test_amounts_of_any_size(fit, scale):
 @pytest.mark.parametrize("min_score", [0, 0.5, 0.8, 1])
 @pytest.mark.parametrize("matches_per_batch", [1, 1 << 20])
 def test_duplicates(fit, monkeypatch, min_score, matches_per_batch):
-    monkeypatch.setattr(leaders, "_MATCHES_PER_BATCH", matches_per_batch)
+    monkeypatch.setattr("strkern._search.index._MATCHES_PER_BATCH", matches_per_batch)
     X = [*misspelled_names(200), "", ""]
     keys = np.arange(len(X)) % 2
     scores = tfidf_cosines(name_features, X, X)

@@ -63,9 +63,8 @@ class Output:
         return self.gap > tolerance and self.budget > 0 and self.n_rounds < _MAX_ROUNDS
 
     def descend(self, block: Block, tolerance: float, job: Job) -> None:
-        descent = Descent(
-            Primal(self.design, self.coef, job), self, block, self.seed + self.n_rounds
-        )
+        primal = Primal(self.design, self.coef, job)
+        descent = Descent(primal, self, block, self.seed + self.n_rounds)
         gradients = descent.solve(tolerance, job)
         self.coef[block.samples] += self.problem.balancing(self.coef, block.samples, gradients)
         self.problem.snap(self.coef)

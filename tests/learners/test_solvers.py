@@ -182,13 +182,13 @@ def test_ctrl_c_stops_the_solves_under_way(n_threads, monkeypatch):
     samples, job = Samples.of(random_texts(300, 200), "X"), Job(n_threads, False)
     design, _ = lay_out(sk.SpectrumKernel(1, normalize=False), samples, job)
     tasks = [solve.Task(Problem.hinge(2.0 * labels(n=300) - 1, np.full(300, 1e6)), design)] * 3
-    begun, start = [], solve.Solver._begin
+    begun, start = [], solve.Output
 
     def start_output(*arguments):
         begun.append(start(*arguments))
         return begun[-1]
 
-    monkeypatch.setattr(solve.Solver, "_begin", start_output)
+    monkeypatch.setattr(solve, "Output", start_output)
     job = Job(n_threads, False, lambda done: begun and interrupt(done))
     with pytest.raises(KeyboardInterrupt):
         solve.Solver(None, samples, 3, job).solve(tasks, tolerance=-1e9)

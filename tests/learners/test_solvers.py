@@ -72,7 +72,7 @@ def only(solver, mixed=False):
             patch.setattr(choice, "SMALL", 0)
             patch.setattr(choice, "choose_solver", lambda *_: "descent")
         elif solver == "blocks":
-            patch.setattr(kernels, "_MAX_GRAM_BYTES", 8 * BLOCK**2)
+            patch.setattr(kernels.Kernel, "_max_cache_bytes", 8 * BLOCK**2)
         elif solver == "matrix":
             patch.setattr("strkern._learners.svm.solve_svm", solve_on_a_whole_matrix)
         yield
@@ -163,7 +163,7 @@ class TestEverySolver:
         monkeypatch.setattr(solve, "_LEAST_BUDGET", 0)
         monkeypatch.setattr(choice, "_MAX_STEPS", 0)
         if solver == "features":  # libsvm would take over if the matrix fitted
-            monkeypatch.setattr(kernels, "_MAX_GRAM_BYTES", 8 * BLOCK**2)
+            monkeypatch.setattr(kernels.Kernel, "_max_cache_bytes", 8 * BLOCK**2)
         model = sk.KernelSVC(sk.SpectrumKernel(1, normalize=False), C=1e4)
         with only(solver), pytest.warns(ConvergenceWarning, match=r"normalize=True.*\bC\b") as told:
             model.fit(TEXTS[:N], labels())

@@ -3,13 +3,12 @@
 The weights are exact numbers. An ambiguity code becomes a gap, which no window spans.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate, takewhile
-from math import comb
+from math import comb, exp, log, log2
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,7 @@ from .table import convolve, window_codes
 GAP = -1
 _FOREIGN = -2
 # Symbols, then ambiguity codes. A base's complement stands as far from the other end.
-_NAMED = {
+ALPHABETS = {
     "dna": ("ACGT", "NRYSWKMBDHV"),
     "rna": ("ACGU", "NRYSWKMBDHV"),
     "protein": ("ACDEFGHIKLMNPQRSTVWY", "XBZJUO*"),
@@ -36,28 +35,17 @@ MAX_TABLE_CELLS = 1 << 26
 _EXACT_BITS = 850
 
 
-def check_alphabet(alphabet: object, required: bool = False) -> None:
-    if (required or alphabet is not None) and not (isinstance(alphabet, str) and alphabet):
-        raise ValueError(
-            f'alphabet must be "dna", "rna", "protein" or a string of symbols; got {alphabet!r}'
-        )
-    if isinstance(alphabet, str) and alphabet not in _NAMED and alphabet.lower() in _NAMED:
-        raise ValueError(
-            f"alphabet={alphabet!r} would mean just those letters; write {alphabet.lower()!r}"
-        )
-
-
 def symbols_of(alphabet: str) -> str:
-    return _NAMED[alphabet][0] if alphabet in _NAMED else "".join(dict.fromkeys(alphabet))
+    return ALPHABETS[alphabet][0] if alphabet in ALPHABETS else "".join(dict.fromkeys(alphabet))
 
 
 def encode_over(corpus: Corpus, alphabet: str | None) -> Sequences:
     sequences = encode_sequences(corpus, "char", lowercase=False)
     if alphabet is None:
         return sequences
-    symbols, ambiguous = symbols_of(alphabet), _NAMED.get(alphabet, ("", ""))[1]
+    symbols, ambiguous = symbols_of(alphabet), ALPHABETS.get(alphabet, ("", ""))[1]
     codes = {symbol: code for code, symbol in enumerate(symbols)} | dict.fromkeys(ambiguous, GAP)
-    if alphabet in _NAMED:
+    if alphabet in ALPHABETS:
         codes |= {symbol.lower(): code for symbol, code in codes.items()}
     # The tokens of a bytes sample are numbers.
     tokens = [chr(t) if type(t) is int and 0 <= t < 256 else t for t in sequences.vocabulary]
@@ -74,18 +62,6 @@ def encode_over(corpus: Corpus, alphabet: str | None) -> Sequences:
             "or a string of all the symbols"
         )
     return Sequences(encoded, sequences.offsets, list(symbols))
-
-
-def with_opposite_strands(sequences: Sequences) -> Sequences:
-    """Each sample, then a gap, then its reverse complement."""
-    offsets = 2 * sequences.offsets + np.arange(sequences.n_samples + 1)
-    symbols, forward = np.full(offsets[-1], GAP, np.int32), sequences.symbols
-    places = np.arange(len(forward))
-    places += np.repeat(offsets[:-1] - sequences.offsets[:-1], sequences.lengths)
-    symbols[places] = forward
-    np.subtract(np.repeat(offsets[:-1] + offsets[1:] - 1, sequences.lengths), places, out=places)
-    symbols[places] = np.where(forward == GAP, GAP, 3 - forward)
-    return Sequences(symbols, offsets, sequences.vocabulary)
 
 
 @lru_cache(maxsize=1024)
@@ -138,10 +114,8 @@ def gkm_weights(length: int, gaps: int, mismatches: int, filter: str) -> tuple[F
         g = list(takewhile(lambda value: value > 0, g))
     # w is g convolved with itself, so its eigenvalues are the squares of g's.
     squares = [value**2 for value in spectrum(g, length, 4)]
-    return tuple(
-        Fraction(sum(s * krawtchouk(j, m, length, 4) for j, s in enumerate(squares)), 64**length)
-        for m in distances
-    )
+    sums = (sum(s * krawtchouk(j, m, length, 4) for j, s in enumerate(squares)) for m in distances)
+    return tuple(Fraction(total, 64**length) for total in sums)
 
 
 def center_weights(distances: Integers, peak: int, half_life: float) -> Floats:
@@ -158,9 +132,8 @@ def lsgkm_center_weights(distances: Integers, peak: int, half_life: float) -> Fl
     """
     # NumPy's exp need not round as the C library's does.
     steps = range(int(distances.max(initial=0)) + 1)
-    decay = np.array([math.exp(-math.log(2) * step / half_life) for step in steps])
-    by_distance = np.minimum(peak, np.floor(peak * decay + 1) % 256)
-    return np.asarray(by_distance[distances])
+    decay = np.array([exp(-log(2) * step / half_life) for step in steps])
+    return np.asarray(np.minimum(peak, np.floor(peak * decay + 1) % 256)[distances])
 
 
 @dataclass(frozen=True)
@@ -195,8 +168,18 @@ class Hamming:
         return np.array([float(weight / 2**self.shift) for weight in self.weights])
 
     def encode(self, corpus: Corpus) -> Sequences:
+        """With two strands, each sample is followed by a gap and its reverse complement."""
         sequences = encode_over(corpus, self.alphabet)
-        return with_opposite_strands(sequences) if self.two_strands else sequences
+        if not self.two_strands:
+            return sequences
+        offsets = 2 * sequences.offsets + np.arange(sequences.n_samples + 1)
+        symbols, forward = np.full(offsets[-1], GAP, np.int32), sequences.symbols
+        places = np.arange(len(forward))
+        places += np.repeat(offsets[:-1] - sequences.offsets[:-1], sequences.lengths)
+        symbols[places] = forward
+        np.subtract(np.repeat(offsets[:-1] + offsets[1:] - 1, sequences.lengths), places, places)
+        symbols[places] = np.where(forward == GAP, GAP, 3 - forward)
+        return Sequences(symbols, offsets, sequences.vocabulary)
 
     def strand_lengths(self, sequences: Sequences) -> Integers:
         return sequences.lengths // 2 if self.two_strands else sequences.lengths
@@ -216,7 +199,7 @@ class Hamming:
     def table_cells(self, sequences: Sequences) -> float:
         """Return the number of possible windows, or infinity if there can be no table of them."""
         size = len(sequences.vocabulary)
-        if size < 2 or self.length * math.log2(size) > math.log2(MAX_TABLE_CELLS):
+        if size < 2 or self.length * log2(size) > log2(MAX_TABLE_CELLS):
             return np.inf
         return size**self.length if fits_in_memory(8 * size**self.length) else np.inf
 
@@ -238,24 +221,24 @@ class WindowTable:
         shape = sequences.n_samples, self.size**hamming.length
         self.matrix = sparse.csr_array((values, np.maximum(codes, 0, out=codes), offsets), shape)
 
-    def counts(self, coef: Floats, samples: slice | None = None) -> Floats:
+    def counts(self, coef: Floats) -> Floats:
         """Σ coef · p for each window. Each of two strands stands for half of its sample."""
-        matrix = self.matrix if samples is None else self.matrix[samples]
-        return np.asarray(matrix.T @ (coef / (1 + self.hamming.two_strands)))
+        return np.asarray(self.matrix.T @ (coef / (1 + self.hamming.two_strands)))
 
-    def spread(
-        self, table: Floats, by_distance: Floats, job: Job, fixed: int | None = None
-    ) -> Floats:
-        """Multiply the table in place by these weights. Windows must agree at position `fixed`."""
+    def spread(self, table: Floats, weights: Floats, job: Job, fixed: int | None = None) -> Floats:
+        """Multiply the table in place by weights of distances. Windows must agree at `fixed`."""
         length = self.hamming.length
-        eigenvalues = _eigenvalues(tuple(by_distance), length - (fixed is not None), self.size)
+        eigenvalues = _eigenvalues(tuple(weights), length - (fixed is not None), self.size)
         convolve(table, self.size, length, eigenvalues, job, fixed)
         return table
 
-    def score_table(self, coef: Floats, job: Job, samples: slice | None = None) -> Floats:
+    def score_table(self, coef: Floats, job: Job) -> Floats:
         """Return what each possible window adds to Σ coefᵢ k(xᵢ, z)."""
-        return self.spread(self.counts(coef, samples), self.hamming.by_distance, job)
+        return self.spread(self.counts(coef), self.hamming.by_distance, job)
+
+    def sample_table(self, i: int, job: Job) -> Floats:
+        counts = self.matrix[i : i + 1].T @ np.array([1 / (1 + self.hamming.two_strands)])
+        return self.spread(counts, self.hamming.by_distance, job)
 
     def pair(self, i: int, j: int, job: Job) -> float:
-        table = self.score_table(np.ones(1), job, slice(i, i + 1))
-        return float((self.matrix[j : j + 1] @ table)[0])
+        return float((self.matrix[j : j + 1] @ self.sample_table(i, job))[0])

@@ -12,18 +12,9 @@ from itertools import combinations
 import numpy as np
 
 from .._core.features.terms import inverse_norms
+from .._core.gram import matrix
 from .._core.gram.builder import Engine, SelfValues
-from .._core.gram.matrix import (
-    MAX_CELLS,
-    BandedMatrix,
-    EngineMatrix,
-    Matrix,
-    ScaledMatrix,
-    check_table_sizes,
-    collect_postings,
-    finite_diagonal,
-    postings_matrix,
-)
+from .._core.gram.matrix import BandedMatrix, EngineMatrix, Matrix, ScaledMatrix
 from .._core.gram.postings import Collector
 from .._core.gram.vectors import zero_matrix
 from .._core.runtime.job import Job
@@ -34,7 +25,7 @@ from .._core.samples.containers import Corpus
 from .._core.samples.sequences import Sequences
 from .definition import Hamming, WindowTable
 from .table import MaskedWindows, Neighbourhoods, window_codes
-from .windows import LANES, SlicedWindows, WindowScores, bytes_per_cell, can_slice, lane_count
+from .windows import LANES, SlicedWindows, WindowScores, bytes_per_cell, sliced_lanes
 
 # Normalising rounds a few times, and equal samples should give exactly 1.
 _ROUNDING = 1e-14
@@ -74,13 +65,14 @@ def self_values(hamming: Hamming, sequences: Sequences, job: Job) -> Floats:
     return raw
 
 
-def check_self_values(values: Floats, name: Callable[[int], str]) -> None:
+def checked_inverse_norms(values: Floats, name: Callable[[int], str]) -> Floats:
     if (values < 0).any():
         raise ValueError(
             f"{name(int(values.argmin()))} has a negative value with itself, so it cannot be "
             "normalised: weights that are cut off at mismatches are not positive semi-definite. "
             'Raise mismatches, or use filter="none" with mismatches=gaps'
         )
+    return inverse_norms(values)
 
 
 @dataclass(eq=False)
@@ -108,8 +100,7 @@ class TableMatrix(ScaledMatrix):
         weights = np.abs(self.hamming.by_distance)
         noise = 1e-7 * weights[weights > 0].min()
         for r in steps(self.job, range(len(rows))):
-            table = self._windows.score_table(np.ones(1), self.job, slice(rows[r], rows[r] + 1))
-            values = (columns @ table)[None]
+            values = (columns @ self._windows.sample_table(rows[r], self.job))[None]
             values[np.abs(values) < noise] = 0
             self.scaling.apply(rows[r : r + 1], values)
             with np.errstate(over="ignore"):
@@ -124,9 +115,7 @@ class UnclippedMatrix(BandedMatrix):
 
     @cached_property
     def _scales(self) -> Floats:
-        values = finite_diagonal(self.raw)
-        check_self_values(values, self.corpus.name)
-        return inverse_norms(values)
+        return checked_inverse_norms(matrix.finite_diagonal(self.raw), self.corpus.name)
 
     def diagonal(self) -> Floats:
         return np.sign(self._scales)
@@ -153,10 +142,7 @@ class HammingProblem:
 
     @cached_property
     def mask_weights(self) -> dict[int, int]:
-        """Return a mask's weight, by its number of hidden positions.
-
-        weights[d] = Σ mask_weights[h] · C(w - d, h - d).
-        """
+        """A mask's weight by its h hidden positions: weights[d] = Σ found[h] · C(w - d, h - d)."""
         found: dict[int, int] = {}
         for d in reversed(range(len(self.weights))):
             given = sum(a * math.comb(self.window - d, h - d) for h, a in found.items())
@@ -167,7 +153,7 @@ class HammingProblem:
     def _n_steps(self, n_lanes: int) -> float:
         """Return how many pairs of positions are visited, for this many columns at a time."""
         lengths, corpus = self.sequences.lengths.astype(float), self.corpus
-        if lengths.max(initial=0) ** 2 > MAX_CELLS:
+        if lengths.max(initial=0) ** 2 > matrix.MAX_CELLS:
             return np.inf
         padded = np.sort(lengths[: corpus.n_columns])[::-n_lanes].sum()
         if corpus.rows is None:
@@ -181,34 +167,30 @@ class HammingProblem:
         return self._n_steps(LANES) * per_step
 
     def bits_cost(self) -> float:
-        longest = int(self.sequences.lengths.max(initial=0))
-        sizes = self.window, len(self.weights), len(self.sequences.vocabulary), longest
-        if self.hamming.center is not None or not can_slice(*sizes):
+        n_cells = len(self.sequences.vocabulary) * int(self.sequences.lengths.max(initial=0))
+        n_lanes = sliced_lanes(self.job, self.window, len(self.weights), n_cells)
+        if self.hamming.center is not None or not n_lanes:
             return np.inf
-        return self._n_steps(lane_count(self.job)) * (6 + 1.1 * len(self.weights))
+        return self._n_steps(n_lanes) * (6 + 1.1 * len(self.weights))
 
     def table_cost(self) -> float:
         n_rows = len(self.corpus) - self.corpus.first_row
         memory = 8 * _COST_PER_BYTE * self.hamming.table_cells(self.sequences)
         return memory + 1e6 + max(n_rows, 1) * self.hamming.product_cost(self.sequences)
 
-    def _lists_cost(
-        self, n_occurrences: float, n_features: float, cost_per_occurrence: float
-    ) -> float:
-        """Estimate the cost of posting lists of equally frequent features; infinite if too big."""
+    def _lists_cost(self, n_occurrences: float, n_features: float, cost_of_each: float) -> float:
+        """Estimate the cost of posting lists of equally frequent features."""
         n_cells = max(n_features * len(self.corpus), 1)
         density = -math.expm1(-n_occurrences / n_cells)
         additions = n_features * self.corpus.n_pairs * min(density**2, 0.03)
-        return cost_per_occurrence * n_occurrences + 25 * density * n_cells + additions
+        return cost_of_each * n_occurrences + 25 * density * n_cells + additions
 
     def _mask_shapes(self) -> list[tuple[int, float]]:
         """How many masks there are of each size, and how many features each has in effect."""
         counts = np.bincount(self.sequences.symbols + 1)[1:].astype(float)
         variety = math.log(max(counts.sum() ** 2, 1) / max(counts @ counts, 1))
-        return [
-            (math.comb(self.window, hidden), math.exp(min((self.window - hidden) * variety, 100)))
-            for hidden in self.mask_weights
-        ]
+        n_kept = [self.window - hidden for hidden in self.mask_weights]
+        return [(math.comb(self.window, n), math.exp(min(n * variety, 100))) for n in n_kept]
 
     def masks_bytes(self) -> float:
         lists = sum(n * min(self.n_windows, k * len(self.corpus)) for n, k in self._mask_shapes())
@@ -220,7 +202,7 @@ class HammingProblem:
         if math.comb(self.window, min(len(self.weights) - 1, self.window // 2)) > _MAX_MASKS:
             return np.inf
         cost_per_window = 35 * (1 + self.window // 16)
-        lists_cost = partial(self._lists_cost, self.n_windows, cost_per_occurrence=cost_per_window)
+        lists_cost = partial(self._lists_cost, self.n_windows, cost_of_each=cost_per_window)
         by_size = (n * (2000 + lists_cost(n_features)) for n, n_features in self._mask_shapes())
         return 2e5 + _COST_PER_BYTE * self.masks_bytes() + math.fsum(by_size)
 
@@ -232,15 +214,21 @@ class HammingProblem:
         n_occurrences = self.n_windows * n_near
         # Each thread sorts the windows by k-mer for itself.
         sorted_bytes = self.job.n_threads * (20 * self.n_windows + 8 * n_kmers)
-        if n_kmers * n_near > _MAX_NEIGHBOURS or not fits_in_memory(
-            _BYTES_PER_POSTING * n_occurrences + sorted_bytes
-        ):
+        n_bytes = _BYTES_PER_POSTING * n_occurrences + sorted_bytes
+        if n_kmers * n_near > _MAX_NEIGHBOURS or not fits_in_memory(n_bytes):
             return np.inf
         cost_per_kmer = 30.0 * int(n_near) + len(self.corpus) / 64
         return 4e5 + cost_per_kmer * n_kmers + self._lists_cost(n_occurrences, n_kmers, 4)
 
     def costs(self) -> dict[str, float]:
         return {engine: getattr(self, f"{engine}_cost")() for engine in ENGINES}
+
+    def gram(self) -> Matrix:
+        if self.window > int(self.hamming.strand_lengths(self.sequences).max(initial=0)):
+            return zero_matrix(self.corpus, self.job)
+        if self.hamming.normalize and not self.hamming.is_definite:
+            return UnclippedMatrix(self.corpus, self.job, _engine_matrix(self, normalize=False))
+        return _engine_matrix(self, self.hamming.normalize)
 
 
 def choose_engine(problem: HammingProblem) -> str:
@@ -258,15 +246,6 @@ def choose_engine(problem: HammingProblem) -> str:
     return min(costs, key=costs.__getitem__)
 
 
-def hamming_matrix(problem: HammingProblem) -> Matrix:
-    corpus, job, hamming = problem.corpus, problem.job, problem.hamming
-    if hamming.length > int(hamming.strand_lengths(problem.sequences).max(initial=0)):
-        return zero_matrix(corpus, job)
-    if hamming.normalize and not hamming.is_definite:
-        return UnclippedMatrix(corpus, job, _engine_matrix(problem, normalize=False))
-    return _engine_matrix(problem, hamming.normalize)
-
-
 def _engine_matrix(problem: HammingProblem, normalize: bool) -> Matrix:
     corpus, job, hamming = problem.corpus, problem.job, problem.hamming
     sequences, length = problem.sequences, hamming.length
@@ -275,7 +254,7 @@ def _engine_matrix(problem: HammingProblem, normalize: bool) -> Matrix:
         return TableMatrix(corpus, job, normalize, hamming.factors, sequences, hamming)
     if engine in ("windows", "bits"):
         lengths = hamming.strand_lengths(sequences).astype(float)
-        check_table_sizes(corpus, lengths, normalize, "Allow fewer gaps or mismatches")
+        matrix.check_table_sizes(corpus, lengths, normalize, "Allow fewer gaps or mismatches")
         by_bytes = window_scores(hamming, sequences, job)
         options = length, hamming.by_distance, hamming.two_strands
         by_bits = partial(SlicedWindows, job, sequences, *options) if engine == "bits" else None
@@ -296,8 +275,8 @@ def _engine_matrix(problem: HammingProblem, normalize: bool) -> Matrix:
         make_collector, n_parts = partial(Neighbourhoods, sequences, codes, table), 32
     # Lists hold both strands of both samples, which counts each pair of windows twice.
     factors = [*hamming.factors, (0.5, int(hamming.two_strands))]
-    lists = collect_postings(corpus, job, make_collector, n_parts, "count")
-    return postings_matrix(corpus, job, lists, normalize, factors)
+    lists = matrix.collect_postings(corpus, job, make_collector, n_parts, "count")
+    return matrix.postings_matrix(corpus, job, lists, normalize, factors)
 
 
 def _neighbours(size: int, k: int, mismatches: int) -> Integers:

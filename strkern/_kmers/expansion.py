@@ -1,15 +1,14 @@
 """The support of a `Hamming` kernel as a table of every window's weight, where that fits."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .._core.expansion import Expansion, FoldedExpansion
 from .._core.features.evidence import Evidence, Ranking, largest
-from .._core.features.terms import inverse_norms
 from .._core.kernel import Product
 from .._core.runtime.job import Job
 from .._core.runtime.progress import spans, steps
@@ -19,7 +18,7 @@ from .._core.samples.encoding import tokenize
 from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import Vocabulary, locate
 from .definition import Hamming, WindowTable
-from .engines import check_self_values, self_values
+from .engines import checked_inverse_norms, self_values
 from .table import window_codes
 
 # A support with fewer windows than this share of the table's cells is quicker to compare with.
@@ -32,13 +31,11 @@ _CACHED_PAIRS = 1 << 19
 def scales_for(hamming: Hamming, sequences: Sequences, samples: Samples, job: Job) -> Floats:
     """Return a factor for each sample; a raw value times its two factors is the kernel's."""
     if not hamming.normalize:
-        unit = math.sqrt(hamming.factor) * 2.0 ** min(hamming.shift / 2, 1023)
+        unit = hamming.factor**0.5 * 2.0 ** min(hamming.shift / 2, 1023)
         return np.full(len(samples), unit)
     if hamming.length > sequences.lengths.max(initial=0):
         return np.zeros(len(samples))
-    values = self_values(hamming, sequences, job)
-    check_self_values(values, samples.name)
-    return inverse_norms(values)
+    return checked_inverse_norms(self_values(hamming, sequences, job), samples.name)
 
 
 def table_product(hamming: Hamming, sequences: Sequences, samples: Samples, job: Job) -> Product:
@@ -47,45 +44,16 @@ def table_product(hamming: Hamming, sequences: Sequences, samples: Samples, job:
     return lambda coef, job: scales * (windows.matrix @ windows.score_table(coef * scales, job))
 
 
-def share_by_pairs(
-    x: tuple[Integers, Floats], z: tuple[Integers, Floats], hamming: Hamming, job: Job
-) -> Floats:
-    """Give each pair of windows' worth equally to the positions of z at which they agree.
-
-    Each side is its symbols, and a weight where each window ends. Without agreement, all share.
-    """
-    length, width, backs = hamming.length, len(z[0]), np.arange(hamming.length)
-    small = np.min_scalar_type(-max(x[0].max(initial=0), z[0].max()) - 1)
-    x_symbols, z_symbols, shares = x[0].astype(small), z[0].astype(small), np.zeros(width)
-    # In the flat table of pairs of positions, this step goes along a diagonal.
-    step, height = width + 1, _CACHED_PAIRS // width + length
-    for start in steps(job, range(0, len(x_symbols) - length + 1, height)):
-        agree = (x_symbols[start : start + height + length - 1, None] == z_symbols).ravel()
-        matches = np.zeros(len(agree) - (length - 1) * step, np.min_scalar_type(length))
-        for offset in backs * step:
-            matches += agree.view(np.uint8)[offset : offset + len(matches)]
-        firsts = np.flatnonzero(matches > length - len(hamming.by_distance))
-        i, j = np.divmod(firsts + (length - 1) * step, width)
-        n_agreeing = matches[firsts].astype(int)
-        worths = x[1][start + i] * z[1][j] * hamming.by_distance[length - n_agreeing]
-        worths /= np.where(n_agreeing, n_agreeing, length)
-        for back in range(length):
-            is_sharing = agree[(length - 1 - back) * step :][firsts] | (n_agreeing == 0)
-            shares[: width - back] += np.bincount(j, worths * is_sharing, width)[back:]
-    return shares
-
-
+@dataclass(eq=False)
 class WindowExpansion(Expansion):
     """Scores through kernel rows, and explains by comparing windows."""
 
-    def __init__(self, kernel: Any, support: Samples, coef: Floats, sequences: Sequences) -> None:
-        super().__init__(kernel, support, coef)
-        self.hamming: Hamming = kernel._hamming()
-        self.sequences = sequences
-        self._scales: Floats = np.empty(0)
+    hamming: Hamming
+    sequences: Sequences
+    _scales: Floats | None = None
 
     def _scaled(self, coef: Floats, job: Job) -> Floats:
-        if len(self._scales) != len(self.support):
+        if self._scales is None:
             self._scales = scales_for(self.hamming, self.sequences, self.support, job)
         return coef * self._scales
 
@@ -107,10 +75,28 @@ class WindowExpansion(Expansion):
         return np.asarray(is_whole * (1.0 if position_weights is None else position_weights))
 
     def _shares(self, coef: Floats, query: Sequences, job: Job) -> Floats:
-        hamming, support = self.hamming, self.sequences
-        weights = self._window_weights(support, False) * np.repeat(coef, support.lengths)
-        x, z = (support.symbols, weights), (query.symbols, self._window_weights(query, True))
-        return share_by_pairs(x, z, hamming, job)
+        """Share each pair of windows' worth among the positions where they agree, or else all."""
+        hamming, support, length = self.hamming, self.sequences, self.hamming.length
+        x_weights = self._window_weights(support, False) * np.repeat(coef, support.lengths)
+        z_weights, width = self._window_weights(query, True), len(query.symbols)
+        small = np.min_scalar_type(-max(support.symbols.max(initial=0), query.symbols.max()) - 1)
+        x, z, shares = support.symbols.astype(small), query.symbols.astype(small), np.zeros(width)
+        # In the flat table of pairs of positions, this step goes along a diagonal.
+        step, height = width + 1, _CACHED_PAIRS // width + length
+        for start in steps(job, range(0, len(x) - length + 1, height)):
+            agree = (x[start : start + height + length - 1, None] == z).ravel()
+            matches = np.zeros(len(agree) - (length - 1) * step, np.min_scalar_type(length))
+            for offset in np.arange(length) * step:
+                matches += agree.view(np.uint8)[offset : offset + len(matches)]
+            firsts = np.flatnonzero(matches > length - len(hamming.by_distance))
+            i, j = np.divmod(firsts + (length - 1) * step, width)
+            n_agreeing = matches[firsts].astype(int)
+            worths = x_weights[start + i] * z_weights[j] * hamming.by_distance[length - n_agreeing]
+            worths /= np.where(n_agreeing, n_agreeing, length)
+            for back in range(length):
+                is_sharing = agree[(length - 1 - back) * step :][firsts] | (n_agreeing == 0)
+                shares[: width - back] += np.bincount(j, worths * is_sharing, width)[back:]
+        return shares
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
         hamming, query = self.hamming, self._encode(sample)
@@ -185,22 +171,17 @@ class TableExpansion(WindowExpansion, FoldedExpansion):
     With many outputs the tables are made again for each call, and not kept.
     """
 
-    def __init__(
-        self, kernel: Any, support: Samples, coef: Floats, sequences: Sequences, job: Job
-    ) -> None:
-        super().__init__(kernel, support, coef, sequences)
-        self.windows = WindowTable(self.hamming, sequences, job)
-        self.scaled = self._scaled(coef, job)
-        self.tables = None
-        if len(coef) == 1 or 8 * len(coef) * self.hamming.table_cells(sequences) <= _MAX_KEPT_BYTES:
+    def fold(self, job: Job) -> "TableExpansion":
+        self.windows = WindowTable(self.hamming, self.sequences, job)
+        self.scaled, self.tables = self._scaled(self.coef, job), []
+        n_bytes = 8 * len(self.coef) * self.hamming.table_cells(self.sequences)
+        if len(self.coef) == 1 or n_bytes <= _MAX_KEPT_BYTES:
             self.tables = [self.windows.score_table(row, job) for row in self.scaled]
+        return self
 
     @staticmethod
     def is_applicable(hamming: Hamming, sequences: Sequences) -> bool:
-        """Return whether a table can serve this support, and is worth its size.
-
-        Without an alphabet, a new sample could have symbols that the table lacks.
-        """
+        """Whether a table is worth its size, and an alphabet keeps new samples within it."""
         cells = hamming.table_cells(sequences)
         return hamming.alphabet is not None and cells <= (len(sequences.symbols) + 10) / _LEAST_FILL
 

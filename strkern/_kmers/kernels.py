@@ -14,33 +14,33 @@ from .._core.runtime.parameters import check_choice, check_flag, check_real, che
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Corpus, Samples
-from .definition import (
-    Hamming,
-    check_alphabet,
-    encode_over,
-    gkm_weights,
-    shared_neighbours,
-    symbols_of,
-)
-from .engines import HammingProblem, check_lanes_fit, hamming_matrix
+from .definition import ALPHABETS, Hamming, encode_over, gkm_weights, shared_neighbours, symbols_of
+from .engines import HammingProblem, check_lanes_fit
 from .expansion import TableExpansion, WindowExpansion, table_product
 from .windows import WindowScores
-
-
-def _check_below(name: str, value: int, bound_name: str, bound: int, limit: int) -> None:
-    """Check that the value is below `bound` and at most `limit`.
-
-    Past `limit`, the exact weights alone would take minutes.
-    """
-    if check_whole(bound_name, bound, 1) <= check_whole(name, value, 0):
-        raise ValueError(f"{name} must be below {bound_name}={bound}; got {value}")
-    if value > limit:
-        raise ValueError(f"{name}={value} is over the limit of {limit}")
-
 
 # About how many products with the matrix a solver needs for one output.
 _PRODUCTS_PER_OUTPUT = 100
 _MAX_GKM_LENGTH = 64
+
+
+def _check_alphabet(alphabet: object, required: bool = False) -> None:
+    if (required or alphabet is not None) and not (isinstance(alphabet, str) and alphabet):
+        raise ValueError(
+            f'alphabet must be "dna", "rna", "protein" or a string of symbols; got {alphabet!r}'
+        )
+    if isinstance(alphabet, str) and alphabet not in ALPHABETS and alphabet.lower() in ALPHABETS:
+        raise ValueError(
+            f"alphabet={alphabet!r} would mean just those letters; write {alphabet.lower()!r}"
+        )
+
+
+def _check_below(name: str, value: int, bound_name: str, bound: int, limit: int) -> None:
+    """Check that value < bound, and value ≤ limit, past which exact weights take minutes."""
+    if check_whole(bound_name, bound, 1) <= check_whole(name, value, 0):
+        raise ValueError(f"{name} must be below {bound_name}={bound}; got {value}")
+    if value > limit:
+        raise ValueError(f"{name}={value} is over the limit of {limit}")
 
 
 class _HammingKernel(Kernel):
@@ -53,7 +53,7 @@ class _HammingKernel(Kernel):
         raise NotImplementedError
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        return hamming_matrix(HammingProblem(corpus, job, self._hamming()))
+        return HammingProblem(corpus, job, self._hamming()).gram()
 
     def _product(self, samples: Samples, n_outputs: int, job: Job) -> Product | None:
         problem = HammingProblem(Corpus(samples), job, self._hamming())
@@ -68,10 +68,11 @@ class _HammingKernel(Kernel):
         return table_product(hamming, sequences, samples, job)
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
-        sequences = self._hamming().encode(Corpus(support))
-        if TableExpansion.is_applicable(self._hamming(), sequences):
-            return TableExpansion(self, support, coef, sequences, job)
-        return WindowExpansion(self, support, coef, sequences)
+        hamming = self._hamming()
+        sequences = hamming.encode(Corpus(support))
+        if TableExpansion.is_applicable(hamming, sequences):
+            return TableExpansion(self, support, coef, hamming, sequences).fold(job)
+        return WindowExpansion(self, support, coef, hamming, sequences)
 
 
 @public
@@ -86,8 +87,7 @@ class MismatchKernel(_HammingKernel):
     k : int
         The length of the windows, at least 1.
     mismatches : int
-        A window counts toward every k-mer within this Hamming distance. It is from 0 to ``k - 1``,
-        and at most 100.
+        A window counts toward k-mers within this Hamming distance: 0 to ``k - 1``, at most 100.
     alphabet : {"dna", "rna", "protein"} or str
         The named ones ignore case, and skip any window with an ambiguity code. Any other string
         lists the symbols. A foreign symbol is an error.
@@ -109,7 +109,7 @@ class MismatchKernel(_HammingKernel):
 
     def _check_parameters(self) -> None:
         _check_below("mismatches", self.mismatches, "k", self.k, limit=100)
-        check_alphabet(self.alphabet, required=True)
+        _check_alphabet(self.alphabet, required=True)
         check_flag("normalize", self.normalize)
 
     def _hamming(self) -> Hamming:
@@ -157,7 +157,7 @@ class GappedKmerKernel(_HammingKernel):
 
     def _check_parameters(self) -> None:
         _check_below("gaps", self.gaps, "length", self.length, limit=1000)
-        check_alphabet(self.alphabet)
+        _check_alphabet(self.alphabet)
         check_flag("normalize", self.normalize)
         both_strands = check_flag("reverse_complement", self.reverse_complement)
         if both_strands and self.alphabet not in ("dna", "rna"):
@@ -190,11 +190,9 @@ class GkmKernel(_HammingKernel):
         How w is found: from the estimated counts of all windows, with the filter cut where it stops
         being positive (``-t 2``) or kept whole (``-t 1``); or from the gapped k-mers (``-t 0``).
     center_weight : int, optional
-        p at the middle of a sequence, from 1 to 10¹⁵. With None, p is 1 everywhere. It is ``-M``
-        under ``-t 4``.
+        p at a sequence's middle, from 1 to 10¹⁵; None is 1 everywhere. It is ``-M`` of ``-t 4``.
     half_life : float
-        The distance from the middle over which p halves, above 0. It matters only with
-        ``center_weight``, and is ``-H``.
+        With ``center_weight``, the distance from the middle that halves p, above 0. It is ``-H``.
     reverse_complement : bool
         False leaves out the opposite strand, as its ``-R`` does.
     normalize : bool
@@ -239,15 +237,11 @@ class GkmKernel(_HammingKernel):
     def _hamming(self) -> Hamming:
         length, gaps, peak = int(self.length), int(self.gaps), self.center_weight
         mismatches = min(3, gaps) if self.mismatches is None else int(self.mismatches)
-        return Hamming(
-            length,
-            gkm_weights(length, gaps, mismatches, self.filter),
-            "dna",
-            bool(self.normalize),
-            bool(self.reverse_complement),
-            center=None if peak is None else (int(peak), float(self.half_life)),
-            is_definite=mismatches == 0 or (self.filter == "none" and mismatches == gaps),
-        )
+        weights = gkm_weights(length, gaps, mismatches, self.filter)
+        center = None if peak is None else (int(peak), float(self.half_life))
+        is_definite = mismatches == 0 or (self.filter == "none" and mismatches == gaps)
+        flags = bool(self.normalize), bool(self.reverse_complement)
+        return Hamming(length, weights, "dna", *flags, center=center, is_definite=is_definite)
 
 
 class LsgkmKernel(GkmKernel):
@@ -294,7 +288,7 @@ class WeightedDegreeKernel(Kernel):
 
     def _check_parameters(self) -> None:
         check_whole("degree", self.degree, 1)
-        check_alphabet(self.alphabet)
+        _check_alphabet(self.alphabet)
         check_flag("normalize", self.normalize)
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:

@@ -59,9 +59,8 @@ cdef class RowTransformer(Worker):
         self.table, self.size, self.inverse = table, size, inverse
 
     cdef int run(self, i64 item) except -1 nogil:
-        transform(
-            &self.table[item, 0], self.table.shape[1], 1, self.size, self.inverse, self.job.avx2
-        )
+        cdef double* row = &self.table[item, 0]
+        transform(row, self.table.shape[1], 1, self.size, self.inverse, self.job.avx2)
         return 0
 
 
@@ -117,11 +116,9 @@ def convolve(table, size, length, eigenvalues, Job job, fixed=None):
     by_row = _count_digits(size, range(length - n_low), fixed)
     by_column = _count_digits(size, range(length - n_low, length), fixed)
     width = min(max(BAND_CELLS // len(matrix), 16), matrix.shape[1])
+    n_bands = (matrix.shape[1] + width - 1) // width
     job.run(lambda: RowTransformer(matrix, size, False), len(matrix))
-    job.run(
-        lambda: BandScaler(matrix, eigenvalues, by_row, by_column, size, width),
-        (matrix.shape[1] + width - 1) // width,
-    )
+    job.run(lambda: BandScaler(matrix, eigenvalues, by_row, by_column, size, width), n_bands)
     job.run(lambda: RowTransformer(matrix, size, True), len(matrix))
 
 

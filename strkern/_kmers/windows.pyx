@@ -74,8 +74,7 @@ cdef class WindowScores(LaneEngine):
         super().__init__(sequences, WINDOW_LANES)
         self.window, self.weights, self.aligned = window, weights, aligned
         self.two_strands, self.is_weighted = two_strands, position_weights is not None
-        if self.is_weighted:
-            self.position_weights = position_weights
+        self.position_weights = position_weights
         self.lowest = np.flatnonzero(weights)[0]
         self.narrow = bytes_per_cell(len(sequences.vocabulary), window) == 1
         self.strip_height = 128 if aligned else 32
@@ -199,13 +198,10 @@ cdef enum:
     MAX_CELLS = 1 << 19
 
 
-def lane_count(Job job):
-    return bit_lanes(job.simd)
-
-
-def can_slice(window, n_distances, n_symbols, longest):
-    is_small = 0 < n_symbols * longest <= MAX_CELLS
-    return is_small and window < 1 << DISTANCE_BITS and n_distances <= MAX_DISTANCES
+def sliced_lanes(Job job, window, n_distances, n_cells):
+    """Return how many columns are compared at once, or 0 if these sizes cannot be sliced."""
+    fits = 0 < n_cells <= MAX_CELLS and window < 1 << DISTANCE_BITS and n_distances <= MAX_DISTANCES
+    return bit_lanes(job.simd) if fits else 0
 
 
 @cython.final
@@ -221,10 +217,8 @@ cdef class SlicedWindows(LaneEngine):
     def __init__(self, Job job, sequences, window, weights, two_strands):
         """`weights` is indexed by distance."""
         super().__init__(sequences, bit_lanes(job.simd))
-        self.weights = weights
-        self.n_symbols = len(sequences.vocabulary)
-        self.n_words = self.n_lanes // 64
-        self.two_strands = two_strands
+        self.weights, self.two_strands = weights, two_strands
+        self.n_symbols, self.n_words = len(sequences.vocabulary), self.n_lanes // 64
         self.diagonals.window = window
         self.diagonals.n_distances = len(weights)
         self.diagonals.found = self.zeros(self.found, len(weights) * FOUND_STRIDE)

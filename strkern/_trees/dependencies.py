@@ -17,7 +17,7 @@ def dependency_tree(
     relations: Iterable[str],
     tags: Iterable[str] | None,
     style: str,
-    between: Any = None,
+    between: Any,
 ) -> Tree:
     check_choice("style", style, _STYLES)
     words, relations = _strings("words", words), _strings("relations", relations)
@@ -25,10 +25,14 @@ def dependency_tree(
     tags = None if tags is None else _strings("tags", tags)
     lengths = [len(column) for column in (words, heads, relations, tags) if column is not None]
     if len(set(lengths)) > 1 or not words:
-        raise ValueError(
-            f"Each word needs a head, a relation and any tag; the lengths are {lengths}"
-        )
-    dependents = _dependents(heads)
+        raise ValueError(f"Each word needs a head, a relation and any tag; got lengths {lengths}")
+    # By position from 0, and last the roots.
+    dependents: list[list[int]] = [[] for _ in range(len(heads) + 1)]
+    for word, head in enumerate(heads):
+        if not hasattr(head, "__index__") or not 0 <= head <= len(heads):
+            expected = f"0 for a root, or a word's number from 1 to {len(heads)}"
+            raise ValueError(f"heads[{word}] is {head!r}; expected {expected}")
+        dependents[operator.index(head) - 1].append(word)
     order = list(dependents[-1])
     for word in order:
         order += dependents[word]
@@ -37,10 +41,9 @@ def dependency_tree(
         raise ValueError(f"The heads above word {stray + 1} form a cycle; a root's head is 0")
     if between is not None:
         ends, order = _path_between(between, heads, order)
-        top = order[0] if sum(heads[word] == 0 for word in order) < 2 else None
         on_path = set(order)
         dependents = [[word for word in each if word in on_path] for each in dependents]
-        dependents[-1] = dependents[-1] if top is None else [top]
+        dependents[-1] = [word for word in order if heads[word] - 1 not in on_path]
         if tags:
             tags[ends[1]], tags[ends[0]] = "arg2", "arg1"
     built: dict[int, Tree] = {}
@@ -58,11 +61,11 @@ def dependency_tree(
     return roots[0] if len(roots) == 1 else Tree("ROOT", roots)
 
 
-def _check_two(between: Any) -> list[Any]:
+def _named_spans(between: Any) -> list[tuple[str, Any]]:
     spans = list(between) if isinstance(between, Iterable) else []
     if len(spans) != 2:
         raise TypeError(f"between is {describe(between)}; expected two spans")
-    return spans
+    return [(f"between[{i}]", span) for i, span in enumerate(spans)]
 
 
 def _path_between(between: Any, heads: list[int], order: list[int]) -> tuple[list[int], list[int]]:
@@ -70,10 +73,7 @@ def _path_between(between: Any, heads: list[int], order: list[int]) -> tuple[lis
     depths = [0] * len(heads)
     for word in order:
         depths[word] = depths[heads[word] - 1] + 1 if heads[word] else 0
-    spans = [
-        check_span(f"between[{i}]", span, len(heads), "words")
-        for i, span in enumerate(_check_two(between))
-    ]
+    spans = [check_span(name, span, len(heads), "words") for name, span in _named_spans(between)]
     ends = [min(reversed(range(*span)), key=depths.__getitem__) for span in spans]
     (a, b), path = ends, set(ends)
     while a != b and (heads[a] or heads[b]):
@@ -93,17 +93,11 @@ def spacy_tree(sentence: Iterable[Any], style: str, lemmas: bool, between: Any) 
         raise ValueError("sentence has no lemmas; pass it through a spaCy lemmatizer")
     numbers = {token.i: number for number, token in enumerate(tokens, 1)}
     if between is not None:
-        between = [
-            _within(f"between[{i}]", span, tokens) for i, span in enumerate(_check_two(between))
-        ]
-    return dependency_tree(
-        [token.lemma_ or token.text if lemmas else token.text for token in tokens],
-        [0 if token.head.i == token.i else numbers.get(token.head.i, 0) for token in tokens],
-        [token.dep_ for token in tokens],
-        [token.tag_ for token in tokens] if any(token.tag_ for token in tokens) else None,
-        style,
-        between,
-    )
+        between = [_within(name, span, tokens) for name, span in _named_spans(between)]
+    words = [token.lemma_ or token.text if lemmas else token.text for token in tokens]
+    heads = [0 if token.head.i == token.i else numbers.get(token.head.i, 0) for token in tokens]
+    tags = [token.tag_ for token in tokens] if any(token.tag_ for token in tokens) else None
+    return dependency_tree(words, heads, [token.dep_ for token in tokens], tags, style, between)
 
 
 def _within(name: str, span: Any, tokens: list[Any]) -> tuple[int, int]:
@@ -122,16 +116,3 @@ def _strings(name: str, values: Iterable[str]) -> list[str]:
         if not isinstance(value, str):
             raise TypeError(f"{name}[{index}] is {value!r}; expected a str")
     return strings
-
-
-def _dependents(heads: list[int]) -> list[list[int]]:
-    """Return each word's dependents, by position from 0, and last the roots."""
-    dependents: list[list[int]] = [[] for _ in range(len(heads) + 1)]
-    for word, head in enumerate(heads):
-        if not hasattr(head, "__index__") or not 0 <= head <= len(heads):
-            raise ValueError(
-                f"heads[{word}] is {head!r}; expected 0 for a root, or a word's number from 1 to "
-                f"{len(heads)}"
-            )
-        dependents[operator.index(head) - 1].append(word)
-    return dependents

@@ -22,6 +22,7 @@ from .._core.samples.vocabulary import Vocabulary
 from .._lexicon.similarity import Similarities
 from .forest import Forest, Trees
 from .fragment_search import Subtrees, search_fragments
+from .shares import partial_shares, shares_of_nodes
 from .sweep import TreeSweep
 from .tree import encode_trees, tree_at
 
@@ -50,13 +51,12 @@ class TreeProblem:
     def __post_init__(self) -> None:
         size = _BYTES_PER_NODE * len(self.trees.sizes)
         require_memory(size, "Indexing the trees", "Split the trees.")
-        check_table_sizes(
-            self.corpus,
-            self.trees.labels.lengths * (1.0 if self.depth_decay is None else 2.0),
-            self.normalize,
-            "Split the trees",
-            lambda i, j: self.build(j, j + 1).count_cells(self.trees, i, self.job),
-        )
+        lengths = self.trees.labels.lengths * (1.0 if self.depth_decay is None else 2.0)
+        check_table_sizes(self.corpus, lengths, self.normalize, "Split the trees", self._n_cells)
+
+    def _n_cells(self, i: int, j: int) -> float:
+        forest = self._new_forest().build(self.trees, j, j + 1, self.job)
+        return forest.count_cells(self.trees, i, self.job)
 
     @property
     def factors(self) -> Factors:
@@ -71,12 +71,9 @@ class TreeProblem:
     def _new_forest(self) -> Forest:
         return Forest(self.depth_decay is not None, self.n_smoothed)
 
-    def build(self, start: int, stop: int) -> Forest:
-        return self._new_forest().build(self.trees, start, stop, self.job)
-
     @cached_property
     def columns(self) -> Forest:
-        return self.build(0, self.corpus.n_columns)
+        return self._new_forest().build(self.trees, 0, self.corpus.n_columns, self.job)
 
     def pairwise(self, similarities: Similarities | None = None) -> Engine:
         return TreeSweep(self.trees, self._new_forest(), self.weights, True, similarities)
@@ -84,35 +81,22 @@ class TreeProblem:
     def shared(self, similarities: Similarities | None = None) -> Engine:
         return TreeSweep(self.trees, self.columns, self.weights, False, similarities)
 
+    def matrix(self, algorithm: str = "auto") -> EngineMatrix:
+        is_shared = algorithm == "auto" and choose_engine(self.corpus) == "forest"
+        engines = self.pairwise, self.shared if is_shared else None
+        return EngineMatrix(self.corpus, self.job, self.normalize, self.factors, *engines)
+
+    def log_norms(self) -> Floats:
+        """Return the logarithm of what each tree's values are divided by."""
+        if not self.normalize:
+            return np.zeros(len(self.corpus))
+        log_unit = sum(power * math.log(base) for base, power in self.factors)
+        return np.asarray(self.matrix().self_values.logarithms() + log_unit) / 2
+
 
 def choose_engine(corpus: Corpus) -> str:
     n_rows = 1 if corpus.is_paired else len(corpus) - corpus.first_row
     return "forest" if n_rows > _SWEEPS_PER_MERGE else "pairwise"
-
-
-def tree_matrix(problem: TreeProblem, algorithm: str = "auto") -> EngineMatrix:
-    corpus, job, normalize = problem.corpus, problem.job, problem.normalize
-    shared = problem.shared if algorithm == "auto" and choose_engine(corpus) == "forest" else None
-    return EngineMatrix(corpus, job, normalize, problem.factors, problem.pairwise, shared)
-
-
-def with_leaves_first(trees: Trees) -> tuple[Trees, int]:
-    """Number the leaves' labels apart from the inner nodes' and before them; and how many."""
-    labels, is_leaf = trees.labels, trees.sizes == 1
-    words, numbers = np.unique(labels.symbols[is_leaf], return_inverse=True)
-    symbols = labels.symbols + np.int32(len(words))
-    symbols[is_leaf] = numbers
-    vocabulary = [labels.vocabulary[word] for word in words] + labels.vocabulary
-    return Trees(Sequences(symbols, labels.offsets, vocabulary), trees.sizes), len(words)
-
-
-def _log_norms(problem: TreeProblem) -> Floats:
-    """Return the logarithm of what each tree's values are divided by."""
-    if not problem.normalize:
-        return np.zeros(len(problem.corpus))
-    log_unit = sum(power * math.log(base) for base, power in problem.factors)
-    log_norms: Floats = (tree_matrix(problem).self_values.logarithms() + log_unit) / 2
-    return log_norms
 
 
 def _scales(log_norms: Floats) -> Floats:
@@ -127,7 +111,7 @@ class TreeExpansion(FoldedExpansion):
         super().__init__(kernel, support, coef)
         problem = kernel._problem(Corpus(support), job)
         self.vocabulary, self.forest = Vocabulary(problem.trees.labels), problem.columns
-        self.log_norms = _log_norms(problem)
+        self.log_norms = problem.log_norms()
         self.scaled_coef = coef * _scales(self.log_norms)
 
     def quick_scores(self, samples: Samples, job: Job) -> Floats:
@@ -144,17 +128,21 @@ class TreeExpansion(FoldedExpansion):
             gram = np.empty((len(rows), n))
             fill_rows(make_engine, scaling, rows, gram, False, job)
             scores[block] = dot_rows(gram, self.scaled_coef, job)
-        return scores * _scales(_log_norms(problem))[:, None]
+        return scores * _scales(problem.log_norms())[:, None]
 
     def evidence(self, sample: Samples, output_signs: Floats, n: int, job: Job) -> list[Evidence]:
-        log_norms = self.log_norms + _log_norms(self.kernel._problem(Corpus(sample), job))
-        trees = encode_trees(Corpus(self.support, sample))
+        problem = self.kernel._problem(Corpus(sample), job)
+        trees, features = encode_trees(Corpus(self.support, sample)), []
+        log_norms = self.log_norms + problem.log_norms()
         subtrees = Subtrees(trees, output_signs @ self.coef, log_norms, job)
-        shares, features = self.kernel._split(subtrees, n, job)
-        tree = tree_at(trees, subtrees.n_support_nodes)
-        return [Evidence(tree, features, list(range(len(shares))), shares)]
+        if problem.depth_decay is None:
+            shares = shares_of_nodes(subtrees, problem.decay, job)
+            features = search_fragments(subtrees, problem.decay, n, job)
+        else:
+            shares = partial_shares(subtrees, problem.weights, job)
+        return [Evidence(tree_at(problem.trees, 0), features, list(range(len(shares))), shares)]
 
     def strongest(self, output_signs: Floats, n: int, job: Job) -> Ranking:
         trees = encode_trees(Corpus(self.support))
         subtrees = Subtrees(trees, output_signs @ self.coef, self.log_norms, job)
-        return search_fragments(subtrees, float(self.kernel.decay), n, job, in_sample=False)
+        return search_fragments(subtrees, float(self.kernel.decay), n, job)

@@ -55,7 +55,7 @@ cdef struct Subtree:
 
 
 cdef class Forest:
-    cdef readonly bint partial
+    cdef bint partial
     cdef i32 n_smoothed
     cdef PairTable group_keys, link_keys
     cdef vector[Group] groups

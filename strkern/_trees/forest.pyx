@@ -11,8 +11,6 @@ from .._core.runtime.job cimport Job, tick
 from .._core.samples.sequences cimport Numbering, Text, number_of, spelling_step, text_of
 
 
-# Trees as flat arrays, the bracket parser, and the numbering of subtrees.
-
 MAX_NODES = 10**8
 
 
@@ -24,22 +22,14 @@ cdef class Trees:
         self.size_data = &view[0] if len(sizes) else NULL
 
 
-cdef inline bint is_space(Py_UCS4 character) noexcept:
-    return character in " \t\n\r\f\v"
-
-
 cdef inline i64 skip_spaces(str text, i64 position) except -1:
-    while position < len(text) and is_space(text[position]):
+    while position < len(text) and text[position] in " \t\n\r\f\v":
         position += 1
     return position
 
 
 cdef inline i64 skip_label(str text, i64 position) except -1:
-    cdef Py_UCS4 character
-    while position < len(text):
-        character = text[position]
-        if character in "()" or is_space(character):
-            break
+    while position < len(text) and text[position] not in "() \t\n\r\f\v":
         position += 1
     return position
 
@@ -132,27 +122,23 @@ cdef class TreeEncoder:
         check_end(text, position, wrapper)
 
     def finish(self):
-        cdef i64 n_nodes = self.sizes.size()
-        labels = to_array(self.labels.data(), n_nodes, np.int32)
+        labels = to_array(self.labels.data(), self.labels.size(), np.int32)
         offsets = to_array(self.offsets.data(), self.offsets.size(), np.int64)
-        sizes = to_array(self.sizes.data(), n_nodes, np.int32)
+        sizes = to_array(self.sizes.data(), self.sizes.size(), np.int32)
         return Trees(Sequences(labels, offsets, list(self.numbers)), sizes)
 
 
-cdef int check_end(str text, i64 position, i64 wrapper) except -1:
+cdef void check_end(str text, i64 position, i64 wrapper):
     """Only the end of an unlabelled outer bracket, opened at `wrapper`, may follow the tree."""
     if wrapper != NONE:
         if position == len(text):
             raise ValueError(f'the "(" at character {wrapper} is never closed')
         if text[position] != ")":
-            raise ValueError(
-                f'the "(" at character {wrapper} has no label, and a second child at character '
-                f"{position}"
-            )
+            fault = f"has no label, and a second child at character {position}"
+            raise ValueError(f'the "(" at character {wrapper} {fault}')
         position = skip_spaces(text, position + 1)
     if position < len(text):
         raise ValueError(f"the tree ends, but {text[position]!r} follows at character {position}")
-    return 0
 
 
 def number_subtrees(Trees trees, Numbering numbering, Job job, bint productions=False):
@@ -217,12 +203,15 @@ cdef inline i32 group_label(Forest forest, i32 label) noexcept nogil:
 
 @cython.final
 cdef class Forest:
-    def __init__(self, bint partial=False, i32 n_smoothed=0):
+    def __init__(self, bint partial, i32 n_smoothed):
         self.partial, self.n_smoothed = partial, n_smoothed
 
     def build(self, Trees trees, i64 start, i64 stop, Job job):
         """Index trees[start:stop], and return the forest."""
-        job.run(lambda: ForestBuilder(self, trees, start, stop), 1)
+        cdef Worker worker = Worker()
+        worker.join(job, True)
+        with nogil:
+            self.index(trees, start, stop, worker)
         return self
 
     def count_cells(self, Trees trees, i64 i, Job job):
@@ -265,10 +254,9 @@ cdef class Forest:
             for node in range(tree.sizes[0] - 1, -1, -1):
                 self.add_node(tree, node, index)
                 tick(worker, 20)
-        sort_by_key(self.members, self.group_of_member, self.groups.size(), self.member_starts)
-        sort_by_key(
-            self.occurrences, self.group_of_occurrence, self.groups.size(), self.occurrence_starts
-        )
+        cdef i64 n_groups = self.groups.size()
+        sort_by_key(self.members, self.group_of_member, n_groups, self.member_starts)
+        sort_by_key(self.occurrences, self.group_of_occurrence, n_groups, self.occurrence_starts)
         tick(worker, self.occurrences.size())
         sort_by_key(self.links, self.key_of_link, self.link_keys.size(), self.link_starts)
         if self.partial:
@@ -340,16 +328,3 @@ cdef class Forest:
             number = self.group_keys.get(number, tree.labels[child])
             child += tree.sizes[child]
         return number if number != NONE and self.groups[number].n_members else NONE
-
-
-@cython.final
-cdef class ForestBuilder(Worker):
-    cdef Forest forest
-    cdef Trees trees
-    cdef i64 start, stop
-
-    def __init__(self, forest, trees, start, stop):
-        self.forest, self.trees, self.start, self.stop = forest, trees, start, stop
-
-    cdef int run(self, i64 item) except -1 nogil:
-        return self.forest.index(self.trees, self.start, self.stop, self)

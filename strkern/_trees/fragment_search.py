@@ -60,77 +60,60 @@ class _Fragment(NamedTuple):
     slots: list[tuple[int, Integers]]  # where it may grow: a piece, and that node in each match
 
 
-class _Extension(NamedTuple):
-    """A fragment plus one production, which is built only when it is needed."""
-
-    smaller: _Fragment
-    slot: int
-    production: int
+# A fragment, one of its slots, and a production to put there. It is built only when it is needed.
+_Extension = tuple[_Fragment, int, int]
 
 
-class _Search(NamedTuple):
-    subtrees: Subtrees
-    decay: float
-    weights: Floats
-    counts: Integers | None  # in the sample to be explained, if there is one
+def _extend(subtrees: Subtrees, extension: _Extension, decay: float) -> _Fragment:
+    smaller, slot, production = extension
+    at, nodes = smaller.slots[slot]
+    kept, labels = subtrees.productions[nodes] == production, subtrees.trees.labels
+    children = list(subtrees.children(nodes[kept]))
+    symbols = [labels.symbols[each[0]] for each in (nodes[kept], *children)]
+    root, *below = (escape_label(labels.vocabulary[symbol]) for symbol in symbols)
+    pieces = (*smaller.pieces[:at], f"({root}", *below, ")", *smaller.pieces[at + 1 :])
+    slots = list(enumerate(children, at + 1))
+    slots += [(i + len(children) + 1, later[kept]) for i, later in smaller.slots[slot + 1 :]]
+    slots = [slot for slot in slots if subtrees.sizes[slot[1]].max() > 1]
+    return _Fragment(pieces, smaller.factor * decay, smaller.matches[kept], slots)
 
-    def extensions(
-        self, fragment: _Fragment, threshold: float
-    ) -> Iterator[tuple[float, float, _Extension]]:
-        """Yield (value, bound, extension) for each extension whose bound passes the threshold."""
-        weights, factor = self.weights[fragment.matches], fragment.factor * self.decay
+
+def search_fragments(subtrees: Subtrees, decay: float, n: int, job: Job) -> Ranking:
+    """The largest contributions to the sample's score, or without one the largest weights."""
+    all_subtrees = np.arange(len(subtrees.examples))
+    all_weights = subtrees.weights * np.exp(subtrees.exponents)
+    in_sample = subtrees.of_node[subtrees.n_support_nodes :]
+    all_counts = np.bincount(in_sample, minlength=len(all_subtrees))
+
+    def extensions(fragment: _Fragment, least: float) -> Iterator[tuple[float, float, _Extension]]:
+        """Yield (value, bound, extension) for each extension whose bound passes `least`."""
+        weights, factor = all_weights[fragment.matches], fragment.factor * decay
         for slot, (_, nodes) in enumerate(fragment.slots):
-            productions, groups = np.unique(self.subtrees.productions[nodes], return_inverse=True)
+            productions, groups = np.unique(subtrees.productions[nodes], return_inverse=True)
             values = factor * np.bincount(groups, weights)
             bounds = factor * np.bincount(groups, np.maximum(weights, 0))
-            if self.counts is not None:
-                counts = np.bincount(groups, self.counts[fragment.matches])
+            if len(in_sample):
+                counts = np.bincount(groups, all_counts[fragment.matches])
                 values, bounds = values * counts, np.maximum(bounds, bounds - values) * counts
-            for i in np.flatnonzero((bounds > threshold) & (productions >= 0)):
-                yield float(values[i]), float(bounds[i]), _Extension(fragment, slot, productions[i])
+            for i in np.flatnonzero((bounds > least) & (productions >= 0)):
+                yield float(values[i]), float(bounds[i]), (fragment, slot, productions[i])
 
-    def make(self, extension: _Extension) -> _Fragment:
-        (smaller, slot, production), subtrees = extension, self.subtrees
-        at, nodes = smaller.slots[slot]
-        kept, labels = subtrees.productions[nodes] == production, subtrees.trees.labels
-        children = list(subtrees.children(nodes[kept]))
-        root, *below = (
-            escape_label(labels.vocabulary[labels.symbols[each[0]]])
-            for each in (nodes[kept], *children)
-        )
-        pieces = (*smaller.pieces[:at], f"({root}", *below, ")", *smaller.pieces[at + 1 :])
-        slots = list(enumerate(children, at + 1))
-        slots += [(i + len(children) + 1, later[kept]) for i, later in smaller.slots[slot + 1 :]]
-        slots = [slot for slot in slots if subtrees.sizes[slot[1]].max() > 1]
-        return _Fragment(pieces, smaller.factor * self.decay, smaller.matches[kept], slots)
-
-
-def search_fragments(
-    subtrees: Subtrees, decay: float, n: int, job: Job, in_sample: bool
-) -> Ranking:
-    """The largest contributions to the last tree's score, or else the largest positive weights."""
-    all_subtrees = np.arange(len(subtrees.examples))
-    in_last = subtrees.of_node[subtrees.n_support_nodes :]
-    counts = np.bincount(in_last, minlength=len(all_subtrees)) if in_sample else None
-    search = _Search(subtrees, decay, subtrees.weights * np.exp(subtrees.exponents), counts)
     fragment = _Fragment(("",), 1.0, all_subtrees, [(0, subtrees.examples)])
     tie_breaker = count()
     best: list[tuple[float, int, float, _Extension]] = []
     pending: list[tuple[float, int, _Extension]] = []
     threshold, steps_left = 0.0, _STEPS + _STEPS_PER_RESULT * n
     while n and steps_left > 0:
-        for value, bound, extension in search.extensions(fragment, threshold):
+        for value, bound, extension in extensions(fragment, threshold):
             heapq.heappush(pending, (-bound, next(tie_breaker), extension))
-            if (strength := abs(value) if in_sample else value) > threshold:
+            if (strength := abs(value) if len(in_sample) else value) > threshold:
                 keep = heapq.heappush if len(best) < n else heapq.heapreplace
                 keep(best, (strength, -next(tie_breaker), value, extension))
                 threshold = best[0][0] if len(best) == n else 0.0
         if not pending or -pending[0][0] <= threshold:
             break
         steps_left -= 1 + len(fragment.slots)
-        fragment = search.make(heapq.heappop(pending)[2])
+        fragment = _extend(subtrees, heapq.heappop(pending)[2], decay)
         job.check_in()
-    return [
-        (" ".join(search.make(extension).pieces).replace(" )", ")"), value)
-        for *_, value, extension in sorted(best, reverse=True)
-    ]
+    found = [(_extend(subtrees, each, decay), value) for *_, value, each in sorted(best)[::-1]]
+    return [(" ".join(fragment.pieces).replace(" )", ")"), value) for fragment, value in found]

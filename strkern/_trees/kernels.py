@@ -1,7 +1,6 @@
 """Kernels over tree fragments."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -16,13 +15,11 @@ from .._core.runtime.parameters import check_choice, check_flag, check_real
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Corpus, Samples
-from .._core.samples.sequences import Numbering
+from .._core.samples.sequences import Numbering, Sequences
 from .._core.samples.vocabulary import Vocabulary
 from .._lexicon.base import Similarity, SimilarityTable, SmoothedMatrix, check_similarity
-from .engines import TreeExpansion, TreeProblem, tree_matrix, with_leaves_first
+from .engines import TreeExpansion, TreeProblem
 from .forest import Trees, number_subtrees
-from .fragment_search import Subtrees, search_fragments
-from .shares import partial_shares, shares_of_nodes
 from .tree import encode_trees, tree_at
 
 
@@ -56,12 +53,12 @@ class SubtreeSpace(CountedSpace):
         translated = Trees(self.vocabulary.extend(trees.labels), trees.sizes)
         return self._number(translated, Numbering(self.numbering), job)
 
-    def spell(self, features: Integers, job: Job) -> list[Any]:
+    def spell(self, features: Integers, job: Job) -> list[str]:
         return [str(tree_at(self.trees, node)) for node in self.examples(features, job).tolist()]
 
     def spell_in(
         self, sample: Samples, features: Integers, firsts: Integers, job: Job
-    ) -> list[Any]:
+    ) -> list[str]:
         trees = encode_trees(Corpus(sample))
         return [str(tree_at(trees, node)) for node in firsts.tolist()]
 
@@ -113,15 +110,10 @@ class SubsetTreeKernel(Kernel):
         return TreeProblem(corpus, job, encode_trees(corpus), self.normalize, float(self.decay))
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        return tree_matrix(self._problem(corpus, job), self.algorithm)
+        return self._problem(corpus, job).matrix(self.algorithm)
 
     def _expand(self, support: Samples, coef: Floats, job: Job) -> Expansion:
         return TreeExpansion(self, support, coef, job)
-
-    def _split(self, subtrees: Subtrees, n: int, job: Job) -> tuple[Floats, Ranking]:
-        """The shares of the last tree's nodes, and its strongest fragments."""
-        shares = shares_of_nodes(subtrees, float(self.decay), job)
-        return shares, search_fragments(subtrees, float(self.decay), n, job, in_sample=True)
 
 
 @public
@@ -210,6 +202,8 @@ class PartialTreeKernel(Kernel):
     def _is_inner_product(self) -> bool:
         return self.similarity is None
 
+    _has_parts = _is_inner_product
+
     def _check_parameters(self) -> None:
         check_real("decay", self.decay, at_most=1)
         check_real("depth_decay", self.depth_decay, at_most=1)
@@ -221,7 +215,13 @@ class PartialTreeKernel(Kernel):
     def _problem(self, corpus: Corpus, job: Job) -> TreeProblem:
         trees, n_smoothed = encode_trees(corpus), 0
         if self.similarity is not None and self.smooth == "leaves":
-            trees, n_smoothed = with_leaves_first(trees)
+            # The leaves' labels are numbered apart from the inner nodes', and before them.
+            labels, is_leaf = trees.labels, trees.sizes == 1
+            words, numbers = np.unique(labels.symbols[is_leaf], return_inverse=True)
+            symbols, n_smoothed = labels.symbols + np.int32(len(words)), len(words)
+            symbols[is_leaf] = numbers
+            vocabulary = [labels.vocabulary[word] for word in words] + labels.vocabulary
+            trees = Trees(Sequences(symbols, labels.offsets, vocabulary), trees.sizes)
         elif self.similarity is not None:
             n_smoothed = len(trees.labels.vocabulary)
         weights = float(self.decay), float(self.depth_decay), float(self.leaf_weight)
@@ -230,7 +230,7 @@ class PartialTreeKernel(Kernel):
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
         problem = self._problem(corpus, job)
         if self.similarity is None:
-            return tree_matrix(problem)
+            return problem.matrix()
         labels, engines = problem.trees.labels, (problem.pairwise, problem.shared)
         table = SimilarityTable(self.similarity, labels.vocabulary[: problem.n_smoothed], job)
         return SmoothedMatrix(corpus, job, self.normalize, problem.factors, labels, table, *engines)
@@ -239,10 +239,3 @@ class PartialTreeKernel(Kernel):
         if self.similarity is None:
             return TreeExpansion(self, support, coef, job)
         return super()._expand(support, coef, job)
-
-    @property
-    def _has_parts(self) -> bool:
-        return self.similarity is None
-
-    def _split(self, subtrees: Subtrees, n: int, job: Job) -> tuple[Floats, Ranking]:
-        return partial_shares(subtrees, self, job), []

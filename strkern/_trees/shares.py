@@ -15,7 +15,6 @@ subsequences that are made of any before it, itself, and any after it.
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, roots_legendre
@@ -29,14 +28,8 @@ from .fragment_search import Subtrees
 
 _MAX_STEPS = 1e10
 _CELLS_AT_ONCE = 1 << 22
-
-
-class _Link(NamedTuple):
-    """Which of a parent's matches have which of a node's matches as that child."""
-
-    parent: int
-    above: Integers
-    below: Integers
+# Subtrees with one label and width: their ranks within the label, and a row of children for each.
+_Batch = tuple[Integers, Integers]
 
 
 def _quadrature(n_nodes: int) -> tuple[Floats, Floats]:
@@ -51,10 +44,10 @@ def shares_of_nodes(subtrees: Subtrees, decay: float, job: Job) -> Floats:
     matches, ranks = _find_matches(subtrees, productions)
     n_nodes, n_cells = len(productions) - first, sum(map(len, matches.values()))
     points, all_widths = _quadrature(n_nodes)
-    n_points = len(points)
-    if n_cells * n_points > _MAX_STEPS:
+    if n_cells * len(points) > _MAX_STEPS:
         raise ValueError("Explaining x takes over 10¹⁰ steps. Split the tree, or use SubtreeKernel")
     require_memory(40 * n_cells, "Explaining the tree", "Split the tree.")
+    # A node's link is its parent, and which matches of that have which of its own as that child.
     links, children = {}, {}
     for node, matched in matches.items():
         together = list(subtrees.children(np.append([node], subtrees.examples[matched])))
@@ -62,10 +55,10 @@ def shares_of_nodes(subtrees: Subtrees, decay: float, job: Job) -> Floats:
         for child in together:
             if child[0] in matches:
                 above = np.flatnonzero(productions[child[1:]] == productions[child[0]])
-                links[child[0]] = _Link(node, above, ranks[subtrees.of_node[child[1:][above]]])
+                links[child[0]] = node, above, ranks[subtrees.of_node[child[1:][above]]]
 
     shares = np.zeros(n_nodes)
-    for some in spans(n_points, _CELLS_AT_ONCE // (n_cells + 1) + 1):
+    for some in spans(len(points), _CELLS_AT_ONCE // (n_cells + 1) + 1):
         log_t, widths = np.log(points[some]), all_widths[some]
         # Holds log Δ on the way up, and the fragments that expand each pair on the way down.
         table = {
@@ -102,13 +95,6 @@ def _find_matches(subtrees: Subtrees, by_node: Integers) -> tuple[dict[int, Inte
     return {first + node: order[starts[node] : stops[node]] for node in nodes}, ranks
 
 
-class _Batch(NamedTuple):
-    """The support's subtrees that have one label and one number of children."""
-
-    ranks: Integers  # among those with the label
-    children: Integers  # a row of subtrees for each
-
-
 def _prefix_sums(deltas: Floats, decay: float) -> Floats:
     """For [child of u, match, child of v, t]: 1 + the subsequences that can precede each pair."""
     from scipy.signal import lfilter  # slow to import, and needed nowhere else
@@ -121,8 +107,9 @@ def _prefix_sums(deltas: Floats, decay: float) -> Floats:
 
 
 class _Splitter:
-    def __init__(self, subtrees: Subtrees, kernel: Any, job: Job) -> None:
-        self.subtrees, self.kernel, self.job = subtrees, kernel, job
+    def __init__(self, subtrees: Subtrees, weights: tuple[float, float, float], job: Job) -> None:
+        self.subtrees, self.job = subtrees, job
+        self.decay, self.depth_decay, self.leaf_weight = weights
         self.symbols = subtrees.trees.labels.symbols
         self.labels = self.symbols[subtrees.examples]
         self.matches, self.ranks = _find_matches(subtrees, self.symbols)
@@ -139,38 +126,31 @@ class _Splitter:
             is_done = following == nodes[ranks] + sizes[nodes[ranks]]
             if is_done.any():
                 children = np.column_stack(list(self.subtrees.children(nodes[ranks[is_done]])))
-                yield _Batch(ranks[is_done], self.subtrees.of_node[children])
+                yield ranks[is_done], self.subtrees.of_node[children]
             ranks, last_children = ranks[~is_done], following[~is_done]
-
-    def n_cells(self) -> int:
-        widths = {label: sum(b.children.size for b in each) for label, each in self.batches.items()}
-        return sum(
-            len(members) + len(self.children[u]) * widths[self.symbols[u]]
-            for u, members in self.matches.items()
-        )
 
     def _factors(self, u: int, t: Floats) -> Floats:
         sizes, members = self.subtrees.sizes, self.matches[u]
         n_leaves = (sizes[self.subtrees.examples[members]] == 1) + int(sizes[u] == 1)
-        return np.outer(self.kernel.depth_decay * self.kernel.leaf_weight ** (n_leaves / 2), t)
+        return np.outer(self.depth_decay * self.leaf_weight ** (n_leaves / 2), t)
 
     def _tables(self, u: int, deltas: dict[int, Floats]) -> Iterator[tuple[_Batch, Floats]]:
         """Δ of each child of u with each child of its matches."""
-        for batch in self.batches[self.symbols[u]] if self.children[u] else ():
-            table = np.zeros((len(self.children[u]), *batch.children.shape, deltas[u].shape[1]))
+        for ranks, below in self.batches[self.symbols[u]] if self.children[u] else ():
+            table = np.zeros((len(self.children[u]), *below.shape, deltas[u].shape[1]))
             for row, child in zip(table, self.children[u], strict=True):
                 if child in deltas:
-                    is_match = self.labels[batch.children] == self.symbols[child]
-                    row[is_match] = deltas[child][self.ranks[batch.children[is_match]]]
-            yield batch, table
+                    is_match = self.labels[below] == self.symbols[child]
+                    row[is_match] = deltas[child][self.ranks[below[is_match]]]
+            yield (ranks, below), table
             self.job.check_in()
 
     def shares(self, t: Floats, widths: Floats) -> Floats:
-        subtrees, decay, deltas = self.subtrees, float(self.kernel.decay), dict[int, Floats]()
+        subtrees, decay, deltas = self.subtrees, self.decay, dict[int, Floats]()
         for u in reversed(self.matches):
             deltas[u] = np.full((len(self.matches[u]), len(t)), decay**2)
-            for batch, table in self._tables(u, deltas):
-                deltas[u][batch.ranks] += (table * _prefix_sums(table, decay)).sum(axis=(0, 2))
+            for (ranks, _), table in self._tables(u, deltas):
+                deltas[u][ranks] += (table * _prefix_sums(table, decay)).sum(axis=(0, 2))
             deltas[u] *= self._factors(u, t)
         weights = subtrees.weights * np.exp(subtrees.exponents)
         adjoints = {u: np.outer(weights[each], np.ones(len(t))) for u, each in self.matches.items()}
@@ -178,23 +158,24 @@ class _Splitter:
         for u in self.matches:
             shares[u - subtrees.n_support_nodes] = (adjoints[u] * deltas[u] * (widths / t)).sum()
             passed = adjoints[u] * self._factors(u, t)
-            for batch, table in self._tables(u, deltas):
+            for (ranks, below), table in self._tables(u, deltas):
                 through = _prefix_sums(table, decay)
                 through *= _prefix_sums(table[::-1, :, ::-1], decay)[::-1, :, ::-1]
-                through *= passed[batch.ranks, None]
+                through *= passed[ranks, None]
                 for row, child in zip(through, self.children[u], strict=True):
                     if child in adjoints:
-                        is_match = self.labels[batch.children] == self.symbols[child]
-                        ranks = self.ranks[batch.children[is_match]]
-                        np.add.at(adjoints[child], ranks, row[is_match])
+                        is_match = self.labels[below] == self.symbols[child]
+                        np.add.at(adjoints[child], self.ranks[below[is_match]], row[is_match])
         return shares
 
 
-def partial_shares(subtrees: Subtrees, kernel: Any, job: Job) -> Floats:
+def partial_shares(subtrees: Subtrees, weights: tuple[float, float, float], job: Job) -> Floats:
     """Return each node's share of the score, for the tree that follows the support."""
-    splitter = _Splitter(subtrees, kernel, job)
-    n_nodes, n_cells = len(subtrees.sizes) - subtrees.n_support_nodes, splitter.n_cells()
-    points, widths = _quadrature(n_nodes)
+    splitter = _Splitter(subtrees, weights, job)
+    sizes = {label: sum(rows.size for _, rows in each) for label, each in splitter.batches.items()}
+    n_cells = sum(len(each) * sizes[splitter.symbols[u]] for u, each in splitter.children.items())
+    n_cells += sum(map(len, splitter.matches.values()))
+    points, widths = _quadrature(len(subtrees.sizes) - subtrees.n_support_nodes)
     if n_cells * len(points) > _MAX_STEPS / 10 or not fits_in_memory(40 * n_cells):
         raise TooLargeToSplitError("it would take over 10⁹ steps")
     with np.errstate(all="ignore"):

@@ -9,6 +9,7 @@ from .._core.runtime.public import public
 from .._core.samples.containers import Corpus, TreeBase, describe, is_nltk_tree
 from .forest import MAX_NODES, TreeEncoder, Trees
 
+_Arrays = tuple[list[str], "array[int]"]
 _ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(" \t\n\r\f\v", "_"))
 
 
@@ -40,7 +41,7 @@ class Tree(TreeBase):
     # A tree is the `_size` nodes from `_start` of flat preorder arrays, which its subtrees share.
     # One built from children is flattened on first use, or building a chain would be quadratic.
     __slots__ = ("_arrays", "_children", "_hash", "_label", "_size", "_start")
-    _arrays: tuple[list[str], "array[int]"] | None
+    _arrays: _Arrays | None
     _children: tuple["Tree", ...] | None
     _hash: int | None
     _size: int
@@ -132,16 +133,13 @@ class Tree(TreeBase):
         Parameters
         ----------
         sentence : spacy.tokens.Span or Doc
-            Its tokens' ``text``, ``head``, ``dep_`` and ``tag_`` are read. An empty document gives
-            a lone ``ROOT``.
+            Tokens with ``text``, ``head``, ``dep_`` and ``tag_``. With none, the tree is ``ROOT``.
         style : {"grct", "lct", "loct"}
-            The inner nodes: "grct" has relations; "lct" has words, with their tag and relation as
-            last children; "loct" has words alone.
+            What the inner nodes are, as in `from_dependencies`.
         lemmas : bool
             Take each token's ``lemma_`` in place of its text.
         between : two spacy.tokens.Span, optional
-            Spans within the sentence. Keeps only the path between their heads, as in
-            `from_dependencies`.
+            Keeps only the path between these spans of the sentence, as in `from_dependencies`.
         """
         from .dependencies import spacy_tree
 
@@ -233,22 +231,18 @@ class Tree(TreeBase):
         kept_sizes = array("i", [end - place for place, end in enumerate(ends)])
         return Tree.__new__(Tree)._view(([marked[node] for node in nodes], kept_sizes), 0)
 
-    def _view(self, arrays: tuple[list[str], "array[int]"], start: int) -> "Tree":
+    def _view(self, arrays: _Arrays, start: int) -> "Tree":
         self._arrays, self._start, self._children, self._hash = arrays, start, None, None
         self._label, self._size = arrays[0][start], arrays[1][start]
         return self
 
-    def _flat(self) -> tuple[list[str], "array[int]"]:
+    def _flat(self) -> _Arrays:
         """The labels in preorder, and the sizes of their subtrees. They must not be changed."""
-        if self._arrays is None:
-            self._arrays = self._flatten()
-        labels, sizes = self._arrays
-        if self._size == len(labels):
-            return labels, sizes
-        stop = self._start + self._size
-        return labels[self._start : stop], sizes[self._start : stop]
+        labels, sizes = self._arrays = self._arrays or self._flatten()
+        nodes = slice(self._start, self._start + self._size)
+        return (labels, sizes) if self._size == len(labels) else (labels[nodes], sizes[nodes])
 
-    def _flatten(self) -> tuple[list[str], "array[int]"]:
+    def _flatten(self) -> _Arrays:
         if self._size > MAX_NODES:
             raise ValueError(f"the tree has more than the limit of {MAX_NODES:,} nodes")
         labels: list[str] = []
@@ -294,16 +288,12 @@ class Tree(TreeBase):
 
     def __str__(self) -> str:
         """Brackets for people and other tools. Brackets and spaces in labels are replaced."""
-        pieces, ends = [], []
+        pieces, n_closing = [], [0] * self._size
         for node, (label, size) in enumerate(zip(*self._flat(), strict=True)):
-            if size > 1 or node == 0:
-                ends.append(node + size)
-            opening = "(" if node == 0 else " (" if size > 1 else " "
-            pieces.append(opening + escape_label(label))
-            while ends and ends[-1] == node + 1:
-                ends.pop()
-                pieces.append(")")
-        return "".join(pieces)
+            has_brackets = size > 1 or node == 0
+            n_closing[node + size - 1] += has_brackets
+            pieces.append("(" * has_brackets + escape_label(label) + ")" * n_closing[node])
+        return " ".join(pieces)
 
     def __repr__(self) -> str:
         return f"<Tree {self}>"
@@ -352,10 +342,9 @@ def encode_trees(corpus: Corpus) -> Trees:
                 tree = sample if isinstance(sample, Tree) else from_nltk(sample)
                 encoder.add_nodes(*tree._flat())
         except (TypeError, ValueError) as error:
-            raise type(error)(
-                f"{corpus.name(index)} is not a usable tree: {error}. A tree is written like "
-                '"(NP (D a) (N cat))"'
-            ) from None
+            advice = 'A tree is written like "(NP (D a) (N cat))"'
+            message = f"{corpus.name(index)} is not a usable tree: {error}. {advice}"
+            raise type(error)(message) from None
     return encoder.finish()
 
 
@@ -366,10 +355,8 @@ def check_span(name: str, span: Any, length: int, unit: str) -> tuple[int, int]:
         raise TypeError(f"{name} is {describe(span)}; expected (start, stop)") from None
     if not 0 <= start < stop <= length:
         problem = "empty" if start == stop else "reversed" if stop < start else "out of range"
-        raise ValueError(
-            f"{name}, the span ({start}, {stop}), is {problem}. It needs 0 ≤ start < stop ≤ "
-            f"{length}, the number of {unit}"
-        )
+        needs = f"0 ≤ start < stop ≤ {length}, the number of {unit}"
+        raise ValueError(f"{name}, the span ({start}, {stop}), is {problem}. It needs {needs}")
     return start, stop
 
 

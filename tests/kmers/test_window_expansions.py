@@ -26,7 +26,7 @@ def way(request, monkeypatch):
     is_by_tables = request.param.startswith("tables")
     monkeypatch.setattr(Hamming, "product_cost", lambda *_: 0 if is_by_tables else 1e15)
     if is_by_tables:
-        monkeypatch.setattr(expansion, "share_by_pairs", None)
+        monkeypatch.setattr(expansion.WindowExpansion, "_shares", None)
     if request.param == "tables not kept":
         monkeypatch.setattr(expansion, "_MAX_KEPT_BYTES", 0)
     with without_fallbacks():

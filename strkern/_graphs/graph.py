@@ -12,11 +12,11 @@ from .._core.runtime.types import Integers
 from .._core.samples.containers import Corpus, describe
 from .._core.samples.encoding import encode_tokens
 from .._core.samples.sequences import Sequences
-from .walks import EdgeCollector
+from .walks import collect_edges
 
 _Adjacency = list[dict[Any, Any]]
 # The nodes' labels, names and neighbours, and the edges' labels in the same order.
-_Parts = tuple[Sequence[Any], Iterable[Any], _Adjacency, Sequence[Any] | None]
+Parts = tuple[Sequence[Any], Iterable[Any], _Adjacency, Sequence[Any] | None]
 
 
 @dataclass(frozen=True, init=False)
@@ -55,15 +55,11 @@ class Graph:
         edge_labels: Iterable[Hashable] | None = None,
     ) -> None:
         nodes = _as_tuple("labels", labels)
-        vars(self).update(
-            labels=nodes,
-            edges=tuple(_check_edge(i, edge, len(nodes)) for i, edge in enumerate(edges)),
-            edge_labels=None if edge_labels is None else _as_tuple("edge_labels", edge_labels),
-        )
+        pairs = tuple(_check_edge(i, edge, len(nodes)) for i, edge in enumerate(edges))
+        edge_labels = None if edge_labels is None else _as_tuple("edge_labels", edge_labels)
+        vars(self).update(labels=nodes, edges=pairs, edge_labels=edge_labels)
         if self.edge_labels is not None and len(self.edge_labels) != len(self.edges):
-            raise ValueError(
-                f"There are {len(self.edges)} edges and {len(self.edge_labels)} labels"
-            )
+            raise ValueError(f"There are {len(pairs)} edges and {len(self.edge_labels)} labels")
         self._adjacency()
 
     @classmethod
@@ -75,8 +71,7 @@ class Graph:
         Parameters
         ----------
         molecule : rdkit.Chem.Mol
-            Its atoms are labelled by their symbol, and its bonds by their type's name, such as
-            "SINGLE" or "AROMATIC".
+            Atoms are labelled by their symbol, and bonds by their type's name, such as "AROMATIC".
         """
         if not hasattr(molecule, "GetBonds") or not hasattr(molecule, "GetAtoms"):
             raise TypeError(
@@ -84,20 +79,17 @@ class Graph:
                 "Chem.MolFromSmiles, which gives None for a string that it cannot read"
             )
         bonds = list(molecule.GetBonds())
-        return cls(
-            [atom.GetSymbol() for atom in molecule.GetAtoms()],
-            [(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in bonds],
-            [bond.GetBondType().name for bond in bonds],
-        )
+        symbols = [atom.GetSymbol() for atom in molecule.GetAtoms()]
+        edges = [(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in bonds]
+        return cls(symbols, edges, [bond.GetBondType().name for bond in bonds])
 
     def _adjacency(self) -> _Adjacency:
         around: _Adjacency = [{} for _ in self.labels]
         labels = self.edge_labels or [None] * len(self.edges)
         for (a, b), label in zip(self.edges, labels, strict=True):
             if b in around[a] and around[a][b] != label:
-                raise ValueError(
-                    f"The edge ({a}, {b}) has the labels {around[a][b]!r} and {label!r}; keep one"
-                )
+                both = f"{around[a][b]!r} and {label!r}"
+                raise ValueError(f"The edge ({a}, {b}) has the labels {both}; keep one")
             around[a][b] = around[b][a] = label
         return around
 
@@ -119,10 +111,7 @@ def _check_edge(index: int, edge: Iterable[int], n_nodes: int) -> tuple[int, int
 
 
 class Graphs(NamedTuple):
-    """Graphs as flat arrays.
-
-    Nodes are numbered through the corpus. Node v has the edges from first_edges[v] on.
-    """
+    """Graphs as flat arrays. Node v, counted through all, has the edges from first_edges[v] on."""
 
     labels: Sequences
     first_edges: Integers
@@ -141,55 +130,38 @@ class Graphs(NamedTuple):
             edges = Sequences(symbols, edges.offsets, [edges.vocabulary[i] for i in by_sight])
         return self._replace(neighbours=self.neighbours[order], edge_labels=edges)
 
-    def label(self, node: int) -> str:
-        return str(self.labels.vocabulary[self.labels.symbols[node]])
 
-    def neighbours_of(self, node: int) -> list[int]:
-        start, stop = self.first_edges[node : node + 2]
-        return list(map(int, self.neighbours[start:stop]))
-
-
-def _nodes_and_edges(graph: Any, node_label: Any, edge_label: Any) -> _Parts:
+def _parts_of(corpus: Corpus, index: int, graph: Any, node_label: Any, edge_label: Any) -> Parts:
     if isinstance(graph, Graph):
         around = graph._adjacency()
         edge_labels = graph.edge_labels and [label for edges in around for label in edges.values()]
         return graph.labels, range(len(around)), around, edge_labels
+    if not hasattr(graph, "is_multigraph"):
+        if hasattr(graph, "GetAtoms"):
+            raise TypeError(f"{corpus.name(index)} is a molecule. Pass Graph.from_rdkit of it")
+        raise corpus.refuse(index, graph, "a strkern.Graph or a networkx graph")
     if graph.is_directed() or graph.is_multigraph():
-        raise ValueError("is directed or a multigraph. Convert it with networkx.Graph(graph)")
+        hint = "Convert it with networkx.Graph(graph)"
+        raise ValueError(f"{corpus.name(index)} is directed or a multigraph. {hint}")
     nodes, adjacency = dict(graph.nodes(data=True)), dict(graph.adjacency())
-    around = list(adjacency.values())
+    around, labels, edge_labels = list(adjacency.values()), None, None
     try:
         labels = [None if node_label is None else nodes[node][node_label] for node in adjacency]
-    except KeyError:
-        raise ValueError(f"has a node with no attribute {node_label!r}. Set node_label=") from None
-    if edge_label is None:
-        return labels, adjacency, around, None
-    try:
-        edge_labels = [data[edge_label] for edges in around for data in edges.values()]
-    except KeyError:
-        raise ValueError(f"has an edge with no attribute {edge_label!r}. Set edge_label=") from None
+        if edge_label is not None:
+            edge_labels = [data[edge_label] for edges in around for data in edges.values()]
+    except KeyError as error:
+        part, parameter = ("a node", "node_label") if labels is None else ("an edge", "edge_label")
+        message = f"{corpus.name(index)} has {part} with no attribute {error}. Set {parameter}="
+        raise ValueError(message) from None
     return labels, adjacency, around, edge_labels
 
 
 def encode_graphs(corpus: Corpus, node_label: Any, edge_label: Any) -> Graphs:
-    all_labels, all_edge_labels, n_edges, collector = [], [], [], EdgeCollector()
-    for index, graph in enumerate(corpus):
-        if not (isinstance(graph, Graph) or hasattr(graph, "is_multigraph")):
-            if hasattr(graph, "GetAtoms"):
-                raise TypeError(f"{corpus.name(index)} is a molecule. Pass Graph.from_rdkit of it")
-            raise corpus.refuse(index, graph, "a strkern.Graph or a networkx graph")
-        try:
-            labels, nodes, around, edge_labels = _nodes_and_edges(graph, node_label, edge_label)
-        except ValueError as error:
-            raise ValueError(f"{corpus.name(index)} {error}") from None
-        all_labels.append(labels)
-        all_edge_labels.append(edge_labels)
-        n_edges.append(collector.add(nodes, around))
-    first_edges, neighbours = collector.finish()
-    if any(all_edge_labels):
-        filled = [each or [None] * n for each, n in zip(all_edge_labels, n_edges, strict=True)]
+    parts = (_parts_of(corpus, i, graph, node_label, edge_label) for i, graph in enumerate(corpus))
+    node_labels, edge_labels, first_edges, neighbours = collect_edges(parts)
+    labels = encode_tokens(corpus, node_labels)
+    edges = Sequences(np.zeros(len(neighbours), np.int32), first_edges[labels.offsets], [None])
+    if any(edge_labels):
+        filled = [each or [None] * n for each, n in zip(edge_labels, edges.lengths, strict=True)]
         edges = encode_tokens(corpus, filled)
-    else:
-        symbols = np.zeros(len(neighbours), np.int32)
-        edges = Sequences(symbols, np.cumsum([0, *n_edges], dtype=np.int64), [None])
-    return Graphs(encode_tokens(corpus, all_labels), first_edges, neighbours, edges, corpus.name)
+    return Graphs(labels, first_edges, neighbours, edges, corpus.name)

@@ -57,17 +57,14 @@ class GraphSpace(CountedSpace):
         self.is_kept = True
         return super().learn(support, job)
 
-    def _encode(self, corpus: Corpus) -> Graphs:
-        return encode_graphs(corpus, self.kernel.node_label, self.kernel.edge_label)
-
     def first_occurrences(self, corpus: Corpus, job: Job) -> Occurrences:
-        self.graphs = self._encode(corpus)
+        self.graphs = encode_graphs(corpus, self.kernel.node_label, self.kernel.edge_label)
         self.graphs = self.graphs.in_order() if self.is_kept else self.graphs
         self.nodes, self.edges = Vocabulary(self.graphs.labels), Vocabulary(self.graphs.edge_labels)
         return self.kernel._occurrences(self.graphs, self.numbering, job)
 
     def occurrences(self, samples: Samples, job: Job) -> Occurrences:
-        found = self._encode(Corpus(samples))
+        found = encode_graphs(Corpus(samples), self.kernel.node_label, self.kernel.edge_label)
         labels, edge_labels = self.nodes.extend(found.labels), self.edges.extend(found.edge_labels)
         graphs = found._replace(labels=labels, edge_labels=edge_labels)
         return self.kernel._occurrences(graphs, Numbering(self.numbering), job)
@@ -84,9 +81,32 @@ class GraphSpace(CountedSpace):
         return []
 
 
+@public
 @dataclass(eq=False, repr=False)
-class _ColourKernel(GraphKernel):
-    """Its features are the Weisfeiler-Lehman colours of each node, in each round."""
+class WeisfeilerLehmanKernel(GraphKernel):
+    """The dot product of node-label counts, summed over rounds of relabelling.
+
+    A round gives each node a new label for its own and the multiset of (edge label, neighbour's
+    label) (Shervashidze et al. 2011). The cost is linear in rounds times edges.
+
+    Parameters
+    ----------
+    n_iter : int
+        The rounds of relabelling, at least 0. Round 0, which counts the original labels, is extra.
+    node_label : hashable or None
+        For networkx graphs only: the attribute that labels the nodes. None makes them all alike.
+    edge_label : hashable or None
+        For networkx graphs only: the attribute that labels the edges. None makes them all alike.
+    normalize : bool
+        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
+
+    Examples
+    --------
+    >>> from strkern import Graph, WeisfeilerLehmanKernel
+    >>> longer, shorter = Graph("CON", [(0, 1), (1, 2)]), Graph("CO", [(0, 1)])
+    >>> WeisfeilerLehmanKernel(1, normalize=False).pair(longer, shorter)
+    3.0
+    """
 
     n_iter: int = 3
     _: KW_ONLY
@@ -107,46 +127,18 @@ class _ColourKernel(GraphKernel):
 
     def _names(self, space: GraphSpace, features: Integers, job: Job) -> list[str]:
         nodes, rounds = np.divmod(space.examples(features, job), int(self.n_iter) + 1)
-        label, around = space.graphs.label, space.graphs.neighbours_of
-        return [
-            f"round {step}: {label(node)}({', '.join(sorted(map(label, around(node))))})"
-            if step
-            else label(node)
-            for node, step in zip(nodes.tolist(), rounds.tolist(), strict=True)
-        ]
+        labels, first_edges, neighbours, *_ = space.graphs
+        spelled, names = list(map(str, labels.vocabulary)), []
+        for node, step in zip(nodes.tolist(), rounds.tolist(), strict=True):
+            label = spelled[labels.symbols[node]]
+            around = labels.symbols[neighbours[first_edges[node] : first_edges[node + 1]]]
+            listed = ", ".join(sorted(spelled[symbol] for symbol in around.tolist()))
+            names.append(f"round {step}: {label}({listed})" if step else label)
+        return names
 
 
 @public
-class WeisfeilerLehmanKernel(_ColourKernel):
-    """The dot product of node-label counts, summed over rounds of relabelling.
-
-    A round gives each node a new label for its own and the multiset of (edge label, neighbour's
-    label) (Shervashidze et al. 2011). The cost is linear in rounds times edges.
-
-    Parameters
-    ----------
-    n_iter : int
-        The rounds of relabelling, at least 0. Round 0, which counts the original labels, is extra.
-    node_label : hashable or None
-        The node attribute that holds a networkx graph's labels. None makes all its nodes alike. A
-        `Graph`'s own labels always count.
-    edge_label : hashable or None
-        The edge attribute that holds a networkx graph's labels. None makes all its edges alike. A
-        `Graph`'s own edge labels always count.
-    normalize : bool
-        Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
-
-    Examples
-    --------
-    >>> from strkern import Graph, WeisfeilerLehmanKernel
-    >>> longer, shorter = Graph("CON", [(0, 1), (1, 2)]), Graph("CO", [(0, 1)])
-    >>> WeisfeilerLehmanKernel(1, normalize=False).pair(longer, shorter)
-    3.0
-    """
-
-
-@public
-class OptimalAssignmentKernel(_ColourKernel):
+class OptimalAssignmentKernel(WeisfeilerLehmanKernel):
     """Σ over rounds and Weisfeiler-Lehman colours of the smaller of the two counts.
 
     That is the best matching of the two graphs' nodes, where a pair of nodes scores the rounds in
@@ -157,11 +149,9 @@ class OptimalAssignmentKernel(_ColourKernel):
     n_iter : int
         The rounds of relabelling, at least 0. Round 0, which counts the original labels, is extra.
     node_label : hashable or None
-        The node attribute that holds a networkx graph's labels. None makes all its nodes alike. A
-        `Graph`'s own labels always count.
+        For networkx graphs only: the attribute that labels the nodes. None makes them all alike.
     edge_label : hashable or None
-        The edge attribute that holds a networkx graph's labels. None makes all its edges alike. A
-        `Graph`'s own edge labels always count.
+        For networkx graphs only: the attribute that labels the edges. None makes them all alike.
     normalize : bool
         Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
@@ -188,8 +178,7 @@ class ShortestPathKernel(GraphKernel):
     Parameters
     ----------
     node_label : hashable or None
-        The node attribute that holds a networkx graph's labels. None makes all its nodes alike. A
-        `Graph`'s own labels always count.
+        For networkx graphs only: the attribute that labels the nodes. None makes them all alike.
     normalize : bool
         Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
@@ -213,14 +202,11 @@ class ShortestPathKernel(GraphKernel):
                 f"{n_steps.max():.2g} steps, over the limit of {MAX_SEARCH_STEPS:.0e}. Split the "
                 "graph, or use WeisfeilerLehmanKernel, whose cost is linear"
             )
-        features, offsets, amounts = number_paths(graphs, numbering, check_room, job)
+        features, offsets, amounts = number_paths(graphs, numbering, job)
         # A path between unlike labels stands for its mirror image too.
         return Occurrences(features, offsets, 1.0 + numbering.pairs()[:, 1] % 2, amounts)
 
     def _names(self, space: GraphSpace, features: Integers, job: Job) -> list[str]:
         labels, pairs = space.graphs.labels.vocabulary, space.numbering.pairs()
-        ends, distances = pairs[pairs[features, 0]].tolist(), (-pairs[features, 1] // 2).tolist()
-        return [
-            f"{labels[a]} to {labels[b]} in {distance}"
-            for (a, b), distance in zip(ends, distances, strict=True)
-        ]
+        paths = np.column_stack([pairs[pairs[features, 0]], -pairs[features, 1] // 2])
+        return [f"{labels[a]} to {labels[b]} in {distance}" for a, b, distance in paths.tolist()]

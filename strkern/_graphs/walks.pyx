@@ -7,41 +7,29 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
+from .._core.features.occurrences import check_room
 from .._core.runtime.common cimport NONE, PairTable, i32, i64, to_array
 from .._core.runtime.job cimport Job, Worker, tick
 from .._core.samples.sequences cimport Numbering, number_of
 
 
-@cython.final
-cdef class EdgeCollector:
-    """Collects graphs' edges as flat arrays, with the nodes numbered through all of them."""
-
-    cdef vector[i64] first_edges, neighbours
+def collect_edges(graphs):
+    """Return each graph's node labels and edge labels, then `first_edges` and `neighbours`."""
+    cdef vector[i64] first_edges = vector[i64](1), neighbours
+    cdef list all_labels = [], all_edge_labels = []
     cdef dict numbers
-
-    def __init__(self):
-        self.first_edges.push_back(0)
-        self.numbers = {}
-
-    def add(self, nodes, list around):
-        """From one graph's nodes and the neighbours of each. Returns its number of edge ends."""
-        cdef i64 first = self.first_edges.size() - 1, before = self.neighbours.size(), rank = 0
-        self.numbers.clear()
-        for node in nodes:
-            self.numbers[node] = rank
-            rank += 1
-        for neighbours in around:
-            for node in neighbours:
-                self.neighbours.push_back(first + <i64>self.numbers[node])
-            self.first_edges.push_back(self.neighbours.size())
-        return self.neighbours.size() - before
-
-    def finish(self):
-        """Where each node's edges start, and the nodes that they lead to."""
-        return (
-            to_array(self.first_edges.data(), self.first_edges.size(), np.int64),
-            to_array(self.neighbours.data(), self.neighbours.size(), np.int64),
-        )
+    cdef i64 first
+    for labels, nodes, around, edge_labels in graphs:
+        all_labels.append(labels)
+        all_edge_labels.append(edge_labels)
+        first, numbers = first_edges.size() - 1, {node: rank for rank, node in enumerate(nodes)}
+        for edges in <list>around:
+            for node in edges:
+                neighbours.push_back(first + <i64>numbers[node])
+            first_edges.push_back(neighbours.size())
+    starts = to_array(first_edges.data(), first_edges.size(), np.int64)
+    ends = to_array(neighbours.data(), neighbours.size(), np.int64)
+    return all_labels, all_edge_labels, starts, ends
 
 
 # Marks in a spelling, none of which is a number. Edge labels count down from the last.
@@ -95,17 +83,16 @@ cdef class PathCounter(Worker):
     cdef const i32[::1] labels
     cdef const i64[::1] first_nodes, first_edges, neighbours
     cdef Numbering numbering
-    cdef object check_room
     cdef size_t next_check
     cdef vector[i32] features, labels_met, n_met
     cdef vector[double] amounts
     cdef vector[i64] offsets, queue, reached_from
     cdef PairTable entries  # of the graph at hand
 
-    def __init__(self, graphs, numbering, check_room):
+    def __init__(self, graphs, numbering):
         self.labels, self.first_nodes = graphs.labels.symbols, graphs.labels.offsets
         self.first_edges, self.neighbours = graphs.first_edges, graphs.neighbours
-        self.numbering, self.check_room, self.next_check = numbering, check_room, 1 << 20
+        self.numbering, self.next_check = numbering, 1 << 20
         self.n_met.resize(graphs.labels.symbols.max(initial=0) + 1)
         self.reached_from.resize(self.labels.shape[0], NONE)
 
@@ -119,7 +106,7 @@ cdef class PathCounter(Worker):
                 if self.features.size() > self.next_check:
                     self.next_check *= 2
                     with gil:
-                        self.check_room(self.next_check)
+                        check_room(self.next_check)
             self.offsets.push_back(self.features.size())
         return 0
 
@@ -165,15 +152,10 @@ cdef class PathCounter(Worker):
         return 0
 
 
-def number_paths(graphs, Numbering numbering, check_room, Job job):
-    """The features of each graph, their offsets and their counts.
-
-    `check_room` is given a number of entries before memory is taken for them.
-    """
-    cdef PathCounter counter = PathCounter(graphs, numbering, check_room)
+def number_paths(graphs, Numbering numbering, Job job):
+    """Return the features of each graph, their offsets and their counts."""
+    cdef PathCounter counter = PathCounter(graphs, numbering)
     job.run(lambda: counter, 1)
-    return (
-        to_array(counter.features.data(), counter.features.size(), np.int32),
-        to_array(counter.offsets.data(), counter.offsets.size(), np.int64),
-        to_array(counter.amounts.data(), counter.amounts.size(), np.float64),
-    )
+    features = to_array(counter.features.data(), counter.features.size(), np.int32)
+    offsets = to_array(counter.offsets.data(), counter.offsets.size(), np.int64)
+    return features, offsets, to_array(counter.amounts.data(), counter.amounts.size(), np.float64)

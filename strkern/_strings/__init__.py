@@ -2,5 +2,5 @@
 
 `substrings` has the kernels, and `substring_engines` picks one of three engines for a matrix:
 the two in `substring_pairs`, or posting lists from `repeats`. `spaces` lists the features, by
-`ngrams` or by the segments of an `automaton`. `expansion` predicts through a `substring_index`.
+`ngrams` or by the segments of an `automaton`. `expansion` predicts through an automaton too.
 """

@@ -98,4 +98,3 @@ cdef class Segments:
     cdef i32 add_suffixes(self, Automaton automaton, Match match, i32 stop) except -2 nogil
     cdef int sort_by_length(self, i32 longest) except -1 nogil
     cdef int link_within_states(self, Automaton automaton, Worker worker) except -1 nogil
-    cdef void sum_counts(self) noexcept nogil

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._core.runtime.common cimport NONE, prefetch, to_array
 from .._core.runtime.job cimport Job, tick
+from .._core.samples.sequences cimport Sequences, length_of
 
 
 @cython.final
@@ -20,8 +21,7 @@ cdef class Automaton:
         self.first_branch.clear()
         self.branches.clear()
         self.targets.reset(min(n_symbols, 1 << 16))
-        self.add_state(NONE, 0)
-        return 0
+        return self.add_state(NONE, 0)
 
     cdef i32 extend(self, i32 last, i32 symbol) except -1 nogil:
         """Add a symbol to the text whose state is `last`, and return the new text's state."""
@@ -117,7 +117,7 @@ cdef class Segments:
         self, Automaton automaton, const i32* z, i64 length, i32 max_length, Worker worker
     ) except -1 nogil:
         cdef Match match = Match(state=ROOT, length=0)
-        cdef i32 position, segment
+        cdef i32 position, segment, rank
         cdef size_t n_before
         self.found.clear()
         self.longest.clear()
@@ -135,15 +135,20 @@ cdef class Segments:
             tick(worker, 10 * (1 + self.found.size() - n_before))
         self.sort_by_length(min(length, max_length))
         self.link_within_states(automaton, worker)
-        self.sum_counts()
+        # An occurrence of a segment is also one of its parent.
+        for rank in range(<i32>self.found.size() - 1, -1, -1):
+            child = &self.found[self.by_length[rank]]
+            if child.parent != NONE:
+                parent = &self.found[child.parent]
+                parent.count += child.count
+                parent.stop = min(parent.stop, child.stop)
         return 0
 
     cdef i32 add_suffixes(self, Automaton automaton, Match match, i32 stop) except -2 nogil:
         """Return the match's segment, having added it and those of its links if they are new."""
         if match.length == 0:
             return NONE
-        cdef i32 first = self.numbers.intern(match.state, match.length)
-        cdef i32 segment = first
+        cdef i32 first = self.numbers.intern(match.state, match.length), segment = first
         cdef Segment added = Segment(state=0, above=0, length=0, count=0, stop=stop, parent=NONE)
         while segment == <i32>self.found.size():
             added.state = match.state
@@ -189,21 +194,122 @@ cdef class Segments:
             tick(worker, 10)
         return 0
 
-    cdef void sum_counts(self) noexcept nogil:
-        """An occurrence of a segment is also one of its parent."""
-        cdef const Segment* segment
-        cdef Segment* parent
-        cdef i32 rank
-        for rank in range(<i32>self.found.size() - 1, -1, -1):
-            segment = &self.found[self.by_length[rank]]
-            if segment.parent != NONE:
-                parent = &self.found[segment.parent]
-                parent.count += segment.count
-                parent.stop = min(parent.stop, segment.stop)
-
     def table(self):
         """Return the segments as a structured array."""
         return to_array(self.found.data(), self.found.size(), SEGMENT)
+
+
+# One automaton of all the substrings of some samples, and what other texts have in common with it.
+# The substrings of a match are those on its path of links to the root.
+
+cdef enum:
+    # Up to this length a trie is smaller than a suffix automaton, which cannot stop at a length.
+    TRIE_DEPTH = 8
+
+
+@cython.final
+cdef class SubstringIndex:
+    cdef readonly Sequences support
+    cdef Automaton automaton
+    cdef i32 max_length
+    cdef vector[i32] stops
+
+    def __init__(self, Sequences support, i32 max_length, Job job):
+        self.support, self.max_length, self.automaton = support, max_length, Automaton()
+        cdef Worker worker = lone_worker(job)
+        with nogil:
+            self.build(worker)
+
+    def __len__(self):
+        return self.automaton.states.size()
+
+    cdef int build(self, Worker worker) except -1 nogil:
+        cdef i64 i, position
+        cdef i32 last
+        self.automaton.reset(self.support.starts[self.support.n_samples])
+        self.stops.push_back(0)
+        for i in range(self.support.n_samples):
+            last = ROOT
+            for position in range(self.support.starts[i], self.support.starts[i + 1]):
+                if self.max_length > TRIE_DEPTH:
+                    last = self.automaton.extend(last, self.support.data[position])
+                else:
+                    if self.automaton.states[last].length == self.max_length:
+                        last = self.automaton.states[last].link
+                    last = self.automaton.extend_trie(last, self.support.data[position])
+                self.stops.resize(self.automaton.states.size(), <i32>(position + 1))
+                tick(worker, 30)
+        return self.automaton.sort_states(worker)
+
+    def states(self):
+        """Return each state's link, its length, and a place in the support where it ends."""
+        fields = to_array(self.automaton.states.data(), 4 * len(self), np.int32).reshape(-1, 4)
+        stops = to_array(self.stops.data(), len(self), np.int32)
+        return np.maximum(fields[:, 2], ROOT), np.minimum(fields[:, 3], self.max_length), stops
+
+    def accumulate(self, double[:, ::1] rows, bint upward):
+        """Add to each state's row those of all the states below it, or else of all above it."""
+        cdef i64 rank, state, link, k
+        for rank in range(1, rows.shape[0]):
+            state = self.automaton.by_length[rows.shape[0] - rank if upward else rank]
+            link = self.automaton.states[state].link
+            for k in range(rows.shape[1]):
+                rows[link if upward else state, k] += rows[state if upward else link, k]
+
+    def matches(self, Sequences texts, bint with_repeats, Job job):
+        """Return the state and length of the match at each position, in a column of each.
+
+        A second column has the match's longest suffix that the text has had before.
+        """
+        found = np.empty((2, len(texts.symbols), 1 + with_repeats), np.int32)
+        job.run(lambda: Matcher(self, texts, *found), texts.n_samples)
+        return found
+
+    def segments(self, const i32[::1] symbols, Job job):
+        cdef Segments segments = Segments()
+        cdef Worker worker = lone_worker(job)
+        cdef const i32* z = &symbols[0] if len(symbols) else NULL
+        with nogil:
+            segments.find(self.automaton, z, symbols.shape[0], self.max_length, worker)
+        return segments
+
+
+cdef Worker lone_worker(Job job):
+    """Return a worker through which a loop on the calling thread sees Ctrl-C."""
+    cdef Worker worker = Worker()
+    worker.join(job, True)
+    return worker
+
+
+@cython.final
+cdef class Matcher(Worker):
+    cdef Automaton automaton, of_text
+    cdef i32 max_length
+    cdef Sequences texts
+    cdef i32[:, ::1] states, lengths
+
+    def __init__(self, SubstringIndex index, texts, states, lengths):
+        self.automaton, self.max_length = index.automaton, index.max_length
+        self.texts, self.states, self.lengths, self.of_text = texts, states, lengths, Automaton()
+
+    cdef int run(self, i64 item) except -1 nogil:
+        cdef Match match = Match(state=ROOT, length=0), repeat = match
+        cdef bint with_repeats = self.states.shape[1] == 2
+        cdef i32 last = ROOT, symbol, repeated
+        cdef i64 at
+        self.of_text.reset(length_of(self.texts, item) * with_repeats)
+        for at in range(self.texts.starts[item], self.texts.starts[item + 1]):
+            symbol = self.texts.data[at]
+            match = shorten(self.automaton, advance(self.automaton, match, symbol), self.max_length)
+            self.states[at, 0], self.lengths[at, 0] = match.state, match.length
+            if with_repeats:
+                last = self.of_text.extend(last, symbol)
+                repeated = self.of_text.states[self.of_text.states[last].link].length
+                repeat = advance(self.automaton, repeat, symbol)
+                repeat = shorten(self.automaton, repeat, min(repeated, self.max_length))
+                self.states[at, 1], self.lengths[at, 1] = repeat.state, repeat.length
+            tick(self, 20)
+        return 0
 
 
 # For each position of a text, the summed values of the substring occurrences that cover it.
@@ -226,33 +332,18 @@ cdef struct StartRange:
     double rate
 
 
-def position_shares(Segments segments, const double[::1] rates, by_length, Job job):
+def position_shares(Segments segments, rates, by_length, Job job):
     """Return Σ rates[segment] · by_length[length] over the occurrences that cover each position."""
-    weight_up_to = np.cumsum(by_length)
-    changes = StartSums(segments, rates, weight_up_to).compute(job)
-    changes[1:] -= end_sums(segments, rates, weight_up_to)[:len(changes) - 1]
-    return np.cumsum(changes)
-
-
-cdef end_sums(Segments segments, const double[::1] rates, const double[::1] weight_up_to):
-    """Return the value of the occurrences whose last symbol is at each position."""
-    cdef vector[double] path_sums = vector[double](segments.found.size())
-    cdef Segment segment
-    cdef size_t position
-    cdef i32 number
+    table, weight_up_to = segments.table(), np.cumsum(by_length)
+    values = rates * (weight_up_to[table["length"]] - weight_up_to[table["above"]])
+    cdef double[::1] path_sums = values
     for number in segments.by_length:
-        segment = segments.found[number]
-        path_sums[number] = rates[number] * (
-            weight_up_to[segment.length] - weight_up_to[segment.above]
-        )
-        if segment.parent != NONE:
-            path_sums[number] += path_sums[segment.parent]
-    result = np.zeros(segments.longest.size())
-    cdef double[::1] sums = result
-    for position in range(segments.longest.size()):
-        if segments.longest[position] != NONE:
-            sums[position] = path_sums[segments.longest[position]]
-    return result
+        if segments.found[number].parent != NONE:
+            path_sums[number] += path_sums[segments.found[number].parent]
+    longest = to_array(segments.longest.data(), segments.longest.size(), np.int32)
+    changes = StartSums(segments, rates, weight_up_to).compute(job)
+    changes[1:] -= np.append(values, 0)[longest[:len(changes) - 1]]  # NONE reads the appended 0
+    return np.cumsum(changes)
 
 
 @cython.final
@@ -272,24 +363,31 @@ cdef class StartSums:
     cdef i32[::1] first_waiting, next_waiting
 
     def __init__(self, Segments segments, segment_rates, weight_up_to):
-        self.segments = segments
-        self.segment_rates = segment_rates
-        self.weight_up_to = weight_up_to
+        self.segments, self.segment_rates, self.weight_up_to = segments, segment_rates, weight_up_to
         self.n = segments.longest.size()
         self.sums, self.rates, self.source_sums = np.zeros((3, self.n + 1))
         self.since = np.arange(self.n + 1, dtype=np.int32)
         self.sources, self.first_waiting, self.next_waiting = np.full((3, self.n + 1), NONE, "i4")
 
     def compute(self, Job job):
-        cdef i32 start
+        cdef vector[StartRange] previous, current
+        cdef double[::1] repeats = np.zeros(self.n)
+        cdef i32 position, start
         self.find_sources()
-        self.sum_first_occurrences(job)
-        result = np.zeros(self.n)
-        cdef double[::1] repeats = result
+        previous.push_back(StartRange(self.n + 1, 0))
+        for position in range(self.n + 1):
+            start = self.first_waiting[position]
+            while start != NONE:
+                self.source_sums[start] = self.sum_before(self.sources[start], position)
+                start = self.next_waiting[start]
+            self.list_ranges(position, current)
+            self.change_rates(previous.data(), current.data(), position)
+            previous.swap(current)
+            job.poll()
         for start in range(self.n):
             if self.sources[start] != NONE:
                 repeats[start] = repeats[self.sources[start]] + self.source_sums[start]
-        return result + np.asarray(self.sums)[:self.n]
+        return np.add(repeats, self.sums[:self.n])
 
     cdef i32 longest_repeat(self, i32 position) noexcept:
         """Return the longest segment that ends here and has also ended earlier, or NONE."""
@@ -300,8 +398,7 @@ cdef class StartSums:
 
     cdef void find_sources(self) noexcept:
         cdef const Segment* found = self.segments.found.data()
-        cdef i32 previous = NONE
-        cdef i32 position, current, reach, length, start
+        cdef i32 previous = NONE, position, current, reach, length, start
         for position in range(self.n + 1):
             current = self.longest_repeat(position)
             reach = 0 if current == NONE else found[current].length
@@ -317,44 +414,23 @@ cdef class StartSums:
                 length -= 1
             previous = current
 
-    cdef int sum_first_occurrences(self, Job job) except -1:
-        cdef vector[StartRange] previous, current
-        cdef i32 position, start
-        previous.push_back(StartRange(self.n + 1, 0))
-        for position in range(self.n + 1):
-            start = self.first_waiting[position]
-            while start != NONE:
-                self.source_sums[start] = self.sum_before(self.sources[start], position)
-                start = self.next_waiting[start]
-            self.list_ranges(position, current)
-            self.change_rates(previous, current, position)
-            previous.swap(current)
-            job.poll()
-        return 0
-
     cdef int list_ranges(self, i32 position, vector[StartRange]& ranges) except -1:
         """List the starts of the first occurrences that end here. All others have the rate 0."""
         cdef const Segment* found = self.segments.found.data()
         cdef i32 number = self.segments.longest[position] if position < self.n else NONE
-        cdef i32 repeat = self.longest_repeat(position)
+        cdef i32 repeat = self.longest_repeat(position), stop = position + 1
         ranges.clear()
         if number != repeat:
-            ranges.push_back(StartRange(position + 1 - found[number].length, 0))
+            ranges.push_back(StartRange(stop - found[number].length, 0))
         while number != repeat:
-            ranges.push_back(
-                StartRange(position + 1 - found[number].above, self.segment_rates[number])
-            )
+            ranges.push_back(StartRange(stop - found[number].above, self.segment_rates[number]))
             number = found[number].parent
         ranges.push_back(StartRange(self.n + 1, 0))
         return 0
 
-    cdef void change_rates(
-        self, vector[StartRange]& previous, vector[StartRange]& current, i32 position
-    ) noexcept:
-        cdef size_t old = 0
-        cdef size_t new = 0
-        cdef i32 first = 0
-        cdef i32 stop, start
+    cdef void change_rates(self, StartRange* previous, StartRange* current, i32 position) noexcept:
+        cdef size_t old = 0, new = 0
+        cdef i32 first = 0, stop, start
         cdef double rate
         while first <= position:
             while previous[old].stop <= first:

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._core.features.evidence import Evidence, Ranking
 from .._core.gram.builder import SelfValues
@@ -19,8 +18,7 @@ from .._core.samples.containers import Corpus, Samples
 from .._core.samples.encoding import MAX_SYMBOLS, Analyzer, encode_sequences, pad, tokenize
 from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import locate
-from .automaton import Segments, position_shares
-from .substring_index import SubstringIndex
+from .automaton import Segments, SubstringIndex, position_shares
 from .substring_pairs import StreamedSubstrings
 
 MAX_FEATURE_SYMBOLS = 10**8
@@ -102,9 +100,7 @@ class Substrings:
         table = table[table["length"] > table["above"]]
         above, longest = table["above"].astype(float), table["length"].astype(float)
         if (size := ((longest - above) * (longest + above + 1) / 2).sum()) > MAX_FEATURE_SYMBOLS:
-            raise ValueError(
-                f"The features of x hold {size:.2g} symbols, over the limit of 10⁸. Set max_length"
-            )
+            raise ValueError(f"The features of x hold {size:.2g} symbols, over 10⁸. Set max_length")
         return {
             piece_of(tokens, stop, length): count
             for above, longest, count, stop in table[["above", "length", "count", "stop"]].tolist()
@@ -114,7 +110,7 @@ class Substrings:
     def spell(
         self, support: Samples, offsets: Integers, stops: Integers, lengths: Integers
     ) -> list[Any]:
-        """The substrings that end at these places in the support."""
+        """Return the substrings that end at these places in the support."""
         owners = np.searchsorted(offsets, stops) - 1
         distinct, which = np.unique(owners, return_inverse=True)
         tokens = self.tokenize(support.take(distinct))
@@ -122,9 +118,7 @@ class Substrings:
         places = zip(which.tolist(), stops.tolist(), lengths.tolist(), strict=True)
         return [piece_of(tokens[i], stop, length) for i, stop, length in places]
 
-    def strongest(
-        self, weights: Floats, lengths: Integers, signatures: NDArray[Any], n: int
-    ) -> Integers:
+    def strongest(self, weights: Floats, lengths: Integers, signatures: Floats, n: int) -> Integers:
         """The n largest positive weights, with one for each signature: a hash of the counts."""
         # Substrings with one signature differ in their sums by rounding alone.
         order = np.lexsort((-lengths if self.decay == 1 else lengths, signatures))
@@ -133,7 +127,7 @@ class Substrings:
         return np.asarray(firsts[np.argsort(-weights[firsts], kind="stable")[:n]])
 
     def place(self, sample: Samples, features: Ranking, shares: Floats) -> Evidence:
-        """From a share for each token. That of the padding goes to the symbol beside it."""
+        """Return the evidence from a share for each token. The padding's goes to its neighbour."""
         [tokens] = tokenize(Corpus(sample), self.analyzer, self.lowercase)
         if len(shares) > len(tokens):
             beside = np.clip(np.arange(len(shares)) - 1, 0, len(tokens) - 1)

@@ -21,8 +21,8 @@ from .._core.runtime.types import Floats, Integers
 from .._core.samples.containers import Samples
 from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import TextKind, Vocabulary
+from .automaton import SubstringIndex
 from .definition import INDEX_BYTES_PER_SYMBOL, INDEX_HINT, Substrings
-from .substring_index import SubstringIndex
 
 _SAMPLES_PER_BLOCK = 2048
 

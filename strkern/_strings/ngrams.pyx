@@ -10,7 +10,7 @@ is the same on any number of threads.
 
 cimport cython
 from libc.stdint cimport INT32_MAX, int8_t
-from libc.string cimport memcpy
+from libcpp.algorithm cimport copy_n
 from libcpp.vector cimport vector
 
 import numpy as np
@@ -44,12 +44,6 @@ cdef enum:
     AHEAD = 12
     # About 45 characters of prose, so that a passage of 50 has a word that starts this many.
     LETTERS_IN_A_PASSAGE = 34
-
-cdef enum Listing:
-    COUNTS
-    PRESENCE
-    OCCURRENCES
-
 
 cdef struct NewNgram:
     i32 prefix
@@ -91,7 +85,7 @@ cdef class SharedCounts:
     cdef Sequences sequences
     cdef NgramNumbering numbering
     cdef i32 min_length, max_length
-    cdef Listing listing
+    cdef bint has_counts, lists_occurrences
     cdef vector[Chunk] chunks
     cdef i64[::1] starts, value_starts
     cdef i32[::1] features
@@ -162,9 +156,13 @@ cdef class ChunkCounter(Worker):
 
     cdef int run(self, i64 item) except -1 nogil:
         """Write out what this chunk held in the last round, and count its next samples."""
-        cdef i64 i
-        self.chunk = &self.shared.chunks[item]
-        self.write()
+        cdef Chunk* chunk = &self.shared.chunks[item]
+        cdef i32* features = &self.shared.features[chunk.first_entry]
+        cdef i64 i, entry
+        for entry in range(<i64>chunk.features.size()):
+            features[entry] = settled(chunk, chunk.features[entry])
+        copy_n(chunk.values.data(), chunk.values.size(), &self.shared.values[chunk.first_value])
+        self.chunk = chunk
         self.chunk.n_known = self.shared.numbering.trie.size()
         self.new_numbers.reset(self.chunk.n_known)
         self.chunk.features.clear()
@@ -174,22 +172,13 @@ cdef class ChunkCounter(Worker):
             self.count_sample(i)
         return 0
 
-    cdef void write(self) noexcept nogil:
-        cdef const Chunk* chunk = self.chunk
-        cdef i32* features = &self.shared.features[chunk.first_entry]
-        cdef double* values = &self.shared.values[chunk.first_value]
-        cdef size_t entry
-        for entry in range(chunk.features.size()):
-            features[entry] = settled(chunk, chunk.features[entry])
-        if not chunk.values.empty():
-            memcpy(values, chunk.values.data(), chunk.values.size() * sizeof(double))
-
     cdef int count_sample(self, i64 i) except -1 nogil:
         cdef i64 size = length_of(self.shared.sequences, i), position
-        cdef i64 n_features = self.chunk.features.size(), n_values = self.chunk.values.size()
+        cdef vector[i32]* features = &self.chunk.features
+        cdef i64 n_features = features.size(), n_values = self.chunk.values.size()
         cdef i32 length
         self.numbers.assign(<size_t>size, <i32>NONE)
-        self.repeated.resize(0 if self.shared.listing == OCCURRENCES else size)
+        self.repeated.resize(0 if self.shared.lists_occurrences else size)
         for position in range(<i64>self.repeated.size()):
             self.repeated[position] = position
         self.singles.clear()
@@ -200,10 +189,8 @@ cdef class ChunkCounter(Worker):
             if length >= self.shared.min_length:
                 self.list_entries()
             self.keep_repeated(size - length)
-        self.chunk.features.insert(
-            self.chunk.features.end(), self.singles.begin(), self.singles.end()
-        )
-        self.shared.starts[i + 1] = self.chunk.features.size() - n_features
+        features.insert(features.end(), self.singles.begin(), self.singles.end())
+        self.shared.starts[i + 1] = features.size() - n_features
         self.shared.value_starts[i + 1] = self.chunk.values.size() - n_values
         return 0
 
@@ -281,7 +268,7 @@ cdef class ChunkCounter(Worker):
         """A row starts with the features that have a value, so the others wait in `singles`."""
         cdef size_t n_singles = self.singles.size(), n_values = self.chunk.values.size()
         cdef size_t n_features = self.chunk.features.size(), room = self.repeated.size() // 2 + 1
-        cdef i32 most_for_one = 1 if self.shared.listing == COUNTS else INT32_MAX, position
+        cdef i32 most_for_one = 1 if self.shared.has_counts else INT32_MAX, position
         cdef bint has_value
         self.singles.resize(n_singles + self.distinct.size())
         self.chunk.features.resize(n_features + room)
@@ -322,16 +309,14 @@ def count_ngrams(
     """
     cdef SharedCounts shared = SharedCounts()
     cdef i64 sample = 0, n_written = 0, n_counted, chunk
-    shared.sequences = sequences
-    shared.numbering = numbering
-    shared.min_length = lengths.start
-    shared.max_length = lengths.stop - 1
-    shared.listing = {"counts": COUNTS, "presence": PRESENCE, "occurrences": OCCURRENCES}[listing]
+    shared.sequences, shared.numbering = sequences, numbering
+    shared.min_length, shared.max_length = lengths.start, lengths.stop - 1
+    shared.has_counts, shared.lists_occurrences = listing == "counts", listing == "occurrences"
     shared.chunks.resize(CHUNKS_PER_THREAD * job.n_threads)
     # These have room for every occurrence, but pages that are never written cost nothing.
     n_ngrams = len(sequences.symbols) * len(lengths)
     shared.features = features = np.empty(n_ngrams + 1, np.int32)
-    shared.values = values = np.empty((n_ngrams // 2 if shared.listing == COUNTS else 0) + 1)
+    shared.values = values = np.empty((n_ngrams // 2 if shared.has_counts else 0) + 1)
     shared.starts = starts = np.zeros(sequences.n_samples + 1, np.int64)
     shared.value_starts = value_starts = np.zeros(sequences.n_samples + 1, np.int64)
 

@@ -50,8 +50,6 @@ cdef struct Span:
     i32 start
     i32 stop
 
-SUFFIX = np.dtype([("position", np.int32), ("sample", np.int32)])
-
 
 @cython.final
 cdef class SuffixArray:
@@ -75,17 +73,11 @@ cdef class SuffixArray:
         self.low_bits = self.high_bits - (self.high_bits >> (self.bits - 1))
         self.bucket_bits = min(14, self.key_length * self.bits, max(1, n_bits - 6))
         self.packed = np.zeros((self.size + sequences.n_samples) * self.bits // 64 + 3, np.uint64)
-        self.suffixes = np.empty(self.size, SUFFIX)
+        self.suffixes = np.empty(self.size, [("position", np.int32), ("sample", np.int32)])
         self.common = np.zeros(self.size + 1, np.int32)
 
         job.run(lambda: Packer(self), 1)
-        self.distribute(job)
-        job.run(lambda: BucketSorter(self), max(1, (1 << self.bucket_bits) // BUCKETS_PER_ITEM))
-        if np.min(self.common) == TIED:
-            job.run(lambda: RepeatSorter(self), 1)
-
-    def distribute(self, Job job):
-        """Put the suffixes into buckets by their first bits: a counting sort, split by sample."""
+        # A counting sort, split by sample, puts the suffixes into buckets by their first bits.
         n_parts = job.n_threads if self.size > 100_000 else 1
         bounds = np.searchsorted(self.sequences.offsets, np.linspace(0, self.size, n_parts + 1))
         cursors = np.zeros((n_parts, 1 << self.bucket_bits), np.int64)
@@ -94,6 +86,9 @@ cdef class SuffixArray:
         self.bucket_starts = np.append(0, ends)
         cursors[:] = ends - cursors[::-1].cumsum(axis=0)[::-1]
         job.run(lambda: BucketDistributor(self, bounds, cursors, True), n_parts)
+        job.run(lambda: BucketSorter(self), max(1, (1 << self.bucket_bits) // BUCKETS_PER_ITEM))
+        if np.min(self.common) == TIED:
+            job.run(lambda: RepeatSorter(self), 1)
 
 
 cdef inline u64 key_at(SuffixArray array, i64 position) noexcept nogil:
@@ -236,25 +231,21 @@ cdef inline void insertion_sort(Keyed* records, i64 size) noexcept nogil:
 @cython.final
 cdef class BucketSorter(Sorter):
     cdef int run(self, i64 item) except -1 nogil:
-        cdef i64 first = item * BUCKETS_PER_ITEM, bucket, start, stop
+        cdef i64 first = item * BUCKETS_PER_ITEM, bucket, start, stop, before
+        cdef u64 shift = 64 - self.array.bucket_bits, key, key_before
         for bucket in range(first, min(first + BUCKETS_PER_ITEM, 1 << self.array.bucket_bits)):
             start, stop = self.array.bucket_starts[bucket], self.array.bucket_starts[bucket + 1]
             if start < stop:
                 self.reserve(stop - start)
                 self.sort_bucket(start, stop)
-                self.measure_boundary(bucket, start)
+            # Neighbours in two buckets differ within the bits that number the buckets.
+            if 0 < start < stop:
+                before = bucket - 1
+                while self.array.bucket_starts[before] == start:
+                    before -= 1
+                key, key_before = <u64>bucket << shift, <u64>before << shift
+                self.array.common[start] = common_length(self.array, key, key_before)
         return 0
-
-    cdef void measure_boundary(self, i64 bucket, i64 start) noexcept nogil:
-        """Neighbours in two buckets differ within the bits that number the buckets."""
-        cdef int shift = 64 - self.array.bucket_bits
-        cdef i64 before = bucket - 1
-        if start:
-            while self.array.bucket_starts[before] == start:
-                before -= 1
-            self.array.common[start] = common_length(
-                self.array, <u64>bucket << shift, <u64>before << shift
-            )
 
     cdef int sort_bucket(self, i64 start, i64 stop) except -1 nogil:
         cdef i32* common = &self.array.common[0]

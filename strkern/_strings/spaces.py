@@ -42,8 +42,7 @@ class _SubstringSpace(FeatureSpace):
 
     def _encode_support(self, support: Samples, job: Job) -> Sequences:
         sequences = self.substrings.encode(support, job)
-        self.support = support
-        self.offsets = sequences.offsets
+        self.support, self.offsets = support, sequences.offsets
         self.vocabulary = Vocabulary(sequences)
         self.kind = TextKind(support, self.substrings.analyzer)
         return sequences
@@ -58,11 +57,10 @@ class _SubstringSpace(FeatureSpace):
 
     def strongest(self, support: Counts, weights: Floats, n: int, job: Job) -> Ranking:
         # One column of random coefficients is a hash of each feature's counts.
-        random = np.random.default_rng(0).random(support.rows.n_samples)
         rows = support.rows
         if self.takes_minimum:
             rows = with_values(rows, np.ones(len(rows.values)))
-        signatures = random @ as_sparse(rows, len(weights))
+        signatures = np.random.default_rng(0).random(rows.n_samples) @ as_sparse(rows, len(weights))
         shares = self.substrings.weight_of(self.lengths) / np.maximum(support.weights, 1e-300)
         weights = weights * shares
         best = self.substrings.strongest(weights, self.lengths, signatures, n)
@@ -79,13 +77,11 @@ class NgramSpace(_SubstringSpace, CountedSpace):
         self.range = range(substrings.min_length, (substrings.max_length or 0) + 1)
         self.weight_by_length = substrings.weight_of(np.arange(self.range.stop))
 
-    def _count(
-        self, sequences: Sequences, learns: bool, job: Job
-    ) -> tuple[Rows, Integers, Integers]:
-        size = _BYTES_PER_NGRAM * len(sequences.symbols) * self.range[-1]
+    def _count(self, texts: Sequences, learns: bool, job: Job) -> tuple[Rows, Integers, Integers]:
+        size = _BYTES_PER_NGRAM * len(texts.symbols) * self.range[-1]
         require_memory(size, "Listing the n-grams", INDEX_HINT)
         listing = "presence" if self.counting == "presence" else "counts"
-        return count_ngrams(sequences, self.range, listing, self.numbering, learns, job)
+        return count_ngrams(texts, self.range, listing, self.numbering, learns, job)
 
     def learn(self, support: Samples, job: Job) -> Counts:
         rows, self.stops, self.lengths = self._count(self._encode_support(support, job), True, job)

@@ -79,17 +79,44 @@ class SubstringProblem:
             cost_per_step *= 1 - 0.9 * run_rate
         return float(60 * n_built + cost_per_step * self.over_pairs(slowdown, lengths))
 
-    def sorting_cost(self) -> float:
-        """The least that the posting lists can cost, known before the suffixes are sorted."""
-        n_symbols = len(self.sequences.symbols)
-        cost_per_symbol = (80 if self.max_length < 10 else 130) * (2.5 if n_symbols > 2e6 else 1)
-        return 300_000 + cost_per_symbol * n_symbols
-
     def postings_cost(self) -> float:
         repeats = self.repeats
         # Very many lists are slow to read, and take memory that the automaton would not.
         uncached = max(0, repeats.n_postings - _CACHED_POSTINGS)
         return 6 * repeats.n_merged + 12 * repeats.n_postings + 250 * uncached + repeats.n_additions
+
+    def run_rate(self) -> float:
+        """Return how often a long stretch of a random column occurs in a random row."""
+        corpus, random = self.corpus, np.random.default_rng(0)
+        symbols, offsets = self.sequences.symbols, self.sequences.offsets
+        n_probes, n_found = min(_MAX_PROBES, 2 * len(corpus)), 0
+        starts = random.integers(max(offsets[corpus.n_columns], 1), size=n_probes)
+        rows = random.integers(corpus.first_row, len(corpus), n_probes)
+        for start, i in zip(starts.tolist(), rows.tolist(), strict=True):
+            stretch = symbols[start : start + _LONG_MATCH].tobytes()
+            n_found += stretch in symbols[offsets[i] : offsets[i + 1]].tobytes()
+        return n_found / n_probes
+
+    def matrix(self, algorithm: str) -> Matrix:
+        corpus, job, substrings = self.corpus, self.job, self.substrings
+        counting, normalize = COUNTINGS.index(substrings.counting), substrings.normalize
+        factors = [(substrings.decay, self.min_length)]
+        engine = choose_engine(self) if algorithm == "auto" else algorithm
+        if engine == "postings":
+            lists = self.repeats.postings(counting, job)
+            del self.repeats  # frees the suffix array before the index is made
+            return postings_matrix(corpus, job, lists, normalize, factors, substrings.counting)
+        given = self.sequences, self.weights
+        make_engine: Callable[[], Engine] = partial(StreamedSubstrings, *given, counting)
+        if engine == "pairwise":
+            hint = 'Use algorithm="auto"'
+            check_table_sizes(corpus, self.lengths, self.needs_self_values, hint)
+            make_engine = partial(PairwiseSubstrings, *given, self.min_length, substrings.decay < 1)
+        else:
+            size = _AUTOMATON_BYTES_PER_SYMBOL * np.sort(self.lengths)[-job.n_threads :].sum()
+            hint = "Use fewer threads, or split those samples."
+            require_memory(size, "Indexing the longest samples", hint)
+        return EngineMatrix(corpus, job, normalize, factors, make_engine)
 
 
 def choose_engine(problem: SubstringProblem) -> str:
@@ -97,21 +124,20 @@ def choose_engine(problem: SubstringProblem) -> str:
     costs = {"pairwise": problem.pairwise_cost(), "automaton": problem.automaton_cost()}
     if problem.corpus.is_paired:
         return min(costs, key=costs.__getitem__)
-    by_pairs, sorting = min(costs.values()), problem.sorting_cost()
+    n_symbols = len(problem.sequences.symbols)
+    # The least that the posting lists can cost, known before the suffixes are sorted.
+    cost_per_symbol = (80 if problem.max_length < 10 else 130) * (2.5 if n_symbols > 2e6 else 1)
+    by_pairs, sorting = min(costs.values()), 300_000 + cost_per_symbol * n_symbols
 
     def fits(n_bytes: float, cost: float) -> bool:
-        """Whether the index fits.
-
-        Raises MemoryError if splitting the corpus would be faster than another engine.
-        """
+        """Whether the index fits. A MemoryError has the corpus split, where that is faster."""
         if _SPLITTING_FACTOR * cost < by_pairs and problem.corpus.n_pairs > _PAIRS_TO_SPLIT:
             require_memory(n_bytes, "Indexing the substrings", "Use fewer samples.")
         return fits_in_memory(n_bytes)
 
-    n_symbols = len(problem.sequences.symbols)
     # Probing a few pairs shows near-copies, for which sorting would be wasted.
     if by_pairs > 1.3 * sorting and problem.corpus.n_pairs > _PAIRS_TO_SPLIT:
-        run_rate = _estimate_run_rate(problem)
+        run_rate = problem.run_rate()
         costs["automaton"] = problem.automaton_cost(run_rate)
         by_pairs, sorting = min(costs.values()), sorting * (1 + 3 * run_rate)
     if (
@@ -121,38 +147,3 @@ def choose_engine(problem: SubstringProblem) -> str:
     ):
         costs["postings"] = problem.postings_cost()
     return min(costs, key=costs.__getitem__)
-
-
-def _estimate_run_rate(problem: SubstringProblem) -> float:
-    """Return how often a long stretch of a random column occurs in a random row."""
-    corpus, random = problem.corpus, np.random.default_rng(0)
-    symbols, offsets = problem.sequences.symbols, problem.sequences.offsets
-    n_probes, n_found = min(_MAX_PROBES, 2 * len(corpus)), 0
-    starts = random.integers(max(offsets[corpus.n_columns], 1), size=n_probes)
-    rows = random.integers(corpus.first_row, len(corpus), n_probes)
-    for start, i in zip(starts.tolist(), rows.tolist(), strict=True):
-        stretch, row = symbols[start : start + _LONG_MATCH], symbols[offsets[i] : offsets[i + 1]]
-        n_found += stretch.tobytes() in row.tobytes()
-    return n_found / n_probes
-
-
-def substring_matrix(problem: SubstringProblem, algorithm: str) -> Matrix:
-    corpus, job, substrings = problem.corpus, problem.job, problem.substrings
-    counting, normalize = COUNTINGS.index(substrings.counting), substrings.normalize
-    factors = [(substrings.decay, problem.min_length)]
-    engine = choose_engine(problem) if algorithm == "auto" else algorithm
-    if engine == "postings":
-        lists = problem.repeats.postings(counting, job)
-        del problem.repeats  # frees the suffix array before the index is made
-        return postings_matrix(corpus, job, lists, normalize, factors, substrings.counting)
-    given = problem.sequences, problem.weights
-    make_engine: Callable[[], Engine] = partial(StreamedSubstrings, *given, counting)
-    if engine == "pairwise":
-        hint = 'Use algorithm="auto"'
-        check_table_sizes(corpus, problem.lengths, problem.needs_self_values, hint)
-        make_engine = partial(PairwiseSubstrings, *given, problem.min_length, substrings.decay < 1)
-    else:
-        size = _AUTOMATON_BYTES_PER_SYMBOL * np.sort(problem.lengths)[-job.n_threads :].sum()
-        hint = "Use fewer threads, or split those samples."
-        require_memory(size, "Indexing the longest samples", hint)
-    return EngineMatrix(corpus, job, normalize, factors, make_engine)

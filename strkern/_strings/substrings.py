@@ -9,15 +9,8 @@ from .._core.expansion import Expansion, is_modest
 from .._core.features.terms import Features
 from .._core.gram.matrix import Matrix
 from .._core.kernel import Kernel
+from .._core.runtime import parameters
 from .._core.runtime.job import Job
-from .._core.runtime.parameters import (
-    COUNTINGS,
-    check_choice,
-    check_flag,
-    check_lengths,
-    check_real,
-    check_whole,
-)
 from .._core.runtime.progress import open_job
 from .._core.runtime.public import public
 from .._core.runtime.types import Floats
@@ -27,7 +20,7 @@ from .._core.samples.encoding import Analyzer, check_analysis
 from .definition import Substrings
 from .expansion import SubstringExpansion
 from .spaces import NgramSpace, SegmentSpace
-from .substring_engines import SubstringProblem, substring_matrix
+from .substring_engines import SubstringProblem
 
 # Up to this length, listing every n-gram costs less than an automaton.
 _MAX_NGRAM_LENGTH = 8
@@ -48,21 +41,18 @@ class _SubstringKernel(Kernel):
 
     def _check_parameters(self) -> None:
         self._lengths()
-        check_real("decay", self.decay, at_most=1)
-        check_choice("counting", self.counting, COUNTINGS)
+        parameters.check_real("decay", self.decay, at_most=1)
+        parameters.check_choice("counting", self.counting, parameters.COUNTINGS)
         check_analysis(self.analyzer, self.lowercase)
-        check_flag("normalize", self.normalize)
-        check_choice("algorithm", self.algorithm, ("auto", "pairwise"))
+        parameters.check_flag("normalize", self.normalize)
+        parameters.check_choice("algorithm", self.algorithm, ("auto", "pairwise"))
         if self.algorithm == "pairwise" and self.counting != "count":
-            raise ValueError(
-                f'algorithm="pairwise" needs counting="count"; for {self.counting!r} use "auto"'
-            )
+            raise ValueError('algorithm="pairwise" needs counting="count"; use algorithm="auto"')
 
     @property
     def _substrings(self) -> Substrings:
-        shortest, longest = self._lengths()
         reading = self.counting, self.analyzer, self.lowercase
-        return Substrings(shortest, longest, float(self.decay), *reading, bool(self.normalize))
+        return Substrings(*self._lengths(), float(self.decay), *reading, bool(self.normalize))
 
     def features(self, x: Any) -> dict[Any, int]:
         """Return each substring of a sample in the range of lengths, with its count.
@@ -88,11 +78,10 @@ class _SubstringKernel(Kernel):
             return self._substrings.count(Samples.one(x), job)
 
     def _matrix(self, corpus: Corpus, job: Job) -> Matrix:
-        return substring_matrix(SubstringProblem(corpus, job, self._substrings), self.algorithm)
+        return SubstringProblem(corpus, job, self._substrings).matrix(self.algorithm)
 
     def _features(self, samples: Samples, job: Job, padded: bool = False) -> Features:
-        padded = padded and self._substrings.analyzer == "char"
-        substrings = replace(self._substrings, padded=padded)
+        substrings = replace(self._substrings, padded=padded and self.analyzer == "char")
         is_short = (substrings.max_length or math.inf) <= _MAX_NGRAM_LENGTH
         space = NgramSpace(substrings) if is_short else SegmentSpace(substrings)
         return Features.learn(space, samples, job, substrings.normalize, substrings.unit)
@@ -157,7 +146,7 @@ class SubstringKernel(_SubstringKernel):
     algorithm: str = "auto"
 
     def _lengths(self) -> tuple[int, int | None]:
-        check_lengths(self.min_length, self.max_length)
+        parameters.check_lengths(self.min_length, self.max_length)
         return int(self.min_length), None if self.max_length is None else int(self.max_length)
 
 
@@ -173,11 +162,9 @@ class SpectrumKernel(_SubstringKernel):
     counting : {"count", "presence", "intersection"}
         A shared feature adds the product of its two counts, 1, or the smaller count.
     analyzer : {"char", "word"} or callable
-        Splits a str into code points, into words and punctuation marks, or into the tokens that
-        ``analyzer(text)`` returns. Other samples are not split. See `SubstringKernel`.
+        Splits a str into characters, words or the callable's tokens, as in `SubstringKernel`.
     lowercase : bool or {"fold", "loose"}
-        Applied to a str before it is split. True is ``str.lower``, "fold" is NFKC with case
-        folding, and "loose" also drops accents and punctuation. See `SubstringKernel`.
+        Lowers or folds case; "loose" also drops accents and punctuation. See `SubstringKernel`.
     normalize : bool
         Divide by sqrt(k(x, x) · k(z, z)). A sample with no features is then 0 with everything.
 
@@ -196,4 +183,4 @@ class SpectrumKernel(_SubstringKernel):
     normalize: bool = True
 
     def _lengths(self) -> tuple[int, int | None]:
-        return check_whole("k", self.k, 1), int(self.k)
+        return parameters.check_whole("k", self.k, 1), int(self.k)

@@ -7,13 +7,7 @@ from functools import partial
 import numpy as np
 
 from ..._core.gram.builder import SelfValues
-from ..._core.gram.matrix import (
-    BAND_CELLS,
-    EngineMatrix,
-    Matrix,
-    ScaledMatrix,
-    check_table_sizes,
-)
+from ..._core.gram.matrix import BAND_CELLS, EngineMatrix, Matrix, ScaledMatrix, check_table_sizes
 from ..._core.gram.vectors import squared_norms, zero_matrix
 from ..._core.kernel import Kernel
 from ..._core.runtime.job import Job
@@ -62,19 +56,17 @@ class ExplicitMatrix(ScaledMatrix):
     decay: float
 
     def __post_init__(self) -> None:
-        size = len(self.sequences.vocabulary)
-        self.first_symbols = range(size)
-        self.block_size = _PANEL_CELLS // (2 * size ** (self.max_length - 1)) + 1
+        self.n_symbols = len(self.sequences.vocabulary)
+        self.block_size = _PANEL_CELLS // (2 * self.n_symbols ** (self.max_length - 1)) + 1
 
     def _panel(self, samples: Integers, symbol: int) -> Floats:
-        return subsequence_features(
-            self.sequences, samples, symbol, self.min_length, self.max_length, self.decay, self.job
-        )
+        parameters = self.min_length, self.max_length, self.decay
+        return subsequence_features(self.sequences, samples, symbol, *parameters, self.job)
 
     def find_self_values(self) -> SelfValues:
         raw = np.zeros(len(self.corpus))
         for block in spans(len(raw), self.block_size):
-            for symbol in self.first_symbols:
+            for symbol in range(self.n_symbols):
                 raw[block] += squared_norms(self._panel(np.arange(len(raw))[block], symbol))
         return SelfValues(raw)
 
@@ -83,7 +75,7 @@ class ExplicitMatrix(ScaledMatrix):
         for band in steps(self.job, spans(len(rows), height)):
             width = min(int(rows[band].max()) + 1, out.shape[1]) if lower else out.shape[1]
             values = np.zeros((len(rows[band]), width))
-            for symbol in steps(self.job, self.first_symbols):
+            for symbol in steps(self.job, range(self.n_symbols)):
                 of_rows = self._panel(rows[band], symbol)
                 for block in spans(width, self.block_size):
                     of_columns = self._panel(np.arange(width)[block], symbol)
@@ -94,6 +86,7 @@ class ExplicitMatrix(ScaledMatrix):
 
 
 @public
+@dataclass(eq=False, repr=False, kw_only=True)
 class SubsequenceKernel(Kernel):
     """Σ over pairs of equal subsequences of decay^(span in x + span in z) (Lodhi et al. 2002).
 
@@ -112,11 +105,9 @@ class SubsequenceKernel(Kernel):
         ``similarity(a, b)`` of two tokens, such as a `VectorSimilarity`. The symbols picked may
         then differ, and each term is multiplied by their similarities.
     analyzer : {"char", "word"} or callable
-        Splits a str into code points, into words and punctuation marks, or into the tokens that
-        ``analyzer(text)`` returns. Other samples are not split. See `SubstringKernel`.
+        Splits a str into characters, words or the callable's tokens, as in `SubstringKernel`.
     lowercase : bool or {"fold", "loose"}
-        Applied to a str before it is split. True is ``str.lower``, "fold" is NFKC with case
-        folding, and "loose" also drops accents and punctuation. See `SubstringKernel`.
+        Lowers or folds case; "loose" also drops accents and punctuation. See `SubstringKernel`.
     normalize : bool
         Divide by sqrt(k(x, x) · k(z, z)). The result is right even where raw values overflow.
 
@@ -128,25 +119,13 @@ class SubsequenceKernel(Kernel):
     """
 
     _reads = "text"
-
-    def __init__(
-        self,
-        *,
-        min_length: int = 1,
-        max_length: int | None = 3,
-        decay: float = 0.5,
-        similarity: Similarity | None = None,
-        analyzer: Analyzer = "char",
-        lowercase: Lowercase = False,
-        normalize: bool = True,
-    ) -> None:
-        self.min_length = min_length
-        self.max_length = max_length
-        self.decay = decay
-        self.similarity = similarity
-        self.analyzer = analyzer
-        self.lowercase = lowercase
-        self.normalize = normalize
+    min_length: int = 1
+    max_length: int | None = 3
+    decay: float = 0.5
+    similarity: Similarity | None = None
+    analyzer: Analyzer = "char"
+    lowercase: Lowercase = False
+    normalize: bool = True
 
     @property
     def _is_inner_product(self) -> bool:
@@ -165,8 +144,7 @@ class SubsequenceKernel(Kernel):
         shortest, n_levels = int(self.min_length), min(int(self.max_length or longest), longest)
         if n_levels < shortest:
             return zero_matrix(corpus, job)
-        factors = [(decay, 2 * shortest)]
-        scaled = corpus, job, self.normalize, factors
+        scaled = corpus, job, self.normalize, [(decay, 2 * shortest)]
         if self.similarity is None and choose_engine(corpus, sequences, n_levels) == "features":
             return ExplicitMatrix(*scaled, sequences, shortest, n_levels, decay)
         lengths = sequences.lengths.astype(float)
@@ -177,11 +155,10 @@ class SubsequenceKernel(Kernel):
             "Lower max_length, or split the texts",
             lambda i, j: lengths[i] * lengths[j] * min(lengths[i], lengths[j], n_levels),
         )
-        require_memory(
-            32 * longest * (n_levels + 1) * job.n_threads, "A table", "Lower max_length."
-        )
+        n_bytes = 32 * longest * (n_levels + 1) * job.n_threads
+        require_memory(n_bytes, "A table", "Lower max_length.")
         make_engine = partial(SubsequenceTables, job, sequences, shortest, n_levels, decay)
         if self.similarity is None:
-            return EngineMatrix(corpus, job, self.normalize, factors, make_engine)
+            return EngineMatrix(*scaled, make_engine)
         table = SimilarityTable(self.similarity, sequences.vocabulary, job)
         return SmoothedMatrix(*scaled, sequences, table, make_engine, make_engine)

@@ -108,7 +108,6 @@ cdef class PathCounter(Worker):
                     with gil:
                         check_room(self.next_check)
             self.offsets.push_back(self.features.size())
-        return 0
 
     cdef int search(self, i64 source) except -1 nogil:
         cdef size_t done = 0, level_end
@@ -125,7 +124,6 @@ cdef class PathCounter(Worker):
                         self.reach(self.neighbours[edge], source)
                 tick(self, 4 + self.first_edges[node + 1] - self.first_edges[node])
             self.count_level(self.labels[source], distance)
-        return 0
 
     cdef inline int reach(self, i64 node, i64 source) except -1 nogil:
         cdef i32 label = self.labels[node]
@@ -135,7 +133,6 @@ cdef class PathCounter(Worker):
             if self.n_met[label] == 0:
                 self.labels_met.push_back(label)
             self.n_met[label] += 1
-        return 0
 
     cdef int count_level(self, i32 source_label, i32 distance) except -1 nogil:
         cdef size_t entry
@@ -149,7 +146,6 @@ cdef class PathCounter(Worker):
             self.amounts[entry] += self.n_met[label]
             self.n_met[label] = 0
         self.labels_met.clear()
-        return 0
 
 
 def number_paths(graphs, Numbering numbering, Job job):

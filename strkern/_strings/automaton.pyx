@@ -82,7 +82,6 @@ cdef class Automaton:
             self.targets.set(source, symbol, target)
             self.branches.push_back(Branch(symbol=symbol, next=self.first_branch[source]))
             self.first_branch[source] = self.branches.size() - 1
-        return 0
 
     cdef int sort_states(self, Worker worker) except -1 nogil:
         """Fill `by_length`, in which a state comes after its link."""
@@ -97,7 +96,6 @@ cdef class Automaton:
             self.by_length[self.buckets[self.states[state].length]] = state
             self.buckets[self.states[state].length] += 1
             tick(worker, 1)
-        return 0
 
 
 # The substrings that a text shares with an automaton, each with its count in the text.
@@ -142,7 +140,6 @@ cdef class Segments:
                 parent = &self.found[child.parent]
                 parent.count += child.count
                 parent.stop = min(parent.stop, child.stop)
-        return 0
 
     cdef i32 add_suffixes(self, Automaton automaton, Match match, i32 stop) except -2 nogil:
         """Return the match's segment, having added it and those of its links if they are new."""
@@ -173,7 +170,6 @@ cdef class Segments:
             length = self.found[segment].length
             self.by_length[self.buckets[length]] = segment
             self.buckets[length] += 1
-        return 0
 
     cdef int link_within_states(self, Automaton automaton, Worker worker) except -1 nogil:
         """Where a state has several segments, make each the parent of the next longer one."""
@@ -192,7 +188,6 @@ cdef class Segments:
             if segment.length < automaton.states[segment.state].length:
                 self.latest_in_state.set(0, segment.state, number)
             tick(worker, 10)
-        return 0
 
     def table(self):
         """Return the segments as a structured array."""
@@ -309,7 +304,6 @@ cdef class Matcher(Worker):
                 repeat = shorten(self.automaton, repeat, min(repeated, self.max_length))
                 self.states[at, 1], self.lengths[at, 1] = repeat.state, repeat.length
             tick(self, 20)
-        return 0
 
 
 # For each position of a text, the summed values of the substring occurrences that cover it.
@@ -426,7 +420,6 @@ cdef class StartSums:
             ranges.push_back(StartRange(stop - found[number].above, self.segment_rates[number]))
             number = found[number].parent
         ranges.push_back(StartRange(self.n + 1, 0))
-        return 0
 
     cdef void change_rates(self, StartRange* previous, StartRange* current, i32 position) noexcept:
         cdef size_t old = 0, new = 0

@@ -133,7 +133,6 @@ cdef class SharedCounts:
         for i in range(chunk.first_sample, chunk.stop_sample):
             self.starts[i + 1] += self.starts[i]
             self.value_starts[i + 1] += self.value_starts[i]
-        return 0
 
 
 cdef inline i32 settled(const Chunk* chunk, i32 feature) noexcept nogil:
@@ -170,7 +169,6 @@ cdef class ChunkCounter(Worker):
         self.chunk.new_ngrams.clear()
         for i in range(self.chunk.first_sample, self.chunk.stop_sample):
             self.count_sample(i)
-        return 0
 
     cdef int count_sample(self, i64 i) except -1 nogil:
         cdef i64 size = length_of(self.shared.sequences, i), position
@@ -192,7 +190,6 @@ cdef class ChunkCounter(Worker):
         features.insert(features.end(), self.singles.begin(), self.singles.end())
         self.shared.starts[i + 1] = features.size() - n_features
         self.shared.value_starts[i + 1] = self.chunk.values.size() - n_values
-        return 0
 
     cdef inline int spell(self, const i32* last_symbols, i64 n_ngrams) except -1 nogil:
         cdef i64 position
@@ -200,7 +197,6 @@ cdef class ChunkCounter(Worker):
         self.counts.assign(<size_t>n_ngrams, <i32>1)
         for position in range(n_ngrams):
             self.spellings[position] = <u64>self.numbers[position] << 32 | last_symbols[position]
-        return 0
 
     cdef inline int count_repeats(self) except -1 nogil:
         """Move each repeated n-gram's counts to its first position."""
@@ -220,7 +216,6 @@ cdef class ChunkCounter(Worker):
             self.tally[slot] = self.firsts[index] = first
             self.counts[position] -= 1
             self.counts[first] += 1
-        return 0
 
     cdef inline int look_up(self, i64 first_stop, i32 length) except -1 nogil:
         """Number the distinct n-grams. Each loop starts the loads that the next one needs."""
@@ -283,7 +278,6 @@ cdef class ChunkCounter(Worker):
         self.singles.resize(n_singles)
         self.chunk.features.resize(n_features)
         self.chunk.values.resize(n_values)
-        return 0
 
     cdef inline int keep_repeated(self, i64 n_longer) except -1 nogil:
         """Give the repeats their numbers, and keep the positions where a longer one may stand."""
@@ -295,7 +289,6 @@ cdef class ChunkCounter(Worker):
             self.repeated[n_kept] = position
             n_kept += (self.counts[self.firsts[index]] > 1) & (position < n_longer)
         self.repeated.resize(n_kept)
-        return 0
 
 
 def count_ngrams(

@@ -138,7 +138,6 @@ cdef class Packer(ArrayWorker):
                 bit += bits
             bit += bits
             tick(self, length_of(self.array.sequences, sample))
-        return 0
 
 
 @cython.final
@@ -169,7 +168,6 @@ cdef class BucketDistributor(ArrayWorker):
                 cursors[bucket] += 1
                 if position % 4096 == 0:
                     tick(self, 4096)
-        return 0
 
 
 cdef class Sorter(ArrayWorker):
@@ -180,7 +178,6 @@ cdef class Sorter(ArrayWorker):
         if <i64>self.records.size() < size:
             self.records.resize(size)
             self.spare.resize(size)
-        return 0
 
     @cython.final
     cdef int sort(self, Keyed* records, i64 size) except -1 nogil:
@@ -245,7 +242,6 @@ cdef class BucketSorter(Sorter):
                     before -= 1
                 key, key_before = <u64>bucket << shift, <u64>before << shift
                 self.array.common[start] = common_length(self.array, key, key_before)
-        return 0
 
     cdef int sort_bucket(self, i64 start, i64 stop) except -1 nogil:
         cdef i32* common = &self.array.common[0]
@@ -265,7 +261,6 @@ cdef class BucketSorter(Sorter):
                     ties |= self.sort_by_key(first, last, depth)
                 first = last
             depth += self.array.key_length
-        return 0
 
     cdef bint sort_by_key(self, i64 start, i64 stop, int depth) except -1 nogil:
         """Sort suffixes that share `depth` symbols by the next key. Are there ties left?"""
@@ -332,7 +327,6 @@ cdef class RepeatSorter(Sorter):
                     self.groups.push_back(Span(start=first, stop=rank + 1))
                 first = rank + 1
             tick(self, 2)
-        return 0
 
     cdef int refine(self, Span group, i64 depth) except -1 nogil:
         """Order suffixes that share `depth` symbols by the ranks of what follows those."""
@@ -371,7 +365,6 @@ cdef class RepeatSorter(Sorter):
                 length += step
             self.array.common[rank] = min(length, self.array.max_length)
             tick(self, 8)
-        return 0
 
 
 # A node whose last suffix has not been reached yet.
@@ -462,7 +455,6 @@ cdef int walk(walker self, i64 start, i64 stop) except -1 nogil:
                 self.path.push_back(Node(depth, node.first_rank, 0, 0, node.first_posting))
             self.close(node, edge_weight(self.repeats, self.path.back().depth, node.depth))
         tick(self, 8)
-    return 0
 
 
 @cython.final
@@ -484,7 +476,6 @@ cdef class PostingCounter(Walker):
         self.last_rank.assign(<size_t>self.repeats.shape.n_samples, <i32>NONE)
         walk(self, self.chunk.start, self.chunk.stop)
         self.repeats.chunks[item] = self.chunk
-        return 0
 
     cdef inline i64 next_posting(self) noexcept nogil:
         return 0
@@ -505,7 +496,6 @@ cdef class PostingCounter(Walker):
                 size -= half
             node.in_all -= 1
             node.in_columns -= is_column
-        return 0
 
     cdef inline int close(self, Node node, double weight) except -1 nogil:
         cdef double pairs = n_pairs(self.repeats.shape, node.in_columns, node.in_all)
@@ -517,7 +507,6 @@ cdef class PostingCounter(Walker):
         self.chunk.n_features += shared
         self.chunk.n_postings += shared * node.in_all
         self.chunk.n_additions += shared * min(pairs, self.dense_cost)
-        return 0
 
 
 @cython.final
@@ -565,7 +554,6 @@ cdef class PostingMerger(Walker):
             self.pending.resize(2 * self.n_pending + 64)
         self.pending[self.n_pending] = Posting(sample=suffix.sample, count=1)
         self.n_pending += 1
-        return 0
 
     cdef inline int close(self, Node node, double weight) except -1 nogil:
         cdef Posting* postings = &self.pending[node.first_posting]
@@ -590,7 +578,6 @@ cdef class PostingMerger(Walker):
                 out[i] = postings[i]
             self.n_features += 1
             self.n_postings += size
-        return 0
 
     cdef i64 merge_by_bits(self, Posting* postings, i64 size) noexcept nogil:
         """Add up counts by sample, and read the samples back in order from a two-level bit set."""

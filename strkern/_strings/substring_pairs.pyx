@@ -37,7 +37,6 @@ cdef class PairwiseSubstrings(Engine):
                 values[j - start] += self.pair(i, j)
             else:
                 values[j - start] += self.pair(j, i)
-        return 0
 
     cdef double pair(self, i64 shorter, i64 longer) except -1 nogil:
         cdef const i32* x = symbols_of(self.sequences, shorter)
@@ -130,7 +129,6 @@ cdef class StreamedSubstrings(Engine):
                 values[j - start] += self.presence(z, length)
             else:
                 values[j - start] += self.intersection(z, length)
-        return 0
 
     cdef inline double weight(self, i32 length) noexcept nogil:
         return self.weight_up_to[min(length, self.weight_up_to.shape[0] - 1)]

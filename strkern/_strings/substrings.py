@@ -51,8 +51,9 @@ class _SubstringKernel(Kernel):
 
     @property
     def _substrings(self) -> Substrings:
+        shortest, longest = self._lengths()
         reading = self.counting, self.analyzer, self.lowercase
-        return Substrings(*self._lengths(), float(self.decay), *reading, bool(self.normalize))
+        return Substrings(shortest, longest, float(self.decay), *reading, bool(self.normalize))
 
     def features(self, x: Any) -> dict[Any, int]:
         """Return each substring of a sample in the range of lengths, with its count.

@@ -7,7 +7,7 @@ from libcpp.vector cimport vector
 
 import numpy as np
 
-from .._core.features.occurrences import check_room
+from .._core.features.space import check_room
 from .._core.runtime.common cimport NONE, PairTable, i32, i64, to_array
 from .._core.runtime.job cimport Job, Worker, tick
 from .._core.samples.sequences cimport Numbering, number_of

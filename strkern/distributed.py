@@ -1,4 +1,4 @@
-"""Gram matrices and searches on Dask: on its local scheduler, or on the current ``Client``.
+"""Training, Gram matrices and searches on Dask: on its local scheduler, or on the current ``Client``.
 
 Each block is one task on one thread, so Dask alone decides how many cores are busy. Of a symmetric
 matrix only the blocks on and below the diagonal are computed.
@@ -10,19 +10,26 @@ from concurrent.futures import CancelledError
 from contextlib import closing
 from functools import partial
 from itertools import chain, islice, product
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.base import clone
 
+from ._blocks.fit import fit_in_blocks
+from ._blocks.stores import ClusterStore, DiskStore
 from ._core.gram.output import check_dtype, check_samples
 from ._core.kernel import Kernel, check_kernel
 from ._core.runtime.atomic import naming
+from ._core.runtime.machine import available_memory
 from ._core.runtime.parameters import check_whole
 from ._core.runtime.progress import open_job, spans
 from ._core.runtime.types import Floats, PathLike
 from ._core.samples.containers import Samples, describe
+from ._core.samples.frames import as_array
+from ._learners.classifier import KernelClassifier
+from ._learners.regressor import KernelRegressor
 from ._search.index import Matches
 from ._search.neighbors import KernelNeighbors, split_search
 from ._storage.fingerprint import identify
@@ -35,9 +42,10 @@ try:
 except ImportError as error:
     raise ImportError('strkern.distributed needs Dask: pip install "dask[array]"') from error
 
-__all__ = ["gram", "search", "write_gram"]
+__all__ = ["fit", "gram", "search", "write_gram"]
 
 MAX_BLOCKS = 10**7
+Model = TypeVar("Model", KernelClassifier, KernelRegressor)
 
 
 class _Chunk:
@@ -192,11 +200,10 @@ def write_gram(
             job.done = 1 - len(file.missing) / len(plan.blocks)
             job.check_in()
 
-        get = get_scheduler() or dask.threaded.get
-        if hasattr(client := getattr(get, "__self__", None), "submit"):
+        if client := _client():
             _run_on_cluster(client, plan, list(numbers), store)
         else:
-            _run_locally(get, plan, list(numbers), store)
+            _run_locally(get_scheduler() or dask.threaded.get, plan, list(numbers), store)
         with naming(path):
             file.finish()
 
@@ -249,6 +256,69 @@ def search(
     get = get_scheduler() or dask.threaded.get
     parts = get({**graph, f"index-{name}": index}, list(graph))
     return Matches(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def fit(model: Model, X: Any, y: Any) -> Model:
+    """Fit a classifier or regressor on samples that need not fit in one process.
+
+    On a cluster, the blocks of samples lie on its workers. With any other scheduler, they lie in a
+    temporary folder. The model keeps as many of the most frequent n-grams as memory allows.
+
+    Parameters
+    ----------
+    model : KernelClassifier or KernelRegressor
+        Its kernel must be one that ``compact`` takes.
+    X : Dask series, frame or bag
+        The training samples, in any order.
+    y : Dask series, frame or bag
+        Their labels or targets, in partitions of the same sizes.
+
+    Returns
+    -------
+    model
+        The same model, fitted. It has no samples, as if it had been saved and loaded.
+
+    Examples
+    --------
+    >>> from dask.bag import from_sequence
+    >>> from strkern import KernelClassifier, distributed
+    >>> X = from_sequence(["win a prize", "see you at noon"])
+    >>> model = distributed.fit(KernelClassifier(), X, from_sequence(["spam", "ham"]))
+    >>> model.predict(["You win prizes"]).tolist()
+    ['spam']
+    """
+    if not isinstance(model, KernelClassifier | KernelRegressor):
+        raise TypeError(f"model is {describe(model)}; expected KernelClassifier or KernelRegressor")
+    for name, argument in ("X", X), ("y", y):
+        if not hasattr(argument, "npartitions"):
+            raise TypeError(f"{name} is {describe(argument)}; expected a Dask series, frame or bag")
+    if X.npartitions != y.npartitions:
+        raise ValueError("X and y have unequally many partitions. Take both from one frame or bag")
+    parts = list(map(dask.delayed(_rows), X.to_delayed(), y.to_delayed()))
+    if client := _client():
+        store = ClusterStore(client)
+        fit_in_blocks(model, client.compute(parts), store, store.memory)
+        return model
+    with TemporaryDirectory(prefix="strkern-") as folder:
+        disk = DiskStore(folder, model.n_threads)
+        fit_in_blocks(
+            model, [disk.keep(part.compute()) for part in parts], disk, available_memory()
+        )
+    return model
+
+
+def _rows(X: Any, y: Any) -> list[tuple[Any, Any]]:
+    samples = Samples.of(X).rows()
+    labels = as_array(y, "y")
+    labels = np.asarray(labels).tolist() if hasattr(labels, "__array__") else list(labels)
+    if len(samples) != len(labels):
+        raise ValueError(f"A partition of X has {len(samples)} samples, and of y {len(labels)}")
+    return list(zip(samples, labels, strict=True))
+
+
+def _client() -> Any:
+    client = getattr(get_scheduler(), "__self__", None)
+    return client if hasattr(client, "submit") else None
 
 
 def _run_locally(

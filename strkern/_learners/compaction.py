@@ -70,7 +70,7 @@ def compact(
         return prune(terms, units, n_bytes, lambda trial: len(file_of(trial)))
 
     with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
-        whole = _all_terms(self, job)
+        whole = all_terms(self, job)
         units = np.ones(len(intercepts)) if is_classifier else _units(whole)
         terms = [term.pruned((term.frequencies >= min_df)[term.nodes]) for term in whole]
         terms = list(map(with_rounded_norms, terms))
@@ -96,7 +96,7 @@ def compact(
     return CompactModel._from_bytes(data, "The compact model")
 
 
-def _all_terms(model: Any, job: Job) -> list[Term]:
+def all_terms(model: Any, job: Job) -> list[Term]:
     """Return a term for each summand. Dual ones are folded now, as nearly as they can be."""
     summands = dict(enumerate(model.kernel_._summands()))
     primal = model._primal
@@ -111,8 +111,8 @@ def _all_terms(model: Any, job: Job) -> list[Term]:
             problem = "has a function for its analyzer" * callable(terms[position].reader.analyzer)
         if problem:
             raise TypeError(
-                f"compact cannot take the term {summand._describe()}, which {problem}. Fit a model "
-                "without it, or store the full model with strkern.save"
+                f"Neither compact nor training in blocks takes the term {summand._describe()}, "
+                f"which {problem}. Leave it out, or use fit and store the full model"
             )
     return [terms[position] for position in summands]
 

@@ -126,7 +126,7 @@ class KernelRegressor(RegressorMixin, PrimalModel):  # type: ignore[misc]
         """
         alpha = check_real("alpha", self.alpha)
         kernel, samples = self._training_samples(X)
-        targets = _read_numbers(y, len(samples))
+        targets = read_numbers(y, len(samples))
         sample_weight = check_sample_weight(sample_weight, len(samples))
         if len(kept := np.flatnonzero(sample_weight)) == 0:
             raise ValueError("Every sample_weight is zero; at least one must be positive")
@@ -176,7 +176,7 @@ class KernelRegressor(RegressorMixin, PrimalModel):  # type: ignore[misc]
         return Numbers(len(self.intercept_), self.target_ndim_)
 
 
-def _read_numbers(y: Any, n_samples: int) -> Floats:
+def read_numbers(y: Any, n_samples: int) -> Floats:
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
     y = as_array(y, "y")

@@ -1,7 +1,7 @@
 """One term of a linear model: a trie of n-grams, with a few whole weights at each node."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import count
 from typing import Any, Self
@@ -52,6 +52,9 @@ class Term:
     starts: Integers
     outputs: Integers
     values: Integers
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def table(self) -> NgramTable:

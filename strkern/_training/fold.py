@@ -23,6 +23,36 @@ _COARSE_LEVELS = 2**12
 _MANY_WEIGHTS = 1_000_000
 
 
+def n_levels(n_weights: int, is_classifier: bool) -> int:
+    return _COARSE_LEVELS if is_classifier and n_weights > _MANY_WEIGHTS else _FINE_LEVELS
+
+
+def sorted_trie(
+    levels: list[Integers], prefixes: Integers, symbols: Integers, tokens: list[Any]
+) -> tuple[Integers, dict[str, Any]]:
+    """Return the n-grams of these lengths in a `Term`'s order, and the fields that spell them.
+
+    In sorted order, the vocabulary and the nodes say nothing of the order of the samples.
+    """
+    used = np.flatnonzero(np.bincount(symbols[np.concatenate(levels)], minlength=1)).tolist()
+    used.sort(key=list(map(str, tokens)).__getitem__)
+    ranks = np.zeros(len(tokens), np.int32)
+    ranks[used] = np.arange(len(used))
+    # The prefix of a single token is -1, and so finds the root at this array's end.
+    nodes = np.zeros(len(prefixes) + 1, np.int32)
+    ordered = np.empty(0, np.int64)
+    for level in levels:
+        keys = nodes[prefixes[level]] * np.int64(len(used)) + ranks[symbols[level]]
+        level = level[np.argsort(keys)]
+        nodes[level] = 1 + len(ordered) + np.arange(len(level))
+        ordered = np.concatenate([ordered, level])
+    return ordered, {
+        "vocabulary": [tokens[symbol] for symbol in used],
+        "parents": np.insert(nodes[prefixes[ordered]], 0, 0),
+        "symbols": np.insert(ranks[symbols[ordered]], 0, 0),
+    }
+
+
 @dataclass(eq=False)
 class Folding:
     """Explicit terms on their support, with their `weights` if there is a weighting."""
@@ -77,21 +107,7 @@ class Folding:
             parents = prefixes[levels[-1]]
             levels.append(np.concatenate([level, np.unique(parents[~is_kept[parents]])]))
 
-        # In sorted order, the vocabulary and the nodes say nothing of the order of the samples.
-        used = np.flatnonzero(np.bincount(symbols[np.concatenate(levels)], minlength=1)).tolist()
-        used.sort(key=list(map(str, ngrams.tokens)).__getitem__)
-        ranks = np.zeros(len(ngrams.tokens), np.int32)
-        ranks[used] = np.arange(len(used))
-        # The prefix of a single token is -1, and so finds the root at this array's end.
-        nodes = np.zeros(len(is_kept) + 1, np.int32)
-        ordered = np.empty(0, np.int64)
-        for level in reversed(levels):
-            level = level[
-                np.argsort(nodes[prefixes[level]] * np.int64(len(used)) + ranks[symbols[level]])
-            ]
-            nodes[level] = 1 + len(ordered) + np.arange(len(level))
-            ordered = np.concatenate([ordered, level])
-
+        ordered, fields = sorted_trie(levels[:0:-1], prefixes, symbols, ngrams.tokens)
         features = numbers[ordered]
         unknown_weights = ngrams.weights_by_length
         norm_weights = self.terms.statistics[t].counts.weights[features]
@@ -102,14 +118,8 @@ class Folding:
         norm_weights = np.where(
             is_kept[ordered], norm_weights, unknown_weights[lengths[ordered] - 1]
         )
-        by_node = {
-            "parents": nodes[prefixes[ordered]],
-            "symbols": ranks[symbols[ordered]],
-            "norm_weights": norm_weights.astype(np.float32),
-            "frequencies": self._frequencies[t][features].astype(np.int32),
-        }
-        fields: dict[str, Any] = {name: np.insert(each, 0, 0) for name, each in by_node.items()}
-        fields["vocabulary"] = [ngrams.tokens[symbol] for symbol in used]
+        fields["norm_weights"] = np.insert(norm_weights.astype(np.float32), 0, 0)
+        fields["frequencies"] = np.insert(self._frequencies[t][features].astype(np.int32), 0, 0)
         fields["unknown_weights"] = unknown_weights.tolist()
         return fields, np.insert(np.where(is_kept[ordered], features, -1), 0, -1)
 
@@ -127,7 +137,7 @@ class Folding:
         view = statistics.shared if self.min_df > 1 else SharedRows.of_all(rows, len(weights))
         n_outputs = len(coef)
         groups = output_groups(n_outputs)
-        is_coarse = is_classifier and n_outputs * len(features) > _MANY_WEIGHTS
+        levels = n_levels(n_outputs * len(features), is_classifier)
         scales = self._scales(t)
 
         def fold_group(group: int, job: Job) -> tuple[Any, Floats]:
@@ -146,7 +156,6 @@ class Folding:
             else:
                 padding = (0, 0), (0, lane_count(n_outputs) - n_used)
                 table.add(np.pad(steps / units, padding).astype(np.float32, order="C"), job)
-            levels = _COARSE_LEVELS if is_coarse else _FINE_LEVELS
             block, sizes = table.whole_weights(features, levels)
             return block, units * sizes[:n_used]
 

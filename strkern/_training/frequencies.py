@@ -13,9 +13,9 @@ from .._core.runtime.types import Integers
 from .._strings.ngrams import hash_passages
 from .explicit import ExplicitTerms
 
-_MAX_QUOTATIONS = 5
+MAX_QUOTATIONS = 5
 # What comes this often is a stock phrase, which the model must know, and counts once more.
-_COPIES_PER_SAMPLE = 100
+COPIES_PER_SAMPLE = 100
 _FEW_SAMPLES = 500
 
 
@@ -24,13 +24,19 @@ def default_min_df(first_copies: Integers) -> int:
     return 1 if n_distinct < _FEW_SAMPLES else 2
 
 
+def copy_ranks(first_copies: Integers) -> Integers:
+    """Return how many copies of each sample come before it."""
+    order = np.argsort(first_copies, kind="stable")
+    ranks = np.empty_like(order)
+    ordered = first_copies[order]
+    ranks[order] = np.arange(len(order)) - np.searchsorted(ordered, ordered)
+    return ranks
+
+
 def count_frequencies(terms: ExplicitTerms, job: Job) -> dict[int, Integers]:
     """Return those of the shared features, for each term that has n-grams."""
-    order = np.argsort(terms.first_copies, kind="stable")
-    ranks = np.empty_like(order)
-    ordered = terms.first_copies[order]
-    ranks[order] = np.arange(len(order)) - np.searchsorted(ordered, ordered)
-    surplus = sparse.csr_array([ranks % _COPIES_PER_SAMPLE > 0])
+    ranks = copy_ranks(terms.first_copies)
+    surplus = sparse.csr_array([ranks % COPIES_PER_SAMPLE > 0])
     originals = np.flatnonzero(ranks == 0)
     groups_by_column: dict[str, Integers] = {}
     found = {}
@@ -49,7 +55,7 @@ def count_frequencies(terms: ExplicitTerms, job: Job) -> dict[int, Integers]:
             texts = ngrams.reader.column(terms.samples).take(originals).objects()
             groups_by_column[key] = _quoting_groups(texts)
         n_quoted = _count_quoted(statistics, originals, groups_by_column[key])
-        found[t] = np.maximum(frequencies - n_quoted, -(-frequencies // _MAX_QUOTATIONS))
+        found[t] = np.maximum(frequencies - n_quoted, -(-frequencies // MAX_QUOTATIONS))
     return found
 
 
@@ -62,7 +68,7 @@ def _quoting_groups(texts: list[object]) -> Integers:
     entries = np.unique(np.concatenate([entries[1:][is_shared], entries[:-1][is_shared]]))
     _, firsts, passages, sizes = np.unique(entries & ~mask, True, True, True)
     rows = (entries & mask).astype(np.int64)
-    is_rare = sizes[passages] <= _MAX_QUOTATIONS
+    is_rare = sizes[passages] <= MAX_QUOTATIONS
     edges = rows[is_rare], rows[firsts[passages]][is_rare]
     graph = sparse.csr_array((np.ones(len(edges[0]), bool), edges), (len(texts), len(texts)))
     return np.asarray(sparse.csgraph.connected_components(graph, directed=False)[1])

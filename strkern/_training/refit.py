@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._core.features.frequencies import SharedRows, renumber
-from .._core.features.rows import count_rows
+from .._core.features.rows import Rows, count_rows
 from .._core.features.space import full_rows
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats
@@ -25,7 +25,7 @@ _TOLERANCE = 0.04
 _LEVELS = 2**20
 
 
-def term_rows(term: Term, samples: Samples, job: Job) -> tuple[SharedRows, Floats]:
+def term_rows(term: Term, samples: Samples, job: Job) -> tuple[Rows, Floats]:
     """Return the samples' nodes with their values, and their scales, as the scorer has them."""
     source = term.read(samples)
     nodes, offsets, scales = term.table.find(source, job)
@@ -35,7 +35,7 @@ def term_rows(term: Term, samples: Samples, job: Job) -> tuple[SharedRows, Float
         # The root stands for the unknown items, and has no weights.
         rows = full_rows(offsets, np.maximum(nodes, 0), source[2].copy())
     renumber(rows, np.empty(0, np.int32), term.counting == "log", job)
-    return SharedRows.of_all(rows, len(term.parents)), scales
+    return rows, scales
 
 
 def refit(
@@ -48,13 +48,16 @@ def refit(
     origins = np.zeros(n_outputs) if is_classifier else intercepts
     units = np.where(units > 0, units, 1)
     targets = (scores - origins) / units
-    rows, scales = map(list, zip(*(term_rows(term, samples, job) for term in terms), strict=True))
+    rows = []
+    scales = []
     # In these units each term's self-values are about 1 over the number of terms.
     sizes = []
-    for t, term in enumerate(terms):
-        squares = rows[t].squares_by_feature(scales[t] ** 2 / n) @ term.norm_weights
+    for term in terms:
+        counts, by_sample = term_rows(term, samples, job)
+        rows.append(SharedRows.of_all(counts, len(term.parents)))
+        squares = rows[-1].squares_by_feature(by_sample**2 / n) @ term.norm_weights
         sizes.append(np.sqrt(squares * len(terms)) or 1.0)
-        scales[t] = scales[t][:, None] / sizes[t]
+        scales.append(by_sample[:, None] / sizes[-1])
     weights = [
         term.values * (size * np.array(term.scales) / units)[term.outputs]
         for term, size in zip(terms, sizes, strict=True)

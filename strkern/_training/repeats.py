@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.runtime.types import Floats, Integers
+from .frequencies import copy_ranks
 
 # Fewer distinct rows are a table to look up, which every copy makes surer.
 _MIN_DISTINCT_ROWS = 30
@@ -40,7 +41,5 @@ def find_repeats(first_copies: Integers, targets: Any, weights: Floats) -> Repea
     is_repeated = is_even or (do_copies_agree and factor <= _MAX_UNEVEN_FACTOR)
     if len(counts) < _MIN_DISTINCT_ROWS or not is_repeated:
         return everything
-    order = np.argsort(rows.ravel(), kind="stable")
-    ranks = np.arange(len(order)) - np.repeat(counts.cumsum() - counts, counts)
     n_needed = np.maximum(np.round(counts / factor), 1)
-    return Repeats(factor, np.sort(order[ranks < np.repeat(n_needed, counts)]))
+    return Repeats(factor, np.flatnonzero(copy_ranks(rows.ravel()) < n_needed[rows.ravel()]))

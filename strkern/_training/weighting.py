@@ -95,7 +95,7 @@ def _log_ratios(in_class: Any, in_all: Any, shares: Floats, pseudo_count: float)
     return np.asarray(np.abs(np.log(inside / outside)) * ((shares > 0) & (shares < 1)), np.float32)
 
 
-def _multipliers(
+def class_multipliers(
     counts: ClassCounts, owners: Integers, params: WeightingParams, job: Job
 ) -> tuple[Multipliers, MeanFactors]:
     class_share, pseudo_count = params
@@ -266,7 +266,9 @@ def learn_weights(
             if len(held_out):
                 counts = counts.without(statistics, held_out, job)
             with np.errstate(all="ignore"):
-                multipliers, means = _multipliers(counts, statistics.shared.owners, params, job)
+                multipliers, means = class_multipliers(
+                    counts, statistics.shared.owners, params, job
+                )
             weights.multipliers.append(multipliers)
             if terms.ngrams[t]:
                 weights.means[t] = means

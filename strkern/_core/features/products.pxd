@@ -2,6 +2,7 @@ from ..runtime.common cimport NONE, i32, i64
 
 
 cdef class Multipliers:
+    cdef tuple arguments
     cdef readonly i64 n_outputs
     cdef const float[:, ::1] by_frequency
     cdef const i32[::1] ranks, outputs, owners, classes

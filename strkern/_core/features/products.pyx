@@ -20,7 +20,11 @@ cdef class Multipliers:
     `owners` has each singleton's sample or -1, and the CSR matrix `classes` each sample's classes.
     """
 
+    def __reduce__(self):
+        return Multipliers, self.arguments
+
     def __init__(self, by_frequency, ranks, exceptions, of_members, owners, classes):
+        self.arguments = by_frequency, ranks, exceptions, of_members, owners, classes
         self.n_outputs = len(of_members)
         self.by_frequency = by_frequency
         self.ranks = ranks

@@ -1,4 +1,4 @@
-"""Training, Gram matrices and searches on Dask: on its local scheduler, or on the current ``Client``.
+"""Training, Gram matrices and searches, on Dask's local scheduler or on the current ``Client``.
 
 Each block is one task on one thread, so Dask alone decides how many cores are busy. Of a symmetric
 matrix only the blocks on and below the diagonal are computed.
@@ -30,6 +30,7 @@ from ._core.samples.containers import Samples, describe
 from ._core.samples.frames import as_array
 from ._learners.classifier import KernelClassifier
 from ._learners.regressor import KernelRegressor
+from ._readers.dataset import rows_of
 from ._search.index import Matches
 from ._search.neighbors import KernelNeighbors, split_search
 from ._storage.fingerprint import identify
@@ -39,8 +40,11 @@ try:
     import dask.array
     import dask.threaded
     from dask.base import get_scheduler
+    from dask.delayed import delayed
 except ImportError as error:
-    raise ImportError('strkern.distributed needs Dask: pip install "dask[array]"') from error
+    raise ImportError(
+        'strkern.distributed needs Dask: pip install "strkern[distributed]"'
+    ) from error
 
 __all__ = ["fit", "gram", "search", "write_gram"]
 
@@ -294,21 +298,22 @@ def fit(model: Model, X: Any, y: Any) -> Model:
             raise TypeError(f"{name} is {describe(argument)}; expected a Dask series, frame or bag")
     if X.npartitions != y.npartitions:
         raise ValueError("X and y have unequally many partitions. Take both from one frame or bag")
-    parts = list(map(dask.delayed(_rows), X.to_delayed(), y.to_delayed()))
+    parts = list(map(delayed(_rows), X.to_delayed(), y.to_delayed()))
     if client := _client():
         store = ClusterStore(client)
         fit_in_blocks(model, client.compute(parts), store, store.memory)
         return model
     with TemporaryDirectory(prefix="strkern-") as folder:
         disk = DiskStore(folder, model.n_threads)
-        fit_in_blocks(
-            model, [disk.keep(part.compute()) for part in parts], disk, available_memory()
-        )
+        batches = [disk.keep(part.compute()) for part in parts]
+        fit_in_blocks(model, batches, disk, available_memory())
     return model
 
 
 def _rows(X: Any, y: Any) -> list[tuple[Any, Any]]:
-    samples = Samples.of(X).rows()
+    part = Samples.of(X)
+    columns = {name: part.column(name).data for name in getattr(X, "columns", ())}
+    samples = rows_of(columns) if columns else part.objects()
     labels = as_array(y, "y")
     labels = np.asarray(labels).tolist() if hasattr(labels, "__array__") else list(labels)
     if len(samples) != len(labels):

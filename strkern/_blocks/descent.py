@@ -12,6 +12,7 @@ from scipy import sparse
 
 from .._core.features.frequencies import SharedRows
 from .._core.features.rows import Rows
+from .._core.features.statistics import frequencies_by_group
 from .._core.runtime.job import Job
 from .._core.runtime.types import Floats
 from .._model.term import Term
@@ -24,7 +25,7 @@ from .._training.weighting import ClassCounts, LaneTerms, WeightingParams, class
 
 
 class Block(NamedTuple):
-    """Some samples, with a `problem` for a classifier, or standardised `numbers` for a regressor."""
+    """Some samples, with a classifier's `problem` or a regressor's standardised `numbers`."""
 
     samples: Any
     problem: OneVsRestProblem | None
@@ -43,8 +44,7 @@ def count_classes(term: Term, samples: Any, members: Any, job: Job) -> list[Any]
     """Return the sums that `weighted_term` needs, which add up over the blocks."""
     rows, scales = term_rows(term, samples, job)
     shared = SharedRows.of_all(rows, len(term.parents))
-    by_class = shared.count_groups(members.indptr, members.indices.astype(np.int64), job)
-    in_class = sparse.csr_array(by_class, (members.shape[0], shared.n_features))
+    in_class = frequencies_by_group(shared, members, job)
     if not term.normalize:
         weights = term.norm_weights.astype(float)
         scales = 1 / np.sqrt(rows.weighted_sums(weights, weights, squared=True) + 1e-30)
@@ -61,7 +61,7 @@ def weighted_term(
     # The n-grams that the term lacks are taken for singletons, of one sample in no class.
     no_class = sparse.csr_array((len(sizes), 1), dtype=bool)
     rest = np.array([max(1 - masses.sum() / n, 0)])
-    counts = ClassCounts(no_class, in_all, in_class.T.tocsr(), sizes / n, masses / n, rest)
+    counts = ClassCounts(no_class, in_all, in_class, sizes / n, masses / n, rest)
     with np.errstate(all="ignore"):
         multipliers, means = class_multipliers(counts, np.empty(0, np.int32), params, job)
     unknown_weights = [weight * (1 - params.class_share) for weight in term.unknown_weights]

@@ -172,7 +172,7 @@ class _Stages:
         weigh = partial(
             weighted_term, params=WeightingParams(**self.pilot.weighting_), job=self.job()
         )
-        return tuple(zip(*map(weigh, terms, sums), strict=True))  # type: ignore[return-value]
+        return tuple(zip(*map(weigh, terms, sums), strict=True))
 
     def start(self, groups: list[slice], terms: list[Term], multipliers: Any) -> list[Group]:
         width = lane_count(len(self.units))

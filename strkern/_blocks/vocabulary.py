@@ -8,7 +8,7 @@ once. Two unrelated samples often share a bit by chance, which errs on the side 
 """
 
 from hashlib import blake2b
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class NgramCounts(NamedTuple):
     tokens: dict[int, Any]
 
     @classmethod
-    def of(cls, ngrams: Ngrams, statistics: FeatureStatistics, samples: Samples) -> Self:
+    def of(cls, ngrams: Ngrams, statistics: FeatureStatistics, samples: Samples) -> "NgramCounts":
         prefixes, symbols, lengths = ngrams.spellings()
         digests = [blake2b(ascii(token).encode(), digest_size=8) for token in ngrams.tokens]
         by_token = np.frombuffer(b"".join(each.digest() for each in digests), "<u8")
@@ -50,7 +50,7 @@ class NgramCounts(NamedTuple):
         levels = [np.flatnonzero(lengths == n + 1) for n in range(len(ngrams.weights_by_length))]
         for level in levels:
             keys[level] = keys[prefixes[level]] * _BASE + by_token[symbols[level]]
-        counts = np.append(statistics.frequencies, np.int32([1]))
+        counts = np.append(statistics.frequencies, np.ones(1, np.int32))
         counts = counts.take(statistics.numbers, mode="clip")
         for level in reversed(levels[1:]):
             np.maximum.at(counts, prefixes[level], counts[level])
@@ -60,12 +60,12 @@ class NgramCounts(NamedTuple):
         arrays = keys[:-1], keys[prefixes], by_token[symbols], lengths, passages, counts, counts
         return cls(*arrays, tokens).take(np.argsort(keys[:-1]))
 
-    def take(self, chosen: Integers) -> Self:
-        return self._make([*(array[chosen] for array in self[:-1]), self.tokens])
+    def take(self, chosen: Integers) -> "NgramCounts":
+        return NgramCounts._make([*(array[chosen] for array in self[:-1]), self.tokens])
 
-    def plus(self, other: Self, capacity: int) -> Self:
+    def plus(self, other: "NgramCounts", capacity: int) -> "NgramCounts":
         arrays = map(np.concatenate, zip(self[:-1], other[:-1], strict=True))
-        both = self._make([*arrays, self.tokens | other.tokens])
+        both = NgramCounts._make([*arrays, self.tokens | other.tokens])
         order = np.argsort(both.keys, kind="stable")
         pairs = np.flatnonzero(np.diff(both.keys[order]) == 0)
         firsts = order[pairs]

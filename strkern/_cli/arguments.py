@@ -22,6 +22,12 @@ def _number(low: float, high: float, text: str) -> float:
     return float(text)
 
 
+def _size(text: str) -> int:
+    if not (found := re.fullmatch(r"(\d+\.?\d*) ?([KMGT])(I?)B?", text.upper())):
+        raise argparse.ArgumentTypeError("needs a size, such as 2GB or 800MB")
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** " KMGT".index(found[2]))
+
+
 def _nonempty(text: str) -> str:
     """An unset shell variable must not be taken for an argument left out."""
     if not text:
@@ -129,6 +135,8 @@ _TRAIN = {
     "--keep-samples": _switch("store the training samples too"),
     "--max-bytes": _count("store a compact model of at most this size"),
     "--min-df": _count("use only features that N samples have (default: 2; under 500 samples, 1)"),
+    "--memory": _value("SIZE", "stay within it, such as 2GB (default: what is free)", type=_size),
+    "--scheduler": _value("ADDRESS", "train on this Dask cluster"),
 }
 _PREDICT = {
     "model": _value("MODEL", "a file from `strkern train`, `strkern compact` or LS-GKM"),
@@ -142,6 +150,12 @@ _PREDICT = {
     ),
     "--explain": _switch("add the three features that speak most for it"),
     "--ids": _switch("start each line with the sample's id, or its position"),
+}
+_SUGGEST = {
+    "model": _value("MODEL", "a stored classifier"),
+    "file": _value("FILE", "samples without labels, or - for standard input"),
+    "-n": _count("how many to choose (default: %(default)s)", default=100),
+    "-o --output": _OUTPUT["-o --output"],
 }
 _GRAM = {
     "file": _value("FILE", "the samples of the rows"),
@@ -176,6 +190,7 @@ _COMMANDS = {
     "evaluate": _EVALUATE | _LEARNER | _SAMPLES,
     "train": _TRAIN | _LEARNER | _SAMPLES,
     "predict": _PREDICT | _OUTPUT | _THREADS | _SAMPLES,
+    "suggest": _SUGGEST | _THREADS | _SAMPLES,
     "gram": _GRAM | _KERNEL | _SAMPLES,
     "compact": _COMPACT | _SAMPLES,
     "match": _MATCH | _SECOND_FILE | _KERNEL | _RECORDS,
@@ -204,12 +219,15 @@ evaluate: score a model on a test file, or by cross-validation
 train: train a model and store it
   strkern train train.tsv -o model.strkern
   strkern train mail.csv --label-column folder --columns subject,body -o model.strkern
+  strkern train huge.csv.gz --memory 2GB -o model.strkern
 predict: print a label for each sample of a file
   strkern predict model.strkern new.tsv
   strkern predict model.strkern - --scores < new.txt
   strkern predict model.strkern new.tsv --ids --probabilities
   strkern predict model.strkern new.tsv --top 3 --min-score -0.2 --explain
   strkern predict lsgkm.model.txt peaks.fa --ids --scores
+suggest: choose the samples that are most worth labelling next
+  strkern suggest model.strkern unlabelled.csv -n 250 -o to_label.csv
 gram: write the matrix of kernel values
   strkern gram train.fasta --kernel spectrum:k=5 -o train.npy
   strkern gram test.tsv --against train.tsv -o test.libsvm

@@ -24,7 +24,7 @@ from .inputs import open_files, samples_in, sources_in
 from .kernels import is_table, open_training_files
 from .learners import model_and_samples
 from .report import Trial, report, write_errors
-from .targets import classes_of, labels_of, numbers_of
+from .targets import classes_of, corrected_targets, fit_corrected, labels_of, numbers_of
 
 
 def evaluate(arguments: Namespace) -> None:
@@ -53,21 +53,24 @@ def _try_new_model(arguments: Namespace) -> Trial:
         # A fault in the test files is reported before the long fit, where the kernel is known.
         unseen = None if is_table(arguments) else samples_in(file, kernel)
         y, truth = _targets(model, training, file)
-        fitted = FittedModel(model.fit(samples, y))
+        n_train = fit_corrected(model, training, samples, y)
+        fitted = FittedModel(model)
         outcomes = [outcome_of(model, unseen or fitted.samples(file))]
         columns = sources_in(file, fitted.kernel)
         rows = list(range(len(truth)))
-        method = f"trained on {len(y):,} samples, tested on {len(truth):,}"
+        method = f"trained on {n_train:,} samples, tested on {len(truth):,}"
     else:
         y = numbers_of(file) if is_regressor(model) else classes_of(file)
-        folds = split(arguments, file, samples, y)
+        y, is_kept = corrected_targets(file, samples, y)
+        n_train = int(is_kept.sum())
+        folds = [(a[is_kept[a]], b[is_kept[b]]) for a, b in split(arguments, file, samples, y)]
         # NumPy's own strings would all be as long as the longest.
         outcomes = list(_cross_validate(model, samples, np.fromiter(y, object), folds))
         rows = [int(row) for _, unknown in folds for row in unknown]
         truth = [y[row] for row in rows]
         method = f"{len(folds)}-fold cross-validation on {len(truth):,} samples"
     description = (model.kernel_ if is_table(arguments) else kernel)._describe()
-    return Trial(file, columns, rows, truth, outcomes, len(y), method, description)
+    return Trial(file, columns, rows, truth, outcomes, n_train, method, description)
 
 
 def _paths(training: list[str], tests: list[list[str]]) -> tuple[list[str], list[str]]:

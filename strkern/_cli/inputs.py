@@ -6,13 +6,14 @@ import re
 import sys
 import zlib
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from .._core.runtime.text import counted
 from .._core.samples.containers import Samples
 from .._model import MAGIC
+from .._readers.batches import read_batches
 from .._readers.datafile import DataFile
 from .._readers.dataset import rows_of
 from .._readers.joined import JoinedFiles, join
@@ -47,6 +48,23 @@ def open_file(
     path: str, arguments: Namespace, expected: Sequence[str] = (), is_part: bool = False
 ) -> DataFile:
     """Read a file of samples, and tell what it holds. The `expected` names mark a header."""
+    file = _checked(DataFile.open(path, _options(path, arguments, expected), is_part))
+    _tell_contents(file, counted(len(file.table), "sample"))
+    return file
+
+
+def open_batches(path: str, arguments: Namespace, expected: Sequence[str]) -> Iterator[DataFile]:
+    """Yield a file's batches, and then tell what it held."""
+    first = last = None
+    for last in map(_checked, read_batches(path, _options(path, arguments, expected))):
+        first = first or last
+        yield last
+    if first and last:
+        n_samples = counted(last.first_row + len(last.table), "sample")
+        _tell_contents(replace(first, encoding=last.encoding), n_samples)
+
+
+def _options(path: str, arguments: Namespace, expected: Sequence[str]) -> Options:
     if re.match(MODEL_START + b"|" + _LSGKM_START, start_of(path), re.DOTALL):
         raise ValueError(
             f"{'standard input' if path == '-' else path} is a model, and samples are expected "
@@ -58,18 +76,27 @@ def open_file(
     parts = arguments.columns or []
     expected = [*expected, *(",".join(parts[run]) for run in _runs(parts))]
     expects_labels = arguments.command not in ("match", "link", "dedupe")
-    options = Options(**given, expected=expected, as_flags=True, expects_labels=expects_labels)
-    file = DataFile.open(path, options, is_part)
-    if parts:
-        file.options = replace(options, columns=_rejoined(parts, set(file.names)))
-    for name in arguments.pair or ():
-        file.column(name, "pair")
-    found = f"{file.name}: {counted(len(file.table), 'sample')}, {file.format}, {file.encoding}"
-    is_guess = arguments.encoding is None and not file.encoding.startswith(("utf", "ascii"))
+    given["is_for_predicting"] = arguments.command in ("predict", "suggest")
+    given["is_pair"] = bool(arguments.pair)
+    return Options(**given, expected=expected, as_flags=True, expects_labels=expects_labels)
+
+
+def _checked(file: DataFile) -> DataFile:
+    parts = list(file.options.columns or ())
+    if file.options.is_pair:
+        for name in parts:
+            file.column(name, "pair")
+    elif parts:
+        file.options = replace(file.options, columns=_rejoined(parts, set(file.names)))
+    return file
+
+
+def _tell_contents(file: DataFile, n_samples: str) -> None:
+    found = f"{file.name}: {n_samples}, {file.format}, {file.encoding}"
+    is_guess = file.options.encoding is None and not file.encoding.startswith(("utf", "ascii"))
     tell(found + (" (a guess; set --encoding if it is wrong)" if is_guess else ""))
     for note in file.table.notes:
         tell(f"{file.name}: {note}")
-    return file
 
 
 def _runs(parts: list[str]) -> list[slice]:
@@ -102,7 +129,7 @@ def open_files(
 def id_cells(file: DataFile) -> list[str]:
     """Return the ids to print. A sample without one has its position, from 1."""
     ids = file.ids() or [""] * len(file.table)
-    return [given or str(position) for position, given in enumerate(ids, 1)]
+    return [given or str(position) for position, given in enumerate(ids, file.first_row + 1)]
 
 
 def take(cells: Sequence[Any], rows: Sequence[int | None]) -> list[Any]:

@@ -25,6 +25,7 @@ _MATRICES = {".csv": rb"(?:" + _FLOAT + rb"[,\n])++[-+.e\d]*\Z", ".libsvm": rb"\
 # How a table's names start, with a comma after each.
 _TABLES = {
     "predict": rb"(id,)?label(_1)?(,(features|(label|score|probability)_\d+))*,",
+    "suggest": b"id,",
     "match": b"query_id,match_id,score,query,match,",
     "link": b"left_id,right_id,probability,left,right(?!.*,same,),",
     "dedupe": b"id,leader_id,score,text,",
@@ -84,6 +85,8 @@ def check_outputs(arguments: Namespace, inputs: list[str]) -> None:
                 raise ValueError(f"Standard output goes into the input {path}. Choose another file")
     elif names := _TABLES.get(arguments.command):
         check_ending("-o", output)
+        if arguments.command == "suggest" and _replaces_file("-o", output, inputs):
+            raise ValueError(f"-o {output} exists, and may have your labels. Give a new name")
         # A file of labelled samples starts as predictions do, so more columns need a reason.
         is_open = arguments.keep or arguments.scores or arguments.probabilities
         end = b"" if is_open or arguments.command != "predict" else b"$"

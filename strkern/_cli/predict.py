@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections import defaultdict
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from .._storage.files import is_compact
 from . import tell
 from .arguments import given_flags
 from .fitted import FittedModel, Outcome, is_regressor, label_text, open_model, outcome_of
-from .inputs import id_cells, kept_columns, open_file, take
+from .inputs import id_cells, kept_columns, open_batches, take
 from .writers import Column, write_table
 
 _N_FEATURES = 3
@@ -26,8 +27,10 @@ def predict(arguments: Namespace) -> None:
     fitted = open_model(arguments)
     _check_options(fitted.model, arguments)
     tell(("" if is_compact(fitted.model) else "kernel ") + fitted.kernel._describe())
-    file = open_file(arguments.file, arguments, fitted.names)
-    write_table(arguments.output, [_columns_for(file, fitted, arguments)], _has_header(arguments))
+    files = open_batches(arguments.file, arguments, fitted.names)
+    batches = (_columns_for(file, fitted, arguments) for file in files)
+    no_rows = [Column(name, []) for name in ("id", "label") if arguments.output]
+    write_table(arguments.output, chain([next(batches, no_rows)], batches), _has_header(arguments))
 
 
 def _has_header(arguments: Namespace) -> bool:
@@ -105,10 +108,7 @@ def _top_columns(model: Any, outcome: Outcome, accepted: list[int | None], k: in
 def _features_for(model: Any, sample: Any) -> str:
     n = _N_CANDIDATES
     while True:
-        if is_compact(model):
-            features = model.explain(sample, n=n).features
-        else:
-            features = model._split_score(model._one_sample(sample), None, n).features
+        features = model._split_score(model._one_sample(sample), None, n).features
         if features is None:
             raise ValueError(
                 "The model has no features that can be read, so drop --explain; or train it with "

@@ -1,8 +1,13 @@
 """A file's labels as what a learner is to predict: classes, lists of them, or numbers."""
 
+from itertools import compress
 from typing import Any
 
-from .._core.runtime.text import is_number
+import numpy as np
+
+from .._core.runtime.text import counted, is_number
+from .._core.runtime.types import Integers
+from .._core.samples.containers import Samples
 from .._readers.datafile import DataFile
 from .._readers.joined import JoinedFiles, are_splits
 from . import tell
@@ -100,3 +105,44 @@ def _doubt(file: DataFile, labels: list[str]) -> str | None:
         cure = hint if is_named else "Set --label-column"
         return f"the classes {classes} name data splits. {cure}"
     return None
+
+
+def row_hashes(file: DataFile, samples: Samples, labels: list[Any]) -> Integers:
+    """Return two for each row: of its id and sample, or 0 if it has no id; and of its label."""
+    if not any(ids := file.ids() or ()):
+        return np.zeros((2, len(labels)), np.int64)
+    keys = [each and hash((each, repr(row))) for each, row in zip(ids, samples.data, strict=True)]
+    return np.array([[key or 0 for key in keys], [hash(repr(label)) for label in labels]])
+
+
+def corrections(hashes: Integers) -> tuple[Integers, Integers]:
+    """Return, for each row, the first and the last with its id and sample, if their labels differ.
+
+    Any other row is its own first and last.
+    """
+    keys, labels = hashes
+    firsts = np.arange(len(keys))
+    lasts = firsts.copy()
+    rows = np.flatnonzero(keys)
+    rows = rows[np.argsort(keys[rows], kind="stable")]
+    is_repeat = keys[rows[1:]] == keys[rows[:-1]]
+    changes = rows[1:][is_repeat & (labels[rows[1:]] != labels[rows[:-1]])]
+    rows = rows[np.isin(keys[rows], keys[changes])]
+    firsts[rows] = rows[np.searchsorted(keys[rows], keys[rows])]
+    lasts[rows] = rows[np.searchsorted(keys[rows], keys[rows], "right") - 1]
+    if len(changes):
+        tell(f"{counted(len(changes), 'later row')} corrected the label of the same id and sample")
+    return firsts, lasts
+
+
+def corrected_targets(file: DataFile, samples: Samples, labels: list[Any]) -> tuple[list[Any], Any]:
+    """Return the labels after any corrections, and which rows are not those corrections."""
+    firsts, lasts = corrections(row_hashes(file, samples, labels))
+    return [labels[last] for last in lasts.tolist()], firsts == np.arange(len(labels))
+
+
+def fit_corrected(model: Any, file: DataFile, samples: Samples, labels: list[Any]) -> int:
+    """Fit the model, and return on how many samples."""
+    labels, is_kept = corrected_targets(file, samples, labels)
+    model.fit(samples.take(np.flatnonzero(is_kept)), list(compress(labels, is_kept)))
+    return int(is_kept.sum())

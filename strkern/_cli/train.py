@@ -11,15 +11,20 @@ from .._core.runtime.text import counted
 from .._readers.joined import class_names_of
 from .._storage.files import save
 from . import tell
+from .blocks import needs_blocks, train_in_blocks
 from .kernels import is_semantic, is_table, open_training_files
 from .learners import model_and_samples
-from .targets import classes_of, numbers_of
+from .targets import classes_of, fit_corrected, numbers_of
 
 
 def train(arguments: Namespace) -> None:
-    file = open_training_files(arguments.train, arguments)
-    model, samples = model_and_samples(file, arguments)
-    model.fit(samples, numbers_of(file) if is_regressor(model) else classes_of(file))
+    if needs_blocks(arguments):
+        model, file = train_in_blocks(arguments)
+    else:
+        file = open_training_files(arguments.train, arguments)
+        model, samples = model_and_samples(file, arguments)
+        targets = numbers_of(file) if is_regressor(model) else classes_of(file)
+        fit_corrected(model, file, samples, targets)
     if is_semantic(arguments) or is_table(arguments):
         tell(f"chose {model.kernel_._describe()}")
         model.set_params(kernel=arguments.kernel[0])

@@ -109,7 +109,7 @@ def _write_lines(stream: IO[str], ending: str, batches: Batches, has_header: boo
         return ("" if cell is None else format(cell, spec) for cell in column.cells)
 
     for index, columns in enumerate(batches):
-        if has_header and index == 0:
+        if has_header and index == 0 and columns:
             stream.write(delimiter.join(as_field(column.name) for column in columns) + "\n")
         rows = zip(*map(fields, columns), strict=True)
         stream.writelines(delimiter.join(row) + "\n" for row in rows)

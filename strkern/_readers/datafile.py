@@ -25,6 +25,18 @@ class DataFile:
     encoding: str
     table: Table
     options: Options
+    first_row: int = 0  # of a batch, in its file
+
+    @classmethod
+    @pause_collection()
+    def of_source(cls, source: Source, options: Options, kind: str | None = None) -> Self:
+        kind = kind or options.format or find_format(source, options)
+        try:
+            table = READERS[kind][0](source, options)
+        except ValueError as error:
+            hint = "" if options.format else f" (read as {kind}; see {options.spell('format')})"
+            raise ValueError(f"{error}{hint}") from None
+        return cls(source.name, kind, source.encoding, table, options)
 
     @classmethod
     @pause_collection()
@@ -32,7 +44,7 @@ class DataFile:
         cls, path: str, options: Options, is_part: bool = False, may_be_empty: bool = False
     ) -> Self:
         """`is_part` allows a Parquet file with no rows, as Spark writes among a table's parts."""
-        _check_options(options)
+        check_options(options)
         if options.format == "folders" or (options.format is None and os.path.isdir(path)):
             table, encoding = read_folders(path, options)
             file = cls(path, "folders", encoding, table, options)
@@ -40,14 +52,7 @@ class DataFile:
             name, table = BINARY_READERS[kind][0](path, options)
             file = cls(name, kind, "utf-8", table, options)
         else:
-            source = Source.of_path(path, options)
-            kind = options.format or find_format(source, options)
-            try:
-                table = READERS[kind][0](source, options)
-            except ValueError as error:
-                hint = "" if options.format else f" (read as {kind}; see {options.spell('format')})"
-                raise ValueError(f"{error}{hint}") from None
-            file = cls(source.name, kind, source.encoding, table, options)
+            file = cls.of_source(Source.of_path(path, options), options)
         if len(file.table) == 0 and not (may_be_empty or (is_part and file.format == "parquet")):
             raise ValueError(f"{file.name} has no samples, read as {file.format}")
         # One of the two files that are matched may lack the column.
@@ -94,6 +99,8 @@ class DataFile:
     @pause_collection()
     def column(self, name: str, option: str = "columns") -> list[Any]:
         cells, place = self.cells(name, option), self.table.place
+        if None in cells and self.options.is_for_predicting and canonical(name) != "tree":
+            return ["" if cell is None else cell for cell in cells]
         if None in cells:
             cure = f"Fill it in, or choose others with {self.options.spell(option)}"
             raise ValueError(f"{place(cells.index(None))}: {name!r} is missing. {cure}")
@@ -129,7 +136,7 @@ class DataFile:
         return ["" if cell is None else str(cell).strip() for cell in cells]
 
 
-def _check_options(options: Options) -> None:
+def check_options(options: Options) -> None:
     if options.format is not None:
         formats = [*READERS, *BINARY_READERS, "folders"]
         check_choice(options.spell("format").rstrip("="), options.format, formats)

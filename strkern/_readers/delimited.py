@@ -49,17 +49,24 @@ def read_csv(source: Source, options: Options) -> Table:
         for row in reader:
             rows[start], start = row, reader.line_num + 1
     except csv.Error as error:
-        is_split_alike = delimiter in ("\t", _NO_DELIMITER)
-        keep = "" if is_split_alike else f" with {options.spell('delimiter', delimiter)}"
-        as_text = f"use {options.spell('format', 'tsv')}{keep}, where quotes are text"
-        cure = f"Quote the whole cell, and double any quote in it; or {as_text}"
-        raise source.error(start, f"bad quoting ({error}). {cure}") from None
+        if not (source.has_more and "end of data" in str(error)):
+            raise _bad_quoting(source, start, error, delimiter, options) from None
+        source.n_read = start - 1
     hint = f"Quote any cell that holds {delimiter!r}, or set {options.spell('delimiter')}"
     table = tabulate(source, rows, options, hint)
     # That is valid, but it is also what a stray quote does to the rows after it.
     if long := [start for start, after in pairwise([*rows, start]) if after > start + 1]:
         table.notes.append(f"{counted(len(long), 'row')} on several lines, first at line {long[0]}")
     return table
+
+
+def _bad_quoting(
+    source: Source, line: int, error: object, mark: str, options: Options
+) -> ValueError:
+    keep = "" if mark in ("\t", _NO_DELIMITER) else f" with {options.spell('delimiter', mark)}"
+    as_text = f"use {options.spell('format', 'tsv')}{keep}, where quotes are text"
+    cure = f"Quote the whole cell, and double any quote in it; or {as_text}"
+    return source.error(line, f"bad quoting ({error}). {cure}")
 
 
 def _unpadded(source: Source, delimiter: str, is_spaced: bool) -> tuple[list[str], bool]:

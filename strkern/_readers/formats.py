@@ -1,5 +1,6 @@
 """Tells a file's format from its name and its first lines."""
 
+import csv
 import re
 from collections.abc import Callable
 from itertools import islice
@@ -75,7 +76,26 @@ def find_format(source: Source, options: Options) -> str:
         plain = Source(source.name, COLOUR.sub("", start), source.encoding)
         if _guess_format(plain, options) != "lines":
             raise source.error(start.count("\n", 0, code.start()) + 1, as_text)
+    is_guess = options.is_for_predicting and start.strip() and not format_by_name(source.name)
+    if is_guess and (other := _other_reading(source, kind, options)):
+        cure = f"Set {options.spell('format', other)}; or, {as_text}"
+        raise ValueError(f"{source.name} could be {other} or plain lines. {cure}")
     return kind
+
+
+def _other_reading(source: Source, kind: str, options: Options) -> str | None:
+    """Return the format that these lines may have, if they may as well be plain texts."""
+    lines = source.head(200)
+    if kind == "lines":
+        widths = {len(row) for row in csv.reader(line.replace("\r", "")[:9999] for line in lines)}
+        is_table = len(lines) > 1 and len(widths) == 1 and re.match(r"[^,]+,[^\s\d]", lines[0])
+        return "csv" if is_table else None
+    is_doubtful = {
+        "tsv": options.header is None and not header_line(source, options),
+        "label": not are_mostly_marked(lines),
+        "fasta": not all(re.match(r"[>;#]|[acgtunACGTUN]+$|[^a-z]+$", line) for line in lines),
+    }
+    return kind if is_doubtful.get(kind) else None
 
 
 def _guess_format(source: Source, options: Options) -> str:
@@ -143,6 +163,8 @@ def _heads_a_table(header: str, lines: list[str]) -> bool:
     if delimiter not in unquoted:
         return header == lines[0]
     below = lines[lines.index(header) + 1 :]
+    if not below:
+        return " " not in header
     n_delimiters = unquoted.count(delimiter)
     return 2 * sum(line.count(delimiter) >= n_delimiters for line in below) > len(below)
 

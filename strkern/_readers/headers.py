@@ -56,7 +56,7 @@ def tabulate(source: Source, everything: Rows, options: Options, hint: str) -> T
         if options.label in names and not options.expects_labels:
             choice = f"{options.spell('header', False)} and {options.spell('columns', '1')}"
             notes.append(f"took the first column as labels; to compare it, set {choice}")
-    strays = [f"{source.name}, line {n}" for n, row in rows.items() if _width(row) > width]
+    strays = [source.place(n) for n, row in rows.items() if _width(row) > width]
     warn_of(strays, "row", "left out the cells in columns that have no name")
     titles = {canonical(cell): cell.strip() for cell in everything[header]} if header else {}
     return Table(names, cells, source.places(list(rows)), notes=notes, titles=titles)

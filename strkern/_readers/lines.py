@@ -9,12 +9,15 @@ from .source import Source
 from .table import Options, Table, kind_of
 
 
-def _sample_lines(source: Source, options: Options) -> dict[int, str]:
-    return dict(islice(source.filled_lines(), 1 if options.header else 0, None))
+def _sample_lines(source: Source, options: Options, keeps_blanks: bool = False) -> dict[int, str]:
+    lines = source.filled_lines()
+    if keeps_blanks:
+        lines = enumerate(source.lines if source.lines[-1] else source.lines[:-1], 1)
+    return dict(islice(lines, 1 if options.header else 0, None))
 
 
 def read_lines(source: Source, options: Options) -> Table:
-    lines = _sample_lines(source, options)
+    lines = _sample_lines(source, options, options.is_for_predicting)
     texts = list(lines.values())
     table = Table.fixed(source.places(list(lines)), None, text=texts)
     if n_empty := max(lines, default=0) - len(lines) - bool(options.header and lines):

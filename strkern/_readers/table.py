@@ -5,9 +5,9 @@ import re
 import shlex
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from .._core.runtime.text import counted
@@ -23,6 +23,7 @@ class Options:
     """The arguments of `read`. `expected` has further names that would mark a header.
 
     Without `expects_labels`, it takes more evidence to read a part of each line as a label.
+    A reader that `is_for_predicting` drops no line, and takes no guess that might split one.
     """
 
     format: str | None = None
@@ -36,6 +37,8 @@ class Options:
     expected: Sequence[str] = ()
     as_flags: bool = False
     expects_labels: bool = True
+    is_for_predicting: bool = False
+    is_pair: bool = False
 
     @property
     def label(self) -> str:
@@ -74,6 +77,13 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.cells[0]) if self.cells else 0
+
+    def after(self, n_rows: int) -> "Table":
+        cells = LazyColumns([partial(self._rest, i, n_rows) for i in range(len(self.cells))])
+        return replace(self, cells=cells, place=lambda row: self.place(row + n_rows), notes=[])
+
+    def _rest(self, column: int, n_rows: int) -> list[Any]:
+        return self.cells[column][n_rows:]
 
 
 class LazyColumns(Sequence[list[Any]]):

@@ -7,7 +7,7 @@ Otherwise one customer's card number would look like a feature of the language.
 import numpy as np
 from scipy import sparse
 
-from .._core.features.statistics import FeatureStatistics
+from .._core.features.statistics import FeatureStatistics, frequencies_by_group
 from .._core.runtime.job import Job
 from .._core.runtime.types import Integers
 from .._strings.ngrams import hash_passages
@@ -49,7 +49,7 @@ def count_frequencies(terms: ExplicitTerms, job: Job) -> dict[int, Integers]:
             continue
         if surplus.nnz:
             frequencies = (
-                frequencies - statistics.frequencies_by_group(surplus, job).toarray()[:, 0]
+                frequencies - frequencies_by_group(statistics.shared, surplus, job).toarray()[:, 0]
             )
         if (key := repr(ngrams.reader.columns)) not in groups_by_column:
             texts = ngrams.reader.column(terms.samples).take(originals).objects()

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from .._core.features.products import Multipliers
-from .._core.features.statistics import FeatureStatistics
+from .._core.features.statistics import FeatureStatistics, frequencies_by_group
 from .._core.features.terms import Features, inverse_norms, scaled_sum
 from .._core.runtime.job import Job
 from .._core.runtime.progress import muted, spans
@@ -61,7 +61,7 @@ class ClassCounts(NamedTuple):
         factors[some] = inverse_norms(norms) ** 2 / max(int(np.count_nonzero(norms)), 1)
         masses = statistics.shared.squares_by_feature(factors)
         masses *= weights[: len(masses)]
-        in_class = statistics.frequencies_by_group(members, job)
+        in_class = frequencies_by_group(statistics.shared, members, job)
         shares = np.diff(members.indptr) / n
         singleton_masses = factors * statistics.shared.singleton_values
         return cls(members, statistics.frequencies, in_class, shares, masses, singleton_masses)
@@ -74,8 +74,9 @@ class ClassCounts(NamedTuple):
         members_out = self.members.multiply(is_out).tocsr()
         sizes = np.diff(self.members.indptr) - np.diff(members_out.indptr)
         return self._replace(
-            in_all=self.in_all - statistics.frequencies_by_group(is_out, job).toarray()[:, 0],
-            in_class=self.in_class - statistics.frequencies_by_group(members_out, job),
+            in_all=self.in_all
+            - frequencies_by_group(statistics.shared, is_out, job).toarray()[:, 0],
+            in_class=self.in_class - frequencies_by_group(statistics.shared, members_out, job),
             class_shares=sizes / (n - len(held_out)),
         )
 

@@ -41,20 +41,21 @@ class FeatureStatistics:
         self_values = rows.weighted_sums(weights, weights, squared=True, job=job)
         return cls(Counts(rows, weights), shared, frequencies, numbers, self_values)
 
-    def frequencies_by_group(self, groups: Any, job: Job) -> Any:
-        """Count shared features by group, as CSR with a column for each CSR row of `groups`."""
-        # A few groups are counted in pieces, so that even one keeps all the threads busy.
-        piece_size = max(groups.nnz // job.n_threads + 1, 1000)
-        pieces = [
-            (group, groups.indices[start:stop][piece].astype(np.int64))
-            for group, (start, stop) in enumerate(pairwise(groups.indptr.tolist()))
-            for piece in spans(max(stop - start, 1), piece_size)
-        ]
-        found = job.map(lambda piece, _: self.shared.count_features(pieces[piece][1]), len(pieces))
-        features, frequencies = map(np.concatenate, zip(*found, strict=True))
-        owners = np.array([group for group, _ in pieces], np.int32)
-        places = features, owners.repeat([len(each) for each, _ in found])
-        return sparse.csr_array((frequencies, places), (self.shared.n_features, groups.shape[0]))
+
+def frequencies_by_group(shared: SharedRows, groups: Any, job: Job) -> Any:
+    """Count shared features by group, as CSR with a column for each CSR row of `groups`."""
+    # A few groups are counted in pieces, so that even one keeps all the threads busy.
+    piece_size = max(groups.nnz // job.n_threads + 1, 1000)
+    pieces = [
+        (group, groups.indices[start:stop][piece].astype(np.int64))
+        for group, (start, stop) in enumerate(pairwise(groups.indptr.tolist()))
+        for piece in spans(max(stop - start, 1), piece_size)
+    ]
+    found = job.map(lambda piece, _: shared.count_features(pieces[piece][1]), len(pieces))
+    features, frequencies = map(np.concatenate, zip(*found, strict=True))
+    owners = np.array([group for group, _ in pieces], np.int32)
+    places = features, owners.repeat([len(each) for each, _ in found])
+    return sparse.csr_array((frequencies, places), (shared.n_features, groups.shape[0]))
 
 
 def inverse_frequencies(n_samples: int) -> Floats:

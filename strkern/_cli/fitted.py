@@ -78,7 +78,7 @@ def outcome_of(model: Any, samples: Any, may_reject: bool = True) -> Outcome:
     predicted: list[Any]
     if outputs.form == "one":
         scores = np.hstack([-scores, scores]) if outputs.n_outputs < len(classes) else scores
-        predicted = [classes[best] for best in scores.argmax(axis=1)]
+        predicted = [classes[best] for best in scores.argmax(axis=1).tolist()]
     else:
         predicted = [list(compress(classes, row)) for row in outputs.probabilities(scores) > 0.5]
     best_scores = scores.max(axis=1)

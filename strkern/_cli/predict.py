@@ -1,7 +1,10 @@
 """``strkern predict``, which imports neither scikit-learn nor SciPy for a compact model."""
 
+import os
 from argparse import Namespace
 from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import Any
 
@@ -28,9 +31,20 @@ def predict(arguments: Namespace) -> None:
     _check_options(fitted.model, arguments)
     tell(("" if is_compact(fitted.model) else "kernel ") + fitted.kernel._describe())
     files = open_batches(arguments.file, arguments, fitted.names)
+    if os.path.isfile(arguments.file) and arguments.threads != 1:
+        files = _read_ahead(files)
     batches = (_columns_for(file, fitted, arguments) for file in files)
     no_rows = [Column(name, []) for name in ("id", "label") if arguments.output]
     write_table(arguments.output, chain([next(batches, no_rows)], batches), _has_header(arguments))
+
+
+def _read_ahead(files: Iterator[DataFile]) -> Iterator[DataFile]:
+    """Read each batch while the one before it is scored."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, files, None)
+        while file := coming.result():
+            coming = pool.submit(next, files, None)
+            yield file
 
 
 def _has_header(arguments: Namespace) -> bool:

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import cache
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
@@ -44,6 +45,8 @@ Batches: TypeAlias = Iterable[Sequence[Column]]
 
 
 def _text(cell: Any) -> str:
+    if type(cell) is str:
+        return cell
     if isinstance(cell, list | dict):
         return json.dumps(cell, ensure_ascii=False, default=str)
     return "" if cell is None else str(cell)
@@ -96,8 +99,8 @@ def _named_apart(columns: Sequence[Column]) -> list[Column]:
 def _write_lines(stream: IO[str], ending: str, batches: Batches, has_header: bool) -> None:
     delimiter = "," if ending == ".csv" else "\t"
 
-    def as_field(cell: Any) -> str:
-        text = defuse(cell if isinstance(cell, str) else _text(cell))
+    def as_field(cell: str) -> str:
+        text = defuse(cell)
         text = text if ending else printable(text)
         if '"' in text or delimiter in text or "\n" in text or "\r" in text:
             return '"' + text.replace('"', '""') + '"'
@@ -105,14 +108,14 @@ def _write_lines(stream: IO[str], ending: str, batches: Batches, has_header: boo
 
     def fields(column: Column) -> Iterator[str]:
         if (spec := column.number_format) is None:
-            return map(as_field, column.cells)
+            return map(cache(as_field), map(_text, column.cells))
         return ("" if cell is None else format(cell, spec) for cell in column.cells)
 
     for index, columns in enumerate(batches):
         if has_header and index == 0 and columns:
             stream.write(delimiter.join(as_field(column.name) for column in columns) + "\n")
         rows = zip(*map(fields, columns), strict=True)
-        stream.writelines(delimiter.join(row) + "\n" for row in rows)
+        stream.write("\n".join([*map(delimiter.join, rows), ""]))
         stream.flush()
 
 

@@ -2,7 +2,8 @@
 
 import csv
 import re
-from itertools import pairwise
+from itertools import pairwise, repeat
+from operator import add
 
 from .._core.runtime.text import counted
 from .headers import LEADING_ROWS, MAX_TITLE_LINES, Rows, tabulate
@@ -41,7 +42,7 @@ def read_csv(source: Source, options: Options) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
     # People who type "label, text" put that space in every row.
     lines, is_spaced = _unpadded(source, delimiter, f"{delimiter} " in (header or ""))
-    ended = (line + "\n" for line in lines)
+    ended = map(add, lines, repeat("\n"))
     reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=is_spaced, strict=True)
     rows: Rows = {}
     start = 1
@@ -71,9 +72,11 @@ def _bad_quoting(
 
 def _unpadded(source: Source, delimiter: str, is_spaced: bool) -> tuple[list[str], bool]:
     """Return the lines without blanks around quoted cells, and whether blanks open the cells."""
-    if not any(padding in source.text for padding in ('" ', '"\t', ' "', '\t"')):
-        return source.lines, is_spaced
     mark, blanks = re.escape(delimiter), f"[{_BLANKS.replace(delimiter, '')}]*+"
+    # It starts with a quote, for speed, and so looks for blanks before one in the text reversed.
+    padding = re.compile(rf'(?m)"(?!{mark}|$){blanks}(?:{mark}|$)')
+    if not (padding.search(source.text) or padding.search(source.text[::-1])):
+        return source.lines, is_spaced
     quoted = rf"{_WELL_QUOTED.pattern}{blanks}(?={mark}|$)"
     # Its groups are the blanks, and the quoted cell or else a lone quote.
     in_quotes = re.compile(rf'(?m)(?:^|(?<={mark}))({blanks})({quoted}|")')

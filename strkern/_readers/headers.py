@@ -1,8 +1,10 @@
 """Finds the header among rows of cells, or names the columns of a file that has none."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from itertools import islice
+from operator import itemgetter
 from typing import TypeAlias
 
 from .._core.runtime.text import counted
@@ -20,7 +22,7 @@ _FIELD_NAME = re.compile(r"[a-z_ ]*names?|\w+_id|address|street|city|country|e-?
 
 def tabulate(source: Source, everything: Rows, options: Options, hint: str) -> Table:
     """`hint` is for a row of the wrong width."""
-    rows = {number: row for number, row in everything.items() if any(map(str.strip, row))}
+    rows = {number: row for number, row in everything.items() if "".join(row).strip()}
     if not rows:
         return Table([], [], source.places([]))
     widths = Counter(map(_width, islice(rows.values(), 10 * LEADING_ROWS)))
@@ -37,17 +39,19 @@ def tabulate(source: Source, everything: Rows, options: Options, hint: str) -> T
         names[0] = options.label if names[0].lstrip("# ") == options.label else names[0]
         width = len(names)
     top = header or 0
-    below = ((n, row) for n, row in everything.items() if n > top)
-    # In one column, a quoted empty cell is a sample: that is how pandas tells it from no row.
-    rows = {n: row for n, row in below if n in rows or (width == 1 and row == [""])}
-    last = max(rows, default=0)
-    if n_empty := sum(top < n <= last for n in everything) - len(rows):
+    if width == 1:
+        # A quoted empty cell is then a sample: that is how pandas tells it from no row.
+        rows = {n: row for n, row in everything.items() if n in rows or row == [""]}
+    numbers = list(everything)
+    for number in numbers[: bisect(numbers, top)]:
+        rows.pop(number, None)
+    if n_empty := bisect(numbers, max(rows, default=top)) - bisect(numbers, top) - len(rows):
         notes.append(f"skipped {counted(n_empty, 'empty row')}")
     # A top row that ends in empty cells has columns without names, which others may fill.
     top_row = everything[header or min(rows)]
     padded_width = len(top_row) if _width(top_row) <= width else width
     _check_rows(source, rows, range(width, max(width, padded_width) + 1), names, hint)
-    cells = [[row[i] for row in rows.values()] for i in range(width)]
+    cells = [list(map(itemgetter(i), rows.values())) for i in range(width)]
     if header is None:
         names = _name_columns(source, rows, cells, options)
         if width == 1 and options.header is None:
@@ -56,7 +60,7 @@ def tabulate(source: Source, everything: Rows, options: Options, hint: str) -> T
         if options.label in names and not options.expects_labels:
             choice = f"{options.spell('header', False)} and {options.spell('columns', '1')}"
             notes.append(f"took the first column as labels; to compare it, set {choice}")
-    strays = [source.place(n) for n, row in rows.items() if _width(row) > width]
+    strays = [source.place(n) for n, row in rows.items() if row[width:] and _width(row) > width]
     warn_of(strays, "row", "left out the cells in columns that have no name")
     titles = {canonical(cell): cell.strip() for cell in everything[header]} if header else {}
     return Table(names, cells, source.places(list(rows)), notes=notes, titles=titles)
@@ -72,6 +76,7 @@ def _width(row: list[str]) -> int:
 
 def _check_rows(source: Source, rows: Rows, widths: range, names: list[str], hint: str) -> None:
     first, width = next(iter(rows), None), widths[0]
+    start = names[0] if len(names) > 1 else None
     for number, row in rows.items():
         if len(row) != width and (len(row) < width or _width(row) > widths[-1]):
             others = "the header names" if names else "the others have"
@@ -79,7 +84,7 @@ def _check_rows(source: Source, rows: Rows, widths: range, names: list[str], hin
             problem = f"the row has {counted(len(row), 'cell')}, where {others} {width}"
             raise source.error(number, f"{problem}{title}. {hint}")
         # The first cell alone is compared first, for speed.
-        if names[1:] and canonical(row[0]) == names[0] and [*map(canonical, row[:width])] == names:
+        if row[0].strip().lower() == start and [*map(canonical, row[:width])] == names:
             raise source.error(number, "the header comes again. Delete this line")
 
 

@@ -257,6 +257,15 @@ def test_relations(run, data, wordnet):
     assert paired[1] == "100"
 
 
+def test_streams(run, data, wordnet):
+    report = run("streams")
+    assert 30 < number(report.row("`predict`")[1].split(",")[1]) < 400
+    assert report.row("`--memory 1GB`")[1].endswith("%")
+    whole, spread = (number(report.row(way)[1].split(",")[1]) for way in ("`fit`", "distributed"))
+    assert spread == pytest.approx(whole, abs=5)
+    assert number(report.row("suggest")[1]) > 100 / 77
+
+
 def test_scaling(run, data):
     picture = ROOT / "docs" / "images" / "nystroem.png"
     before = picture.stat().st_mtime_ns

@@ -3,6 +3,7 @@
 import os
 import pickle
 import random
+import signal
 import tempfile
 from collections import Counter
 from functools import cache
@@ -164,7 +165,7 @@ def test_a_cluster_gives_the_same_model_though_a_worker_dies(monkeypatch, tmp_pa
     descend = blocks._BlockFit.descend
 
     def descend_after_a_loss(self, *arguments):
-        client.restart_workers(list(client.nthreads())[:1])
+        os.kill(min(client.run(os.getpid).values()), signal.SIGTERM)
         return descend(self, *arguments)
 
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}

@@ -38,24 +38,24 @@ def count_frequencies(terms: ExplicitTerms, job: Job) -> dict[int, Integers]:
     ranks = copy_ranks(terms.first_copies)
     surplus = sparse.csr_array([ranks % COPIES_PER_SAMPLE > 0])
     originals = np.flatnonzero(ranks == 0)
+    # Rows of categories and numbers alone recur by nature, and are no copies of each other.
+    has_texts = any(each and each.reader.sample_kind == "text" for each in terms.ngrams)
     groups_by_column: dict[str, Integers] = {}
     found = {}
     for t, (statistics, ngrams) in enumerate(zip(terms.statistics, terms.ngrams, strict=True)):
         if ngrams is None:
             continue
-        found[t] = frequencies = statistics.frequencies
-        # Rows that share a category or a number are no copies of each other.
+        found[t] = statistics.frequencies
+        if surplus.nnz and has_texts:
+            in_surplus = frequencies_by_group(statistics.shared, surplus, job)
+            found[t] = found[t] - in_surplus.toarray()[:, 0]
         if ngrams.reader.sample_kind != "text":
             continue
-        if surplus.nnz:
-            frequencies = (
-                frequencies - frequencies_by_group(statistics.shared, surplus, job).toarray()[:, 0]
-            )
         if (key := repr(ngrams.reader.columns)) not in groups_by_column:
             texts = ngrams.reader.column(terms.samples).take(originals).objects()
             groups_by_column[key] = _quoting_groups(texts)
         n_quoted = _count_quoted(statistics, originals, groups_by_column[key])
-        found[t] = np.maximum(frequencies - n_quoted, -(-frequencies // MAX_QUOTATIONS))
+        found[t] = np.maximum(found[t] - n_quoted, -(-found[t] // MAX_QUOTATIONS))
     return found
 
 

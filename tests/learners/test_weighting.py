@@ -145,7 +145,7 @@ def test_the_solvers_reach_the_optimum(simd, monkeypatch, y, other, weighting, s
         hinge.HingeFit, "in_lanes" if solver == "blocks" else "output_by_output", None
     )
     if solver == "blocks":
-        monkeypatch.setattr(kernels, "_MAX_GRAM_BYTES", 8 * 50**2)
+        monkeypatch.setattr(kernels.Kernel, "_max_cache_bytes", 8 * 50**2)
     term, column = OTHER_TERMS[other]
     kernel = KERNEL.on(0) if other == "none" else KERNEL.on(0) + term.on(1)
     X = list(zip(TEXTS, column, strict=True))

@@ -88,6 +88,14 @@ def test_ngrams_of_one_sample_are_kept_below_500_distinct_samples(n_samples, is_
     assert CARD not in revealed(model.compact())[1]
 
 
+def test_a_repeated_row_does_not_store_its_category():
+    X, y = tickets()
+    rows = [{"text": x, "plan": f"plan{i % 2}" if i else "unique"} for i, x in enumerate(X[:600])]
+    kernel = sk.SpectrumKernel(3).on("text") + sk.CategoryKernel().on("plan")
+    ngrams = revealed(C(kernel).fit([*rows, rows[0]], [*y[:600], y[0]]))[1]
+    assert ngrams & {"plan0", "unique"} == {"plan0"}
+
+
 def test_min_df_counts_unrelated_samples():
     X, y = tickets()
     X = [f"{text} zyxw" if i in (10, 20, 30) else text for i, text in enumerate(X)]

@@ -40,6 +40,7 @@ from .vocabulary import NgramCounts, cutoff
 
 Rows = list[tuple[Any, Any]]
 
+_COLLECTIONS = list, tuple, set, frozenset, np.ndarray
 _N_PILOT_ROWS = 3000
 _N_HELD_OUT = 1500
 # A block's size is in characters, and each row counts for some more.
@@ -53,27 +54,22 @@ _MIN_NGRAMS = 50_000
 
 
 class Survey(NamedTuple):
-    """`examples` has a row for each class, and the one with the most labels."""
+    """`examples` has a row for each class, and for each number of labels that a sample has."""
 
     n_rows: int
     size: int
     examples: dict[Any, tuple[Any, Any]]
 
 
-def _labels_in(label: Any) -> Any:
-    return label if isinstance(label, list | tuple | set | frozenset | np.ndarray) else [label]
-
-
 def _survey(rows: Rows, has_classes: bool) -> Survey:
     examples: dict[Any, tuple[Any, Any]] = {}
     for sample, label in rows:
-        for each in _labels_in(label):
+        labels = label if isinstance(label, _COLLECTIONS) else [label]
+        examples.setdefault(("number of labels", len(labels)), (sample, label))
+        for each in labels:
             if is_missing(each):
                 raise ValueError(f"The label of {describe(sample)} is missing. Drop that sample")
             examples.setdefault(each if has_classes else None, (sample, label))
-    if rows:
-        longest = max(rows, key=lambda row: len(_labels_in(row[1])))
-        examples["most labels", len(_labels_in(longest[1]))] = longest
     return Survey(len(rows), sum(len(str(sample)) + _ROW_SIZE for sample, _ in rows), examples)
 
 

@@ -30,6 +30,7 @@ from .targets import as_lists, corrections, labels_of, numbers_of, row_hashes
 _BASE_BYTES = 400e6
 _BYTES_PER_BYTE = 70
 _USUAL_COMPRESSION = 5
+_BATCHES_TO_REFIT_ON = 2
 
 
 def needs_blocks(arguments: Namespace) -> bool:
@@ -49,8 +50,8 @@ def needs_blocks(arguments: Namespace) -> bool:
     return is_large or bool(arguments.scheduler) or not all(map(os.path.isfile, arguments.train))
 
 
-def train_in_blocks(arguments: Namespace) -> tuple[Any, DataFile]:
-    """Return the fitted model, and the first batch."""
+def train_in_blocks(arguments: Namespace) -> tuple[Any, DataFile, list[Any]]:
+    """Return the fitted model, the first batch, and some samples for `compact` to refit on."""
     memory = arguments.memory or available_memory()
     with ExitStack() as stack:
         client = arguments.scheduler and stack.enter_context(_connect(arguments.scheduler))
@@ -80,15 +81,16 @@ def train_in_blocks(arguments: Namespace) -> tuple[Any, DataFile]:
                 max_ngrams(memory, len(classes) or 1)  # raises if the weights cannot fit
             batches.append(disk.keep(list(zip(samples.data, labels, strict=True))))
             hashes.append(row_hashes(file, samples, labels))
+        step = len(batches) // _BATCHES_TO_REFIT_ON + 1
         batches = list(_without_corrected(batches, hashes, disk))
         if not client:
             fit_in_blocks(model, batches, disk, memory)
-            return model, first
-        cluster = ClusterStore(client)
-        # As bytes, in which Dask does not search for its keys.
-        batches = [cluster.submit(pickle.loads, pickle.dumps(disk.result(b))) for b in batches]
-        fit_in_blocks(model, batches, cluster, arguments.memory or cluster.memory)
-        return model, first
+        else:
+            cluster = ClusterStore(client)
+            # As bytes, in which Dask does not search for its keys.
+            sent = [cluster.submit(pickle.loads, pickle.dumps(disk.result(b))) for b in batches]
+            fit_in_blocks(model, sent, cluster, arguments.memory or cluster.memory)
+        return model, first, [row for each in batches for row, _ in disk.result(each)[::step]]
 
 
 def _files(arguments: Namespace) -> Iterator[DataFile]:

@@ -18,8 +18,9 @@ from .targets import classes_of, fit_corrected, numbers_of
 
 
 def train(arguments: Namespace) -> None:
+    some_samples = None
     if needs_blocks(arguments):
-        model, file = train_in_blocks(arguments)
+        model, file, some_samples = train_in_blocks(arguments)
     else:
         file = open_training_files(arguments.train, arguments)
         model, samples = model_and_samples(file, arguments)
@@ -33,7 +34,7 @@ def train(arguments: Namespace) -> None:
         model.class_names_ = names
     kind = "a regressor" if is_regressor(model) else f"{len(model.classes_):,} classes"
     if arguments.max_bytes:
-        model = model.compact(arguments.max_bytes, min_df=arguments.min_df or 2)
+        model = model.compact(arguments.max_bytes, min_df=arguments.min_df or 2, X=some_samples)
     else:
         model.set_params(n_threads=None)
         _tell_what_it_reveals(model)

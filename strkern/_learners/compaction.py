@@ -22,6 +22,9 @@ from .._training.refit import refit
 _SIZE_BEFORE_REFIT = 0.98
 # Of the squared scores. Dropping more with no refit costs about a point of accuracy.
 _NOTABLE_LOSS = 0.1
+# An n-gram takes far more memory than room in the file. Past this many, each counts for some bytes.
+_FEW_NGRAMS = 125_000
+_BYTES_PER_NGRAM = 16
 
 
 def compact(
@@ -66,8 +69,12 @@ def compact(
         fills = hasattr(self, "fill_values_")
         return encode(outputs, intercepts, list(map(rounded, terms)), names, fills)
 
+    def cost_of(terms: list[Term]) -> int:
+        n_ngrams = sum(len(term.parents) for term in terms)
+        return max(len(file_of(terms)), n_ngrams * min(max_bytes // _FEW_NGRAMS, _BYTES_PER_NGRAM))
+
     def cut_to(n_bytes: float, terms: list[Term]) -> list[Term]:
-        return prune(terms, units, n_bytes, lambda trial: len(file_of(trial)))
+        return prune(terms, units, n_bytes, cost_of)
 
     with open_job(self.n_threads, self.progress, are_tiny(samples)) as job:
         whole = all_terms(self, job)

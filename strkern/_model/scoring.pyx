@@ -545,8 +545,8 @@ cdef class Walker(Worker):
                     sums[cells[k].first] += factor * cells[k].second
                 row = cells.second
             self.rows[index] = ScaledRow(table.dense + row * table.width, factor)
-            prefetch(self.rows[index].weights)
-            prefetch(self.rows[index].weights + table.width // 2)
+            for k in range(min((table.width + 15) // 16, 8)):
+                prefetch(self.rows[index].weights + 16 * k)
         add_rows(sums, self.rows.data(), n_rows, table.width, self.avx2)
         return 0
 

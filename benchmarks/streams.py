@@ -79,7 +79,10 @@ def memory():
         seconds, peak = run(*COMMAND, "train", "train.csv", "--memory", limit, "-o", "m.strkern")
         score = strkern.load("m.strkern").score(table.text[3 * n :], table.label[3 * n :])
         way = "in memory" if size == n else f"`--memory {limit}`"
-        yield f"`train`, {size:,} texts, {way}", f"{seconds:.0f} s, {peak / 1e6:.0f} MB, {score:.1%}"
+        yield (
+            f"`train`, {size:,} texts, {way}",
+            f"{seconds:.0f} s, {peak / 1e6:.0f} MB, {score:.1%}",
+        )
 
 
 def cluster():

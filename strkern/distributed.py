@@ -27,7 +27,7 @@ from ._core.runtime.parameters import check_whole
 from ._core.runtime.progress import open_job, spans
 from ._core.runtime.types import Floats, PathLike
 from ._core.samples.containers import Samples, describe
-from ._core.samples.frames import as_array
+from ._core.samples.frames import Schema, as_array
 from ._learners.classifier import KernelClassifier
 from ._learners.regressor import KernelRegressor
 from ._readers.dataset import rows_of
@@ -299,14 +299,18 @@ def fit(model: Model, X: Any, y: Any) -> Model:
     if X.npartitions != y.npartitions:
         raise ValueError("X and y have unequally many partitions. Take both from one frame or bag")
     parts = list(map(delayed(_rows), X.to_delayed(), y.to_delayed()))
+    # The rows are dicts, which cannot say that a column of numbers holds categories.
+    dtypes = dict(X.dtypes) if hasattr(X, "columns") else {}
+    categorical = {name for name in dtypes if dtypes[name] == "category"}
+    schema = Schema(list(dtypes), categorical) if categorical else None
     if client := _client():
         store = ClusterStore(client)
-        fit_in_blocks(model, client.compute(parts), store, store.memory)
+        fit_in_blocks(model, client.compute(parts), store, store.memory, schema)
         return model
     with TemporaryDirectory(prefix="strkern-") as folder:
         disk = DiskStore(folder, model.n_threads)
         batches = [disk.keep(part.compute()) for part in parts]
-        fit_in_blocks(model, batches, disk, available_memory())
+        fit_in_blocks(model, batches, disk, available_memory(), schema)
     return model
 
 

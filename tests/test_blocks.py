@@ -159,6 +159,44 @@ def test_the_command_trains_in_blocks_and_corrects_labels(tmp_path, capsys):
     assert sk.load(files[-1]).score(Z, [["new", "1", "2"][k] for k in truth]) > 0.85
 
 
+def test_declared_categories_stay_categories():
+    X, y = rows(3000, 2)
+    frame = pd.DataFrame({"text": X, "shop": pd.Categorical(np.arange(3000) % 7), "label": y})
+    lazy = dask.dataframe.from_pandas(frame, 4)
+    model = distributed.fit(C("table"), lazy[["text", "shop"]], lazy.label)
+    assert "CategoryKernel().on('shop')" in repr(model.kernel_)
+
+
+@pytest.fixture
+def train(monkeypatch, tmp_path, capsys):
+    """Train on a frame in small batches, and return the messages."""
+    monkeypatch.setattr("strkern._cli.blocks._BYTES_PER_BYTE", 1e9)
+    monkeypatch.setattr("strkern._readers.source.CHUNK_BYTES", 15_000)
+    monkeypatch.chdir(tmp_path)
+
+    def run(columns, *options, status=0):
+        pd.DataFrame({"text": rows(1500, 2)[0], **columns}).to_csv("rows.csv", index=False)
+        assert main(["train", "rows.csv", *options, "--memory", "1GB", "-o", "m.strkern"]) == status
+        return capsys.readouterr().err
+
+    return run
+
+
+def test_numbers_that_start_late_are_numbers(train):
+    columns = {"label": rows(1500, 2)[1], "price": [None] * 800 + list(range(700))}
+    assert "NumberKernel" in train(columns, "--kernel", "table")
+
+
+def test_labels_that_are_no_classes_are_refused_or_doubted(train):
+    assert "the same label" in train({"label": "a"}, status=1)
+    assert "--learner regressor" in train({"label": [0.5, 1.5] * 750})
+
+
+def test_a_batch_without_labels_is_part_of_its_file(train):
+    columns = {"label": ["a", "a;b"] * 300 + [""] * 900}
+    assert "2 classes" in train(columns, "--label-separator", ";")
+
+
 def test_a_cluster_gives_the_same_model_though_a_worker_dies(monkeypatch, tmp_path):
     X, y = rows(3000, 11)
     expected = fit(C(), X, y).decision_function(X[::50])

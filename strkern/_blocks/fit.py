@@ -19,9 +19,11 @@ from sklearn.base import clone, is_classifier
 
 from .._core.runtime.job import Job
 from .._core.runtime.progress import open_job, part_of, steps
+from .._core.runtime.text import counted
 from .._core.runtime.types import Floats
 from .._core.samples.containers import Samples, describe, is_missing
 from .._core.samples.copies import first_copies
+from .._core.samples.frames import Schema
 from .._learners.compaction import all_terms
 from .._learners.labels import one_vs_rest_problem, read_targets
 from .._learners.primal import Primal
@@ -84,9 +86,9 @@ def _deal(n_blocks: int, rows: Rows) -> list[Rows]:
     return blocks
 
 
-def _split(rows: Rows) -> tuple[Samples, list[Any]]:
+def _split(rows: Rows, schema: Schema | None = None) -> tuple[Samples, list[Any]]:
     """The rows are shuffled, so a position would not help anyone to find a bad one."""
-    samples = Samples([sample for sample, _ in rows], lambda _: "A sample")
+    samples = Samples([sample for sample, _ in rows], lambda _: "A sample", schema=schema)
     return samples, [label for _, label in rows]
 
 
@@ -200,13 +202,15 @@ def max_ngrams(memory: float, n_outputs: int) -> int:
     size = _BYTES_PER_NGRAM + _BYTES_PER_WEIGHT * n_outputs
     if memory < (needed := _BASE_BYTES + size * _MIN_NGRAMS):
         raise MemoryError(
-            f"Training {n_outputs:,} outputs in blocks needs at least {needed / 1e6 + 1:.0f} MB, "
-            f"and has {memory / 1e6:.0f} MB. Allow more memory, or use fewer classes"
+            f"Training {counted(n_outputs, 'output')} in blocks needs at least "
+            f"{needed / 1e6 + 1:.0f} MB, and has {memory / 1e6:.0f} MB. Allow more memory"
         )
     return int((memory - _BASE_BYTES) / size)
 
 
-def fit_in_blocks(model: Any, batches: list[Any], store: Store, memory: float) -> None:
+def fit_in_blocks(
+    model: Any, batches: list[Any], store: Store, memory: float, schema: Schema | None = None
+) -> None:
     """`batches` are the store's handles for lists of rows. A failure leaves the model as it was."""
     surveys = [store.submit(_survey, batch, is_classifier(model)) for batch in batches]
     surveys = list(map(store.result, surveys))
@@ -216,7 +220,7 @@ def fit_in_blocks(model: Any, batches: list[Any], store: Store, memory: float) -
     rows = list(chain(*(store.result(store.submit(getitem, batch, some)) for batch in batches)))
     examples = list({k: row for each in surveys for k, row in each.examples.items()}.values())
     pilot = clone(model).set_params(keep_samples=False, progress=False)
-    pilot.fit(*_split(rows if n_blocks == 1 else examples + rows))
+    pilot.fit(*_split(rows if n_blocks == 1 else examples + rows, schema))
     # This raises if a term has no primal weights.
     all_terms(pilot, Job(1, 0))
     pilot = pickle.loads(pickle.dumps(pilot))
@@ -265,13 +269,16 @@ class _BlockFit:
         pilot = self.stages.pilot
         blocks = []
         held_out = []
-        for rows in store.shuffle(batches, partial(_deal, n_blocks), n_blocks):
+        with part_of(self.job, 0.05):
+            dealt = store.shuffle(steps(self.job, batches), partial(_deal, n_blocks), n_blocks)
+        for rows in dealt:
             if store.result(store.submit(len, rows)):
                 block, out = self.pair(
                     self.submit(_Stages.block, rows, _N_HELD_OUT // n_blocks + 1)
                 )
                 blocks.append(store.keep(block))
                 held_out.append(out)
+        del dealt
         min_df = 1 if pilot.weighting is None else pilot.min_df or 2
         counts = self.each(0.15, blocks, _Stages.count_ngrams)
         terms = self.submit(
@@ -313,7 +320,7 @@ class _BlockFit:
         n_rounds = int(np.clip(round(6 * (1e5 / n_rows) ** 0.2), 3, 8))
         visits = list(range(len(blocks))) * n_rounds
         duals: dict[tuple[int, int], Any] = {}
-        with part_of(self.job, 0.65):
+        with part_of(self.job, 0.6):
             for seed, b in enumerate(steps(self.job, visits)):
                 for c, groups_so_far in enumerate(chains):
                     arguments = groups_so_far, blocks[b], duals.get((c, b)), seed

@@ -8,7 +8,7 @@ import os
 import pickle
 import weakref
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import chain, count
 from operator import getitem
 from pathlib import Path
@@ -32,7 +32,7 @@ class Store(Protocol):
 
     def result(self, handle: Any) -> Any: ...
 
-    def shuffle(self, batches: list[Any], deal: Dealer, n_blocks: int) -> list[Any]: ...
+    def shuffle(self, batches: Iterable[Any], deal: Dealer, n_blocks: int) -> list[Any]: ...
 
 
 class _File:
@@ -74,7 +74,7 @@ class DiskStore:
     def result(self, handle: Any) -> Any:
         return handle.read() if isinstance(handle, _File) else handle
 
-    def shuffle(self, batches: list[Any], deal: Dealer, n_blocks: int) -> list[Any]:
+    def shuffle(self, batches: Iterable[Any], deal: Dealer, n_blocks: int) -> list[Any]:
         blocks = [self.keep([]) for _ in range(n_blocks)]
         for batch in batches:
             for block, rows in zip(blocks, self.submit(deal, batch), strict=True):
@@ -109,7 +109,7 @@ class ClusterStore:
     def result(self, handle: Any) -> Any:
         return handle.result()
 
-    def shuffle(self, batches: list[Any], deal: Dealer, n_blocks: int) -> list[Any]:
+    def shuffle(self, batches: Iterable[Any], deal: Dealer, n_blocks: int) -> list[Any]:
         dealt = [self.submit(deal, batch) for batch in batches]
         by_block = (
             self.client.map(getitem, dealt, [block] * len(dealt), pure=False)

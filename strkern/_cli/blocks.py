@@ -15,16 +15,25 @@ from sklearn.base import is_regressor
 from .._blocks.fit import fit_in_blocks, max_ngrams
 from .._blocks.stores import ClusterStore, DiskStore
 from .._core.runtime.machine import available_memory
+from .._core.samples.containers import Samples
 from .._readers.datafile import DataFile
 from .._readers.joined import check_agreement, join
 from .._readers.labels import classes_in, spelled_as
 from . import tell
 from .arguments import given_flags
-from .cells import holds_magnitudes, read_column
+from .cells import holds_magnitudes, is_blank, read_column
 from .inputs import as_samples, open_batches, samples_in
 from .kernels import is_semantic, is_table, specs_of
 from .learners import model_and_samples
-from .targets import as_lists, corrections, labels_of, numbers_of, row_hashes
+from .targets import (
+    as_lists,
+    check_classes,
+    corrections,
+    has_several,
+    labels_of,
+    numbers_of,
+    row_hashes,
+)
 
 # Measured peaks of a fit in memory: of the libraries, and for each byte of text.
 _BASE_BYTES = 400e6
@@ -62,25 +71,28 @@ def train_in_blocks(arguments: Namespace) -> tuple[Any, DataFile, list[Any]]:
             raise ValueError(f"{arguments.train[0]} has no samples")
         model, samples = model_and_samples(first, arguments)
         tell(f"training in blocks, which lie in {folder}")
-        is_number = {name: holds_magnitudes(first, name) for name in samples.data[0]}
+        kinds = dict.fromkeys(samples.data[0], "")
         batches = []
         hashes = []
         classes: set[str] = set()
+        is_multilabel = False
         for file in chain([first], files):
             check_agreement(first, file)
             if is_table(arguments):
-                kinds = {name: "number" if is_number[name] else "category" for name in is_number}
-                samples = as_samples(file, {n: read_column(file, n, kinds[n]) for n in kinds})
+                samples = _table_samples(file, kinds)
             else:
                 samples = samples_in(file, model.kernel)
             labels: list[Any] = numbers_of(file) if is_regressor(model) else labels_of(file)
             if not is_regressor(model):
+                is_multilabel |= has_several(labels)
                 labels = spelled_as(as_lists(labels), classes)
                 classes |= classes_in(labels)
             if not client:
                 max_ngrams(memory, len(classes) or 1)  # raises if the weights cannot fit
             batches.append(disk.keep(list(zip(samples.data, labels, strict=True))))
             hashes.append(row_hashes(file, samples, labels))
+        if classes and not is_multilabel:
+            check_classes(first, sorted(classes), sum(each.shape[1] for each in hashes))
         step = len(batches) // _BATCHES_TO_REFIT_ON + 1
         batches = list(_without_corrected(batches, hashes, disk))
         if not client:
@@ -98,6 +110,14 @@ def _files(arguments: Namespace) -> Iterator[DataFile]:
     for path in arguments.train:
         for file in open_batches(path, arguments, expected):
             yield join([file], names_are_classes=len(arguments.train) > 1)
+
+
+def _table_samples(file: DataFile, kinds: dict[str, str]) -> Samples:
+    """Read a batch. Each column's entry in `kinds` is set by the first batch that fills a cell."""
+    for name, kind in kinds.items():
+        if not kind and not is_blank(file, name):
+            kinds[name] = "number" if holds_magnitudes(file, name) else "category"
+    return as_samples(file, {n: read_column(file, n, kinds[n] or "number") for n in kinds})
 
 
 def _without_corrected(batches: list[Any], hashes: list[Any], disk: DiskStore) -> Iterator[Any]:

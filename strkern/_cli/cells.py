@@ -40,10 +40,14 @@ def _is_stray(text: str) -> bool:
     return bool(text) and _as_quantity(text) is None
 
 
+def is_blank(file: DataFile, name: str) -> bool:
+    return not any(_texts(file, name))
+
+
 def holds_numbers(file: DataFile, name: str) -> bool:
     """Return whether a column has only numbers or dates, and missing cells. 007 is a code."""
     has_others = any(_is_stray(text) or CODE.fullmatch(text) for text in _texts(file, name))
-    return not has_others and any(_texts(file, name))
+    return not has_others and not is_blank(file, name)
 
 
 def holds_magnitudes(file: DataFile, name: str) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from .._core.runtime.progress import QUIET_SECONDS
 from .._core.runtime.text import counted
 from .._core.samples.containers import Samples
 from .._model import MAGIC
@@ -56,12 +57,25 @@ def open_file(
 def open_batches(path: str, arguments: Namespace, expected: Sequence[str]) -> Iterator[DataFile]:
     """Yield a file's batches, and then tell what it held."""
     first = last = None
-    for last in map(_checked, read_batches(path, _options(path, arguments, expected))):
+    files = map(_checked, read_batches(path, _options(path, arguments, expected)))
+    # A count would garble rows that are typed or printed on the same terminal.
+    is_shown = os.path.isfile(path) and bool(arguments.output or not sys.stdout.isatty())
+    for last in _counting(files) if is_shown and sys.stderr.isatty() else files:
         first = first or last
         yield last
     if first and last:
         n_samples = counted(last.first_row + len(last.table), "sample")
         _tell_contents(replace(first, encoding=last.encoding), n_samples)
+
+
+def _counting(files: Iterator[DataFile]) -> Iterator[DataFile]:
+    """Show how many samples are done, since a stream's length is not known."""
+    from tqdm import tqdm
+
+    with tqdm(bar_format="strkern: {n:,} samples", delay=QUIET_SECONDS, leave=False) as bar:
+        for file in files:
+            yield file
+            bar.update(len(file.table))
 
 
 def _options(path: str, arguments: Namespace, expected: Sequence[str]) -> Options:

@@ -60,43 +60,46 @@ def numbers_of(file: DataFile) -> list[float]:
 def classes_of(file: DataFile, as_fasttext: bool = False) -> list[Any]:
     """Return the labels of a training file, if they can be classes."""
     labels = labels_of(file, as_fasttext)
-    if has_several(labels):
-        return labels
-    n_classes = len(set(labels))
-    if n_classes == 1 and isinstance(file, JoinedFiles) and all(file.classes):
-        raise ValueError(
-            f"{file.name} all give the class {labels[0]!r}, which is a file's name up to its first "
-            "dot. Start each name with its class"
-        )
-    if n_classes == 1 or n_classes == len(labels) > _MAX_LONE_CLASSES:
-        problem = "the same label" if n_classes == 1 else "a label of its own"
-        raise ValueError(
-            f"Every sample of {file.name} has {problem}, such as {labels[0][:40]!r}. Check "
-            "--label-column; in FASTA, the whole header is the label. For numbers, use --learner "
-            "regressor"
-        )
-    if doubt := _doubt(file, labels):
-        tell(f"warning: {file.name}: {doubt}")
+    if not has_several(labels):
+        check_classes(file, list(dict.fromkeys(labels)), len(labels))
     return labels
 
 
-def _doubt(file: DataFile, labels: list[str]) -> str | None:
+def check_classes(file: DataFile, classes: list[str], n_samples: int) -> None:
+    """Refuse or doubt labels that are unlikely to be classes, given one for each sample."""
+    n_classes = len(classes)
+    if n_classes == 1 and isinstance(file, JoinedFiles) and all(file.classes):
+        raise ValueError(
+            f"{file.name} all give the class {classes[0]!r}, which is a file's name up to its "
+            "first dot. Start each name with its class"
+        )
+    if n_classes == 1 or n_classes == n_samples > _MAX_LONE_CLASSES:
+        problem = "the same label" if n_classes == 1 else "a label of its own"
+        raise ValueError(
+            f"Every sample of {file.name} has {problem}, such as {classes[0][:40]!r}. Check "
+            "--label-column; in FASTA, the whole header is the label. For numbers, use --learner "
+            "regressor"
+        )
+    if doubt := _doubt(file, classes, n_samples):
+        tell(f"warning: {file.name}: {doubt}")
+
+
+def _doubt(file: DataFile, classes: list[str], n_samples: int) -> str | None:
     """Return why the labels are unlikely to be meant as classes, and what to do."""
-    classes = list(dict.fromkeys(labels))
     are_numbers = all(map(is_number, classes))
     if are_numbers and (fractions := [each for each in classes if float(each) % 1]):
         return (
             f"the labels are fractions, such as {fractions[0][:40]}, and each is taken as a class. "
             "To predict a number, use --learner regressor"
         )
-    if len(labels) > _MAX_LONE_CLASSES and 2 * len(classes) > len(labels):
+    if n_samples > _MAX_LONE_CLASSES and 2 * len(classes) > n_samples:
         if file.format == "fasta":
             hint = "In FASTA the whole header is the label; give a file for each class instead"
         elif are_numbers:
             hint = "To predict a number, use --learner regressor; or set --label-column"
         else:
             hint = "If these are texts or ids, set --label-column, and if need be --columns"
-        found = f"{len(labels):,} samples have {len(classes):,} different labels"
+        found = f"{n_samples:,} samples have {len(classes):,} different labels"
         return f"{found}, such as {classes[0][:40]!r}. {hint}"
     # The reader of folders has its own warning.
     if file.format != "folders" and are_splits(classes):

@@ -11,7 +11,7 @@ from .._core.runtime.machine import pause_collection
 from .._core.runtime.parameters import check_choice, check_flag
 from .folders import read_folders
 from .formats import BINARY_READERS, READERS, find_format, format_by_name
-from .labels import Labels, has_fasttext_lists, read_labels
+from .labels import Labels, are_empty, has_fasttext_lists, read_labels
 from .source import Source
 from .table import Options, Table, canonical, parse_trees
 
@@ -125,6 +125,9 @@ class DataFile:
         `as_fasttext` drops the prefix ``__label__`` even if no line has several.
         """
         cells, is_fasttext = self._label_cells(), as_fasttext or self.has_fasttext_lists
+        # A later batch's empty cells are rows without labels, not a file without any.
+        if not cells or (are_empty(cells) and not self.first_row):
+            return None
         return read_labels(cells, self.options, is_fasttext, self.table.place)
 
     def ids(self) -> list[str] | None:

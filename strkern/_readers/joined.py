@@ -67,8 +67,12 @@ def _parts(file: DataFile) -> Iterable[tuple[DataFile, str | None]]:
 
 def _class_of(file: DataFile) -> str | None:
     can_have_labels = file.table.samples is None or "label" in file.names
-    if file.format != "fasta" and can_have_labels and file.labels() is not None:
-        return None
+    if file.format != "fasta" and can_have_labels:
+        if file.labels() is not None:
+            return None
+        if file.label_name in file.names:
+            cure = "Fill it in; or delete it, if the file's name is the class"
+            raise ValueError(f"{file.table.place(0)}: {file.label_name!r} is empty. {cure}")
     name = os.path.basename(os.path.abspath(file.name))
     return name.lstrip(".").partition(".")[0] or name
 

@@ -44,12 +44,10 @@ def has_fasttext_lists(cells: list[Any]) -> bool:
 
 def read_labels(
     cells: list[Any], options: Options, is_fasttext: bool, place: Callable[[int], str]
-) -> Labels | None:
-    """Lists for all the samples if any cell can hold several; None if every cell is empty."""
+) -> Labels:
+    """Return lists for all the samples if any cell can hold several."""
     written = cells
     cells = [_trimmed(cell) if isinstance(cell, str) else cell for cell in cells]
-    if all(cell in ("", None) for cell in cells):
-        return None
     cells, separator = list(map(_unpack, cells)), options.label_separator
     if separator and all(isinstance(c, str) and _BRACKETED.fullmatch(c) for c in cells):
         cells = [cell[1:-1] for cell in cells]
@@ -72,6 +70,10 @@ def read_labels(
     rows = _respell(rows, {label: first.setdefault(_value(label), label) for label in labels})
     warn_of_case(rows, place)
     return rows
+
+
+def are_empty(cells: list[Any]) -> bool:
+    return all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in cells)
 
 
 def _trimmed(label: str) -> str:

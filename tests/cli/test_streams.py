@@ -119,3 +119,16 @@ def test_suggestions_are_doubtful_and_distinct_and_can_be_trained_on(command, mo
     chosen.assign(label="other").to_csv("next.csv", index=False)
     assert "your labels" in command("suggest m.strkern pool.csv -o next.csv", status=1).err
     assert "4 classes" in command("train train.csv next.csv -o m.strkern").err
+
+
+def test_suggestions_that_nobody_labelled_are_no_class(command):
+    command("suggest m.strkern train.csv -n 3 -o next.csv")
+    error = command("train train.csv next.csv -o new.strkern", status=1).err
+    assert "next.csv, line 2: 'label' is empty" in error
+
+
+def test_a_terminal_shows_how_many_samples_are_done(command, monkeypatch):
+    monkeypatch.setattr("strkern._cli.inputs.QUIET_SECONDS", 0)
+    assert "strkern: 0 samples" not in command("predict m.strkern train.csv -o a.csv").err
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "strkern: 0 samples" in command("predict m.strkern train.csv -o b.csv").err

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 OUT_OF_MEMORY = "Out of memory. Use fewer samples or threads, or raise the process's limit"
-_QUIET_SECONDS = 2.0
+QUIET_SECONDS = 2.0
 _BAR_FORMAT = "strkern {percentage:3.0f}%|{bar}| {remaining} left"
 
 
@@ -31,7 +31,7 @@ def open_job(
         is_shown = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     else:
         is_shown = check_flag("progress", progress)
-    due = time.monotonic() + (0 if progress else _QUIET_SECONDS)
+    due = time.monotonic() + (0 if progress else QUIET_SECONDS)
     bar: Any = None
 
     def show(done: float) -> None:

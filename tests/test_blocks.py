@@ -203,6 +203,9 @@ def test_a_cluster_gives_the_same_model_though_a_worker_dies(monkeypatch, tmp_pa
     descend = blocks._BlockFit.descend
 
     def descend_after_a_loss(self, *arguments):
+        # No worker is started again, since Dask cannot close one that is still starting.
+        for nanny in cluster.workers.values():
+            nanny.close_gracefully()
         os.kill(min(client.run(os.getpid).values()), signal.SIGTERM)
         return descend(self, *arguments)
 
@@ -214,4 +217,5 @@ def test_a_cluster_gives_the_same_model_though_a_worker_dies(monkeypatch, tmp_pa
         with Client(cluster) as client, dask.config.set(scheduler=client):
             found = fit(C(), X, y).decision_function(X[::50])
     np.testing.assert_allclose(found, expected, atol=1e-4)
-    assert sk.load(tmp_path / "m").score(X[:500], ["0"] * 500) > 0.85
+    Z, truth = rows(1000, 2, seed=1)
+    assert sk.load(tmp_path / "m").score(Z, list(map(str, truth))) > 0.85

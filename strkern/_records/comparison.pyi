@@ -1,4 +1,5 @@
 from enum import IntFlag
+from typing import final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,7 @@ def read_cells(
     texts: list[str], job: Job
 ) -> tuple[Integers, NDArray[np.uint64], Integers, NDArray[np.uint8], NDArray[np.uint64]]: ...
 
+@final
 class Comparison:
     def __init__(self, records: Records, job: Job) -> None: ...
     def measures(self, first: Integers, second: Integers, job: Job) -> Floats: ...

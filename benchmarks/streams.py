@@ -95,7 +95,8 @@ def cluster():
     order = np.argsort(y, kind="stable")
     bags = [dask.bag.from_sequence([each[i] for i in order], npartitions=8) for each in (X, y)]
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
-    with Client(n_workers=2, threads_per_worker=1, processes=sized(True, False), **options):
+    options |= {"protocol": "tcp://", "processes": sized(True, False)}
+    with Client(n_workers=2, threads_per_worker=1, **options):
         ways = {
             "`fit`": lambda: KernelClassifier().fit(X, y),
             "`distributed.fit`": lambda: distributed.fit(KernelClassifier(), *bags),

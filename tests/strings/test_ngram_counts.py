@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import random_texts
 
 from strkern._core.features.space import Counts, as_sparse
-from strkern._core.features.statistics import FeatureStatistics
+from strkern._core.features.statistics import FeatureStatistics, frequencies_by_group
 from strkern._core.runtime.job import Job
 from strkern._core.samples import sequences
 from strkern._core.samples.sequences import words
@@ -89,5 +89,5 @@ def test_statistics_keep_the_rows_and_sort_the_features():
     singleton_values = after[:, n_shared:].power(2).sum(axis=1)
     np.testing.assert_array_equal(statistics.shared.singleton_values, singleton_values)
     groups = np.arange(len(MANY)) % 20 > np.array([[0], [18], [30]])
-    counted = statistics.frequencies_by_group(type(after)(groups), job).toarray()
+    counted = frequencies_by_group(statistics.shared, type(after)(groups), job).toarray()
     np.testing.assert_array_equal(counted, (after[:, :n_shared] > 0).T @ (groups.T * 1))

@@ -125,7 +125,7 @@ class _Stages:
             numbers = read_numbers(labels, len(rows)).reshape(len(rows), -1)
             return Block(samples.data, None, (numbers - self.origins) / self.units), []
         problem = self.problem(labels)
-        firsts = first_copies(samples.take(problem.kept).data)
+        firsts = first_copies(map(repr, samples.take(problem.kept).data))
         random = np.random.RandomState(0)
         spare = np.unique(
             firsts[np.concatenate([firsts[:0], *problem.holdouts(firsts, random)[:1]])]
@@ -142,7 +142,7 @@ class _Stages:
         return terms, [ngrams for ngrams in terms.ngrams if ngrams]
 
     def count_ngrams(self, block: Block) -> list[NgramCounts]:
-        ranks = copy_ranks(first_copies(block.samples))
+        ranks = copy_ranks(first_copies(map(repr, block.samples)))
         samples = self.samples(block).take(np.flatnonzero(ranks % COPIES_PER_SAMPLE == 0))
         terms, ngrams = self.explicit_terms(samples)
         return list(map(partial(NgramCounts.of, samples=samples), ngrams, terms.statistics))

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from .._core.runtime.atomic import naming
-from .._core.runtime.machine import available_memory
+from .._core.runtime.machine import available_memory, pause_collection
 
 # Gives a batch's rows for each block.
 Dealer = Callable[[Any], list[list[Any]]]
@@ -46,6 +46,7 @@ class _File:
         with naming(self.path.parent), self.path.open("ab") as file:
             pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
 
+    @pause_collection()
     def read(self) -> Any:
         with self.path.open("rb") as file:
             value = pickle.load(file)
@@ -63,6 +64,7 @@ class DiskStore:
         self.paths = (Path(folder, str(number)) for number in count())
         self.n_threads = n_threads
 
+    @pause_collection()
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*map(self.result, arguments))
 

@@ -141,7 +141,10 @@ class Samples:
             rows = self.with_fields([column]).data
             if is_sparse(rows):
                 raise TypeError("A sparse matrix has no fields; slice its columns instead")
-            values = [self._field(row, column, i) for i, row in enumerate(rows)]
+            values = [
+                row[column] if type(row) is dict and column in row else self._field(row, column, i)
+                for i, row in enumerate(rows)
+            ]
         return Samples(values, lambda i: f"{self.name(i)}[{column!r}]")
 
     def _fields(self, columns: list[Any]) -> list[Any]:

@@ -50,7 +50,7 @@ BLOCK_SIZE = 1_500_000
 _ROW_SIZE = 20
 # Measured peaks: of the libraries and one block, and for each n-gram, alone and in each output.
 _BASE_BYTES = 450e6
-_BYTES_PER_NGRAM = 350
+_BYTES_PER_NGRAM = 600
 _BYTES_PER_WEIGHT = 24
 _MIN_NGRAMS = 50_000
 

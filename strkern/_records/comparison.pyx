@@ -186,7 +186,8 @@ cdef class Comparer(Worker):
         for column in range(self.cells.shape[1]):
             prefetch(&self.starts[self.cells[later, column]])
             prefetch(&self.ranks[self.cells[later, column]])
-            prefetch(&self.features[0] + self.starts[self.cells[next, column]])
+            if self.features.shape[0]:
+                prefetch(&self.features[0] + self.starts[self.cells[next, column]])
 
     cdef void mark(self, i64 row, bint is_on) noexcept nogil:
         cdef i64 column, entry, cell

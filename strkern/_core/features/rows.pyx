@@ -40,7 +40,8 @@ cdef class Rows:
         cdef double[::1] values = np.ones(len(self.features))
         for i in range(self.n_samples):
             row = row_of(self.arrays, i)
-            copy(row.values, row.values + row.n_values, &values[self.arrays.starts[i]])
+            if row.n_values:
+                copy(row.values, row.values + row.n_values, &values[self.arrays.starts[i]])
         return values.base
 
     def frequencies(self, i64 n_features, Job job):
@@ -210,7 +211,9 @@ def count_rows(features, const i64[::1] offsets, bint presence, Job job):
         start, stop = starts[blocks[block]], starts[blocks[block + 1]]
         if start < stop:
             memmove(&view[start], &view[offsets[blocks[block]]], (stop - start) * sizeof(i32))
-        copy(values[block].begin(), values[block].end(), &all_values[value_starts[blocks[block]]])
+        if not values[block].empty():
+            start = value_starts[blocks[block]]
+            copy(values[block].begin(), values[block].end(), &all_values[start])
     return Rows(starts.base, features[:starts[n_samples]], value_starts.base, all_values.base)
 
 

@@ -25,7 +25,7 @@ from .._core.samples.containers import Samples, describe, is_missing
 from .._core.samples.copies import first_copies
 from .._core.samples.frames import Schema
 from .._learners.compaction import all_terms
-from .._learners.labels import one_vs_rest_problem, read_targets
+from .._learners.labels import LABEL_COLLECTIONS, one_vs_rest_problem, read_targets
 from .._learners.primal import Primal
 from .._learners.regressor import read_numbers
 from .._model.linear import LinearTerms
@@ -42,7 +42,6 @@ from .vocabulary import NgramCounts, cutoff
 
 Rows = list[tuple[Any, Any]]
 
-_COLLECTIONS = list, tuple, set, frozenset, np.ndarray
 _N_PILOT_ROWS = 3000
 _N_HELD_OUT = 1500
 # A block's size is in characters, and each row counts for some more.
@@ -66,7 +65,7 @@ class Survey(NamedTuple):
 def _survey(rows: Rows, has_classes: bool) -> Survey:
     examples: dict[Any, tuple[Any, Any]] = {}
     for sample, label in rows:
-        labels = label if isinstance(label, _COLLECTIONS) else [label]
+        labels = label if isinstance(label, LABEL_COLLECTIONS) else [label]
         examples.setdefault(("number of labels", len(labels)), (sample, label))
         for each in labels:
             if is_missing(each):

@@ -102,7 +102,8 @@ def train_in_blocks(arguments: Namespace) -> tuple[Any, DataFile, list[Any]]:
             # As bytes, in which Dask does not search for its keys.
             sent = [cluster.submit(pickle.loads, pickle.dumps(disk.result(b))) for b in batches]
             fit_in_blocks(model, sent, cluster, arguments.memory or cluster.memory)
-        return model, first, [row for each in batches for row, _ in disk.result(each)[::step]]
+        to_refit_on = batches if arguments.max_bytes else []
+        return model, first, [row for each in to_refit_on for row, _ in disk.result(each)[::step]]
 
 
 def _files(arguments: Namespace) -> Iterator[DataFile]:

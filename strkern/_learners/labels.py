@@ -18,7 +18,7 @@ from .._core.samples.frames import as_array
 from .._training.targets import OneVsRestProblem
 
 _MAX_FIXED_LENGTH = 100
-_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+LABEL_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
 class Targets(NamedTuple):
@@ -67,7 +67,7 @@ def _read_any_form(y: Any, n_samples: int) -> Targets:
         form = _matrix_form(y)
         return _read_matrix(y, n_samples, form) if form else _read_collections(list(y), n_samples)
     if isinstance(y, list) or (y.dtype == object and y.ndim == 1):
-        has_collections = any(issubclass(kind, _COLLECTIONS) for kind in set(map(type, y)))
+        has_collections = any(issubclass(kind, LABEL_COLLECTIONS) for kind in set(map(type, y)))
         if has_collections and any(getattr(row, "ndim", 1) for row in y):
             return _read_collections(list(y), n_samples)
     return _read_one_each(y, n_samples)
@@ -140,7 +140,7 @@ def _read_matrix(y: Any, n_samples: int, form: str) -> Targets:
 def _read_collections(rows: list[Any], n_samples: int) -> Targets:
     _check_length(len(rows), n_samples)
     for index, row in enumerate(rows):
-        if not isinstance(row, _COLLECTIONS) or getattr(row, "ndim", 1) != 1:
+        if not isinstance(row, LABEL_COLLECTIONS) or getattr(row, "ndim", 1) != 1:
             raise ValueError(
                 f"y[{index}] is {describe(row)}, and other samples have lists of labels. Give "
                 "each sample a flat list, which may be empty"

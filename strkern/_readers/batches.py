@@ -5,7 +5,7 @@ whole files serve, and find the same header and dialect every time.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -25,13 +25,14 @@ def read_batches(path: str, options: Options) -> Iterator[DataFile]:
     """Yield the batches that have rows. A file of another format is one batch."""
     check_options(options)
     kind = options.format or ("folders" if os.path.isdir(path) else format_by_name(path))
+    files: Iterable[DataFile]
     if kind == "parquet" and os.path.isfile(path) and not path.lower().endswith(".gz"):
         tables = parquet_batches(path, options)
         files = (DataFile(path, "parquet", "utf-8", table, options) for table in tables)
     elif kind in ("folders", *BINARY_READERS):
-        files = (DataFile.open(each, options, may_be_empty=True) for each in [path])
+        files = [DataFile.open(path, options, may_be_empty=True)]
     else:
-        files = (file for file in _text_batches(path, options))
+        files = _text_batches(path, options)
     first_row = 0
     for file in files:
         if len(file.table):

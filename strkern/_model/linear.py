@@ -40,15 +40,16 @@ class LinearTerms:
         scores = intercepts[None].repeat(len(X), 0)
         try:
             texts = [convert_case(X, self.terms[0].reader.lowercase)] * len(self.terms)
-            self._scorer.add_scores(texts, scores, machine.SIMD > 0, open_job)
+            self._scorer.add_scores(texts, scores, machine.SIMD, open_job)
         except (AttributeError, TypeError):
             return None
         return scores
 
     def scores(self, samples: Samples, intercepts: Floats, open_job: Callable[[], Any]) -> Floats:
         scores = intercepts[None].repeat(len(samples), 0)
-        inputs = [term.read(samples) for term in self.terms]
-        self._scorer.add_scores(inputs, scores, machine.SIMD > 0, open_job)
+        converted: dict[Any, Any] = {}
+        inputs = [term.read(samples, converted) for term in self.terms]
+        self._scorer.add_scores(inputs, scores, machine.SIMD, open_job)
         if not np.isfinite(scores).all():
             row = int(np.isfinite(scores).all(axis=1).argmin())
             raise OverflowError(f"The score of {samples.name(row)} is beyond float64. Rescale it")

@@ -59,9 +59,7 @@ class Reader(NamedTuple):
         return reduce(Samples.column, self.columns, samples)
 
     def texts(self, cells: Samples) -> list[str] | None:
-        """Return the cells with their case converted, if the scorer can read them as they are."""
-        if not self.reads_texts or self.sample_type == "bytes":
-            return None
+        """Return the cells with their case converted, if they are all str."""
         texts = cells.objects()
         return convert_case(texts, self.lowercase) if set(map(type, texts)) <= {str} else None
 

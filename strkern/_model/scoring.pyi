@@ -15,5 +15,5 @@ class NgramTable:
 class Scorer:
     def __init__(self, tables: list[NgramTable]) -> None: ...
     def add_scores(
-        self, inputs: list[Any], scores: Floats, avx2: bool, open_job: Callable[[], Any]
+        self, inputs: list[Any], scores: Floats, simd: int, open_job: Callable[[], Any]
     ) -> None: ...

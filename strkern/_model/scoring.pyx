@@ -2,36 +2,47 @@
 
 An n-gram is known by a 64-bit polynomial hash of its tokens, and its row has the weights of all its
 prefixes added in. So a position costs one row: that of the longest n-gram that starts there. That
-counts an n-gram c times if it occurs c times, and the few that repeat are then corrected. The
+counts an n-gram c times if it occurs c times, and those that repeat are then corrected. The
 look-ups go one length at a time over all positions, so that their cache misses overlap.
+
+Repeats are found a length at a time too, among the positions where a shorter n-gram repeats. Only
+symbols need a hash table: two longer n-grams are equal if their prefixes and last symbols are.
 """
 
 cimport cython
 from cpython.buffer cimport PyBUF_CONTIG, PyBuffer_Release, PyObject_GetBuffer
 from cpython.unicode cimport PyUnicode_Check
 from libc.math cimport log, sqrt
-from libc.stdint cimport INT32_MAX
+from libc.stdint cimport INT16_MAX, INT32_MAX
+from libc.string cimport memset
 from libcpp.vector cimport vector
 
 import numpy as np
 
-from .._core.runtime.alignment cimport aligned_array
-from .._core.runtime.common cimport NONE, i32, i64, leading_zeros, mix, prefetch, u64
+from .._core.runtime.alignment cimport LINE_BYTES, aligned_array
+from .._core.runtime.common cimport i16, i32, i64, leading_zeros, mix, prefetch, u64
 from .._core.runtime.job cimport Job, Worker, tick
 from .._core.samples.sequences cimport Text, code_at, text_of, word_end
 
 
 cdef extern from "rows.hpp" namespace "strkern" nogil:
-    cdef struct ScaledRow:
-        const float* weights
-        double factor
+    cdef struct DenseRows:
+        void* weights
+        i64 width
+        bint is_narrow
 
-    void add_rows(double* totals, const ScaledRow* rows, i64 n_rows, i64 width, bint avx2)
+    void add_rows(double* totals, DenseRows, const i32* rows, const double* factors, i64, int simd)
 
+
+ctypedef fused weight_t:
+    i16
+    float
 
 cdef enum:
     BUCKET = 4  # slots, which fill a cache line
     TEXTS_PER_ITEM = 32
+    DENSE_BYTES_PER_WEIGHT = 16  # the most that rows which are written out may take
+    N_FETCHED_LINES = 3  # of a row, as soon as it is found
     N_TABLED_COUNTS = 64
     # Up to this many characters are scored at once, with no threads and no check for Ctrl-C.
     FEW_CHARACTERS = 4000
@@ -46,8 +57,8 @@ cdef u64 BASE = 0xC2B2AE3D27D4EB4FULL
 cdef double[N_TABLED_COUNTS] LOGS = [1 + log(max(count, 1)) for count in range(N_TABLED_COUNTS)]
 
 
-# `row` is that of `dense`, or else the complement of a place in `sparse`. `norm` is summed over
-# the n-gram's prefixes too. An empty slot has the key 0.
+# `row` is that of `dense`, or else the complement of a place in `sparse`; with one output, it is
+# the weight itself. `norm` is summed over the n-gram's prefixes too. An empty slot has the key 0.
 cdef struct Slot:
     u64 key
     i32 row
@@ -81,13 +92,13 @@ cdef class NgramTable:
 
     cdef Slot* slots
     cdef i32[::1] node_of_slot
-    cdef float* dense
+    cdef DenseRows dense
     cdef vector[Cell] sparse
     cdef list arrays
     cdef vector[u64] symbols, powers
     cdef vector[double] unknown_weights, scales
     cdef u64 n_buckets
-    cdef i64 n_outputs, width, max_length
+    cdef i64 n_outputs, max_length, row_bytes
     cdef bint by_words, padded, normalize, counts_unknown
     cdef Counting counting
 
@@ -102,7 +113,7 @@ cdef class NgramTable:
         self.max_length = self.unknown_weights.size()
         self.scales = term.scales
         self.n_outputs = self.scales.size()
-        self.width = 1 if self.n_outputs == 1 else (self.n_outputs + 7) // 8 * 8
+        self.dense.width = (self.n_outputs + 7) // 8 * 8
         n_nodes = len(term.parents)
         require(len(term.symbols) == len(term.norm_weights) == len(term.starts) - 1 == n_nodes > 0)
         require(len(term.outputs) == len(term.values) and len(term.values) + n_nodes < INT32_MAX)
@@ -121,29 +132,43 @@ cdef class NgramTable:
         self.slots = &slots[0]
         self.arrays = [table]
         self.node_of_slot = np.empty(len(slots), np.int32)
-        self.add_nodes(term, self.add_rows(term))
+        self.add_nodes(term, self.make_rows(term))
 
-    cdef vector[i32] add_rows(self, term) except *:
-        """Return each node's row. Few weights are listed, and many are written out."""
+    cdef vector[i32] make_rows(self, term) except *:
+        """Return each node's row. Those with the most weights are written out, the rest listed."""
+        sizes = np.diff(term.starts)
+        require(term.starts[0] == sizes[0] == 0 <= sizes.min() and sizes.sum() == len(term.values))
+        require(0 <= term.outputs.min(initial=0) and term.outputs.max(initial=0) < self.n_outputs)
+        largest = max(int(term.values.max(initial=0)), -int(term.values.min(initial=0)))
+        require(largest * self.max_length <= INT32_MAX)
+        self.dense.is_narrow = largest * self.max_length <= INT16_MAX
+        dtype = np.dtype(np.int16 if self.dense.is_narrow else np.float32)
+        max_rows = DENSE_BYTES_PER_WEIGHT * len(term.values) // (self.dense.width * dtype.itemsize)
+        n_larger = len(sizes) - np.bincount(sizes).cumsum()
+        cdef i64 most_listed = np.argmax(n_larger <= max_rows * (self.n_outputs > 1))
+        dense = aligned_array((n_larger[most_listed] + 1, self.dense.width), dtype)
+        self.arrays.append(dense)
+        self.row_bytes = dense.strides[0] * (self.n_outputs > 1)
+        self.dense.weights = <void*><size_t>dense.ctypes.data
+        if self.dense.is_narrow:
+            return self.fill_rows(<i16*>self.dense.weights, term, most_listed)
+        return self.fill_rows(<float*>self.dense.weights, term, most_listed)
+
+    cdef vector[i32] fill_rows(self, weight_t* dense, term, i64 most_listed) except *:
         cdef const i32[::1] parents = term.parents, outputs = term.outputs, values = term.values
         cdef const i64[::1] starts = term.starts
-        cdef i64 least = 1 if self.width <= 16 else self.width // 4, n_dense = 1, node, weight, size
+        cdef i64 n_dense = 1, node, weight, size
         cdef vector[i32] rows = vector[i32](parents.shape[0])
-        cdef float* row
-        sizes = np.diff(term.starts)
-        require(starts[0] == starts[1] == 0 and sizes.min() >= 0 and sizes.sum() == len(values))
-        require(0 <= term.outputs.min(initial=0) and term.outputs.max(initial=0) < self.n_outputs)
-        dense = aligned_array((np.count_nonzero(sizes >= least) + 1, self.width), np.float32)
-        self.arrays.append(dense)
-        cdef float[:, ::1] view = dense
-        self.dense = &view[0, 0]
+        cdef weight_t* row
         for node in range(1, parents.shape[0]):
             require(0 <= parents[node] < node)
             size = starts[node + 1] - starts[node]
             rows[node] = rows[parents[node]]
-            if size >= least:
-                row = self.dense + n_dense * self.width
-                self.write_row(rows[node], row)
+            if size and self.n_outputs == 1:
+                rows[node] += values[starts[node]]
+            elif size > most_listed:
+                row = dense + n_dense * self.dense.width
+                self.write_row(dense, rows[node], row)
                 for weight in range(starts[node], starts[node + 1]):
                     row[outputs[weight]] += values[weight]
                 rows[node] = n_dense
@@ -155,7 +180,7 @@ cdef class NgramTable:
                     self.sparse.push_back(Cell(outputs[weight], values[weight]))
         return rows
 
-    cdef inline void write_row(self, i32 row, float* out) noexcept:
+    cdef inline void write_row(self, const weight_t* dense, i32 row, weight_t* out) noexcept:
         cdef i64 k
         cdef const Cell* cells
         while row < 0:
@@ -163,8 +188,8 @@ cdef class NgramTable:
             for k in range(1, cells.first + 1):
                 out[cells[k].first] += cells[k].second
             row = cells.second
-        for k in range(self.width):
-            out[k] += self.dense[row * self.width + k]
+        for k in range(self.dense.width):
+            out[k] += dense[row * self.dense.width + k]
 
     cdef int add_nodes(self, term, const vector[i32]& rows) except -1:
         cdef const i32[::1] parents = term.parents, symbols = term.symbols
@@ -186,7 +211,9 @@ cdef class NgramTable:
                 slot = slot + 1 if slot + 1 < self.node_of_slot.shape[0] else 0
             self.slots[slot] = Slot(hashes[node] | 1, rows[node], norms[node])
             self.node_of_slot[slot] = node
-        return 0
+
+    cdef inline u64 symbol_of_token(self, u64 token) noexcept nogil:
+        return self.symbols[token] if token < self.symbols.size() else mix(1, token)
 
     cdef inline const Slot* home(self, u64 hashed) noexcept nogil:
         return self.slots + BUCKET * ((hashed >> 32) * self.n_buckets >> 32)
@@ -199,7 +226,7 @@ cdef class NgramTable:
         while True:
             place = (bucket[1].key == key) + 2 * (bucket[2].key == key) + 3 * (bucket[3].key == key)
             is_found[0] = bucket[place].key == key
-            if is_found[0] | (bucket[BUCKET - 1].key == 0):
+            if not bucket[BUCKET - 1].key & <u64>(is_found[0] - 1):
                 return bucket + place
             bucket += BUCKET
             if bucket == self.slots + BUCKET * self.n_buckets:
@@ -213,6 +240,34 @@ cdef class NgramTable:
         if count < N_TABLED_COUNTS and count == <int>count:
             return LOGS[<int>count]
         return 1 + log(count)
+
+    cdef inline void fetch_row(self, i32 row) noexcept nogil:
+        cdef int line
+        for line in range(N_FETCHED_LINES):
+            prefetch(<char*>self.dense.weights + max(row, 0) * self.row_bytes + LINE_BYTES * line)
+
+    cdef void add_rows(
+        self, double* sums, i32* rows, const double* factors, i64 n_rows, int simd
+    ) noexcept nogil:
+        """Add the rows, times any factors. It changes `rows`."""
+        cdef i64 index, k
+        cdef const Cell* cells
+        cdef double factor, total = 0
+        if self.n_outputs == 1:
+            for index in range(n_rows):
+                total += rows[index] * (factors[index] if factors else 1)
+            sums[0] += total
+            return
+        for index in range(n_rows if self.sparse.size() else 0):
+            prefetch(self.sparse.data() + (~rows[index] if rows[index] < 0 else 0))
+        for index in range(n_rows if self.sparse.size() else 0):
+            factor = factors[index] if factors else 1
+            while rows[index] < 0:
+                cells = &self.sparse[~rows[index]]
+                for k in range(1, cells.first + 1):
+                    sums[cells[k].first] += factor * cells[k].second
+                rows[index] = cells.second
+        add_rows(sums, self.dense, rows, factors, n_rows, simd)
 
     def find(self, samples, Job job):
         """Return the node of every n-gram, where each sample's start, and each sample's scale.
@@ -233,7 +288,6 @@ cdef class NgramTable:
 cdef inline int require(bint holds) except -1:
     if not holds:
         raise ValueError("its trie is out of range")
-    return 0
 
 
 cdef enum Task:
@@ -274,21 +328,18 @@ cdef class Batch:
         self.n_samples = self.samples.size() // max(len(inputs), 1)
         if self.n_samples * len(tables) != <i64>self.samples.size():
             raise ValueError("The terms have unequally many samples")
-        return 0
 
     cdef int add(self, Sample sample) except -1:
         if sample.text.length >= INT32_MAX - 2:
             raise ValueError("A text has over 2³¹ characters. Split it")
         self.samples.push_back(sample)
         self.n_symbols += sample.text.length + 10
-        return 0
 
     cdef int add_texts(self, list texts) except -1:
         for text in texts:
             if not PyUnicode_Check(text):
                 raise TypeError("a sample is no str")
             self.add(Sample(text_of(<str>text), NULL, NULL))
-        return 0
 
     cdef int add_tokens(
         self, const i32[::1] tokens, const i64[::1] offsets, const double[::1] amounts
@@ -302,42 +353,51 @@ cdef class Batch:
                 if amounts is not None:
                     sample.amounts = &amounts[offsets[i]]
             self.add(sample)
-        return 0
 
     cdef run(self, Job job):
         n_items = (self.n_samples + TEXTS_PER_ITEM - 1) // TEXTS_PER_ITEM
-        job.run(lambda: Walker(self, job.avx2), n_items, self.task == SCORE)
+        job.run(lambda: Walker(self, job.simd), n_items, self.task == SCORE)
 
 
-# What a repeated n-gram's slot must be added with, to its rows and to its norms.
-cdef struct Correction:
-    const Slot* slot
-    double of_row
-    double of_norm
+# What a repeated n-gram's row must be added with, and the norm in its slot.
+cdef struct Repeat:
+    double factor
+    i32 row
+    float norm
+
+
+# What is known of the n-gram of the current length that ends before some position. Of its copies
+# one stands for all, and only that one has `n_copies`, `amount` and `repeat`.
+cdef struct Ngram:
+    i32 copy
+    i32 n_copies
+    i32 prefix_copy
+    i32[2] repeat  # its place among the repeats, for even and odd lengths
+    double amount
 
 
 @cython.final
 cdef class Walker(Worker):
     cdef Batch batch
     cdef vector[void*] tables
-    cdef bint avx2
-    cdef i64 n_symbols
+    cdef int simd
+    cdef i64 n_symbols, n_keys, n_repeats
     cdef vector[u64] prefixes  # the hash of each of the sample's prefixes
+    cdef vector[u64] keys  # of the n-grams that may repeat: the last symbol, and below it the end
     cdef vector[u64] hashes
-    cdef vector[i32] positions, firsts, tally, n_copies, correction_at
-    cdef vector[double] counts, sums
-    cdef vector[Correction] corrections
-    cdef vector[ScaledRow] rows
+    cdef vector[i32] positions, copies, rows, tally
+    cdef vector[double] factors, sums
+    cdef vector[Ngram] ngrams
+    cdef vector[Repeat] repeats
 
-    def __init__(self, Batch batch, bint avx2):
+    def __init__(self, Batch batch, int simd):
         self.batch = batch
-        self.avx2 = avx2
+        self.simd = simd
         for table in batch.tables:
             self.tables.push_back(<void*>table)
 
     cdef int run(self, i64 item) except -1 nogil:
         self.walk(item * TEXTS_PER_ITEM, min((item + 1) * TEXTS_PER_ITEM, self.batch.n_samples))
-        return 0
 
     cdef int walk(self, i64 start, i64 stop) except -1 nogil:
         cdef i64 t, i
@@ -348,18 +408,15 @@ cdef class Walker(Worker):
                 )
                 if self.job is not None:
                     tick(self, 20 * self.n_symbols)
-        return 0
 
     cdef int visit(self, NgramTable table, Sample sample, i64 i) except -1 nogil:
         cdef i64 n_lengths, k
         self.hash_prefixes(table, sample)
         if self.batch.task == LIST_NODES:
             return self.list_nodes(table, i)
-        self.corrections.clear()
-        cdef double squared_norm = 0 if sample.amounts else self.find_longest(table)
+        self.sums.assign(<size_t>table.dense.width, 0.0)
+        cdef double squared_norm = 0 if sample.amounts else self.add_longest(table)
         squared_norm += self.correct_repeats(table, sample.amounts)
-        for k in range(<i64>self.corrections.size()):
-            squared_norm += self.corrections[k].of_norm * self.corrections[k].slot.norm
         cdef double scale = 1
         if table.normalize:
             scale = 1 / sqrt(squared_norm) if squared_norm > 1e-100 else 0
@@ -368,50 +425,46 @@ cdef class Walker(Worker):
             self.batch.offsets[i + 1] = n_lengths * (2 * self.n_symbols - n_lengths + 1) // 2
             self.batch.scales[i] = scale
             return 0
-        self.add_weights(table)
         cdef double* scores = self.batch.scores + i * table.n_outputs
         for k in range(table.n_outputs):
             scores[k] += scale * self.sums[k] * table.scales[k]
-        return 0
 
     cdef inline int hash_prefixes(self, NgramTable table, Sample sample) except -1 nogil:
         cdef Text text = sample.text
-        cdef i64 start = 0, stop, n = 0
         cdef bint is_padded = table.padded and text.kind and text.length
+        cdef i64 start = 0, stop, n = is_padded, k
         if <i64>self.prefixes.size() < text.length + 3:
             self.make_room(text.length + 3)
+        cdef u64* symbols = self.hashes.data()
         cdef u64* prefixes = self.prefixes.data()
-        cdef u64 symbol, space = mix(1ULL << 32, ord(" "))
-        if is_padded:
-            prefixes[1] = space
-            n = 1
-        while start < text.length:
-            stop = start + 1
-            if not text.kind:
-                symbol = sample.tokens[start]
-                symbol = table.symbols[symbol] if symbol < table.symbols.size() else mix(1, symbol)
-            elif table.by_words:
+        cdef u64 hashed = 0, space = mix(1ULL << 32, ord(" "))
+        symbols[0] = space
+        if text.kind and table.by_words:
+            while start < text.length:
                 stop = word_end(text, start)
-                symbol = symbol_of(text, start, stop)
-            else:
-                symbol = mix(1ULL << 32, code_at(text, start))
-            prefixes[n + 1] = prefixes[n] * BASE + symbol
-            n += stop > start
-            start = max(stop, start + 1)
-        if is_padded:
-            prefixes[n + 1] = prefixes[n] * BASE + space
-        self.n_symbols = n + is_padded
-        return 0
+                symbols[n] = symbol_of(text, start, stop)
+                n += stop > start
+                start = max(stop, start + 1)
+                start += start < text.length and code_at(text, start) == ord(" ")
+        else:
+            for k in range(text.length if text.kind else 0):
+                symbols[n + k] = mix(1ULL << 32, code_at(text, k))
+            for k in range(0 if text.kind else text.length):
+                symbols[k] = table.symbol_of_token(sample.tokens[k])
+            n += text.length
+        symbols[n] = space
+        self.n_symbols = n = n + is_padded
+        for k in range(n):
+            prefixes[k + 1] = hashed = hashed * BASE + symbols[k]
 
     cdef int make_room(self, i64 size) except -1 nogil:
         self.prefixes.resize(size)
         self.hashes.resize(size)
         self.positions.resize(size)
-        self.firsts.resize(size)
-        self.n_copies.resize(size)
-        self.correction_at.resize(size)
-        self.counts.resize(size)
-        return 0
+        self.keys.resize(size)
+        self.copies.resize(size)
+        self.ngrams.resize(size)
+        self.rows.resize(max(self.rows.size(), <size_t>size))
 
     cdef void hash_ngrams(self, NgramTable table, i64 n_positions, i64 length) noexcept nogil:
         cdef const u64* prefixes = self.prefixes.data()
@@ -423,15 +476,15 @@ cdef class Walker(Worker):
             hashes[index] = prefixes[positions[index] + length] - prefixes[positions[index]] * power
             prefetch(table.home(hashes[index]))
 
-    cdef inline double find_longest(self, NgramTable table) except -1 nogil:
-        """List each position's longest known n-gram, and return the longer ones' squared norm."""
+    cdef double add_longest(self, NgramTable table) except -1 nogil:
+        """Add each position's longest known n-gram. Return the squared norm if none repeats."""
         cdef i64 longest = min(table.max_length, self.n_symbols), length, index
         cdef i64 n_left = max(self.n_symbols - longest, 0), n_found = 0, n_missed
         cdef i32* positions = self.positions.data()
+        cdef i32* rows = self.rows.data()
+        cdef const Slot* slot
         cdef double squared_norm = 0
         cdef int is_found
-        self.corrections.resize(self.n_symbols + 1)
-        cdef Correction* found = self.corrections.data()
         for index in range(n_left):
             positions[index] = index
         for length in range(longest, 0, -1):
@@ -439,116 +492,159 @@ cdef class Walker(Worker):
             self.hash_ngrams(table, n_left + 1, length)
             n_missed = 0
             for index in range(n_left + 1):
-                found[n_found] = Correction(table.probe(self.hashes[index], &is_found), 1, 1)
+                slot = table.probe(self.hashes[index], &is_found)
+                squared_norm += slot.norm * is_found
+                rows[n_found] = slot.row
+                table.fetch_row(slot.row & -is_found)
                 n_found += is_found
                 positions[n_missed] = positions[index]
                 n_missed += 1 - is_found
             n_left = n_missed
             squared_norm += n_missed * table.unknown_weights[length - 1]
-        self.corrections.resize(n_found)
+        table.add_rows(self.sums.data(), rows, NULL, n_found, self.simd)
         return squared_norm
 
     cdef double correct_repeats(self, NgramTable table, const double* amounts) except? -1 nogil:
-        """List what the repeated n-grams change, and return what the unknown ones add to the norm.
+        """Add what the repeated n-grams change, and return what they add to the squared norm.
 
         Tokens with amounts have not been counted at all, so each of them is taken as a repeat.
         """
-        cdef i64 n_positions = self.n_symbols, length, index, n_kept, first
-        cdef i32* positions = self.positions.data()
+        cdef i64 length, index, n_rows = 0, n_new
         cdef double squared_norm = 0
-        for index in range(n_positions):
-            positions[index] = index
+        self.n_repeats = 1
+        self.match_symbols()
         for length in range(1, table.max_length + 1):
-            if n_positions and positions[n_positions - 1] + length > self.n_symbols:
-                n_positions -= 1
-            if n_positions < (1 if amounts else 2):
+            n_new = self.keep_repeats(length, amounts)
+            squared_norm += self.list_repeats(table, n_new, length, amounts)
+            if not n_new or length == table.max_length:
                 break
-            self.hash_ngrams(table, n_positions, length)
-            self.count_copies(n_positions, amounts)
-            # An n-gram can repeat only where its prefix does.
-            n_kept = 0
-            for index in range(n_positions):
-                first = self.firsts[index]
-                self.firsts[n_kept] = first
-                self.hashes[n_kept] = self.hashes[index]
-                positions[n_kept] = positions[index]
-                n_kept += (self.n_copies[first] > 1) | (amounts != NULL)
-            n_positions = n_kept
-            for index in range(n_positions):
-                first = self.firsts[index]
-                if positions[index] == first:
-                    squared_norm += self.correct(table, self.hashes[index], first, length, amounts)
-                self.correction_at[positions[index]] = self.correction_at[first]
+            if length == 1:
+                self.sort_keys(n_new)
+            self.match_extensions()
+        self.rows.resize(max(self.rows.size(), <size_t>self.n_repeats))
+        self.factors.resize(self.rows.size())
+        # The factor is 0 if an n-gram is unknown, or always goes on in the same way.
+        for index in range(1, self.n_repeats):
+            self.rows[n_rows] = self.repeats[index].row
+            self.factors[n_rows] = self.repeats[index].factor
+            n_rows += self.repeats[index].factor != 0
+        table.add_rows(self.sums.data(), self.rows.data(), self.factors.data(), n_rows, self.simd)
         return squared_norm
 
-    cdef inline int count_copies(self, i64 n_positions, const double* amounts) except -1 nogil:
-        """Find each n-gram's first position, and keep there its number of copies and its count."""
-        cdef int shift = leading_zeros(4 * n_positions)
+    cdef int match_symbols(self) except -1 nogil:
+        """Give each symbol a key, and find its first copy."""
+        cdef int shift = leading_zeros(4 * self.n_symbols + 1)
         cdef u64 mask = ~<u64>0 >> shift, slot
-        cdef const u64* hashes = self.hashes.data()
-        cdef i32 index, first, position
+        cdef u64* hashes = self.hashes.data()
+        cdef i32 end, first
         self.tally.assign(mask + 1, <i32>INT32_MAX)
         cdef i32* tally = self.tally.data()
-        for index in range(n_positions):
-            slot = hashes[index] >> shift
-            first = min(tally[slot], index)
-            while hashes[first] != hashes[index]:
+        self.n_keys = self.n_symbols
+        for end in range(1, self.n_symbols + 1):
+            hashes[end] = self.prefixes[end] - self.prefixes[end - 1] * BASE
+            slot = hashes[end] >> shift
+            first = min(tally[slot], end)
+            while hashes[first] != hashes[end]:
                 slot = slot + 1 & mask
-                first = min(tally[slot], index)
-            tally[slot] = first
-            position = self.positions[index]
-            self.firsts[index] = self.positions[first]
-            self.n_copies[position] = 0
-            self.n_copies[self.firsts[index]] += 1
-            if amounts:
-                self.counts[position] = 0
-                self.counts[self.firsts[index]] += amounts[position]
-        return 0
+                first = min(tally[slot], end)
+            tally[slot] = self.copies[end - 1] = first
+            self.keys[end - 1] = <u64>first << 32 | end
+            self.ngrams[end].n_copies = self.ngrams[end].prefix_copy = 0
+            self.ngrams[end].amount = 0
+            self.ngrams[first].n_copies += 1
 
-    cdef inline double correct(
-        self, NgramTable table, u64 hashed, i64 position, i64 length, const double* amounts
+    cdef void sort_keys(self, i64 n_distinct) noexcept nogil:
+        """Put the keys in order of their symbols, and those of one symbol from the last back."""
+        cdef i32* stops = self.copies.data()
+        cdef i64 index, symbol, n_sorted = 0
+        for index in range(n_distinct):
+            symbol = self.positions[index] + 1
+            n_sorted += self.ngrams[symbol].n_copies
+            stops[symbol] = n_sorted
+        for index in range(self.n_keys):
+            symbol = self.keys[index] >> 32
+            stops[symbol] -= 1
+            self.hashes[stops[symbol]] = self.keys[index]
+        self.keys.swap(self.hashes)
+
+    cdef void match_extensions(self) noexcept nogil:
+        """Find the last copy of each n-gram that is one symbol longer.
+
+        In the keys' order, that is the largest key yet to have followed a copy of its prefix.
+        """
+        cdef Ngram* ngrams = self.ngrams.data()
+        cdef u64* largest = self.hashes.data()
+        cdef const u64* keys = self.keys.data()
+        cdef i32* copies = self.copies.data()
+        cdef i32* counts = self.positions.data()
+        cdef i32 end, prefix, n_copies
+        cdef u64 key
+        cdef i64 index
+        memset(largest, 0, (self.n_symbols + 1) * sizeof(u64))
+        for index in range(self.n_keys):
+            end = <i32>keys[index]
+            prefix = ngrams[end].prefix_copy = ngrams[end - 1].copy
+            key = largest[prefix]
+            n_copies = counts[prefix] = (counts[prefix] & -(key > keys[index])) + 1
+            key = largest[prefix] = max(key, keys[index])
+            copies[index] = <i32>key
+            ngrams[<i32>key].n_copies = n_copies
+
+    cdef i64 keep_repeats(self, i64 length, const double* amounts) noexcept nogil:
+        """Keep the keys of the n-grams that repeat. List where one copy of each starts."""
+        cdef Ngram* ngrams = self.ngrams.data()
+        cdef const u64* keys = self.keys.data()
+        cdef u64* kept = self.hashes.data()
+        cdef const i32* copies = self.copies.data()
+        cdef i32* positions = self.positions.data()
+        cdef i64 index, n_kept = 0, n_distinct = 0, n_keys = self.n_keys
+        cdef int is_kept, least = 1 if amounts else 2
+        cdef i32 end, copy
+        cdef u64 key
+        for index in range(n_keys if amounts else 0):
+            ngrams[copies[index]].amount += amounts[index]
+        for index in range(n_keys):
+            key = keys[index]
+            end = <i32>key
+            copy = ngrams[end].copy = copies[index]
+            is_kept = ngrams[copy].n_copies >= least
+            kept[n_kept] = key
+            positions[n_distinct] = end - length
+            n_kept += is_kept
+            n_distinct += is_kept & (copy == end)
+        self.n_keys = n_kept
+        self.keys.swap(self.hashes)
+        return n_distinct
+
+    cdef double list_repeats(
+        self, NgramTable table, i64 n_new, i64 length, const double* amounts
     ) except? -1 nogil:
-        cdef double counted = 0 if amounts else self.n_copies[position]
-        cdef double value = table.value_of(self.counts[position] if amounts else counted)
+        """Give the n-grams at `positions` their factors, and return what they add to the norm."""
+        self.repeats.resize(max(self.repeats.size(), <size_t>(self.n_repeats + n_new)))
+        cdef Repeat* new = self.repeats.data() + self.n_repeats
+        cdef Repeat* prefix
+        cdef Ngram* ngram
+        cdef const Slot* slot
+        cdef i64 index
+        cdef double squared_norm = 0, counted, value
+        cdef double[2] weights = [table.unknown_weights[length - 1] * table.counts_unknown, 0]
         cdef int is_found
-        cdef Correction change = Correction(
-            table.probe(hashed, &is_found), value - counted, value * value - counted
-        )
-        cdef i32 prefix = self.correction_at[position] if length > 1 else NONE
-        self.correction_at[position] = self.corrections.size() if is_found else NONE
-        if not is_found:
-            return change.of_norm * table.unknown_weights[length - 1] * table.counts_unknown
-        # The slot has the prefix's weights too, which the prefix's own correction takes back.
-        if prefix != NONE:
-            self.corrections[prefix].of_row -= change.of_row
-            self.corrections[prefix].of_norm -= change.of_norm
-        self.corrections.push_back(change)
-        return 0
-
-    cdef inline int add_weights(self, NgramTable table) except -1 nogil:
-        cdef i64 n_rows = self.corrections.size(), index, k
-        cdef const Cell* cells
-        cdef double factor
-        cdef i32 row
-        self.sums.assign(<size_t>table.width, 0.0)
-        self.rows.resize(max(self.rows.size(), <size_t>n_rows))
-        cdef double* sums = self.sums.data()
-        for index in range(n_rows if table.sparse.size() else 0):
-            row = self.corrections[index].slot.row
-            prefetch(table.sparse.data() + (~row if row < 0 else 0))
-        for index in range(n_rows):
-            row = self.corrections[index].slot.row
-            factor = self.corrections[index].of_row
-            while row < 0:
-                cells = &table.sparse[~row]
-                for k in range(1, cells.first + 1):
-                    sums[cells[k].first] += factor * cells[k].second
-                row = cells.second
-            self.rows[index] = ScaledRow(table.dense + row * table.width, factor)
-            for k in range(min((table.width + 15) // 16, 8)):
-                prefetch(self.rows[index].weights + 16 * k)
-        add_rows(sums, self.rows.data(), n_rows, table.width, self.avx2)
-        return 0
+        self.hash_ngrams(table, n_new, length)
+        for index in range(n_new):
+            ngram = &self.ngrams[self.positions[index] + length]
+            ngram.repeat[length & 1] = self.n_repeats + index
+            counted = 0 if amounts else ngram.n_copies
+            value = table.value_of(ngram.amount if amounts else counted)
+            slot = table.probe(self.hashes[index], &is_found)
+            table.fetch_row(slot.row & -is_found)
+            new[index] = Repeat((value - counted) * is_found, slot.row, slot.norm)
+            # The slot has the prefix's weights too, which the prefix's own factor takes back.
+            prefix = &self.repeats[self.ngrams[ngram.prefix_copy].repeat[~length & 1]]
+            prefix.factor -= new[index].factor
+            weights[1] = <double>slot.norm - prefix.norm
+            squared_norm += (value * value - counted) * weights[is_found]
+        self.n_repeats += n_new
+        return squared_norm
 
     cdef int list_nodes(self, NgramTable table, i64 i) except -1 nogil:
         cdef i64 entry = self.batch.offsets[i], length, index
@@ -562,7 +658,6 @@ cdef class Walker(Worker):
                 slot = table.probe(self.hashes[index], &is_found)
                 self.batch.nodes[entry] = table.node_of_slot[slot - table.slots] | is_found - 1
                 entry += 1
-        return 0
 
 
 @cython.final
@@ -576,16 +671,16 @@ cdef class Scorer:
     def __init__(self, list tables):
         self.tables = tables
 
-    def add_scores(self, list inputs, scores, bint avx2, open_job):
+    def add_scores(self, list inputs, scores, int simd, open_job):
         """Add to an array with a row for each sample. Only a large batch calls `open_job`."""
         cdef Walker walker = self.spare
         cdef Py_buffer view
         self.spare = None
         if walker is None:
-            walker = Walker(Batch(self.tables, inputs), avx2)
+            walker = Walker(Batch(self.tables, inputs), simd)
         else:
             walker.batch.load(self.tables, inputs)
-            walker.avx2 = avx2
+            walker.simd = simd
         # A memory view is slow to make too.
         PyObject_GetBuffer(scores, &view, PyBUF_CONTIG)
         walker.batch.scores = <double*>view.buf

@@ -80,11 +80,18 @@ class Term:
             stops.append(int(np.searchsorted(self.parents, np.int32(stops[-1]))))
         return list(map(slice, stops[:-1], stops[1:]))
 
-    def read(self, samples: Samples) -> Any:
-        """Return what the scorer takes: texts, or the numbers, offsets and amounts of tokens."""
-        cells = self.reader.column(samples)
-        texts = self.reader.texts(cells)
-        return self._numbered(self._tokens(cells))[:3] if texts is None else texts
+    def read(self, samples: Samples, converted: dict[Any, Any]) -> Any:
+        """Return what the scorer takes: texts, or the numbers, offsets and amounts of tokens.
+
+        `converted` keeps the texts for other terms that read the same column in the same case.
+        """
+        reader = self.reader
+        if reader.reads_texts and reader.sample_type != "bytes":
+            key = repr(reader.columns), reader.lowercase
+            converted[key] = converted.get(key) or reader.texts(reader.column(samples))
+            if converted[key] is not None:
+                return converted[key]
+        return self._numbered(self._tokens(reader.column(samples)))[:3]
 
     def _tokens(self, cells: Samples) -> Tokens:
         return self.reader.tokens(cells, self.normalize and self.counting != "presence")

@@ -200,6 +200,6 @@ class Folding:
                 values *= multipliers.to_array(
                     len(weights), min(output, multipliers.n_outputs - 1), 1
                 )[:, 0]
-            [scale] = term.table.find(term.read(sample), job)[2] * ngrams.factor * ngrams.factor
+            [scale] = term.table.find(term.read(sample, {}), job)[2] * ngrams.factor * ngrams.factor
             row += rows.weighted_sums(values, values, job=job) * self._scales(t) * scale
         return row

@@ -27,7 +27,7 @@ _LEVELS = 2**20
 
 def term_rows(term: Term, samples: Samples, job: Job) -> tuple[Rows, Floats]:
     """Return the samples' nodes with their values, and their scales, as the scorer has them."""
-    source = term.read(samples)
+    source = term.read(samples, {})
     nodes, offsets, scales = term.table.find(source, job)
     if isinstance(source, list) or source[2] is None or term.counting == "presence":
         rows = count_rows(nodes, offsets, term.counting == "presence", job)

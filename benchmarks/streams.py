@@ -8,11 +8,13 @@ import os
 import random
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import chdir
+from threading import Timer
 
 import corpora
 import numpy as np
@@ -44,25 +46,30 @@ def tokens(text):
 
 
 def predict():
-    """Each row joins six of Banking77's test queries. fastText gets them split into tokens."""
+    """A row is one of Banking77's test queries, or joins six. fastText gets them as tokens."""
     X, y, Z, _ = banking()
     strkern.save(KernelClassifier().fit(X, y).compact(), "model.strkern")
-    rng, n_copies = random.Random(0), sized(31, 1)
-    texts = pd.Series([" ".join(rng.choices(Z, k=6)) for _ in range(sized(100_000, 50))])
-    with open("new.csv", "w") as table, open("new.txt", "w") as lines:
-        table.writelines(["id,text\n", *[texts.to_csv(header=False)] * n_copies])
-        lines.writelines(["".join(f"{tokens(text)}\n" for text in texts)] * n_copies)
-    seconds, peak = run(*COMMAND, "predict", "model.strkern", "new.csv")
-    size = os.path.getsize("new.csv")
-    yield f"`predict`, {size / 1e9:.2f} GB of CSV", f"{seconds:.0f} s, {peak / 1e6:.0f} MB"
-    if shutil.which("fasttext"):
+    rng = random.Random(0)
+    if has_peer := shutil.which("fasttext"):
         rows = [f"__label__{label} {tokens(text)}\n" for text, label in zip(X, y, strict=True)]
         with open("train.txt", "w") as file:
             file.writelines(rng.sample(rows, len(rows)))
         settings = "-epoch 25 -lr 1 -wordNgrams 2 -dim 50 -thread 2 -verbose 0"
         run(*f"fasttext supervised -input train.txt -output peer {settings}".split())
-        seconds, peak = run("fasttext", "predict", "peer.bin", "new.txt")
-        yield "`fasttext predict`, the same texts", f"{seconds:.0f} s, {peak / 1e6:.0f} MB"
+    for n_joined in 1, 6:
+        texts = pd.Series([" ".join(rng.choices(Z, k=n_joined)) for _ in range(sized(100_000, 50))])
+        rows = texts.to_csv(header=False)
+        n_copies = sized(10**9 // len(rows) + 1, 1)
+        with open("new.csv", "w") as table, open("new.txt", "w") as lines:
+            table.writelines(["id,text\n", *[rows] * n_copies])
+            lines.writelines(["".join(f"{tokens(text)}\n" for text in texts)] * n_copies)
+        seconds, peak = run(*COMMAND, "predict", "model.strkern", "new.csv")
+        size = f"{os.path.getsize('new.csv') / 1e9:.2f} GB of CSV"
+        job = f"`predict`, {size}, {texts.str.len().mean():.0f} characters a row"
+        yield job, f"{seconds:.0f} s, {peak / 1e6:.0f} MB"
+        if has_peer:
+            seconds, peak = run("fasttext", "predict", "peer.bin", "new.txt")
+            yield "`fasttext predict`, the same texts", f"{seconds:.0f} s, {peak / 1e6:.0f} MB"
 
 
 def memory():
@@ -96,11 +103,20 @@ def cluster():
     bags = [dask.bag.from_sequence([each[i] for i in order], npartitions=8) for each in (X, y)]
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
     options |= {"protocol": "tcp://", "processes": sized(True, False)}
-    with Client(n_workers=2, threads_per_worker=1, **options):
+
+    def fit_and_kill():
+        """The worker is stopped halfway through the time that the fit before it took."""
+        worker = min(client.run(os.getpid).values())
+        Timer(seconds / 2, os.kill, [worker, signal.SIGKILL]).start()
+        return distributed.fit(KernelClassifier(), *bags)
+
+    with Client(n_workers=2, threads_per_worker=1, **options) as client:
         ways = {
             "`fit`": lambda: KernelClassifier().fit(X, y),
             "`distributed.fit`": lambda: distributed.fit(KernelClassifier(), *bags),
         }
+        if options["processes"]:
+            ways["`distributed.fit`, with a worker killed"] = fit_and_kill
         for way, fit in ways.items():
             start = time.perf_counter()
             model = fit()

@@ -14,7 +14,7 @@ from sklearn.base import is_regressor
 
 from .._blocks.fit import fit_in_blocks, max_ngrams
 from .._blocks.stores import ClusterStore, DiskStore
-from .._core.runtime.machine import available_memory
+from .._core.runtime.machine import available_memory, pause_collection
 from .._core.samples.containers import Samples
 from .._readers.datafile import DataFile
 from .._readers.joined import check_agreement, join
@@ -85,7 +85,8 @@ def train_in_blocks(arguments: Namespace) -> tuple[Any, DataFile, list[Any]]:
             labels: list[Any] = numbers_of(file) if is_regressor(model) else labels_of(file)
             if not is_regressor(model):
                 is_multilabel |= has_several(labels)
-                labels = spelled_as(as_lists(labels), classes)
+                with pause_collection():
+                    labels = spelled_as(as_lists(labels), classes)
                 classes |= classes_in(labels)
             if not client:
                 max_ngrams(memory, len(classes) or 1)  # raises if the weights cannot fit

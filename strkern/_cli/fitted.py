@@ -26,6 +26,15 @@ class FittedModel:
         self.kernel = model if is_compact(model) else model.kernel_
         self.names = [name for name in self.kernel._columns or () if isinstance(name, str)]
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether n-grams, items and cells give all of the score, which is then quick to find."""
+        primal = getattr(self.model, "_primal", None)
+        return is_compact(self.model) or bool(primal and primal.is_linear)
+
+    def set_threads(self, n_threads: int | None) -> None:
+        setattr(self.model, "_n_threads" if is_compact(self.model) else "n_threads", n_threads)
+
     def samples(self, file: DataFile) -> Samples:
         fills = "_fill_values" if is_compact(self.model) else "fill_values_"
         return samples_in(file, self.kernel, self.pair, bool(getattr(self.model, fills, None)))
@@ -39,14 +48,12 @@ def open_model(arguments: Namespace) -> FittedModel:
         model: Any = load_lsgkm(arguments.model)
     else:
         model = load(arguments.model)
-    if is_compact(model):
-        model._n_threads = arguments.threads
-    elif hasattr(model, "predict") and model.kernel_ != "precomputed":
-        model.set_params(n_threads=arguments.threads)
-    else:
+    if not (is_compact(model) or (hasattr(model, "predict") and model.kernel_ != "precomputed")):
         problem = "holds no classifier of samples, and no regressor"
         raise ValueError(f"{arguments.model} {problem}. Use strkern train")
-    return FittedModel(model, arguments.pair)
+    fitted = FittedModel(model, arguments.pair)
+    fitted.set_threads(arguments.threads)
+    return fitted
 
 
 class Outcome(NamedTuple):

@@ -2,14 +2,16 @@
 
 import os
 from argparse import Namespace
-from collections import defaultdict
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from .._core.runtime.machine import thread_count
 from .._core.runtime.text import escape_separator, spell
 from .._readers.datafile import DataFile
 from .._storage.files import is_compact
@@ -31,20 +33,26 @@ def predict(arguments: Namespace) -> None:
     _check_options(fitted.model, arguments)
     tell(("" if is_compact(fitted.model) else "kernel ") + fitted.kernel._describe())
     files = open_batches(arguments.file, arguments, fitted.names)
-    if os.path.isfile(arguments.file) and arguments.threads != 1:
-        files = _read_ahead(files)
-    batches = (_columns_for(file, fitted, arguments) for file in files)
+    columns_for = partial(_columns_for, fitted=fitted, arguments=arguments)
+    batches: Iterator[list[Column]] = map(columns_for, files)
+    n_threads = thread_count(arguments.threads)
+    # A pipe's answers must not wait, and only this thread can stop a slow model at Ctrl-C.
+    if os.path.isfile(arguments.file) and fitted.is_linear and n_threads > 1:
+        fitted.set_threads((n_threads + 1) // 2)
+        batches = _two_at_a_time(columns_for, files)
     no_rows = [Column(name, []) for name in ("id", "label") if arguments.output]
     write_table(arguments.output, chain([next(batches, no_rows)], batches), _has_header(arguments))
 
 
-def _read_ahead(files: Iterator[DataFile]) -> Iterator[DataFile]:
-    """Read each batch while the one before it is scored."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, files, None)
-        while file := coming.result():
-            coming = pool.submit(next, files, None)
-            yield file
+def _two_at_a_time(work: Callable[[DataFile], Any], files: Iterator[DataFile]) -> Iterator[Any]:
+    """Yield the results in order. Two batches are scored while the next is read."""
+    under_way: deque[Future[Any]] = deque()
+    with ThreadPoolExecutor(2) as pool:
+        for file in files:
+            under_way.append(pool.submit(work, file))
+            if len(under_way) > 3:
+                yield under_way.popleft().result()
+        yield from (each.result() for each in under_way)
 
 
 def _has_header(arguments: Namespace) -> bool:
@@ -84,7 +92,9 @@ def _columns_for(file: DataFile, fitted: FittedModel, arguments: Namespace) -> l
     elif arguments.top:
         columns += _top_columns(model, outcome, accepted, arguments.top)
     else:
-        columns.append(Column("label", take(list(map(label_text, outcome.predicted)), accepted)))
+        labels = outcome.predicted
+        labels = labels if model._outputs.form == "one" else list(map(label_text, labels))
+        columns.append(Column("label", take(labels, accepted)))
     if arguments.scores or arguments.probabilities:
         values = _output_values(model, outcome, arguments.probabilities).T.tolist()
         names = outcome.classes[-len(values) :]

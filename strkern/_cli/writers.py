@@ -108,7 +108,8 @@ def _write_lines(stream: IO[str], ending: str, batches: Batches, has_header: boo
 
     def fields(column: Column) -> Iterator[str]:
         if (spec := column.number_format) is None:
-            return map(cache(as_field), map(_text, column.cells))
+            is_plain = set(map(type, column.cells)) == {str}
+            return map(cache(as_field), column.cells if is_plain else map(_text, column.cells))
         return ("" if cell is None else format(cell, spec) for cell in column.cells)
 
     for index, columns in enumerate(batches):

@@ -104,7 +104,9 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
             samples = self._as_vectors(samples, table, reset=True)
         if self.kernel is None:
             warn_of_unread_columns(kernel, samples)
-        return kernel, detached(samples.with_fields(kernel._columns or ()))
+        samples = samples.with_fields(kernel._columns or ())
+        # No user holds the rows of `Samples`, so nothing will change them.
+        return kernel, samples if isinstance(X, Samples) else detached(samples)
 
     def _settle_kernel(self, samples: Samples) -> Kernel:
         return settle_kernel(self.kernel, samples, self._default_kernels)

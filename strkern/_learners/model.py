@@ -104,7 +104,7 @@ class KernelModel(Predictor, KernelEstimator):
 
     def _scores(self, X: Any) -> Floats:
         primal = self._primal
-        if primal is not None and len(primal.positions) == len(primal.summands):
+        if primal is not None and primal.is_linear:
             scores = primal.linear.text_scores(X, self.intercept_, self._open_job)
             if scores is not None:
                 return scores

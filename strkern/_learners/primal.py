@@ -106,6 +106,11 @@ class Primal:
         return cls(summands, list(terms), LinearTerms(list(terms.values())), vectors, min_df)
 
     @property
+    def is_linear(self) -> bool:
+        """Whether the linear terms are all that there is."""
+        return len(self.positions) == len(self.summands)
+
+    @property
     def dual_kernel(self) -> Kernel | None:
         """The sum of the other summands."""
         folded = {*self.positions, *(term.position for term in self.vectors)}

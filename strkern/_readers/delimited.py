@@ -56,7 +56,8 @@ def read_csv(source: Source, options: Options) -> Table:
     hint = f"Quote any cell that holds {delimiter!r}, or set {options.spell('delimiter')}"
     table = tabulate(source, rows, options, hint)
     # That is valid, but it is also what a stray quote does to the rows after it.
-    if long := [start for start, after in pairwise([*rows, start]) if after > start + 1]:
+    if start > len(rows) + 1:
+        long = [start for start, after in pairwise([*rows, start]) if after > start + 1]
         table.notes.append(f"{counted(len(long), 'row')} on several lines, first at line {long[0]}")
     return table
 
@@ -72,14 +73,14 @@ def _bad_quoting(
 
 def _unpadded(source: Source, delimiter: str, is_spaced: bool) -> tuple[list[str], bool]:
     """Return the lines without blanks around quoted cells, and whether blanks open the cells."""
-    mark, blanks = re.escape(delimiter), f"[{_BLANKS.replace(delimiter, '')}]*+"
-    # It starts with a quote, for speed, and so looks for blanks before one in the text reversed.
-    padding = re.compile(rf'(?m)"(?!{mark}|$){blanks}(?:{mark}|$)')
-    if not (padding.search(source.text) or padding.search(source.text[::-1])):
+    mark, blank = re.escape(delimiter), f"[{_BLANKS.replace(delimiter, '')}]"
+    # It starts with a quote, for speed, and so looks back for blanks that may open a cell.
+    after_blanks = rf'(?<={blank}")(?<![^{mark}{_BLANKS}\n]..)'
+    if not re.search(rf'(?m)"(?:{blank}++(?:{mark}|$)|{after_blanks})', source.text):
         return source.lines, is_spaced
-    quoted = rf"{_WELL_QUOTED.pattern}{blanks}(?={mark}|$)"
+    quoted = rf"{_WELL_QUOTED.pattern}{blank}*+(?={mark}|$)"
     # Its groups are the blanks, and the quoted cell or else a lone quote.
-    in_quotes = re.compile(rf'(?m)(?:^|(?<={mark}))({blanks})({quoted}|")')
+    in_quotes = re.compile(rf'(?m)(?:^|(?<={mark}))({blank}*+)({quoted}|")')
     # A blank and a quote open a text, unless most cells that open so are quoted whole.
     are_whole = [cell != '"' for gap, cell in in_quotes.findall(source.text) if gap]
     is_spaced = is_spaced or 2 * sum(are_whole) > len(are_whole)

@@ -22,7 +22,7 @@ _FIELD_NAME = re.compile(r"[a-z_ ]*names?|\w+_id|address|street|city|country|e-?
 
 def tabulate(source: Source, everything: Rows, options: Options, hint: str) -> Table:
     """`hint` is for a row of the wrong width."""
-    rows = {number: row for number, row in everything.items() if "".join(row).strip()}
+    rows = {n: row for n, row in everything.items() if row and (row[0].strip() or _width(row))}
     if not rows:
         return Table([], [], source.places([]))
     widths = Counter(map(_width, islice(rows.values(), 10 * LEADING_ROWS)))
@@ -60,8 +60,9 @@ def tabulate(source: Source, everything: Rows, options: Options, hint: str) -> T
         if options.label in names and not options.expects_labels:
             choice = f"{options.spell('header', False)} and {options.spell('columns', '1')}"
             notes.append(f"took the first column as labels; to compare it, set {choice}")
-    strays = [source.place(n) for n, row in rows.items() if row[width:] and _width(row) > width]
-    warn_of(strays, "row", "left out the cells in columns that have no name")
+    if padded_width > width:
+        strays = [source.place(n) for n, row in rows.items() if _width(row) > width]
+        warn_of(strays, "row", "left out the cells in columns that have no name")
     titles = {canonical(cell): cell.strip() for cell in everything[header]} if header else {}
     return Table(names, cells, source.places(list(rows)), notes=notes, titles=titles)
 
@@ -77,6 +78,10 @@ def _width(row: list[str]) -> int:
 def _check_rows(source: Source, rows: Rows, widths: range, names: list[str], hint: str) -> None:
     first, width = next(iter(rows), None), widths[0]
     start = names[0] if len(names) > 1 else None
+    # Most tables pass this test, which is faster than the search below.
+    first_cells = "\n".join(map(itemgetter(0), rows.values())).lower() if start else ""
+    if set(map(len, rows.values())) == {width} and (start is None or start not in first_cells):
+        return
     for number, row in rows.items():
         if len(row) != width and (len(row) < width or _width(row) > widths[-1]):
             others = "the header names" if names else "the others have"

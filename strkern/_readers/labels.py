@@ -46,6 +46,12 @@ def read_labels(
     cells: list[Any], options: Options, is_fasttext: bool, place: Callable[[int], str]
 ) -> Labels:
     """Return lists for all the samples if any cell can hold several."""
+    if set(map(type, cells)) == {str} and len(distinct := list(dict.fromkeys(cells))) < len(cells):
+        read = read_labels(
+            distinct, options, is_fasttext, lambda i: place(cells.index(distinct[i]))
+        )
+        found: Any = map(dict(zip(distinct, read, strict=True)).get, cells)
+        return list(map(list, found) if isinstance(read[0], list) else found)
     written = cells
     cells = [_trimmed(cell) if isinstance(cell, str) else cell for cell in cells]
     cells, separator = list(map(_unpack, cells)), options.label_separator

@@ -21,7 +21,7 @@ from .table import Options
 
 MAX_BYTES = 10**9
 
-CHUNK_BYTES = 1 << 21
+CHUNK_BYTES = 1 << 20
 _MEMORY_PER_BYTE, _MEMORY_PER_LINE = 10, 400
 _ENCODING_CURE = "Set {} to its encoding, such as utf-8 or latin-1; or save a spreadsheet as CSV"
 
@@ -166,15 +166,20 @@ def read_parts(path: str, options: Options, is_live: bool = False) -> Iterator[S
         end = text.rfind("\n") + 1 or text.rstrip("\r").rfind("\r") + 1
         text, rest = (text[:end], text[end:]) if data and has_more else (text, "")
         check_limit(name, len(rest), MAX_BYTES, "bytes")
-        # Python's csv module writes "\r\r\n" on Windows unless it is told otherwise.
-        text = text.removeprefix("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n")
-        if text.count("\r") >= text.count("\n"):
-            text = text.replace("\r", "\n")
+        text = _plain_lines(text)
         n_lines += text.count("\n")
         if text or not data:
-            # Files that were joined keep their byte-order marks.
-            text = text.replace("\n\ufeff", "\n")
             yield Source(name, text, encoding, has_more=has_more and bool(data))
+
+
+def _plain_lines(text: str) -> str:
+    """Return it with one line ending, and without the byte-order marks of joined files."""
+    # Looking for one character is many times as fast as looking for several.
+    if "\r" in text:
+        # Python's csv module writes "\r\r\n" on Windows unless it is told otherwise.
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n")
+        text = text.replace("\r", "\n") if text.count("\r") >= text.count("\n") else text
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
 
 
 def check_limit(name: str, count: int, limit: int, unit: str) -> None:

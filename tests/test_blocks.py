@@ -6,6 +6,7 @@ import random
 import signal
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 
 import dask.bag
@@ -19,7 +20,10 @@ from support import random_texts
 import strkern as sk
 from strkern import distributed
 from strkern._blocks import fit as blocks
+from strkern._blocks.descent import TermRows, rescaled
 from strkern._cli import main
+from strkern._core.runtime.job import Job
+from strkern._core.samples.containers import Samples
 
 C, R = sk.KernelClassifier, sk.KernelRegressor
 WORDS = [f"w{word}" for word in random_texts(400, 5, "abcdefgh")]
@@ -219,3 +223,18 @@ def test_a_cluster_gives_the_same_model_though_a_worker_dies(monkeypatch, tmp_pa
     np.testing.assert_allclose(found, expected, atol=1e-4)
     Z, truth = rows(1000, 2, seed=1)
     assert sk.load(tmp_path / "m").score(Z, list(map(str, truth))) > 0.85
+
+
+def test_rescaling_gives_the_scales_of_a_second_reading():
+    texts = ["a parcel came late", "late late fee", "refund the fee", "quite unknown zzzz", ""]
+    model = sk.KernelClassifier().fit(texts[:3], [0, 1, 1])
+    samples, job = Samples.of(texts), Job(1, 0)
+    for plain in model._primal.linear.terms:
+        factors = np.random.default_rng(0).uniform(0.25, 3, len(plain.parents))
+        weighted = replace(
+            plain,
+            norm_weights=np.float32(plain.norm_weights * factors),
+            unknown_weights=[weight / 4 for weight in plain.unknown_weights],
+        )
+        found = rescaled(TermRows.of(plain, samples, job), plain, weighted)
+        np.testing.assert_allclose(found, TermRows.of(weighted, samples, job).scales, rtol=1e-5)

@@ -24,6 +24,18 @@ from .._training.targets import OneVsRestProblem
 from .._training.weighting import ClassCounts, LaneTerms, WeightingParams, class_multipliers
 
 
+class TermRows(NamedTuple):
+    """A block's `Rows` in one term, as plain arrays, and its samples' scales."""
+
+    arrays: tuple[Any, Any, Any, Any]
+    scales: Floats
+
+    @classmethod
+    def of(cls, term: Term, samples: Any, job: Job) -> Self:
+        rows, scales = term_rows(term, samples, job)
+        return cls((rows.starts, rows.features, rows.value_starts, rows.values), scales)
+
+
 class Block(NamedTuple):
     """Some samples, with a classifier's `problem` or a regressor's standardised `numbers`."""
 
@@ -40,9 +52,9 @@ class Block(NamedTuple):
         return 2.0 * in_class - 1, self.problem.weights(in_class, slice(None), outputs)
 
 
-def count_classes(term: Term, samples: Any, members: Any, job: Job) -> list[Any]:
+def count_classes(term: Term, found: TermRows, members: Any, job: Job) -> list[Any]:
     """Return the sums that `weighted_term` needs, which add up over the blocks."""
-    rows, scales = term_rows(term, samples, job)
+    rows, scales = Rows(*found.arrays), found.scales
     shared = SharedRows.of_all(rows, len(term.parents))
     in_class = frequencies_by_group(shared, members, job)
     if not term.normalize:
@@ -69,13 +81,15 @@ def weighted_term(
     return replace(term, norm_weights=norm_weights, unknown_weights=unknown_weights), multipliers
 
 
-def block_rows(terms: list[Term], samples: Any, job: Job) -> list[tuple[Any, Floats]]:
-    """Return each term's rows as plain arrays, and the samples' scales."""
-    found = [term_rows(term, samples, job) for term in terms]
-    return [
-        ((rows.starts, rows.features, rows.value_starts, rows.values), scales * term.scales[0])
-        for term, (rows, scales) in zip(terms, found, strict=True)
-    ]
+def rescaled(found: TermRows, plain: Term, weighted: Term) -> Floats:
+    """Return the samples' scales under the weighted term, without reading them again."""
+    if not plain.normalize or plain.unknown_weights == weighted.unknown_weights:
+        return found.scales
+    # All the unknown n-grams' weights changed by one factor, so only the others' need a new sum.
+    factor = max(weighted.unknown_weights) / max(plain.unknown_weights)
+    changes = weighted.norm_weights - factor * plain.norm_weights.astype(float)
+    known = Rows(*found.arrays).weighted_sums(changes, changes, squared=True) * found.scales**2
+    return np.asarray(found.scales / np.sqrt(factor + known))
 
 
 def _table(cells: Floats, rows: Rows | None, job: Job) -> LaneTable:
@@ -109,12 +123,11 @@ class Group:
         return cls(outputs, [np.asarray(table.cells) for table in tables], None, np.zeros(width))
 
     def visit(
-        self, block: Block, duals: Any, ridge: float, seed: int, job: Job
+        self, block: Block, scales: list[Floats], duals: Any, ridge: float, seed: int, job: Job
     ) -> tuple[Self, tuple[Floats, Floats]]:
         """Pass once over a block of rows. `duals` are its coefficients and self-values, or None."""
         by_term = zip(self.cells, block.samples, strict=True)
         tables = [_table(cells, Rows(*arrays), job) for cells, (arrays, _) in by_term]
-        scales = [each[:, None] for _, each in block.samples]
         targets, weights = block.targets(self.outputs)
         n = len(targets)
         if duals is None:

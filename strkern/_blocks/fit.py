@@ -36,7 +36,7 @@ from .._training.explicit import ExplicitTerms, Ngrams
 from .._training.frequencies import COPIES_PER_SAMPLE, copy_ranks
 from .._training.targets import OneVsRestProblem
 from .._training.weighting import WeightingParams, lane_count, output_groups
-from .descent import Block, Group, block_rows, count_classes, fitted_terms, weighted_term
+from .descent import Block, Group, TermRows, count_classes, fitted_terms, rescaled, weighted_term
 from .stores import Store
 from .vocabulary import NgramCounts, cutoff
 
@@ -159,8 +159,8 @@ class _Stages:
 
     def count_classes(self, terms: list[Term], block: Block) -> list[list[Any]]:
         assert block.problem is not None
-        samples = self.samples(block)
-        return [count_classes(term, samples, block.problem.members, self.job()) for term in terms]
+        by_term = zip(terms, block.samples, strict=True)
+        return [count_classes(*each, block.problem.members, self.job()) for each in by_term]
 
     def weigh(self, terms: list[Term], sums: list[list[Any]] | None) -> tuple[Any, Any]:
         """Return the terms with their final norms, and each one's multipliers."""
@@ -176,14 +176,19 @@ class _Stages:
         return [Group.start(each, width, terms, multipliers, self.job()) for each in groups]
 
     def rows(self, terms: list[Term], block: Block) -> Block:
-        return block._replace(samples=block_rows(terms, self.samples(block), self.job()))
+        samples = self.samples(block)
+        return block._replace(samples=[TermRows.of(term, samples, self.job()) for term in terms])
 
-    def visit(self, groups: list[Group], block: Block, duals: Any, seed: int) -> tuple[Any, ...]:
+    def scales(self, plain: list[Term], terms: list[Term], block: Block) -> list[Floats]:
+        by_term = zip(map(rescaled, block.samples, plain, terms), terms, strict=True)
+        return [scales[:, None] * term.scales[0] for scales, term in by_term]
+
+    def visit(self, groups: list[Group], block: Block, scales: Any, duals: Any, seed: int) -> Any:
         """Return the groups after a pass over the block, and its duals in each."""
         ridge = 0.5 / self.pilot.C_ if is_classifier(self.pilot) else self.pilot.alpha
 
         def visit(i: int, job: Job) -> tuple[Group, Any]:
-            return groups[i].visit(block, duals and duals[i], ridge, seed, job)
+            return groups[i].visit(block, scales, duals and duals[i], ridge, seed, job)
 
         return tuple(zip(*self.job().map(visit, len(groups)), strict=True))
 
@@ -301,9 +306,10 @@ class _BlockFit:
     def descend(self, plain_terms: Any, blocks: list[Any], n_rows: int) -> tuple[Any, list[Any]]:
         """Return the weighted terms, and each group's whole weights."""
         store = self.store
+        blocks = list(map(store.keep, self.each(0.1, blocks, _Stages.rows, plain_terms)))
         sums = None
         if self.stages.pilot.weighting == "class":
-            by_block = self.each(0.1, blocks, _Stages.count_classes, plain_terms)
+            by_block = self.each(0.05, blocks, _Stages.count_classes, plain_terms)
             sums = reduce(partial(store.submit, _add_sums), by_block)
         terms, multipliers = self.pair(self.submit(_Stages.weigh, plain_terms, sums))
         del sums
@@ -314,7 +320,7 @@ class _BlockFit:
             for first in range(0, len(groups), size)
         ]
         del multipliers
-        blocks = list(map(store.keep, self.each(0.1, blocks, _Stages.rows, terms)))
+        scales = list(map(store.keep, self.each(0.05, blocks, _Stages.scales, plain_terms, terms)))
         # More samples need fewer passes, as in stochastic gradient descent.
         n_rounds = int(np.clip(round(6 * (1e5 / n_rows) ** 0.2), 3, 8))
         visits = list(range(len(blocks))) * n_rounds
@@ -322,7 +328,7 @@ class _BlockFit:
         with part_of(self.job, 0.6):
             for seed, b in enumerate(steps(self.job, visits)):
                 for c, groups_so_far in enumerate(chains):
-                    arguments = groups_so_far, blocks[b], duals.get((c, b)), seed
+                    arguments = groups_so_far, blocks[b], scales[b], duals.get((c, b)), seed
                     chains[c], found = self.pair(self.submit(_Stages.visit, *arguments))
                     duals[c, b] = store.keep(found)
         by_chain = [self.submit(_Stages.whole_weights, each) for each in chains]

@@ -80,7 +80,8 @@ class DiskStore:
         blocks = [self.keep([]) for _ in range(n_blocks)]
         for batch in batches:
             for block, rows in zip(blocks, self.submit(deal, batch), strict=True):
-                block.append(rows)
+                if rows:
+                    block.append(rows)
         return blocks
 
 

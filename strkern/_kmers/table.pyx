@@ -61,7 +61,6 @@ cdef class RowTransformer(Worker):
     cdef int run(self, i64 item) except -1 nogil:
         cdef double* row = &self.table[item, 0]
         transform(row, self.table.shape[1], 1, self.size, self.inverse, self.job.avx2)
-        return 0
 
 
 @cython.final
@@ -95,7 +94,6 @@ cdef class BandScaler(Worker):
         transform(band, height * width, width, self.size, True, self.job.avx2)
         for row in range(height):
             memcpy(&self.table[row, first], band + row * width, width * sizeof(double))
-        return 0
 
 
 def _count_digits(size, positions, fixed):
@@ -210,7 +208,6 @@ cdef class Neighbourhoods(Collector):
             size = self.merge(feature)
             if size:
                 self.add_list(size, 1, item)
-        return 0
 
     cdef i64 find_occurrences(self, i64 part) except -1 nogil:
         """Of the k-mers themselves, for all the parts."""

@@ -166,7 +166,6 @@ cdef int add_scores(WindowScores self, i64 i, double* totals, cell* kind) except
         tick(self, 2 * self.length + 10)
     for position in range(1, WINDOW_LANES if self.step == 1 else 0):
         totals[0] += totals[position]
-    return 0
 
 
 # Counts pairs of windows by their Hamming distance, with a column in each bit of a vector.
@@ -279,7 +278,6 @@ cdef class SlicedWindows(LaneEngine):
         self.diagonals.x = self.x.data()
         self.diagonals.x_whole = self.x_whole.data()
         self.diagonals.x_length = length
-        return 0
 
     cdef int add_counts(self, double* totals) except -1 nogil:
         cdef const u64* counts
@@ -295,4 +293,3 @@ cdef class SlicedWindows(LaneEngine):
                     while lanes:
                         totals[64 * word + trailing_zeros(lanes)] += weight
                         lanes &= lanes - 1
-        return 0

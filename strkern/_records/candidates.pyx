@@ -95,7 +95,6 @@ cdef class KeyIndex:
                     keys.push_back(Key(self.hashes[self.features[entry]], weight))
         for entry in range(<i64>keys.size()):
             keys[entry].hashed = mix(salt, keys[entry].hashed) & ~self.row_mask
-        return 0
 
     cdef inline float counted_size(self, i64 cell) noexcept nogil:
         return max(self.starts[cell + 1] - self.starts[cell], SHORT_CELL)
@@ -176,7 +175,6 @@ cdef class Lister(Worker):
                 norm += self.keys[key].weight
             self.index.inverse_norms[row] = 1 / sqrtf(norm)
             tick(self, 10 * self.keys.size())
-        return 0
 
 
 @cython.final
@@ -212,7 +210,6 @@ cdef class Searcher(Worker):
             for key in range(<i64>self.keys.size()):
                 self.add_key(entries, self.keys[key], query)
             self.keep_best(query)
-        return 0
 
     cdef inline int add_key(self, const u64* entries, Key key, i32 row) except -1 nogil:
         cdef u64 mask = self.index.row_mask, bucket = key.hashed >> self.index.bucket_shift

@@ -55,7 +55,6 @@ cdef class CellReader:
         if <size_t>self.features.back() == self.kinds.size():
             self.kinds.push_back(kind)
             self.feature_hashes.push_back(hashed)
-        return 0
 
     cdef int read(self, Text text) except -1 nogil:
         cdef u64 no_word = mix(0, WORD), no_number = mix(0, NUMBER)
@@ -89,7 +88,6 @@ cdef class CellReader:
         self.features.erase(unique(first, self.features.end()), self.features.end())
         self.starts.push_back(self.features.size())
         self.text_hashes.push_back(whole)
-        return 0
 
 
 def read_cells(list texts, Job job):
@@ -176,7 +174,6 @@ cdef class Comparer(Worker):
             self.measure(self.first[index], self.second[index], &self.result[index, 0])
             if index + 1 == stop or self.first[index] != self.first[index + 1]:
                 self.mark(self.first[index], False)
-        return 0
 
     cdef inline void fetch(self, i64 index, i64 last) noexcept nogil:
         """Start the chain of loads that the next pairs will wait for."""

@@ -218,7 +218,6 @@ cdef class ListSorter(Worker):
                 else:
                     self.counting_sort(<Posting*>span.start, span.stop - span.start)
                 rest.start = span.stop
-        return 0
 
     cdef int counting_sort(self, Posting* postings, i64 size) except -1 nogil:
         cdef i64 cursors[NORM_STEPS + 1]
@@ -233,7 +232,6 @@ cdef class ListSorter(Worker):
         for posting in self.spare:
             postings[cursors[norm_of(posting)]] = posting
             cursors[norm_of(posting)] += 1
-        return 0
 
 
 cdef inline bint has_larger_norm(Posting a, Posting b) noexcept nogil:
@@ -281,7 +279,6 @@ cdef class Searcher(Selector):
                 self.search(self.query_blocks[query])
                 self.clear()
                 self.finish()
-        return 0
 
     cdef int load(self, i64 row) except -1 nogil:
         cdef double squares = 0
@@ -297,7 +294,6 @@ cdef class Searcher(Selector):
             squares += (self.dense_query[column] / self.norm) ** 2
             self.norms.push_back(sqrt(squares) + ROUNDING)
             prefetch(self.index.whole_list(column).start)
-        return 0
 
     cdef inline double scaled_bar(self) noexcept nogil:
         cdef double bar = (self.bar + self.least_penalty) / self.norm / self.index.max_norm
@@ -325,7 +321,6 @@ cdef class Searcher(Selector):
         while self.n_candidates:
             self.score_candidates(k, self.scaled_bar() - slack)
             k *= 4
-        return 0
 
     cdef int score_smallest(self, i64 block) except -1 nogil:
         """The nearest rows may share nothing with the query: then they have the least norms."""
@@ -334,7 +329,6 @@ cdef class Searcher(Selector):
             self.smallest.push_back(self.index.distinct[i])
             self.sums[self.smallest.back()] = INT32_MIN
             self.score(self.smallest.back())
-        return 0
 
     cdef int walk(self, Span span, i64 column, i32 max_skipped_norm) except -1 nogil:
         cdef size_t room = self.n_candidates + (span.stop - span.start)
@@ -386,7 +380,6 @@ cdef class Searcher(Selector):
                 self.prefetch_row(self.ranked[i + PREFETCH_DISTANCE].second)
             if i >= 0:
                 self.score(self.ranked[i].second)
-        return 0
 
     cdef inline void prefetch_row(self, i64 row) noexcept nogil:
         cdef i64 start = self.rows.starts[row], entry

@@ -88,7 +88,6 @@ cdef class Selector(Worker):
                 if not self.keep(Match(-value, row - lead)):
                     break
             row = self.selection.next_copies[row]
-        return 0
 
     cdef bint keep(self, Match match) except -1 nogil:
         """Add a match if it is among the best, and return whether it is."""

@@ -139,7 +139,6 @@ cdef class Scorer(Worker):
         for i in range(first, min(first + SAMPLES_PER_ITEM, self.scores.shape[0])):
             self.scores[i] = score_of(self.primal, i)
             tick(self, size_of(self.primal, i))
-        return 0
 
 
 # Dual coordinate descent with shrinking (Hsieh et al. 2008), on a `Problem`.
@@ -245,7 +244,6 @@ cdef class Descent(Worker):
             elif violation <= goal or (residual == violation and fabs(self.drift) > self.margin):
                 self.n_active = self.order.size()
         self.job.done = start
-        return 0
 
     cdef void move_intercept(self, double violation, double residual) noexcept nogil:
         """ρ grows while the constraint is what lags, as when all coefficients are at bounds."""
@@ -329,4 +327,3 @@ cdef class Descent(Worker):
                 offsets[j] += step * row[j]
             self.budget -= self.gram.shape[1] / 2
             tick(self, self.gram.shape[1] // 4)
-        return 0

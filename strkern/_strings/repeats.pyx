@@ -211,7 +211,6 @@ cdef class Sorter(ArrayWorker):
             if ends[digit] - start > 1:
                 self.sort(records + start, ends[digit] - start)
             start = ends[digit]
-        return 0
 
 
 cdef inline void insertion_sort(Keyed* records, i64 size) noexcept nogil:

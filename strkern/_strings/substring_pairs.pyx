@@ -167,7 +167,6 @@ cdef class StreamedSubstrings(Engine):
             ) * self.weight(self.automaton.states[link].length)
             tick(self, 2)
         self.bases_up_to.clear()
-        return 0
 
     cdef int sum_up_prefixes(self) except -1 nogil:
         cdef double bases = 0, weights = 0

@@ -137,7 +137,6 @@ cdef class TableFiller(Worker):
             for k in range(self.table.width):
                 self.table.cells[feature, 0, k] = 0
                 self.table.cells[feature, 1, k] = self.weights[feature] * factors[k]
-        return 0
 
 
 @cython.final
@@ -160,7 +159,6 @@ cdef class RowSummer(Worker):
                 self.table.rows.rows[self.samples[index]], self.table.data, self.step,
                 &self.sums[index, 0], self.table.width, self.job.avx2,
             )
-        return 0
 
 
 def join_groups(list groups, Job job):

@@ -148,7 +148,6 @@ cdef class LaneDescent(Worker):
                 break
             if violation <= max(goal, self.tolerance):
                 self.n_active = self.order.size()
-        return 0
 
     cdef double sweep(self) except -1 nogil:
         """Visit the active samples, and return the violation."""

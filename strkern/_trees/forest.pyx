@@ -194,7 +194,6 @@ cdef int sort_by_key(
     for i in range(keys.size()):
         records[starts[keys[i] + 1]] = unsorted[i]
         starts[keys[i] + 1] += 1
-    return 0
 
 
 cdef inline i32 group_label(Forest forest, i32 label) noexcept nogil:
@@ -261,7 +260,6 @@ cdef class Forest:
         sort_by_key(self.links, self.key_of_link, self.link_keys.size(), self.link_starts)
         if self.partial:
             sort_by_key(self.places, self.key_of_link, self.link_keys.size(), self.link_starts)
-        return 0
 
     cdef int add_node(self, FlatTree tree, i32 node, i32 index) except -1 nogil:
         cdef i32 number = self.subtree_ids.intern(START, tree.labels[node]), child = node + 1
@@ -283,7 +281,6 @@ cdef class Forest:
         subtree.last_occurrence = self.occurrences.size()
         self.occurrences.push_back(Occurrence(tree=index, member=subtree.rank, count=1))
         self.group_of_occurrence.push_back(subtree.group)
-        return 0
 
     cdef int add_member(self, FlatTree tree, i32 node, i32 index) except -1 nogil:
         cdef Subtree* subtree = &self.subtrees[self.node_subtrees[node]]
@@ -318,7 +315,6 @@ cdef class Forest:
                 self.places.push_back(Place(group.n_cells + position, group.n_cells + n_children))
         group.n_members += 1
         group.n_cells += n_children
-        return 0
 
     cdef i32 group_of(self, FlatTree tree, i32 node) noexcept nogil:
         """The group that a node of any tree can match, or NONE."""

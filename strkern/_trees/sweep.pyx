@@ -154,7 +154,6 @@ cdef int push(TreeSweep self, FlatTree tree, i32 node) except -1 nogil:
             largest_row=NONE, child=NONE, slot=0, table=NONE, table_size=0, table_scale=1,
         ))
         node = largest
-    return 0
 
 
 cdef inline int open_row(TreeSweep self, Frame* frame, i64 stop, number* sums) except -1 nogil:
@@ -364,7 +363,6 @@ cdef inline i32 acquire(TreeSweep self, size_t n_bytes) except -1 nogil:
 cdef inline int release(TreeSweep self, i32 row) except -1 nogil:
     if row != NONE:
         self.free_rows.push_back(row)
-    return 0
 
 
 # Rows of a tree kernel: sweep a tree through a forest, and spread the sums to their trees.
@@ -403,7 +401,6 @@ cdef int add_tree(TreeSweep self, i64 i, i64 start, i64 stop, number* values) ex
         for place in range(4 * quarter, n):
             add_occurrence(occurrences[place], sums, values - start)
         tick(self, n)
-    return 0
 
 
 cdef inline i64 occurrences_before(const Occurrence* occurrences, i64 n, i64 stop) noexcept nogil:

@@ -81,7 +81,6 @@ cdef class Renumberer(RowWorker):
                 features[entry] = self.numbers[features[entry]]
         for entry in range(row.n_values if self.damps else 0):
             values[entry] = damped(values[entry])
-        return 0
 
 
 @cython.final
@@ -197,7 +196,6 @@ cdef class Partitioner(Renumberer):
             self.add_singleton(i, row.features[entry], row.values[entry])
         for entry in range(stop, row.size):
             self.add_singleton(i, row.features[entry], 1)
-        return 0
 
     cdef inline void add_singleton(self, i64 i, i32 feature, double value) noexcept nogil:
         self.singleton_values[i] += value * value * self.weights[feature]

@@ -77,7 +77,6 @@ cdef class RowWorker(Worker):
         cdef i64 n_items = n_items_of(self.rows), n_samples = self.rows.n_samples, i
         for i in range(n_samples * item // n_items, n_samples * (item + 1) // n_items):
             self.visit(i, row_of(self.rows.arrays, i))
-        return 0
 
     cdef int visit(self, i64 i, Row row) except -1 nogil:
         raise NotImplementedError
@@ -105,7 +104,6 @@ cdef class RowSummer(RowWorker):
             weight = self.weights[feature] if feature < n_known else self.later[feature - n_known]
             total += (value * value if self.squared else value) * weight
         self.sums[i] = total
-        return 0
 
 
 cdef struct Tally:
@@ -133,7 +131,6 @@ cdef class RowCounter(Worker):
             self.sizes[i] = self.count(self.offsets[i], self.offsets[i + 1])
             self.n_values[i] = self.write(self.sizes[i], end, self.values[0][item])
             end += self.sizes[i]
-        return 0
 
     cdef i64 count(self, i64 start, i64 stop) except -1 nogil:
         # Long samples repeat many features, and their tables would otherwise leave the cache.
@@ -279,7 +276,6 @@ cdef class RowWriter(RowWorker):
                 starts[entry.column >> shift & mask] += 1
             self.entries.swap(self.spare)
             shift += DIGIT_BITS
-        return 0
 
     cdef void write(self, i64 i) noexcept nogil:
         """Portions of one feature are added up."""

@@ -48,7 +48,6 @@ cdef class Engine(Worker):
         for r in range(strip.height):
             values = strip.values + r * strip.stride
             self.add_row(strip.rows[r], strip.start, row_stop(strip, r), values)
-        return 0
 
     cdef int add_row(self, i64 i, i64 start, i64 stop, double* values) except -1 nogil:
         """Add k(i, j) to values[j - start]."""
@@ -130,7 +129,6 @@ cdef class SelfWorker(EngineWorker):
                 self.engine.add_wide_row(i, j, j + 1, &self.result.values[i])
             else:
                 self.result.values[i] = Wide(value)
-        return 0
 
 
 @cython.final
@@ -255,7 +253,6 @@ cdef class StripWorker(EngineWorker):
                 store(self, &strip, r, &self.out32[first + r, 0])
             else:
                 store(self, &strip, r, &self.out64[first + r, 0])
-        return 0
 
 
 cdef int store(StripWorker worker, const Strip* strip, i64 r, floating* out) except -1 nogil:
@@ -269,7 +266,6 @@ cdef int store(StripWorker worker, const Strip* strip, i64 r, floating* out) exc
         for j in range(start, stop):
             out[j] = <floating>worker.scaling.scale(i, j, worker.wide_values[j - start])
         store_diagonal(worker.scaling, i, start, stop, out)
-    return 0
 
 
 def fill_rows(make_engine, Scaling scaling, rows, out, bint lower, Job job):
@@ -350,4 +346,3 @@ cdef class LaneEngine(Engine):
                 self.compare(strip.rows[r], totals)
                 for lane in range(size):
                     strip.values[r * strip.stride + columns[lane] - strip.start] += totals[lane]
-        return 0

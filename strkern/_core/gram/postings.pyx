@@ -82,7 +82,6 @@ cdef class Collector(Worker):
         while part < self.n_parts:
             self.collect(part, item)
             part += MAX_ITEMS
-        return 0
 
     cdef int collect(self, i64 part, i64 item) except -1 nogil:
         self.occurrences.clear()
@@ -103,7 +102,6 @@ cdef class Collector(Worker):
             self.samples[self.ends[occurrence.key + 1]] = occurrence.sample
             self.ends[occurrence.key + 1] += 1
             tick(self, 2)
-        return 0
 
     cdef int add_lists(self, i64 part, i64 n_keys, i64 item) except -1 nogil:
         cdef Counting counting = self.collection.counting
@@ -122,7 +120,6 @@ cdef class Collector(Worker):
                 counted[size].count = 1 + same * (counting != PRESENCE) * counted[size].count
                 counted[size].sample = self.samples[position]
             self.add_list(size + 1, self.weight(part, key), item)
-        return 0
 
     cdef int add_list(self, i64 size, double weight, i64 item) except -1 nogil:
         """Take one feature's postings from `counted`."""

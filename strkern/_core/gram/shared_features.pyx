@@ -116,7 +116,6 @@ cdef class FeatureIndex:
                 self.slots.push_back(-1)
             self.runs[self.runs.size() - 1].stop = (self.slots.size() + 3) // 4
         self.finish_word()
-        return 0
 
     cdef i64 finish_word(self) except -1:
         """Pad the last word, and return the number of words."""
@@ -211,7 +210,6 @@ cdef class SharedFeatures(Engine):
                     tile.in_bytes = runs[run].in_bytes
                     add_tile(tile, self.index.minimum, self.job.simd)
             tick(self, size * strip.height)
-        return 0
 
     cdef int pack_rows(self, const Strip* strip, i64 first, i64 size) except -1 nogil:
         cdef const i32* source
@@ -224,7 +222,6 @@ cdef class SharedFeatures(Engine):
             target = &self.packed_rows[(r - r % TILE_ROWS) * size + r % TILE_ROWS]
             for word in range(size):
                 target[TILE_ROWS * word] = source[TILE_COLUMNS * word]
-        return 0
 
 
 cdef class RareFeatures:
@@ -296,7 +293,6 @@ cdef class RowEntries(RareFeatures):
                     entries[cursors[postings[p].sample]] = Entry(feature, postings[p].count)
                 cursors[postings[p].sample] += 1
             tick(worker, size)
-        return 0
 
     cdef int add_strip(self, const Strip* strip, Worker worker) except -1 nogil:
         """The rows take turns on a batch of lists, so that it comes from memory only once."""
@@ -316,7 +312,6 @@ cdef class RowEntries(RareFeatures):
                     row_stop(strip, r), strip.values + r * strip.stride,
                 )
                 tick(worker, 20 * (cursors[r] - first))
-        return 0
 
     cdef i64 add_lists(
         self, i64 e, i64 end_of_row, i64 end_of_batch, i64 stop, double* values
@@ -393,7 +388,6 @@ cdef class SummedLists(RareFeatures):
                     min(p, in_columns), features[feature].weight, postings[p].count, self.minimum,
                 )
             tick(worker, size * size)
-        return 0
 
     cdef int add_strip(self, const Strip* strip, Worker worker) except -1 nogil:
         cdef i64 first_row = first_row_of(self.shape), r, i, j, stop
@@ -406,7 +400,6 @@ cdef class SummedLists(RareFeatures):
             # Only a whole row of a square reaches past the diagonal.
             for j in range(i + 1, stop):
                 values[j] += self.sums[j, i]
-        return 0
 
 
 cdef inline void add_postings(
@@ -449,4 +442,3 @@ cdef class SparseRows(Engine):
                 z = self.column_values[p]
                 values[self.samples[p]] += min(x, z) if self.minimum else x * z
             tick(self, self.column_starts[feature + 1] - self.column_starts[feature])
-        return 0

@@ -74,7 +74,6 @@ cdef class Job:
         self.cancelled.store(False)
         if error is not None:
             raise error
-        return 0
 
     cdef int take_items(self, Worker worker) except -1 nogil:
         cdef i64 item = self.next_item.fetch_add(1)
@@ -83,13 +82,11 @@ cdef class Job:
             self.finished_items.fetch_add(1)
             worker.check_in()
             item = self.next_item.fetch_add(1)
-        return 0
 
     cdef int wait_for_team(self) except -1 nogil:
         while self.busy.load() and not self.cancelled.load():
             self.poll()
             nap()
-        return 0
 
     cdef int poll(self) except -1 nogil:
         cdef double part = 0
@@ -102,7 +99,6 @@ cdef class Job:
             if self.report is not None:
                 self.report(self.done + self.share * part)
         self.next_poll = seconds() + SECONDS_BETWEEN_POLLS
-        return 0
 
 
 cdef void work(void* context, int thread) noexcept with gil:
@@ -133,7 +129,6 @@ cdef class Worker:
 
     cdef int join(self, Job job, bint leads) except -1:
         self.job, self.leads, self.credit = job, leads, STEPS_BETWEEN_CHECKS
-        return 0
 
     cdef int check_in(self) except -1 nogil:
         self.credit = STEPS_BETWEEN_CHECKS
@@ -155,4 +150,3 @@ cdef class Caller(Worker):
     cdef int run(self, i64 item) except -1 nogil:
         with gil:
             self.results[item] = self.function(item, Job(1, self.job.simd, self.report))
-        return 0

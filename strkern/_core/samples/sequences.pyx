@@ -133,7 +133,6 @@ cdef class PartEncoder(Worker):
             tick(self, self.texts[i].length)
         self.parts[item].symbols.swap(self.symbols)
         self.parts[item].tokens.swap(self.tokens)
-        return 0
 
     cdef int encode_characters(self, i64 i) except -1 nogil:
         cdef Text text = self.texts[i]
@@ -150,7 +149,6 @@ cdef class PartEncoder(Worker):
                 out[position] = self.latin_number(code, Span(i, position, position + 1))
             else:
                 out[position] = self.token_number(Span(i, position, position + 1))
-        return 0
 
     cdef inline i32 latin_number(self, i32 code, Span span) except -1 nogil:
         if self.latin[code] == NONE:
@@ -165,7 +163,6 @@ cdef class PartEncoder(Worker):
             if stop > start:
                 self.symbols.push_back(self.token_number(Span(i, start, stop)))
             start = max(stop, start + 1)
-        return 0
 
     cdef inline i32 token_number(self, Span span) except -1 nogil:
         cdef Text text = self.texts[span.text]
@@ -192,7 +189,6 @@ cdef class PartWriter(Worker):
         cdef size_t position
         for position in range(part.symbols.size()):
             out[position] = part.numbers[part.symbols[position]]
-        return 0
 
 
 def encode_texts(list strings, bint by_words, bint padded, Job job):

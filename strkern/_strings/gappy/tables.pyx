@@ -71,7 +71,6 @@ cdef class SubsequenceTables(LaneEngine):
             symbols = symbols_of(self.sequences, columns[lane])
             for position in range(length_of(self.sequences, columns[lane])):
                 self.z[position * n_lanes + lane] = symbols[position]
-        return 0
 
     cdef int compare(self, i64 i, double* totals) except -1 nogil:
         return fill_tables(self, i, self.n_lanes, totals)
@@ -81,7 +80,6 @@ cdef class SubsequenceTables(LaneEngine):
         for j in range(start, stop):
             self.interleave(&j, 1, length_of(self.sequences, j), 1)
             fill_tables(self, i, 1, values + (j - start))
-        return 0
 
     cdef const double* similarities_of(self, i32 symbol) except NULL nogil:
         cdef const double* similarity = similarities_to(self.similarities, symbol)
@@ -135,7 +133,6 @@ cdef int fill_tables(SubsequenceTables self, i64 i, i64 n_lanes, number* values)
         tick(self, row.n_rows * self.length * n_levels)
     for lane in range(n_lanes):
         values[lane] = values[lane] + (<number*>row.total)[lane]
-    return 0
 
 
 @cython.final
@@ -179,7 +176,6 @@ cdef class FeatureWriter(Worker):
                 features[0] += 1
                 self.open[0] += 1
             tick(self, starts[last] + 1)
-        return 0
 
 
 def subsequence_features(

@@ -22,6 +22,7 @@ from measure import (
 from sklearn.feature_extraction.text import CountVectorizer
 
 import strkern as sk
+from strkern._core.runtime import machine
 from strkern._kmers import engines as kmer_engines
 from strkern._strings import substring_engines
 from strkern._strings.gappy import kernel as subsequences
@@ -29,7 +30,7 @@ from strkern._trees import engines as tree_engines
 
 PATIENCE = 2.0
 # Their cost grows with the square of the corpus, so a part predicts the whole.
-QUADRATIC = {"pairwise", "automaton", "tables", "windows", "CountVectorizer"}
+QUADRATIC = {"pairwise", "automaton", "tables", "matches", "windows", "CountVectorizer"}
 
 
 class Case(NamedTuple):
@@ -65,7 +66,10 @@ CASES = {
     ),
     "subsequences, short prose": Case(sk.SubsequenceKernel(), subsequences, corpora.prose, 200),
     "subsequences, documents": Case(sk.SubsequenceKernel(), subsequences, corpora.documents, 20),
-    "subsequences, words": Case(WORDS, subsequences, corpora.prose, 300, ("tables",)),
+    "subsequences, words": Case(WORDS, subsequences, corpora.prose, 300, ("tables", "matches")),
+    "subsequences up to 5, short prose": Case(
+        sk.SubsequenceKernel(max_length=5), subsequences, corpora.prose, 200, ("tables", "matches")
+    ),
     "gapped k-mers, DNA": Case(sk.GappedKmerKernel(), kmer_engines, DNA, 300, (*GENERAL, "table")),
     "gapped k-mers, long DNA": Case(
         sk.GappedKmerKernel(), kmer_engines, long_dna, 12, ("windows", "table")
@@ -93,9 +97,9 @@ def count_vectorizer(texts, n_threads):
     return (counts @ counts.T).toarray()
 
 
-def run(name, method, samples):
+def run(name, method, samples, simd):
     """Seconds on one thread and on two, peak megabytes, and whether they are from a part."""
-    case = CASES[name]
+    case, machine.SIMD = CASES[name], simd
     compute = count_vectorizer if method == "CountVectorizer" else case.kernel
     forced = mock.patch.object(case.family, "choose_engine", return_value=method)
     with forced if method in case.family.ENGINES else nullcontext():
@@ -118,7 +122,10 @@ def main():
     parser = argument_parser(__doc__)
     parser.add_argument("cases", nargs="*", help="parts of the names of cases; by default all")
     parser.add_argument("--usual", action="store_true", help="leave out the larger size")
+    widths = machine.SIMD_NAMES[: machine.SIMD + 1]
+    parser.add_argument("--simd", choices=widths, default=widths[-1], help="the widest vectors")
     arguments = parser.parse_args()
+    simd = widths.index(arguments.simd)
     wanted = arguments.cases or [""]
     print_header("case", "samples", "method", "1 thread, s", "2 threads, s", "÷ auto", "peak MB")
     for name, case in CASES.items():
@@ -133,7 +140,7 @@ def main():
         for size in sized(sizes, [3]):
             samples = case.corpus(size)
             for method in methods:
-                one, two, peak, scaled = in_fresh_process(run, name, method, samples)
+                one, two, peak, scaled = in_fresh_process(run, name, method, samples, simd)
                 if method == "auto":
                     auto = two
                 mark = "~" * scaled

@@ -11,7 +11,7 @@ from ..._core.gram.matrix import BAND_CELLS, EngineMatrix, Matrix, ScaledMatrix,
 from ..._core.gram.vectors import squared_norms, zero_matrix
 from ..._core.kernel import Kernel
 from ..._core.runtime.job import Job
-from ..._core.runtime.machine import require_memory
+from ..._core.runtime.machine import SIMD_NAMES, require_memory
 from ..._core.runtime.parameters import check_flag, check_lengths, check_real
 from ..._core.runtime.products import dot_rows
 from ..._core.runtime.progress import spans, steps
@@ -22,28 +22,44 @@ from ..._core.samples.containers import Corpus
 from ..._core.samples.encoding import Analyzer, check_analysis, encode_sequences
 from ..._core.samples.sequences import Sequences
 from ..._lexicon.base import Similarity, SimilarityTable, SmoothedMatrix, check_similarity
-from .tables import SubsequenceTables, subsequence_features
+from .tables import SubsequenceMatches, SubsequenceTables, subsequence_features
 
-ENGINES = ("tables", "features")
+ENGINES = ("tables", "matches", "features")
 
 _MAX_PANEL_WIDTH = 1 << 17
 _PANEL_CELLS = 1 << 23
+_MIN_ROWS_FOR_MATCHES = 200
+_MAX_SHARE_OF_MATCHES = 0.1
 
 
-def choose_engine(corpus: Corpus, sequences: Sequences, n_levels: int) -> str:
+def _max_size_for_matches(n_levels: int, decay: float, job: Job) -> int:
+    """Return the length of the longest sample whose powers of the decay are safe, or else 0."""
+    if not job.avx2 or n_levels > 5 or decay < 1e-10:
+        return 0
+    return int(200 / max(-math.log10(decay), 0.2))
+
+
+def choose_engine(corpus: Corpus, sequences: Sequences, n_levels: int, job: Job) -> str:
     """Tables cost the square of the text; features are linear in it, but there are σ^levels."""
     lengths, size = sequences.lengths.astype(float), len(sequences.vocabulary)
-    too_many = (n_levels - 1) * math.log(size + 1) > math.log(_MAX_PANEL_WIDTH)
-    if corpus.is_paired or too_many or 2 * n_levels * math.log10(lengths.max()) > 150:
+    if corpus.is_paired or 2 * n_levels * math.log10(lengths.max()) > 150:
         return "tables"
     share, n_rows = 0.5 if corpus.rows is None else 1, len(corpus) - corpus.first_row
+    quadratic = "tables"
+    # Matches cost the same at any level, and many rows must share the indexing of the columns.
+    if SIMD_NAMES[job.simd] == "avx2" and n_levels > 3 and n_rows >= _MIN_ROWS_FOR_MATCHES:
+        frequencies = np.bincount(sequences.symbols) / len(sequences.symbols)
+        if (frequencies**2).sum() < _MAX_SHARE_OF_MATCHES:
+            quadratic = "matches"
+    if (n_levels - 1) * math.log(size + 1) > math.log(_MAX_PANEL_WIDTH):
+        return quadratic
     cells = share * lengths[corpus.first_row :].sum() * lengths[: corpus.n_columns].sum()
     tables = 0.15 * n_levels * (cells + 4 * lengths @ lengths)
     n_features = float(size**n_levels)
     writing = 2 * lengths.sum() * (n_features / size + 5 * size) + 10 * n_features * len(corpus)
     # Each panel hands the cores from OpenMP to BLAS and back, and both spin a while.
     features = 3e6 * size + writing + 0.1 * n_rows * corpus.n_columns * n_features
-    return "features" if features < tables else "tables"
+    return "features" if features < tables else quadratic
 
 
 @dataclass(eq=False)
@@ -145,7 +161,10 @@ class SubsequenceKernel(Kernel):
         if n_levels < shortest:
             return zero_matrix(corpus, job)
         scaled = corpus, job, self.normalize, [(decay, 2 * shortest)]
-        if self.similarity is None and choose_engine(corpus, sequences, n_levels) == "features":
+        engine = "tables"
+        if self.similarity is None:
+            engine = choose_engine(corpus, sequences, n_levels, job)
+        if engine == "features":
             return ExplicitMatrix(*scaled, sequences, shortest, n_levels, decay)
         lengths = sequences.lengths.astype(float)
         check_table_sizes(
@@ -157,7 +176,10 @@ class SubsequenceKernel(Kernel):
         )
         n_bytes = 32 * longest * (n_levels + 1) * job.n_threads
         require_memory(n_bytes, "A table", "Lower max_length.")
-        make_engine = partial(SubsequenceTables, job, sequences, shortest, n_levels, decay)
+        arguments = job, sequences, shortest, n_levels, decay
+        if engine == "matches" and (max_size := _max_size_for_matches(n_levels, decay, job)):
+            return EngineMatrix(*scaled, partial(SubsequenceMatches, *arguments, max_size))
+        make_engine = partial(SubsequenceTables, *arguments)
         if self.similarity is None:
             return EngineMatrix(*scaled, make_engine)
         table = SimilarityTable(self.similarity, sequences.vocabulary, job)

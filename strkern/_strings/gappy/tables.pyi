@@ -6,7 +6,6 @@ from ..._core.runtime.types import Floats, Integers
 from ..._core.samples.sequences import Sequences
 from ..._lexicon.similarity import Similarities
 
-@final
 class SubsequenceTables(Engine):
     def __init__(
         self,
@@ -16,6 +15,12 @@ class SubsequenceTables(Engine):
         max_length: int,
         decay: float,
         similarities: Similarities | None = None,
+    ) -> None: ...
+
+@final
+class SubsequenceMatches(SubsequenceTables):
+    def __init__(
+        self, job: Job, sequences: Sequences, shortest: int, longest: int, decay: float, size: int
     ) -> None: ...
 
 def subsequence_features(

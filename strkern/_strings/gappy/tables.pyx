@@ -33,20 +33,28 @@ cdef extern from "subsequence_rows.hpp" namespace "strkern" nogil:
         double decay
         bint smoothed
 
+    int AVX2
     int subsequence_lanes(int simd)
     void subsequence_rows(const SubsequenceRows& row, int simd)
     void wide_subsequence_rows(const SubsequenceRows& row)
+
+cdef extern from "subsequence_matches.hpp" namespace "strkern" nogil:
+    cdef cppclass MatchTables:
+        vector[double] powers, inverses
+        int shortest, longest
+        void load(const double* z, i64 length, i64 n_symbols) except +
+        void compare(const i32* x, i32 n, double* totals)
 
 cdef enum:
     CELLS_PER_CALL = 1 << 14
 
 
-@cython.final
 cdef class SubsequenceTables(LaneEngine):
     """Values are divided by λ^(2·min_length). With `similarities`, matches have degrees."""
 
     cdef i64 min_length, max_length, length
     cdef double decay
+    cdef int simd
     cdef Similarities similarities
     cdef double* z
     cdef size_t n_cells
@@ -56,7 +64,7 @@ cdef class SubsequenceTables(LaneEngine):
     def __init__(self, Job job, sequences, min_length, max_length, decay, similarities=None):
         super().__init__(sequences, subsequence_lanes(job.simd))
         self.min_length, self.max_length, self.decay = min_length, max_length, decay
-        self.similarities, self.has_wide_rows = similarities, True
+        self.similarities, self.has_wide_rows, self.simd = similarities, True, job.simd
 
     cdef int load(self, const i64* columns, i64 n_columns, i64 length) except -1 nogil:
         return self.interleave(columns, n_columns, length, self.n_lanes)
@@ -126,13 +134,55 @@ cdef int fill_tables(SubsequenceTables self, i64 i, i64 n_lanes, number* values)
         if row.smoothed:
             row.z = self.similarities_of(x[position])
         if number is double:
-            subsequence_rows(row, self.job.simd)
+            subsequence_rows(row, self.simd)
         else:
             wide_subsequence_rows(row)
         position += row.n_rows
         tick(self, row.n_rows * self.length * n_levels)
     for lane in range(n_lanes):
         values[lane] = values[lane] + (<number*>row.total)[lane]
+
+
+@cython.final
+cdef class SubsequenceMatches(SubsequenceTables):
+    """Visits only the matches of two samples up to a `size`. A longer one takes the tables."""
+
+    cdef MatchTables tables
+    cdef i64 n_symbols, max_size, n_long
+    cdef double factor
+
+    def __init__(self, Job job, sequences, shortest, longest, decay, size):
+        super().__init__(job, sequences, shortest, longest, decay)
+        self.n_lanes, self.strip_height, self.simd = 4, 128, AVX2
+        self.n_symbols, self.max_size = len(sequences.vocabulary), size
+        self.tables.shortest, self.tables.longest = shortest, longest
+        self.tables.powers = decay ** (np.arange(size) - size / 2)
+        self.tables.inverses = 1 / np.array(self.tables.powers)
+        self.factor = decay ** (2 - 2 * shortest)
+
+    cdef int load(self, const i64* columns, i64 n_columns, i64 length) except -1 nogil:
+        """The columns come longest first."""
+        cdef i64 lane, n_short = n_columns, size = 0
+        for lane in range(n_columns):
+            if length_of(self.sequences, columns[lane]) > self.max_size:
+                n_short -= 1
+            else:
+                size = max(size, length_of(self.sequences, columns[lane]))
+        self.n_long = n_columns - n_short
+        self.interleave(columns + self.n_long, n_short, size, self.n_lanes)
+        self.tables.load(self.z, size, self.n_symbols)
+        self.interleave(columns, n_columns, length, self.n_lanes)
+
+    cdef int compare(self, i64 i, double* totals) except -1 nogil:
+        cdef i64 n = length_of(self.sequences, i), lane
+        cdef double of_short[4]
+        if self.n_long or n > self.max_size:
+            fill_tables(self, i, self.n_lanes, totals)
+        if n <= self.max_size:
+            self.tables.compare(symbols_of(self.sequences, i), n, of_short)
+            for lane in range(self.n_long, self.n_lanes):
+                totals[lane] = self.factor * of_short[lane - self.n_long]
+        tick(self, n * self.length)
 
 
 @cython.final

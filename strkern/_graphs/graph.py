@@ -12,11 +12,11 @@ from .._core.runtime.types import Integers
 from .._core.samples.containers import Corpus, describe
 from .._core.samples.encoding import encode_tokens
 from .._core.samples.sequences import Sequences
-from .walks import collect_edges
+from .walks import collect_edges, read_networkx
 
 _Adjacency = list[dict[Any, Any]]
-# The nodes' labels, names and neighbours, and the edges' labels in the same order.
-Parts = tuple[Sequence[Any], Iterable[Any], _Adjacency, Sequence[Any] | None]
+# The nodes' labels, numbers by name and neighbours, and the edges' labels in the same order.
+Parts = tuple[Sequence[Any], Any, _Adjacency, Sequence[Any] | None]
 
 
 @dataclass(frozen=True, init=False)
@@ -143,17 +143,16 @@ def _parts_of(corpus: Corpus, index: int, graph: Any, node_label: Any, edge_labe
     if graph.is_directed() or graph.is_multigraph():
         hint = "Convert it with networkx.Graph(graph)"
         raise ValueError(f"{corpus.name(index)} is directed or a multigraph. {hint}")
-    nodes, adjacency = dict(graph.nodes(data=True)), dict(graph.adjacency())
-    around, labels, edge_labels = list(adjacency.values()), None, None
+    labels = edge_labels = None
     try:
-        labels = [None if node_label is None else nodes[node][node_label] for node in adjacency]
+        labels, numbers, around = read_networkx(graph, node_label)
         if edge_label is not None:
             edge_labels = [data[edge_label] for edges in around for data in edges.values()]
     except KeyError as error:
         part, parameter = ("a node", "node_label") if labels is None else ("an edge", "edge_label")
         message = f"{corpus.name(index)} has {part} with no attribute {error}. Set {parameter}="
         raise ValueError(message) from None
-    return labels, adjacency, around, edge_labels
+    return labels, numbers, around, edge_labels
 
 
 def encode_graphs(corpus: Corpus, node_label: Any, edge_label: Any) -> Graphs:

@@ -13,18 +13,30 @@ from .._core.runtime.job cimport Job, Worker, tick
 from .._core.samples.sequences cimport Numbering, number_of
 
 
+def read_networkx(graph, node_label):
+    """Return the nodes' labels, their numbers by name, and their neighbours."""
+    cdef dict numbers = {}
+    cdef list labels = [], around
+    for node, attributes in graph.nodes(data=True):
+        numbers[node] = len(labels)
+        labels.append(None if node_label is None else attributes[node_label])
+    around = [None] * len(labels)
+    for node, edges in graph.adjacency():
+        around[numbers[node]] = edges
+    return labels, numbers, around
+
+
 def collect_edges(graphs):
     """Return each graph's node labels and edge labels, then `first_edges` and `neighbours`."""
     cdef vector[i64] first_edges = vector[i64](1), neighbours
     cdef list all_labels = [], all_edge_labels = []
-    cdef dict numbers
     cdef i64 first
-    for labels, nodes, around, edge_labels in graphs:
+    for labels, numbers, around, edge_labels in graphs:
         all_labels.append(labels)
         all_edge_labels.append(edge_labels)
-        first, numbers = first_edges.size() - 1, {node: rank for rank, node in enumerate(nodes)}
+        first = first_edges.size() - 1
         for edges in <list>around:
-            for node in edges:
+            for node in <dict>edges if type(edges) is dict else dict(edges):
                 neighbours.push_back(first + <i64>numbers[node])
             first_edges.push_back(neighbours.size())
     starts = to_array(first_edges.data(), first_edges.size(), np.int64)
@@ -48,6 +60,9 @@ def number_colours(graphs, i64 n_iter, Numbering numbering, Job job):
     cdef i32 colour
     result = np.empty((labels.shape[0], n_iter + 1), np.int32)
     cdef i32[:, ::1] colours = result
+    # Most edges spell something new in each round, and growing the table would take half the time.
+    if numbering.table.size() == 0:
+        numbering.table.reset(min(n_iter * neighbours.shape[0], 1 << 18))
     for node in range(labels.shape[0]):
         colours[node, 0] = number_of(numbering, LABEL, labels[node])
     for step in range(n_iter):

@@ -21,13 +21,11 @@ from ._blocks.fit import fit_in_blocks
 from ._blocks.stores import ClusterStore, DiskStore
 from ._core.gram.output import check_dtype, check_samples
 from ._core.kernel import Kernel, check_kernel
+from ._core.runtime import Floats, PathLike, open_job, spans
 from ._core.runtime.atomic import naming
 from ._core.runtime.machine import available_memory
 from ._core.runtime.parameters import check_whole
-from ._core.runtime.progress import open_job, spans
-from ._core.runtime.types import Floats, PathLike
-from ._core.samples.containers import Samples, describe
-from ._core.samples.frames import Schema, as_array
+from ._core.samples import Samples, Schema, as_array, describe
 from ._learners.classifier import KernelClassifier
 from ._learners.regressor import KernelRegressor
 from ._readers.dataset import rows_of

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ._core.runtime.text import printable, spell
+from ._core.runtime import printable, spell
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

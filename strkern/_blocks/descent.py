@@ -13,8 +13,7 @@ from scipy import sparse
 from .._core.features.frequencies import SharedRows
 from .._core.features.rows import Rows
 from .._core.features.statistics import frequencies_by_group
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats
+from .._core.runtime import Floats, Job
 from .._model.term import Term
 from .._training.fold import n_levels
 from .._training.lane_table import LaneTable, join_groups

@@ -17,13 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from .._core.runtime.job import Job
-from .._core.runtime.progress import open_job, part_of, steps
-from .._core.runtime.text import counted
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples, describe, is_missing
+from .._core.runtime import Floats, Job, counted, open_job, part_of, steps
+from .._core.samples import Samples, Schema, describe, is_missing
 from .._core.samples.copies import first_copies
-from .._core.samples.frames import Schema
 from .._learners.compaction import all_terms
 from .._learners.labels import LABEL_COLLECTIONS, one_vs_rest_problem, read_targets
 from .._learners.primal import Primal

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.features.statistics import FeatureStatistics, inverse_frequencies
-from .._core.runtime.types import Integers
-from .._core.samples.containers import Samples
+from .._core.runtime import Integers
+from .._core.samples import Samples
 from .._model.term import Term
 from .._strings.ngrams import hash_passages
 from .._training.explicit import Ngrams

@@ -13,8 +13,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from importlib import import_module
 
+from .._core.runtime import printable
 from .._core.runtime.atomic import remove_drafts
-from .._core.runtime.text import printable
 from .arguments import build_parser
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141

@@ -6,7 +6,7 @@ import re
 from functools import partial
 from typing import Any
 
-from .._core.runtime.text import is_number
+from .._core.runtime import is_number
 from .._version import __version__
 
 

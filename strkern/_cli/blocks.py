@@ -15,7 +15,7 @@ from sklearn.base import is_regressor
 from .._blocks.fit import fit_in_blocks, max_ngrams
 from .._blocks.stores import ClusterStore, DiskStore
 from .._core.runtime.machine import available_memory, pause_collection
-from .._core.samples.containers import Samples
+from .._core.samples import Samples
 from .._readers.datafile import DataFile
 from .._readers.joined import check_agreement, join
 from .._readers.labels import classes_in, spelled_as

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from typing import Any
 
-from .._core.runtime.text import is_number
+from .._core.runtime import is_number
 from .._core.samples.cells import CODE, parse_time
 from .._readers.datafile import DataFile
 from .._readers.table import canonical, parse_trees

@@ -4,8 +4,7 @@ from argparse import Namespace
 
 import numpy as np
 
-from .._core.runtime.text import counted
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers, counted
 from .._records import grouping
 from .._records.results import Links
 from . import reviews, tell

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_regressor
 
-from .._core.samples.containers import Samples
+from .._core.samples import Samples
 from .._readers import joined
 from .._readers.datafile import DataFile
 from .._readers.labels import classes_in, spelled_as

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.runtime import Floats
 from .._core.runtime.text import escape_separator
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples
+from .._core.samples import Samples
 from .._readers.datafile import DataFile
 from .._storage.files import is_compact, load
 from .inputs import samples_in, start_of

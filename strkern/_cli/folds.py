@@ -9,10 +9,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from .._core.runtime.text import counted
-from .._core.runtime.types import Integers
+from .._core.runtime import Integers, counted
+from .._core.samples import Samples
 from .._core.samples.case import fold
-from .._core.samples.containers import Samples
 from .._readers.datafile import DataFile
 from . import tell
 

@@ -9,10 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from .._core.runtime import Floats, is_number, require_memory
 from .._core.runtime.atomic import replacing
-from .._core.runtime.machine import require_memory
-from .._core.runtime.text import escape_separator, is_number
-from .._core.runtime.types import Floats
+from .._core.runtime.text import escape_separator
 from .._learners.default_kernel import COLUMN_KERNELS
 from .._readers.labels import spelled_as
 from . import tell

@@ -15,7 +15,7 @@ import strkern
 
 from .._collections.sets import DifferenceKernel
 from .._core.kernel import Kernel
-from .._core.samples.containers import Samples
+from .._core.samples import Samples
 from .._core.samples.vectors import vectors_of
 from .._learners.default_kernel import COLUMN_KERNELS, WEIGHTED_KERNELS, Defaults
 from .._learners.semantic import Semantic

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._core.kernel import Kernel
 from .._core.runtime.parameters import check_real
-from .._core.samples.containers import Samples
+from .._core.samples import Samples
 from .._learners.classifier import KernelClassifier
 from .._learners.perceptron import KernelPerceptron
 from .._learners.regressor import KernelRegressor

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from .._core.runtime.text import counted
+from .._core.runtime import counted
 from .._records import linking
 from . import tell
 from .records import open_two, pair_table

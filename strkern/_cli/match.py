@@ -6,8 +6,8 @@ from operator import add, itemgetter
 
 from .._core.algebra import NormalizedKernel
 from .._core.kernel import Kernel
-from .._core.runtime.text import counted
-from .._core.samples.containers import Samples
+from .._core.runtime import counted
+from .._core.samples import Samples
 from .._learners.default_kernel import Defaults
 from .._readers.datafile import DataFile
 from .._search.default_kernel import SEARCH_KERNELS

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
 
-from .._core.runtime.text import counted
+from .._core.runtime import counted
 from .._readers.datafile import DataFile
 from .._readers.table import Table, canonical
 from .._records import tables

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
+from .._core.runtime import Floats, counted, printable
 from .._core.runtime.atomic import replacing
-from .._core.runtime.text import as_cell, counted, printable
-from .._core.runtime.types import Floats
+from .._core.runtime.text import as_cell
 from .._readers.datafile import DataFile
 from . import tell
 from .fitted import Outcome, label_text

@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from .._core.runtime import counted, printable
 from .._core.runtime.atomic import replacing
-from .._core.runtime.text import counted, printable
 from .._readers.datafile import DataFile
 from .._readers.formats import format_by_name
 from .._readers.table import Options

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.runtime.progress import spans
+from .._core.runtime import spans
 from .._strings.substrings import SpectrumKernel
 from .fitted import is_regressor, label_text, open_model, outcome_of
 from .inputs import id_cells, open_batches, sources_in

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.runtime.text import counted, is_number
-from .._core.runtime.types import Integers
-from .._core.samples.containers import Samples
+from .._core.runtime import Integers, counted, is_number
+from .._core.samples import Samples
 from .._readers.datafile import DataFile
 from .._readers.joined import JoinedFiles, are_splits
 from . import tell

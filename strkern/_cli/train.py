@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.base import is_regressor
 
 from .._core.kernel import encoders_in
-from .._core.runtime.text import counted
+from .._core.runtime import counted
 from .._readers.joined import class_names_of
 from .._storage.files import save
 from . import tell

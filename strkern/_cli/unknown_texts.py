@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.samples import Samples
 from .._core.samples.case import convert_case
-from .._core.samples.containers import Samples
 from .._core.samples.sequences import words
 from .._model.reader import Reader
 from .._storage.files import is_compact

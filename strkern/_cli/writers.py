@@ -11,8 +11,9 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
 
+from .._core.runtime import printable
 from .._core.runtime.atomic import replacing
-from .._core.runtime.text import defuse, printable
+from .._core.runtime.text import defuse
 
 # Each ending, with the library that it needs.
 ENDINGS = {

@@ -9,18 +9,15 @@ from .._core.counted import CountedKernel
 from .._core.expansion import Expansion
 from .._core.features.evidence import Evidence, Ranking
 from .._core.features.space import CountedSpace, Occurrences
-from .._core.gram.matrix import BAND_CELLS, BandedMatrix, CombinedMatrix, Matrix, NormalizedMatrix
+from .._core.gram import BAND_CELLS, Matrix
+from .._core.gram.matrix import BandedMatrix, CombinedMatrix, NormalizedMatrix
 from .._core.gram.vectors import VectorMatrix, sparse_matrix
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Integers, Job, public, spans
 from .._core.runtime.parameters import COUNTINGS, check_choice, check_flag
-from .._core.runtime.progress import spans
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.case import Lowercase
-from .._core.samples.containers import Corpus, Samples
+from .._core.samples import Corpus, Lowercase, Samples, Vocabulary
 from .._core.samples.encoding import Analyzer, Bags, check_analysis, encode_bags
-from .._core.samples.vocabulary import TextKind, Vocabulary, locate
+from .._core.samples.vocabulary import TextKind, locate
 from .._lexicon.base import Similarity, SimilarityTable, check_similarity
 
 

@@ -9,13 +9,11 @@ import numpy as np
 from .._core.counted import CountedKernel
 from .._core.features.evidence import Evidence, Predicate, Ranking
 from .._core.features.space import CountedSpace, Occurrences
-from .._core.gram.matrix import Matrix
+from .._core.gram import Matrix
 from .._core.gram.vectors import sparse_matrix
-from .._core.runtime.job import Job
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers, Job, public
+from .._core.samples import Corpus, Samples
 from .._core.samples.cells import categories_of, numbers_of, split_between_knots, value_finder
-from .._core.samples.containers import Corpus, Samples
 
 
 class _CellSpace(CountedSpace):

@@ -12,19 +12,17 @@ from .._core.expansion import Expansion
 from .._core.features.evidence import Evidence, Ranking
 from .._core.features.space import CountedSpace, Occurrences
 from .._core.features.terms import Features
-from .._core.gram.matrix import BAND_CELLS, BandedMatrix, CombinedMatrix, Matrix, NormalizedMatrix
+from .._core.gram import BAND_CELLS, Matrix
+from .._core.gram.matrix import BandedMatrix, CombinedMatrix, NormalizedMatrix
 from .._core.kernel import Kernel, check_kernel
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Integers, Job, muted, public, spans, steps
 from .._core.runtime.parameters import check_choice, check_flag, check_real
 from .._core.runtime.products import dot_rows
-from .._core.runtime.progress import muted, spans, steps
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats, Integers
+from .._core.samples import Corpus, Samples, Sequences, Vocabulary, describe, is_frame
 from .._core.samples.case import Lowercase
-from .._core.samples.containers import Corpus, Samples, describe, is_frame, is_nltk_tree
+from .._core.samples.containers import is_nltk_tree
 from .._core.samples.encoding import Analyzer, check_analysis, encode_sequences, tokenize
-from .._core.samples.sequences import Sequences
-from .._core.samples.vocabulary import Vocabulary, locate
+from .._core.samples.vocabulary import locate
 
 # Self-values come from small square matrices, of which only the diagonal blocks are used.
 _MEMBERS_PER_SELF_BLOCK = 256

@@ -10,15 +10,12 @@ import numpy as np
 from .expansion import Expansion, FoldedExpansion, finite_scores
 from .features.evidence import Evidence
 from .features.terms import Features, inverse_norms
-from .gram.matrix import CombinedMatrix, Matrix, NormalizedMatrix
-from .gram.output import diagonal
+from .gram import Matrix, diagonal
+from .gram.matrix import CombinedMatrix, NormalizedMatrix
 from .kernel import Kernel, Kind, Product, check_kernel
-from .runtime.job import Job
+from .runtime import Floats, Job, public, steps
 from .runtime.parameters import check_real
-from .runtime.progress import steps
-from .runtime.public import public
-from .runtime.types import Floats
-from .samples.containers import Corpus, Samples
+from .samples import Corpus, Samples
 
 _MAX_CHAIN = 200
 

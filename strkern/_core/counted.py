@@ -14,14 +14,11 @@ from .features.evidence import Evidence
 from .features.products import Multipliers
 from .features.space import CountedSpace, Counts, Levels, as_sparse, full_rows
 from .features.terms import Features, Term
-from .gram.matrix import Matrix
+from .gram import Matrix
 from .gram.output import in_halves
 from .kernel import Kernel
-from .runtime.job import Job
-from .runtime.machine import require_memory
-from .runtime.progress import spans, steps
-from .runtime.types import Floats, Integers
-from .samples.containers import Corpus, Samples
+from .runtime import Floats, Integers, Job, require_memory, spans, steps
+from .samples import Corpus, Samples
 
 # The sums that are written out take no more memory than the rows that they came from.
 _CELLS_PER_ENTRY = 0.5

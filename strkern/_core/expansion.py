@@ -13,13 +13,10 @@ import numpy as np
 from scipy import sparse
 
 from .features.evidence import Evidence, Ranking, TooLargeToSplitError, unsplit
-from .gram.matrix import check_finite
-from .gram.output import kernel_rows
-from .runtime.job import Job
+from .gram import check_finite, kernel_rows
+from .runtime import Floats, Job, open_job, spans, steps
 from .runtime.products import dot_rows
-from .runtime.progress import open_job, spans, steps
-from .runtime.types import Floats
-from .samples.containers import Samples
+from .samples import Samples
 
 if TYPE_CHECKING:
     from .kernel import Kernel

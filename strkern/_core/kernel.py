@@ -12,14 +12,12 @@ from sklearn.base import BaseEstimator, clone
 
 from .expansion import Expansion, ScoringFunction
 from .features.terms import Features
-from .gram.matrix import Matrix, finite_pairs
-from .gram.output import check_samples, diagonal, in_halves, kernel_rows, prepare_output, write
-from .runtime.job import Job
+from .gram import Matrix, diagonal, kernel_rows
+from .gram.matrix import finite_pairs
+from .gram.output import check_samples, in_halves, prepare_output, write
+from .runtime import Floats, Job, open_job, public, spans, steps
 from .runtime.machine import available_memory
-from .runtime.progress import open_job, spans, steps
-from .runtime.public import public
-from .runtime.types import Floats
-from .samples.containers import Corpus, Samples, are_tiny
+from .samples import Corpus, Samples, are_tiny
 
 _PAIRS_PER_BLOCK, _PAIRS_PER_SMALL_BLOCK = 4096, 16
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .runtime.types import Floats
-from .samples.frames import as_array
+from .runtime import Floats
+from .samples import as_array
 
 # One label a sample; lists or sets of them; a matrix of 0 and 1, of -1 and 1, or a sparse one.
 LABEL_FORMS = ("one", "lists", "sets", "matrix", "signs", "sparse")

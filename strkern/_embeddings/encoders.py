@@ -10,10 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Job, spans, steps
 from .._core.runtime.machine import ProcessLock
-from .._core.runtime.progress import spans, steps
-from .._core.runtime.types import Floats
 from .model_files import ModelFiles, import_extra, reading
 from .settings import PASS_AN_OBJECT, POOLINGS, Settings, Tokenizer
 

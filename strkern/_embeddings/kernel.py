@@ -10,16 +10,12 @@ import numpy as np
 
 from .._core.expansion import Expansion, PrimalExpansion
 from .._core.features.terms import inverse_norms
-from .._core.gram.matrix import Matrix
-from .._core.gram.vectors import VectorMatrix, combine_rows, squared_norms
+from .._core.gram import Matrix, combine_rows, squared_norms
+from .._core.gram.vectors import VectorMatrix
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
-from .._core.runtime.machine import require_memory
+from .._core.runtime import Floats, Job, open_job, public, require_memory, spans, steps
 from .._core.runtime.parameters import check_whole
-from .._core.runtime.progress import open_job, spans, steps
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Corpus, Samples
+from .._core.samples import Corpus, Samples
 from .encoders import CACHE, DIGEST_MARK, ObjectEncoder, OnnxEncoder, open_encoder
 from .model_files import DEFAULT_MODEL, find_files
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.runtime.types import Floats
+from .._core.runtime import Floats
 from .model_files import ModelFiles, import_extra, read_json, read_modules, reading
 
 PASS_AN_OBJECT = "Pass a SentenceTransformer as model="

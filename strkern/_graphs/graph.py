@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.runtime.public import public
-from .._core.runtime.types import Integers
-from .._core.samples.containers import Corpus, describe
+from .._core.runtime import Integers, public
+from .._core.samples import Corpus, Sequences, describe
 from .._core.samples.encoding import encode_tokens
-from .._core.samples.sequences import Sequences
 from .walks import collect_edges, read_networkx
 
 _Adjacency = list[dict[Any, Any]]

@@ -9,13 +9,9 @@ import numpy as np
 from .._core.counted import CountedKernel
 from .._core.features.evidence import Evidence, Ranking, unsplit
 from .._core.features.space import CountedSpace, Counts, Occurrences, check_room
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Integers, Job, public
 from .._core.runtime.parameters import check_flag, check_whole
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Corpus, Samples
-from .._core.samples.sequences import Numbering
-from .._core.samples.vocabulary import Vocabulary
+from .._core.samples import Corpus, Numbering, Samples, Vocabulary
 from .graph import Graphs, encode_graphs
 from .walks import number_colours, number_paths
 

@@ -1,9 +1,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.sequences import Numbering
+from .._core.runtime import Floats, Integers, Job
+from .._core.samples import Numbering
 from .graph import Graphs, Parts
 
 def read_networkx(graph: Any, node_label: Any) -> tuple[list[Any], dict[Any, int], list[Any]]: ...

@@ -15,12 +15,9 @@ import numpy as np
 from scipy import sparse
 
 from .._core.gram.matrix import Factors
-from .._core.runtime.job import Job
-from .._core.runtime.machine import fits_in_memory
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Corpus
+from .._core.runtime import Floats, Integers, Job, fits_in_memory
+from .._core.samples import Corpus, Sequences
 from .._core.samples.encoding import encode_sequences
-from .._core.samples.sequences import Sequences
 from .table import convolve, window_codes
 
 GAP = -1

@@ -12,17 +12,11 @@ from itertools import combinations
 import numpy as np
 
 from .._core.features.terms import inverse_norms
-from .._core.gram import matrix
-from .._core.gram.builder import Engine, SelfValues
-from .._core.gram.matrix import BandedMatrix, EngineMatrix, Matrix, ScaledMatrix
+from .._core.gram import Engine, EngineMatrix, Matrix, SelfValues, matrix, zero_matrix
+from .._core.gram.matrix import BandedMatrix, ScaledMatrix
 from .._core.gram.postings import Collector
-from .._core.gram.vectors import zero_matrix
-from .._core.runtime.job import Job
-from .._core.runtime.machine import fits_in_memory, require_memory
-from .._core.runtime.progress import muted, steps
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Corpus
-from .._core.samples.sequences import Sequences
+from .._core.runtime import Floats, Integers, Job, fits_in_memory, muted, require_memory, steps
+from .._core.samples import Corpus, Sequences
 from .definition import Hamming, WindowTable
 from .table import MaskedWindows, Neighbourhoods, window_codes
 from .windows import LANES, SlicedWindows, WindowScores, bytes_per_cell, sliced_lanes

@@ -10,13 +10,10 @@ import numpy as np
 from .._core.expansion import Expansion, FoldedExpansion
 from .._core.features.evidence import Evidence, Ranking, largest
 from .._core.kernel import Product
-from .._core.runtime.job import Job
-from .._core.runtime.progress import spans, steps
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Corpus, Samples
+from .._core.runtime import Floats, Integers, Job, spans, steps
+from .._core.samples import Corpus, Samples, Sequences, Vocabulary
 from .._core.samples.encoding import tokenize
-from .._core.samples.sequences import Sequences
-from .._core.samples.vocabulary import Vocabulary, locate
+from .._core.samples.vocabulary import locate
 from .definition import Hamming, WindowTable
 from .engines import checked_inverse_norms, self_values
 from .table import window_codes

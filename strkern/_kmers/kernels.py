@@ -7,13 +7,11 @@ from math import comb
 import numpy as np
 
 from .._core.expansion import Expansion
-from .._core.gram.matrix import EngineMatrix, Matrix
+from .._core.gram import EngineMatrix, Matrix
 from .._core.kernel import Kernel, Product
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Job, public
 from .._core.runtime.parameters import check_choice, check_flag, check_real, check_whole
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Corpus, Samples
+from .._core.samples import Corpus, Samples
 from .definition import ALPHABETS, Hamming, encode_over, gkm_weights, shared_neighbours, symbols_of
 from .engines import HammingProblem, check_lanes_fit
 from .expansion import TableExpansion, WindowExpansion, table_product

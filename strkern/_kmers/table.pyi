@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.gram.postings import Collector
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.sequences import Sequences
+from .._core.runtime import Floats, Integers, Job
+from .._core.samples import Sequences
 
 def window_codes(sequences: Sequences, length: int, job: Job) -> Integers: ...
 def convolve(

@@ -49,7 +49,6 @@ def window_codes(Sequences sequences, i64 length, Job job):
     return result
 
 
-@cython.final
 cdef class RowTransformer(Worker):
     cdef double[:, ::1] table
     cdef i64 size
@@ -63,7 +62,6 @@ cdef class RowTransformer(Worker):
         transform(row, self.table.shape[1], 1, self.size, self.inverse, self.job.avx2)
 
 
-@cython.final
 cdef class BandScaler(Worker):
     """Works on a copy of each band, whose rows would otherwise fall on the same cache sets."""
 

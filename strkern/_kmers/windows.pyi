@@ -1,15 +1,13 @@
 from typing import final
 
-from .._core.gram.builder import Engine
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats
-from .._core.samples.sequences import Sequences
+from .._core.gram import Engine
+from .._core.runtime import Floats, Job
+from .._core.samples import Sequences
 
 LANES: int
 
 def bytes_per_cell(n_symbols: int, window: int) -> int: ...
 
-@final
 class WindowScores(Engine):
     def __init__(
         self,

@@ -58,7 +58,6 @@ def bytes_per_cell(n_symbols, window):
     return 1 if max(n_symbols, window) < 254 else 4
 
 
-@cython.final
 cdef class WindowScores(LaneEngine):
     cdef const double[::1] weights
     cdef const double[::1] position_weights

@@ -11,12 +11,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from .._core.gram.output import kernel_rows
+from .._core.gram import kernel_rows
 from .._core.kernel import Kernel, encoders_in, keep_vectors
-from .._core.runtime.machine import pause_collection, require_memory
-from .._core.runtime.progress import open_job
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples, are_tiny, is_frame
+from .._core.runtime import Floats, open_job, require_memory
+from .._core.runtime.machine import pause_collection
+from .._core.samples import Samples, are_tiny, is_frame
 from .._core.samples.copies import detached
 from .._core.samples.tables import adapt_samples, check_positions, only_columns, table_names
 from .._core.samples.vectors import vectors_of

@@ -9,11 +9,9 @@ from sklearn.utils import Tags, check_random_state
 
 from .._core.kernel import Kernel
 from .._core.outputs import Classes
+from .._core.runtime import Floats, open_job, part_of, public
 from .._core.runtime.parameters import check_real
-from .._core.runtime.progress import open_job, part_of
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples, are_tiny
+from .._core.samples import Samples, are_tiny
 from .._model.predictor import decision_function, predict_proba
 from .._solvers.problem import Solution
 from .._training.calibration import Calibration, calibrate

@@ -6,12 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._core.outputs import Classes
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Job, open_job, part_of, warn
 from .._core.runtime.parameters import check_whole
-from .._core.runtime.progress import open_job, part_of
-from .._core.runtime.text import warn
-from .._core.runtime.types import Floats
-from .._core.samples.containers import are_tiny
+from .._core.samples import are_tiny
 from .._model.compact import CompactModel
 from .._model.file_format import encode
 from .._model.term import Term

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from .._collections.bags import BagKernel
 from .._collections.sets import DifferenceKernel, WithinPairKernel
 from .._core.kernel import Kernel, check_kernel
-from .._core.samples.containers import Samples, describe, is_frame, is_nltk_tree
+from .._core.samples import Samples, describe, is_frame, is_nltk_tree
 from .._core.samples.vectors import is_indexed
 from .._strings.substrings import SubstringKernel
 from .._trees.kernels import SubsetTreeKernel

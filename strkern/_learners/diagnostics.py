@@ -3,14 +3,10 @@
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._core.gram.output import kernel_rows
+from .._core.gram import kernel_rows
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
-from .._core.runtime.machine import require_memory
-from .._core.runtime.progress import muted
-from .._core.runtime.text import warn
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples
+from .._core.runtime import Floats, Job, muted, require_memory, warn
+from .._core.samples import Samples
 from .._core.samples.tables import column_names
 from .._solvers.problem import Solution
 

@@ -9,8 +9,8 @@ from sklearn.utils import InputTags, Tags
 
 from .._core.kernel import Kernel
 from .._core.outputs import Classes
-from .._core.runtime.types import Integers
-from .._core.samples.containers import Samples
+from .._core.runtime import Integers
+from .._core.samples import Samples
 from .._model.predictor import decision_function
 from .diagnostics import require_room_for_coefficients
 from .labels import encode_labels

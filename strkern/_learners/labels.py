@@ -11,10 +11,8 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from .._core.runtime.text import warn
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import describe, is_missing
-from .._core.samples.frames import as_array
+from .._core.runtime import Floats, Integers, warn
+from .._core.samples import as_array, describe, is_missing
 from .._training.targets import OneVsRestProblem
 
 _MAX_FIXED_LENGTH = 100

@@ -9,14 +9,12 @@ import numpy as np
 from .._core.expansion import Expansion, expand_if_it_fits
 from .._core.explaining.explanation import Explanation, start_of
 from .._core.features.evidence import Evidence
-from .._core.gram.output import kernel_rows
-from .._core.gram.vectors import combine_rows
+from .._core.gram import combine_rows, kernel_rows
 from .._core.kernel import Kernel, check_kernel
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Integers, Job, muted, open_job
 from .._core.runtime.machine import ProcessLock
-from .._core.runtime.progress import muted, open_job
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Samples, are_tiny, is_nltk_tree, is_series
+from .._core.samples import Samples, are_tiny, is_nltk_tree
+from .._core.samples.containers import is_series
 from .._core.samples.tables import has_text_field, one_sample
 from .._core.samples.vectors import vectors_of
 from .._model.predictor import Predictor

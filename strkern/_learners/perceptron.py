@@ -7,10 +7,9 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from .._core.kernel import Kernel
+from .._core.runtime import open_job, public
 from .._core.runtime.parameters import check_flag, check_whole
-from .._core.runtime.progress import open_job
-from .._core.runtime.public import public
-from .._core.samples.containers import are_tiny
+from .._core.samples import are_tiny
 from .._solvers.perceptron import start_weights
 from .._solvers.problem import Solution
 from .base import atomic

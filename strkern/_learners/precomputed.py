@@ -7,13 +7,12 @@ import numpy as np
 from sklearn.utils.validation import check_array
 
 from .._core.expansion import Expansion
-from .._core.gram.matrix import BandedMatrix, Matrix
+from .._core.gram import Matrix
+from .._core.gram.matrix import BandedMatrix
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Integers, Job, spans, steps
 from .._core.runtime.products import dot_rows
-from .._core.runtime.progress import spans, steps
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Corpus, Samples
+from .._core.samples import Corpus, Samples
 
 _BAND_CELLS = 1 << 19
 

@@ -11,14 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from .._core.features.evidence import Evidence, unsplit
-from .._core.gram.matrix import check_finite
-from .._core.gram.vectors import combine_rows
+from .._core.gram import check_finite, combine_rows
 from .._core.kernel import Kernel
 from .._core.outputs import Numbers
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Integers, Job
 from .._core.runtime.products import dot_rows
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Samples
+from .._core.samples import Samples
 from .._model.file_format import decode, encode
 from .._model.linear import LinearTerms
 from .._solvers.design import add_up

@@ -8,12 +8,9 @@ from typing import Any
 import numpy as np
 
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Job, muted, open_job, warn
 from .._core.runtime.parameters import check_choice, check_flag, check_whole
-from .._core.runtime.progress import muted, open_job
-from .._core.runtime.text import warn
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples, are_tiny
+from .._core.samples import Samples, are_tiny
 from .._core.samples.tables import column_names, fill_missing
 from .._core.samples.vectors import vectors_of
 from .._training.fold import Folding

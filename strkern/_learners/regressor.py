@@ -12,13 +12,10 @@ from sklearn.utils.validation import check_array
 
 from .._core.kernel import Kernel
 from .._core.outputs import Numbers
+from .._core.runtime import Floats, open_job, part_of, public
 from .._core.runtime.parameters import check_real
-from .._core.runtime.progress import open_job, part_of
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples, are_tiny, describe
+from .._core.samples import Samples, are_tiny, as_array, describe
 from .._core.samples.copies import first_copies
-from .._core.samples.frames import as_array
 from .._training.ridge import solve_ridge
 from .base import atomic
 from .diagnostics import require_room_for_coefficients, warn_unless_converged

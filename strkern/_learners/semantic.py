@@ -9,7 +9,7 @@ import numpy as np
 from .._collections.sets import WithinPairKernel
 from .._core.algebra import ColumnKernel, KernelOfKernels
 from .._core.kernel import Kernel, check_kernel
-from .._core.runtime.types import Floats
+from .._core.runtime import Floats
 from .._embeddings.kernel import EmbeddingKernel
 from .._vectors.kernels import RBFKernel
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core.kernel import Kernel, encoders_in
-from .._core.samples.containers import Samples
+from .._core.samples import Samples
 from .._core.samples.tables import only_columns
 
 SAMPLE_STATE = ("support_", "support_samples_", "dual_coef_", "support_classes_")

@@ -6,10 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.kernel import Kernel
+from .._core.runtime import open_job, public
 from .._core.runtime.parameters import check_real
-from .._core.runtime.progress import open_job
-from .._core.runtime.public import public
-from .._core.samples.containers import are_tiny
+from .._core.samples import are_tiny
 from .._solvers.choice import solve_svm
 from .._solvers.problem import Solution
 from .base import atomic

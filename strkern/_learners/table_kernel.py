@@ -12,8 +12,8 @@ import numpy as np
 from .._collections.bags import BagKernel
 from .._collections.cells import CategoryKernel, NumberKernel
 from .._core.kernel import Kernel
+from .._core.samples import Samples, is_frame, is_missing, is_nltk_tree
 from .._core.samples.cells import NUMBER_TYPES, numbers_of
-from .._core.samples.containers import Samples, is_frame, is_missing, is_nltk_tree
 from .._core.samples.tables import column_names, column_with_gaps
 from .._core.samples.vectors import vectors_of
 from .._trees.tree import Tree

@@ -11,17 +11,13 @@ from sklearn.utils import check_random_state
 from .._core.expansion import BLOCK_CELLS
 from .._core.features.columns import Columns
 from .._core.features.terms import inverse_norms
-from .._core.gram.output import kernel_rows
+from .._core.gram import kernel_rows
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
-from .._core.runtime.machine import require_memory
+from .._core.runtime import Floats, Job, muted, open_job, public, require_memory, spans, steps, warn
 from .._core.runtime.parameters import check_whole
 from .._core.runtime.products import dot_rows
-from .._core.runtime.progress import interruptibly, muted, open_job, spans, steps
-from .._core.runtime.public import public
-from .._core.runtime.text import warn
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples
+from .._core.runtime.progress import interruptibly
+from .._core.samples import Samples
 from .base import KernelEstimator, atomic
 
 # A negative eigenvalue smaller than this share of the largest is rounding.

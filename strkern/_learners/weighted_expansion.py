@@ -7,11 +7,10 @@ import numpy as np
 from .._core.counted import FeatureExpansion, MinimumTable, ProductTable
 from .._core.features.evidence import Evidence
 from .._core.features.space import Counts
-from .._core.gram.matrix import check_finite
+from .._core.gram import check_finite
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples
+from .._core.runtime import Floats, Job
+from .._core.samples import Samples
 from .._solvers.design import split_by_features
 from .._training.explicit import ExplicitTerms, explicit_summands
 from .._training.weighting import WeightingParams, learn_weights

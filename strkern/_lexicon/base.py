@@ -9,14 +9,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._core.gram.builder import Engine, SelfValues, fill_rows
+from .._core.gram import Engine, SelfValues
+from .._core.gram.builder import fill_rows
 from .._core.gram.matrix import ScaledMatrix, check_not_negative
-from .._core.runtime.job import Job
-from .._core.runtime.machine import require_memory
+from .._core.runtime import Floats, Integers, Job, require_memory, steps
 from .._core.runtime.products import dot_rows
-from .._core.runtime.progress import steps
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.sequences import Sequences
+from .._core.samples import Sequences
 from .lexicons import Lexicon
 from .similarity import Similarities
 

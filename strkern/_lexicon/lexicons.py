@@ -11,8 +11,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats
+from .._core.runtime import Floats, public
 
 # A unit vector for each word, in a dense part and a sparse part, of which it uses one.
 Embedding: TypeAlias = tuple[Floats, Any]

@@ -1,11 +1,8 @@
 """A block of the similarities between symbols."""
 
-cimport cython
-
 import numpy as np
 
 
-@cython.final
 cdef class Similarities:
     """values[r, b] is the similarity of symbols[r] to any symbol b."""
 

@@ -8,10 +8,8 @@ from numpy.typing import NDArray
 
 from .._core.features.evidence import Evidence
 from .._core.outputs import Classes
-from .._core.runtime.progress import open_job
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples
+from .._core.runtime import Floats, open_job, public
+from .._core.samples import Samples
 from .._core.samples.tables import (
     adapt_samples,
     check_positions,

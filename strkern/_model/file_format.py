@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.outputs import LABEL_FORMS, Classes, Numbers
+from .._core.runtime import Floats, Integers
 from .._core.runtime.parameters import check_choice, check_flag, check_real
-from .._core.runtime.types import Floats, Integers
 from .._core.samples.case import check_lowercase
 from . import MAGIC
 from .linear import LinearTerms

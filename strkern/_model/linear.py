@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._core.features.evidence import Evidence
-from .._core.runtime import machine
-from .._core.runtime.types import Floats
+from .._core.runtime import Floats, machine
+from .._core.samples import Samples
 from .._core.samples.case import convert_case
-from .._core.samples.containers import Samples
 from .scoring import Scorer
 from .term import Term
 

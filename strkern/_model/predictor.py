@@ -12,10 +12,9 @@ from .._core.explaining.explanation import (
 )
 from .._core.features.evidence import Evidence, Ranking, TooLargeToSplitError, largest
 from .._core.outputs import Classes, Numbers
+from .._core.runtime import Floats, warn
 from .._core.runtime.parameters import check_whole
-from .._core.runtime.text import warn
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples
+from .._core.samples import Samples
 
 
 class Predictor:

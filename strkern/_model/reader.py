@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.case import Lowercase, convert_case
+from .._core.runtime import Floats, Integers
+from .._core.samples import Corpus, Lowercase, Samples
+from .._core.samples.case import convert_case
 from .._core.samples.cells import categories_of, numbers_of, split_between_knots
-from .._core.samples.containers import Corpus, Samples
 from .._core.samples.encoding import Analyzer, encode_bags, encode_sequences
 from .._core.samples.vocabulary import TextKind
 

@@ -1,8 +1,7 @@
 from collections.abc import Callable
 from typing import Any, final
 
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers, Job
 
 MAX_LENGTH: int
 
@@ -11,7 +10,6 @@ class NgramTable:
     def __init__(self, term: Any) -> None: ...
     def find(self, samples: Any, job: Job) -> tuple[Integers, Integers, Floats]: ...
 
-@final
 class Scorer:
     def __init__(self, tables: list[NgramTable]) -> None: ...
     def add_scores(

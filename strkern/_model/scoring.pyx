@@ -384,7 +384,7 @@ cdef class Walker(Worker):
     cdef i64 n_symbols, n_keys, n_repeats
     cdef vector[u64] prefixes  # the hash of each of the sample's prefixes
     cdef vector[u64] keys  # of the n-grams that may repeat: the last symbol, and below it the end
-    cdef vector[u64] hashes
+    cdef vector[u64] hashes  # this and `positions` are also scratch space, under other names
     cdef vector[i32] positions, copies, rows, tally
     cdef vector[double] factors, sums
     cdef vector[Ngram] ngrams
@@ -585,6 +585,7 @@ cdef class Walker(Worker):
             end = <i32>keys[index]
             prefix = ngrams[end].prefix_copy = ngrams[end - 1].copy
             key = largest[prefix]
+            # The mask restarts the count at a new symbol, where a branch would be mispredicted.
             n_copies = counts[prefix] = (counts[prefix] & -(key > keys[index])) + 1
             key = largest[prefix] = max(key, keys[index])
             copies[index] = <i32>key
@@ -660,7 +661,6 @@ cdef class Walker(Worker):
                 entry += 1
 
 
-@cython.final
 cdef class Scorer:
     """Adds up some tables' scores. Threads may share it."""
 

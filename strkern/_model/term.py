@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.features.evidence import Evidence, Predicate, largest
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers, Job
+from .._core.samples import Samples
 from .._core.samples.cells import value_finder
-from .._core.samples.containers import Samples
 from .._core.samples.vocabulary import locate
 from .reader import Reader, Tokens, stored_token
 from .scoring import NgramTable

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from .._core.runtime.public import public
-from .._core.runtime.types import PathLike
+from .._core.runtime import PathLike, public
 from .datafile import DataFile
 from .joined import JoinedFiles, are_splits, join
 from .labels import Labels, classes_in

@@ -5,7 +5,7 @@ import re
 from itertools import pairwise, repeat
 from operator import add
 
-from .._core.runtime.text import counted
+from .._core.runtime import counted
 from .headers import LEADING_ROWS, MAX_TITLE_LINES, Rows, tabulate
 from .labels import FASTTEXT_LABEL
 from .source import MAX_BYTES, Source

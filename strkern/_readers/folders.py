@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._core.runtime.text import counted
+from .._core.runtime import counted
 from .formats import READERS, format_by_content, format_by_name
 from .source import MAX_BYTES, Source, check_limit
 from .table import Options, Table, kind_of, warn_of

@@ -7,7 +7,7 @@ from itertools import islice
 from operator import itemgetter
 from typing import TypeAlias
 
-from .._core.runtime.text import counted
+from .._core.runtime import counted
 from .labels import ONLY_LABELS, PREFIX
 from .source import Source
 from .table import Options, Table, canonical, kind_of, warn_of

@@ -10,7 +10,7 @@ from decimal import Decimal, InvalidOperation
 from functools import partial
 from typing import Any, TypeAlias
 
-from .._core.runtime.text import is_number
+from .._core.runtime import is_number
 from .source import COLOUR
 from .table import Options, warn
 

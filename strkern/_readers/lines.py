@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from .._core.runtime.text import counted
+from .._core.runtime import counted
 from .labels import FASTTEXT_LABEL, PREFIX, are_mostly_marked, has_fasttext_lists
 from .source import Source
 from .table import Options, Table, kind_of

@@ -16,7 +16,7 @@ from typing import Any
 
 import chardet
 
-from .._core.runtime.machine import require_memory
+from .._core.runtime import require_memory
 from .table import Options
 
 MAX_BYTES = 10**9

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from functools import cache, partial
 from typing import Any
 
-from .._core.runtime.text import counted
+from .._core.runtime import counted
 from .._trees.tree import Tree
 
 

@@ -9,7 +9,7 @@ from datetime import datetime, time
 from itertools import repeat
 from typing import Any
 
-from .._core.runtime.text import counted
+from .._core.runtime import counted
 from .headers import Rows, tabulate
 from .source import RefusalError, Source, check_limit, check_memory, load_bytes, parsing
 from .table import Options, Table, canonical, warn

@@ -153,7 +153,6 @@ cdef inline void insert(i32* items, float* values, i64 last, i32 item, float val
     values[last] = value
 
 
-@cython.final
 cdef class Lister(Worker):
     cdef KeyIndex index
     cdef vector[Key] keys

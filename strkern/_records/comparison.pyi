@@ -1,11 +1,9 @@
 from enum import IntFlag
-from typing import final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers, Job
 from .records import Records
 
 class Kind(IntFlag):
@@ -26,7 +24,6 @@ def read_cells(
     texts: list[str], job: Job
 ) -> tuple[Integers, NDArray[np.uint64], Integers, NDArray[np.uint8], NDArray[np.uint64]]: ...
 
-@final
 class Comparison:
     def __init__(self, records: Records, job: Job) -> None: ...
     def measures(self, first: Integers, second: Integers, job: Job) -> Floats: ...

@@ -269,7 +269,6 @@ cdef class Comparer(Worker):
         return tick(self, 10 * n_features + 100)
 
 
-@cython.final
 cdef class Comparison:
     """Compares pairs of the rows of some `Records`, and keeps each thread's table between calls."""
 

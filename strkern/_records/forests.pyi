@@ -1,4 +1,4 @@
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers
 
 def assign(first: Integers, second: Integers, capacities: Integers) -> Integers: ...
 def single_linkage(

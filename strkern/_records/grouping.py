@@ -12,10 +12,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import expit
 
+from .._core.runtime import Floats, Integers, open_job, part_of
 from .._core.runtime.parameters import check_real
-from .._core.runtime.progress import open_job, part_of
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Samples
+from .._core.samples import Samples
 from .forests import cut, inherit_maxima, single_linkage
 from .records import Answers, Pairs, Records
 from .results import Groups

@@ -14,9 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from .._core.runtime import Floats, Integers, open_job, part_of
 from .._core.runtime.parameters import check_flag, check_real
-from .._core.runtime.progress import open_job, part_of
-from .._core.runtime.types import Floats, Integers
 from .forests import assign
 from .records import Answers, Pairs, Records
 from .results import Links

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.runtime.job import Job
-from .._core.runtime.progress import part_of, steps
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers, Job, part_of, steps
 from .candidates import KeyIndex
 from .comparison import Kind, read_cells
 from .tables import Column, Table, number_blocks, pair_columns

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
 
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers, public
 
 
 @public

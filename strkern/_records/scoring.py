@@ -19,10 +19,8 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Integers, Job, muted, part_of, spans, steps
 from .._core.runtime.products import blas_threads
-from .._core.runtime.progress import muted, part_of, spans, steps
-from .._core.runtime.types import Floats, Integers
 from .comparison import Comparison, Measure
 from .records import Answers, Pairs, Records
 from .results import Links

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._core.runtime.job import Job
-from .._core.runtime.text import is_number
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers, Job, is_number
+from .._core.samples import Samples
 from .._core.samples.case import fold, loosen
 from .._core.samples.cells import spell
-from .._core.samples.containers import Samples, is_sparse
+from .._core.samples.containers import is_sparse
 from .._core.samples.tables import column_names, column_with_gaps
 
 # These tell "C++" and "C#" from "C", and the blood groups apart.

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._core.kernel import Kernel
-from .._core.runtime.types import Integers
+from .._core.runtime import Integers
+from .._core.samples import Samples
 from .._core.samples.cells import categories_of, spell
-from .._core.samples.containers import Samples
 from .._core.samples.copies import first_copies
 from .._core.samples.tables import table_names
 from .encoding import SampleEncoder

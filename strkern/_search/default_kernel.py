@@ -7,8 +7,8 @@ import numpy as np
 from .._collections.bags import BagKernel
 from .._core.algebra import NormalizedKernel
 from .._core.kernel import Kernel
+from .._core.samples import Samples, is_frame
 from .._core.samples.cells import spell
-from .._core.samples.containers import Samples, is_frame
 from .._core.samples.tables import column_with_gaps, table_names
 from .._learners.default_kernel import COLUMN_KERNELS, Defaults, settle_kernel
 from .._learners.semantic import Semantic

@@ -8,13 +8,11 @@ import numpy as np
 from .._core.features.columns import Columns
 from .._core.features.statistics import weight_by_idf
 from .._core.features.terms import inverse_norms
-from .._core.gram.matrix import check_finite
-from .._core.gram.output import diagonal
-from .._core.gram.vectors import squared_norms
+from .._core.gram import check_finite, diagonal, squared_norms
 from .._core.kernel import Kernel, encoders_in
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Samples, is_sparse
+from .._core.runtime import Floats, Integers, Job
+from .._core.samples import Samples
+from .._core.samples.containers import is_sparse
 from .._solvers.design import add_up, split_by_features
 
 

@@ -4,13 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.gram.matrix import check_finite
+from .._core.gram import check_finite
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Integers, Job, muted, spans, steps
 from .._core.runtime.products import dot_rows
-from .._core.runtime.progress import muted, spans, steps
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Corpus
+from .._core.samples import Corpus
 from .catalog import NO_BLOCK, Catalog
 from .encoding import Encoded, Queries
 from .selection import Selection

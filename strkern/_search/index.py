@@ -6,12 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.kernel import Kernel, encoders_in
-from .._core.runtime.job import Job
-from .._core.runtime.machine import available_memory, fits_in_memory, require_memory
-from .._core.runtime.progress import muted
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Samples
+from .._core.runtime import Floats, Integers, Job, fits_in_memory, muted, public, require_memory
+from .._core.runtime.machine import available_memory
+from .._core.samples import Samples
 from .catalog import BlockNumbers, Catalog, Spellings
 from .encoding import Queries, SampleEncoder
 from .exhaustive import ExhaustiveSearch

@@ -9,14 +9,10 @@ from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Integers, Job, muted, open_job, public, spans, warn
 from .._core.runtime.machine import ProcessLock
 from .._core.runtime.parameters import check_choice, check_real, check_whole
-from .._core.runtime.progress import muted, open_job, spans
-from .._core.runtime.public import public
-from .._core.runtime.text import warn
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Samples, are_tiny
+from .._core.samples import Samples, are_tiny
 from .._core.samples.frames import is_table
 from .._learners.base import KernelEstimator, atomic
 from .catalog import BlockNumbers, read_keys

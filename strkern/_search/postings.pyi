@@ -1,7 +1,6 @@
 from typing import final
 
-from .._core.runtime.job import Job
-from .._core.runtime.types import Integers
+from .._core.runtime import Integers, Job
 from .catalog import Catalog
 from .encoding import Encoded, Queries
 from .selection import Selection

@@ -1,13 +1,9 @@
-from typing import final
-
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers, Job
 from .encoding import Queries
 from .index import Index
 
 class TooManyMatchesError(MemoryError): ...
 
-@final
 class Selection:
     penalties: Floats
     def __init__(

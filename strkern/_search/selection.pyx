@@ -4,7 +4,6 @@ An engine offers one row for all its copies. Matches are ranked by their value, 
 less the row's penalty, if there are any: with half the self-value, the best is the nearest.
 """
 
-cimport cython
 from libc.string cimport memcpy
 from libcpp.algorithm cimport make_heap, pop_heap, push_heap, sort
 
@@ -30,7 +29,6 @@ cdef inline double without_noise(double score) noexcept nogil:
     return score
 
 
-@cython.final
 cdef class Selection:
     """What is wanted for some queries, and what has been found.
 
@@ -115,7 +113,6 @@ cdef class Selector(Worker):
         return tick(self, 20 * size)
 
 
-@cython.final
 cdef class BandSelector(Selector):
     cdef const double[:, ::1] scores
     cdef const i64[::1] queries, rows

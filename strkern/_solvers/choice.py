@@ -10,10 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
-from .._core.runtime.progress import muted, part_of, result_of, steps
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples
+from .._core.runtime import Floats, Job, muted, part_of, steps
+from .._core.runtime.progress import result_of
+from .._core.samples import Samples
 from .design import Design, Vectors, diagonal_of, lay_out
 from .gradient import descend_by_products
 from .problem import Problem, Solution

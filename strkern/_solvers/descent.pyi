@@ -1,12 +1,10 @@
 from typing import final
 
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers, Job
 from .design import Design
 from .problem import Block
 from .solve import Output
 
-@final
 class Primal:
     def __init__(self, design: Design, coef: Floats, job: Job) -> None: ...
     def scores(self, job: Job) -> Floats: ...

@@ -26,7 +26,6 @@ cdef const double* start_of(const double[::1] values):
     return &values[0] if values.shape[0] else NULL
 
 
-@cython.final
 cdef class Primal:
     """One output's `coef` and w = W Φᵀ S coef, by which a score costs only a sample's features."""
 
@@ -125,7 +124,6 @@ cdef inline i64 size_of(Primal primal, i64 i) noexcept nogil:
     return size
 
 
-@cython.final
 cdef class Scorer(Worker):
     cdef Primal primal
     cdef double[::1] scores

@@ -15,15 +15,11 @@ from scipy import sparse
 from .._core.algebra import SumKernel
 from .._core.features.space import Counts, full_rows
 from .._core.features.statistics import FeatureStatistics
-from .._core.gram.matrix import BAND_CELLS, check_finite
-from .._core.gram.output import diagonal
-from .._core.gram.vectors import squared_norms
+from .._core.gram import BAND_CELLS, check_finite, diagonal, squared_norms
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Job, muted, spans
 from .._core.runtime.products import dot_rows
-from .._core.runtime.progress import muted, spans
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples
+from .._core.samples import Samples
 from .problem import Solution, sum_to_zero
 
 

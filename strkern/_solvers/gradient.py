@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._core.kernel import Product
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats
+from .._core.runtime import Floats, Job
 from .problem import TOLERANCE, Problem, Solution
 
 _MAX_STEPS = 5000

@@ -7,14 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from .._core.gram.matrix import Matrix, finite_diagonal
-from .._core.gram.output import diagonal, kernel_rows
+from .._core.gram import Matrix, diagonal, kernel_rows
+from .._core.gram.matrix import finite_diagonal
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Integers, Job, spans
 from .._core.runtime.machine import available_memory
-from .._core.runtime.progress import spans
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Corpus, Samples
+from .._core.samples import Corpus, Samples
 from .choice import SMALL
 from .descent import Primal
 from .design import Design, lay_out

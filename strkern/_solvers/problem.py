@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers
 
 # libsvm's own, for the difference between the tightest bounds on the intercept.
 TOLERANCE = 1e-3

@@ -13,10 +13,8 @@ import numpy as np
 
 from .._core.expansion import expand_if_it_fits
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
-from .._core.runtime.progress import muted, steps
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Samples
+from .._core.runtime import Floats, Integers, Job, muted, steps
+from .._core.samples import Samples
 from .descent import Descent, Primal
 from .design import Design
 from .gradient import descend_by_products

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.kernel import Kernel
-from .._core.runtime.machine import require_memory
+from .._core.runtime import require_memory
 from .._learners.base import KernelEstimator
 from .._version import __version__
 from .consistency import check_consistency

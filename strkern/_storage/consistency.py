@@ -10,7 +10,7 @@ from scipy import sparse
 from .._core.kernel import Kernel, check_kernel
 from .._core.outputs import LABEL_FORMS
 from .._core.runtime.parameters import check_choice, check_real, check_whole
-from .._core.samples.containers import Samples, is_frame, is_missing
+from .._core.samples import Samples, is_frame, is_missing
 from .._learners.stored_state import SAMPLE_STATE
 
 _TAKE_A_MATRIX = "KernelSVC", "KernelPerceptron"

@@ -4,8 +4,8 @@ import io
 import os
 from typing import IO, Any, cast
 
+from .._core.runtime import PathLike
 from .._core.runtime.atomic import replacing
-from .._core.runtime.types import PathLike
 from .._model import MAGIC
 
 

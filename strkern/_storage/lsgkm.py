@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from .._core.kernel import Kernel
-from .._core.samples.containers import Samples
+from .._core.samples import Samples
 from .._kmers.definition import center_weights, lsgkm_center_weights
 from .._kmers.kernels import GkmKernel, LsgkmKernel
 from .._learners.svm import KernelSVC

@@ -18,8 +18,8 @@ from typing import IO, Any, BinaryIO
 import numpy as np
 from filelock import FileLock, SoftFileLock, Timeout
 
+from .._core.runtime import Floats, PathLike
 from .._core.runtime.atomic import check_target, publish, reserve
-from .._core.runtime.types import Floats, PathLike
 
 # What flock raises on Lustre mounted without it, on NFS without its lock daemon, and under FUSE.
 _NO_FLOCK = {errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP}

@@ -16,8 +16,9 @@ import numpy as np
 from scipy import sparse
 
 from .._core.kernel import Kernel
+from .._core.samples import describe, is_frame, is_missing, is_nltk_tree
 from .._core.samples.cells import is_known_by_its_text
-from .._core.samples.containers import describe, is_frame, is_missing, is_nltk_tree, is_series
+from .._core.samples.containers import is_series
 from .._graphs.graph import Graph
 from .._kmers.kernels import LsgkmKernel
 from .._learners.base import KernelEstimator

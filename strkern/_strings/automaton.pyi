@@ -3,9 +3,8 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.sequences import Sequences
+from .._core.runtime import Floats, Integers, Job
+from .._core.samples import Sequences
 
 SEGMENT: np.dtype[Any]
 

@@ -276,7 +276,6 @@ cdef Worker lone_worker(Job job):
     return worker
 
 
-@cython.final
 cdef class Matcher(Worker):
     cdef Automaton automaton, of_text
     cdef i32 max_length

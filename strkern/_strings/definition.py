@@ -8,15 +8,11 @@ from typing import Any
 import numpy as np
 
 from .._core.features.evidence import Evidence, Ranking
-from .._core.gram.builder import SelfValues
-from .._core.runtime.job import Job
-from .._core.runtime.machine import require_memory
+from .._core.gram import SelfValues
+from .._core.runtime import Floats, Integers, Job, require_memory
 from .._core.runtime.parameters import COUNTINGS
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.case import Lowercase
-from .._core.samples.containers import Corpus, Samples
+from .._core.samples import Corpus, Lowercase, Samples, Sequences
 from .._core.samples.encoding import MAX_SYMBOLS, Analyzer, encode_sequences, pad, tokenize
-from .._core.samples.sequences import Sequences
 from .._core.samples.vocabulary import locate
 from .automaton import Segments, SubstringIndex, position_shares
 from .substring_pairs import StreamedSubstrings

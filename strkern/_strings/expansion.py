@@ -14,13 +14,9 @@ from scipy import sparse
 from .._core.expansion import FoldedExpansion
 from .._core.features.evidence import Evidence, Ranking
 from .._core.features.terms import inverse_norms
-from .._core.runtime.job import Job
-from .._core.runtime.machine import require_memory
-from .._core.runtime.progress import spans, steps
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Samples
-from .._core.samples.sequences import Sequences
-from .._core.samples.vocabulary import TextKind, Vocabulary
+from .._core.runtime import Floats, Integers, Job, require_memory, spans, steps
+from .._core.samples import Samples, Sequences, Vocabulary
+from .._core.samples.vocabulary import TextKind
 from .automaton import SubstringIndex
 from .definition import INDEX_BYTES_PER_SYMBOL, INDEX_HINT, Substrings
 

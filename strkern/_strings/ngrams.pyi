@@ -1,14 +1,10 @@
-from typing import final
-
 import numpy as np
 from numpy.typing import NDArray
 
 from .._core.features.rows import Rows
-from .._core.runtime.job import Job
-from .._core.runtime.types import Integers
-from .._core.samples.sequences import Sequences
+from .._core.runtime import Integers, Job
+from .._core.samples import Sequences
 
-@final
 class NgramNumbering:
     def spellings(self) -> Integers: ...
 

@@ -64,7 +64,6 @@ cdef cppclass Chunk:
     char padding[64]  # keeps the threads' chunks in cache lines of their own
 
 
-@cython.final
 cdef class NgramNumbering:
     """The n-grams that `count_ngrams` has learned."""
 

@@ -1,11 +1,7 @@
-from typing import final
-
 from .._core.gram.postings import Postings
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats
-from .._core.samples.sequences import Sequences
+from .._core.runtime import Floats, Job
+from .._core.samples import Sequences
 
-@final
 class Repeats:
     n_features: int
     n_postings: int

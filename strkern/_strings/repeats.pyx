@@ -51,7 +51,6 @@ cdef struct Span:
     i32 stop
 
 
-@cython.final
 cdef class SuffixArray:
     cdef Sequences sequences
     cdef i64 size
@@ -122,7 +121,6 @@ cdef class ArrayWorker(Worker):
         self.array = array
 
 
-@cython.final
 cdef class Packer(ArrayWorker):
     cdef int run(self, i64 item) except -1 nogil:
         cdef u64* words = &self.array.packed[0]
@@ -140,7 +138,6 @@ cdef class Packer(ArrayWorker):
             tick(self, length_of(self.array.sequences, sample))
 
 
-@cython.final
 cdef class BucketDistributor(ArrayWorker):
     """Counts the suffixes of some samples by bucket, or else places them."""
 
@@ -384,7 +381,6 @@ cdef struct Chunk:
     double n_additions
 
 
-@cython.final
 cdef class Repeats:
     """Knows the size and cost of the posting lists at once, and makes them on request."""
 

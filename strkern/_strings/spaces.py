@@ -17,13 +17,9 @@ from .._core.features.space import (
     full_rows,
     with_values,
 )
-from .._core.runtime.job import Job
-from .._core.runtime.machine import require_memory
-from .._core.runtime.text import spell
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Samples
-from .._core.samples.sequences import Sequences
-from .._core.samples.vocabulary import TextKind, Vocabulary
+from .._core.runtime import Floats, Integers, Job, require_memory, spell
+from .._core.samples import Samples, Sequences, Vocabulary
+from .._core.samples.vocabulary import TextKind
 from .automaton import SEGMENT
 from .definition import INDEX_HINT, Substrings
 from .ngrams import NgramNumbering, count_ngrams

@@ -9,13 +9,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from .._core.gram.builder import Engine
-from .._core.gram.matrix import EngineMatrix, Matrix, check_table_sizes, postings_matrix
-from .._core.runtime.job import Job
-from .._core.runtime.machine import fits_in_memory, require_memory
+from .._core.gram import Engine, EngineMatrix, Matrix
+from .._core.gram.matrix import check_table_sizes, postings_matrix
+from .._core.runtime import Floats, Job, fits_in_memory, require_memory
 from .._core.runtime.parameters import COUNTINGS
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Corpus
+from .._core.samples import Corpus
 from .._core.samples.encoding import encode_sequences
 from .definition import Substrings
 from .repeats import Repeats

@@ -1,8 +1,8 @@
 from typing import final
 
-from .._core.gram.builder import Engine
-from .._core.runtime.types import Floats
-from .._core.samples.sequences import Sequences
+from .._core.gram import Engine
+from .._core.runtime import Floats
+from .._core.samples import Sequences
 
 @final
 class PairwiseSubstrings(Engine):

@@ -7,15 +7,10 @@ from typing import Any
 from .._core.counted import FeatureExpansion
 from .._core.expansion import Expansion, is_modest
 from .._core.features.terms import Features
-from .._core.gram.matrix import Matrix
+from .._core.gram import Matrix
 from .._core.kernel import Kernel
-from .._core.runtime import parameters
-from .._core.runtime.job import Job
-from .._core.runtime.progress import open_job
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats
-from .._core.samples.case import Lowercase
-from .._core.samples.containers import Corpus, Samples
+from .._core.runtime import Floats, Job, open_job, parameters, public
+from .._core.samples import Corpus, Lowercase, Samples
 from .._core.samples.encoding import Analyzer, check_analysis
 from .definition import Substrings
 from .expansion import SubstringExpansion

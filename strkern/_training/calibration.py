@@ -14,8 +14,8 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from .._core.outputs import probabilities
+from .._core.runtime import Floats, Integers
 from .._core.runtime.products import blas_threads
-from .._core.runtime.types import Floats, Integers
 from .calibration_set import ScoredSamples
 from .targets import ENOUGH_HELD_OUT, OneVsRestProblem
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers
 from .._solvers.problem import Solution
 from .targets import ENOUGH_HELD_OUT, OneVsRestProblem, effective_size
 

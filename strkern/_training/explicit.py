@@ -11,10 +11,8 @@ from .._collections.cells import CategorySpace, KnotSpace
 from .._core.features.statistics import FeatureStatistics, weight_by_idf
 from .._core.features.terms import Features
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
-from .._core.runtime.progress import steps
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Samples
+from .._core.runtime import Floats, Integers, Job, steps
+from .._core.samples import Samples
 from .._model.reader import Reader, is_storable, stored_token
 from .._strings.spaces import NgramSpace, SegmentSpace
 

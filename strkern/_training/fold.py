@@ -8,9 +8,8 @@ import numpy as np
 from .._core.features.frequencies import SharedRows
 from .._core.features.space import as_sparse
 from .._core.features.statistics import inverse_frequencies
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Samples
+from .._core.runtime import Floats, Integers, Job
+from .._core.samples import Samples
 from .._model.term import Term
 from .explicit import ExplicitTerms, Ngrams
 from .frequencies import count_frequencies

@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._core.features.statistics import FeatureStatistics, frequencies_by_group
-from .._core.runtime.job import Job
-from .._core.runtime.types import Integers
+from .._core.runtime import Integers, Job
 from .._strings.ngrams import hash_passages
 from .explicit import ExplicitTerms
 

@@ -7,11 +7,9 @@ from itertools import repeat
 
 import numpy as np
 
+from .._core.gram import squared_norms
 from .._core.gram.output import write
-from .._core.gram.vectors import squared_norms
-from .._core.runtime.job import Job
-from .._core.runtime.progress import muted, spans, steps
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers, Job, muted, spans, steps
 from .._solvers.design import Design
 from .._solvers.problem import Problem, Solution, sum_to_zero
 from .._solvers.solve import Solver, Task

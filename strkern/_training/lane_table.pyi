@@ -2,8 +2,7 @@ from typing import Any, final
 
 from .._core.features.frequencies import SharedRows
 from .._core.features.products import Multipliers
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers, Job
 
 @final
 class LaneTable:

@@ -115,7 +115,6 @@ cdef class LaneTable:
         return factors
 
 
-@cython.final
 cdef class TableFiller(Worker):
     cdef LaneTable table
     cdef const double[::1] weights
@@ -139,7 +138,6 @@ cdef class TableFiller(Worker):
                 self.table.cells[feature, 1, k] = self.weights[feature] * factors[k]
 
 
-@cython.final
 cdef class RowSummer(Worker):
     cdef LaneTable table
     cdef LaneStep step

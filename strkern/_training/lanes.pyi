@@ -1,7 +1,6 @@
 from typing import Any, final
 
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers, Job
 
 @final
 class LaneDescent:

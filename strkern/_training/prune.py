@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core.runtime.types import Floats
+from .._core.runtime import Floats
 from .._model.term import Term
 
 # A weight moves the scores by its size times the root of its feature's frequency. A refit makes up

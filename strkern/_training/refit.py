@@ -11,9 +11,8 @@ import numpy as np
 from .._core.features.frequencies import SharedRows, renumber
 from .._core.features.rows import Rows, count_rows
 from .._core.features.space import full_rows
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Samples
+from .._core.runtime import Floats, Job
+from .._core.samples import Samples
 from .._model.term import Term
 from .lane_table import LaneTable
 from .lanes import LaneDescent

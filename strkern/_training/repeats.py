@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers
 from .frequencies import copy_ranks
 
 # Fewer distinct rows are a table to look up, which every copy makes surer.

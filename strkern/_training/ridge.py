@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from .._core.gram.vectors import squared_norms
-from .._core.runtime.progress import interruptibly, steps
-from .._core.runtime.types import Floats
+from .._core.gram import squared_norms
+from .._core.runtime import Floats, steps
+from .._core.runtime.progress import interruptibly
 from .._solvers.descent import Primal
 from .._solvers.design import Design
 from .._solvers.problem import Problem, Solution

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers
 
 _N_PARTS = 7
 _MAX_PART_SIZE = 2000

@@ -8,12 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.features.terms import scaled_sum
-from .._core.gram.vectors import squared_norms
+from .._core.gram import squared_norms
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
-from .._core.runtime.progress import muted
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Samples
+from .._core.runtime import Floats, Integers, Job, muted
+from .._core.samples import Samples
 from .._core.samples.copies import first_copies
 from .._solvers.design import Design, Vectors, diagonal_of, lay_out, split_by_features
 from .explicit import ExplicitTerms, explicit_summands, first_equal

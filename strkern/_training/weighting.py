@@ -15,9 +15,7 @@ from scipy import sparse
 from .._core.features.products import Multipliers
 from .._core.features.statistics import FeatureStatistics, frequencies_by_group
 from .._core.features.terms import Features, inverse_norms, scaled_sum
-from .._core.runtime.job import Job
-from .._core.runtime.progress import muted, spans
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers, Job, muted, spans
 from .._solvers.design import Design, SharedTerm
 from .explicit import ExplicitTerms
 from .lane_table import LaneTable

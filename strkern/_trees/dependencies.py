@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._core.runtime.parameters import check_choice, check_flag
-from .._core.samples.containers import describe
+from .._core.samples import describe
 from .tree import Tree, check_span
 
 _STYLES = ("grct", "lct", "loct")

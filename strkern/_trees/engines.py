@@ -9,16 +9,12 @@ import numpy as np
 
 from .._core.expansion import FoldedExpansion
 from .._core.features.evidence import Evidence, Ranking
-from .._core.gram.builder import Engine, Scaling, SelfValues, fill_rows
-from .._core.gram.matrix import BAND_CELLS, EngineMatrix, Factors, check_table_sizes
-from .._core.runtime.job import Job
-from .._core.runtime.machine import require_memory
+from .._core.gram import BAND_CELLS, Engine, EngineMatrix, SelfValues
+from .._core.gram.builder import Scaling, fill_rows
+from .._core.gram.matrix import Factors, check_table_sizes
+from .._core.runtime import Floats, Job, require_memory, spans, steps
 from .._core.runtime.products import dot_rows
-from .._core.runtime.progress import spans, steps
-from .._core.runtime.types import Floats
-from .._core.samples.containers import Corpus, Samples
-from .._core.samples.sequences import Sequences
-from .._core.samples.vocabulary import Vocabulary
+from .._core.samples import Corpus, Samples, Sequences, Vocabulary
 from .._lexicon.similarity import Similarities
 from .forest import Forest, Trees
 from .fragment_search import Subtrees, search_fragments

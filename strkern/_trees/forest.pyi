@@ -1,13 +1,11 @@
 from array import array
 from typing import Self, final
 
-from .._core.runtime.job import Job
-from .._core.runtime.types import Integers
-from .._core.samples.sequences import Numbering, Sequences
+from .._core.runtime import Integers, Job
+from .._core.samples import Numbering, Sequences
 
 MAX_NODES: int
 
-@final
 class Trees:
     labels: Sequences
     sizes: Integers

@@ -14,7 +14,6 @@ from .._core.samples.sequences cimport Numbering, Text, number_of, spelling_step
 MAX_NODES = 10**8
 
 
-@cython.final
 cdef class Trees:
     def __init__(self, Sequences labels, sizes):
         cdef const i32[::1] view = sizes

@@ -13,9 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.features.evidence import Ranking
-from .._core.runtime.job import Job
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.sequences import Numbering
+from .._core.runtime import Floats, Integers, Job
+from .._core.samples import Numbering
 from .forest import Trees, number_subtrees
 from .tree import escape_label
 

@@ -8,15 +8,11 @@ from .._core.counted import CountedKernel
 from .._core.expansion import Expansion
 from .._core.features.evidence import Evidence, Ranking
 from .._core.features.space import CountedSpace, Occurrences, check_room
-from .._core.gram.matrix import Matrix
+from .._core.gram import Matrix
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Integers, Job, public
 from .._core.runtime.parameters import check_choice, check_flag, check_real
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Corpus, Samples
-from .._core.samples.sequences import Numbering, Sequences
-from .._core.samples.vocabulary import Vocabulary
+from .._core.samples import Corpus, Numbering, Samples, Sequences, Vocabulary
 from .._lexicon.base import Similarity, SimilarityTable, SmoothedMatrix, check_similarity
 from .engines import TreeExpansion, TreeProblem
 from .forest import Trees, number_subtrees

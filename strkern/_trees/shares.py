@@ -20,10 +20,7 @@ import numpy as np
 from scipy.special import expit, roots_legendre
 
 from .._core.features.evidence import TooLargeToSplitError
-from .._core.runtime.job import Job
-from .._core.runtime.machine import fits_in_memory, require_memory
-from .._core.runtime.progress import spans
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers, Job, fits_in_memory, require_memory, spans
 from .fragment_search import Subtrees
 
 _MAX_STEPS = 1e10

@@ -1,10 +1,7 @@
-from typing import final
-
-from .._core.gram.builder import Engine
+from .._core.gram import Engine
 from .._lexicon.similarity import Similarities
 from .forest import Forest, Trees
 
-@final
 class TreeSweep(Engine):
     def __init__(
         self,

@@ -13,7 +13,6 @@ A node's largest child is swept first and its other children are used up one by 
 O(log n) rows are alive at once, whatever the tree's shape.
 """
 
-cimport cython
 from libcpp.algorithm cimport copy_n
 from libcpp.vector cimport vector
 
@@ -67,7 +66,6 @@ cdef inline void add_row_to(TreeSweep self, number* sums, number* row, i64 n) no
             sums[i] = sums[i] + row[i]
 
 
-@cython.final
 cdef class TreeSweep(Engine):
     """Sweeps a row's tree through a forest of all the columns.
 

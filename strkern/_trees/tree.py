@@ -5,8 +5,9 @@ from array import array
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .._core.runtime.public import public
-from .._core.samples.containers import Corpus, TreeBase, describe, is_nltk_tree
+from .._core.runtime import public
+from .._core.samples import Corpus, describe, is_nltk_tree
+from .._core.samples.containers import TreeBase
 from .forest import MAX_NODES, TreeEncoder, Trees
 
 _Arrays = tuple[list[str], "array[int]"]

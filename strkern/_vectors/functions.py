@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .._core.gram.matrix import BandedMatrix, Matrix, NormalizedMatrix
+from .._core.gram import Matrix
+from .._core.gram.matrix import BandedMatrix, NormalizedMatrix
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Integers, Job, public, steps
 from .._core.runtime.parameters import check_flag
-from .._core.runtime.progress import interruptibly, steps
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Corpus
+from .._core.runtime.progress import interruptibly
+from .._core.samples import Corpus
 from .._lexicon.base import check_calls, checked_result
 
 

@@ -10,22 +10,13 @@ from scipy.sparse import issparse
 
 from .._core.algebra import KernelOfKernels
 from .._core.expansion import BLOCK_CELLS, Expansion, PrimalExpansion
-from .._core.gram.matrix import (
-    BAND_CELLS,
-    BandedMatrix,
-    CombinedMatrix,
-    Matrix,
-    finite_diagonal,
-    finite_pairs,
-)
-from .._core.gram.vectors import VectorMatrix, combine_rows, squared_norms
+from .._core.gram import BAND_CELLS, Matrix, combine_rows, squared_norms
+from .._core.gram.matrix import BandedMatrix, CombinedMatrix, finite_diagonal, finite_pairs
+from .._core.gram.vectors import VectorMatrix
 from .._core.kernel import Kernel
-from .._core.runtime.job import Job
+from .._core.runtime import Floats, Integers, Job, public, spans
 from .._core.runtime.parameters import check_real, check_whole
-from .._core.runtime.progress import spans
-from .._core.runtime.public import public
-from .._core.runtime.types import Floats, Integers
-from .._core.samples.containers import Corpus, Samples
+from .._core.samples import Corpus, Samples
 from .._core.samples.vectors import encode_vectors, vectors_of
 
 # Below this share of the squared norms, a squared distance has lost too many digits.

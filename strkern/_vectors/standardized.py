@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from .._core.runtime.types import Floats, Integers
+from .._core.runtime import Floats, Integers
 from .kernels import LinearKernel
 
 # Up to this many columns have a variance of about 1 each. More share as much between them, or a

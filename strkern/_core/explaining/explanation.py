@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from ..features.evidence import Evidence, Predicate, Ranking, largest
+from ..runtime import Floats, printable, public, spell
 from ..runtime.parameters import check_flag, check_whole
-from ..runtime.public import public
-from ..runtime.text import printable, spell
-from ..runtime.types import Floats
-from ..samples.containers import Samples, TreeBase, is_missing
+from ..samples import Samples, is_missing
+from ..samples.containers import TreeBase
 from .highlighting import View, as_html
 
 # Of kernels that read one column, this many features each are added up before they are ranked.

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..runtime.text import printable
-from ..runtime.types import Floats
+from ..runtime import Floats, printable
 from ..samples.containers import TreeBase
 
 _Piece: TypeAlias = tuple[str, float]

@@ -8,12 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..gram.matrix import check_finite
-from ..runtime.job import Job
-from ..runtime.machine import require_memory
-from ..runtime.text import spell
-from ..runtime.types import Floats, Integers
-from ..samples.containers import Samples
+from ..gram import check_finite
+from ..runtime import Floats, Integers, Job, require_memory, spell
+from ..samples import Samples
 from .rows import export_rows
 from .space import Counts
 from .terms import Features

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from ..runtime.types import Floats
+from ..runtime import Floats
 
 Ranking: TypeAlias = list[tuple[Any, float]]
 

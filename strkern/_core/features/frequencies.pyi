@@ -1,10 +1,7 @@
-from typing import final
-
 import numpy as np
 from numpy.typing import NDArray
 
-from ..runtime.job import Job
-from ..runtime.types import Floats, Integers
+from ..runtime import Floats, Integers, Job
 from .rows import Rows
 
 def sort_by_frequency(
@@ -12,7 +9,6 @@ def sort_by_frequency(
 ) -> tuple[Integers, Floats]: ...
 def renumber(rows: Rows, numbers: Integers, damps: bool, job: Job) -> None: ...
 
-@final
 class SharedRows:
     n_samples: int
     n_features: int

@@ -83,7 +83,6 @@ cdef class Renumberer(RowWorker):
             values[entry] = damped(values[entry])
 
 
-@cython.final
 cdef class SharedRows:
     """Renumbers and reorders some rows in place, and is a view of their first `n_features`.
 

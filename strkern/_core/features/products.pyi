@@ -1,10 +1,8 @@
-from typing import Any, final
+from typing import Any
 
-from ..runtime.job import Job
-from ..runtime.types import Floats, Integers
+from ..runtime import Floats, Integers, Job
 from .rows import Rows
 
-@final
 class Multipliers:
     n_outputs: int
     def __init__(

@@ -1,7 +1,5 @@
 """A factor for each feature and output, in memory that does not grow with their product."""
 
-cimport cython
-
 import numpy as np
 
 from ..runtime.common cimport NONE, i32, i64
@@ -10,7 +8,6 @@ from ..runtime.vector_loops cimport add_scaled
 from .rows cimport Rows
 
 
-@cython.final
 cdef class Multipliers:
     """For features that are numbered as in `FeatureStatistics`, and a class for each output.
 

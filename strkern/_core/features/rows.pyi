@@ -1,9 +1,5 @@
-from typing import final
+from ..runtime import Floats, Integers, Job
 
-from ..runtime.job import Job
-from ..runtime.types import Floats, Integers
-
-@final
 class Rows:
     starts: Integers
     features: Integers

@@ -16,7 +16,6 @@ cdef enum:
     DIGIT_BITS = 8
 
 
-@cython.final
 cdef class Rows:
     """Row i has features[starts[i]:starts[i + 1]], and likewise values for the first of those."""
 
@@ -82,7 +81,6 @@ cdef class RowWorker(Worker):
         raise NotImplementedError
 
 
-@cython.final
 cdef class RowSummer(RowWorker):
     cdef const double[::1] weights, later
     cdef bint squared

@@ -8,15 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..gram.matrix import Factors, Matrix, collect_postings, postings_matrix
+from ..gram import Matrix
+from ..gram.matrix import Factors, collect_postings, postings_matrix
 from ..gram.postings import CountedSymbols, Postings
 from ..gram.vectors import SparsePairs
-from ..runtime.job import Job
-from ..runtime.machine import require_memory
-from ..runtime.text import spell
-from ..runtime.types import Floats, Integers
-from ..samples.containers import Corpus, Samples
-from ..samples.sequences import Sequences
+from ..runtime import Floats, Integers, Job, require_memory, spell
+from ..samples import Corpus, Samples, Sequences
 from .evidence import Evidence, Ranking
 from .rows import Rows, count_rows
 

@@ -9,10 +9,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from ..runtime.job import Job
-from ..runtime.progress import spans
-from ..runtime.types import Floats, Integers
-from ..samples.containers import Samples
+from ..runtime import Floats, Integers, Job, spans
+from ..samples import Samples
 from .evidence import Evidence, Ranking
 from .frequencies import SharedRows, renumber, sort_by_frequency
 from .rows import Rows

@@ -13,10 +13,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..runtime.job import Job
-from ..runtime.progress import steps
-from ..runtime.types import Floats
-from ..samples.containers import Samples
+from ..runtime import Floats, Job, steps
+from ..samples import Samples
 from .space import Counts, FeatureSpace, LevelSpace
 
 # From each term's raw self-values to each term's scales, for arrays of any one shape.

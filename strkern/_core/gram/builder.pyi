@@ -1,12 +1,10 @@
 from collections.abc import Callable, Iterable
 from typing import final
 
-from ..runtime.job import Job
-from ..runtime.types import Floats, Integers
+from ..runtime import Floats, Integers, Job
 
 class Engine: ...
 
-@final
 class SelfValues:
     def __init__(self, values: Floats) -> None: ...
     def compute(

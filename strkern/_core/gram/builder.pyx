@@ -69,7 +69,6 @@ cdef Wide product(factors) except *:
     return total
 
 
-@cython.final
 cdef class SelfValues:
     """Raw k(x, x) for some samples, however large."""
 
@@ -107,7 +106,6 @@ cdef class EngineWorker(Worker):
         return self.engine.join(job, leads)
 
 
-@cython.final
 cdef class SelfWorker(EngineWorker):
     cdef SelfValues result
     cdef const i64[::1] samples
@@ -206,7 +204,6 @@ cdef void store_diagonal(Scaling scaling, i64 i, i64 start, i64 stop, floating* 
         out[i] = <floating>(scaling.self_values.values[i] * scaling.factor).narrow()
 
 
-@cython.final
 cdef class StripWorker(EngineWorker):
     cdef Scaling scaling
     cdef const i64[::1] rows

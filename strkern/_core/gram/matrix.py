@@ -8,11 +8,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..runtime.job import Job
+from ..runtime import Floats, Integers, Job, muted, spans, steps
 from ..runtime.parameters import COUNTINGS
-from ..runtime.progress import muted, spans, steps
-from ..runtime.types import Floats, Integers
-from ..samples.containers import Corpus
+from ..samples import Corpus
 from .builder import Engine, Scaling, SelfValues, fill_rows
 from .postings import Collection, Collector, Postings
 from .shared_features import FeatureIndex, SharedFeatures

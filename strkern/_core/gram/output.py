@@ -8,12 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..runtime import Floats, Job, muted, require_memory, spans, steps
 from ..runtime.atomic import reserve
-from ..runtime.job import Job
-from ..runtime.machine import require_memory
-from ..runtime.progress import OUT_OF_MEMORY, muted, spans, steps
-from ..runtime.types import Floats
-from ..samples.containers import NO_SAMPLES, Corpus, Samples
+from ..runtime.progress import OUT_OF_MEMORY
+from ..samples import Corpus, Samples
+from ..samples.containers import NO_SAMPLES
 from .builder import mirror
 from .matrix import Matrix, finite_diagonal
 

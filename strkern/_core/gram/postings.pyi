@@ -1,13 +1,11 @@
 from collections.abc import Callable
-from typing import Any, final
+from typing import Any
 
 from numpy.typing import NDArray
 
-from ..runtime.job import Job
-from ..runtime.types import Floats
-from ..samples.sequences import Sequences
+from ..runtime import Floats, Job
+from ..samples import Sequences
 
-@final
 class Postings:
     feature_array: NDArray[Any]
     posting_array: NDArray[Any]
@@ -16,13 +14,11 @@ class Postings:
 
 class Collector: ...
 
-@final
 class Collection:
     def __init__(self, n_samples: int, n_columns: int, counting: int) -> None: ...
     def gather(
         self, make_collector: Callable[[], Collector], n_parts: int, job: Job
     ) -> tuple[Postings, Floats]: ...
 
-@final
 class CountedSymbols(Collector):
     def __init__(self, sequences: Sequences, weights: Floats) -> None: ...

@@ -1,6 +1,5 @@
 """Explicit features as posting lists: each has a weight, and (sample, count) pairs by sample."""
 
-cimport cython
 from libcpp.algorithm cimport copy
 
 import numpy as np
@@ -13,7 +12,6 @@ FEATURE = np.dtype([("start", np.int64), ("weight", np.float64)])
 POSTING = np.dtype([("sample", np.int32), ("count", np.int32)])
 
 
-@cython.final
 cdef class Postings:
     def __init__(self, i64 n_features, i64 n_postings):
         """Room for the lists, which the caller fills. Both arrays end in a sentinel."""
@@ -32,7 +30,6 @@ cdef enum:
     MAX_ITEMS = 32
 
 
-@cython.final
 cdef class Collection:
     def __init__(self, i64 n_samples, i64 n_columns, int counting):
         self.shape, self.counting = shape_of(n_samples, n_columns), <Counting>counting
@@ -138,7 +135,6 @@ cdef class Collector(Worker):
         return tick(self, 4 * size)
 
 
-@cython.final
 cdef class CountedSymbols(Collector):
     """Each symbol is a feature, with its weight. Those of -1 are passed over."""
 

@@ -1,6 +1,6 @@
 from typing import Any, final
 
-from ..runtime.job import Job
+from ..runtime import Job
 from .builder import Engine
 from .postings import Postings
 
@@ -14,6 +14,5 @@ class FeatureIndex:
 class SharedFeatures(Engine):
     def __init__(self, index: FeatureIndex) -> None: ...
 
-@final
 class SparseRows(Engine):
     def __init__(self, by_sample: Any, by_feature: Any, minimum: bool) -> None: ...

@@ -246,7 +246,6 @@ cdef class RareFeatures:
         raise NotImplementedError
 
 
-@cython.final
 cdef class Preparer(Worker):
     cdef RareFeatures rare
 
@@ -356,7 +355,6 @@ cdef class RowEntries(RareFeatures):
         return e
 
 
-@cython.final
 cdef class SummedLists(RareFeatures):
     cdef double[:, ::1] sums  # [row, column]; of a square, the part below the diagonal
 
@@ -417,7 +415,6 @@ cdef inline void add_postings(
 
 # Products or minima of sparse rows of real numbers, a row at a time (Gustavson 1978).
 
-@cython.final
 cdef class SparseRows(Engine):
     """Takes the starts, sorted indices and values of a CSR matrix, and of its columns as CSC."""
 

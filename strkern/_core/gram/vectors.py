@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..runtime.job import Job
+from ..runtime import Floats, Integers, Job, spans
 from ..runtime.products import dot_rows
-from ..runtime.progress import spans
-from ..runtime.types import Floats, Integers
-from ..samples.containers import Corpus
+from ..samples import Corpus
 from .builder import SelfValues
 from .matrix import BAND_CELLS, BandedMatrix, EngineMatrix, Matrix, ScaledMatrix
 from .shared_features import SparseRows

@@ -12,8 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.text import is_number
-from ..runtime.types import Floats, Integers
+from ..runtime import Floats, Integers, is_number
 from .containers import Samples, describe, is_frame, is_missing
 from .frames import column_values
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.types import Integers
+from ..runtime import Integers
 from .frames import Schema, column_values, is_column, is_table, table_rows
 from .frames import is_frame as is_frame
 from .frames import is_series as is_series

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..runtime.types import Integers
+from ..runtime import Integers
 from .containers import Samples, is_nltk_tree, is_series
 
 _MUTABLE = {dict, list, set, np.ndarray}

@@ -9,10 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..runtime.job import Job
-from ..runtime.machine import require_memory
+from ..runtime import Floats, Job, require_memory
 from ..runtime.parameters import check_choice
-from ..runtime.types import Floats
 from . import sequences
 from .case import Lowercase, check_lowercase, convert_case
 from .containers import Corpus, Samples, TreeBase, describe, is_nltk_tree, is_series

@@ -1,12 +1,10 @@
 from collections.abc import Sequence
-from typing import Any, final
+from typing import Any
 
-from ..runtime.job import Job
-from ..runtime.types import Integers
+from ..runtime import Integers, Job
 
 def words(string: str) -> list[str]: ...
 
-@final
 class Sequences:
     symbols: Integers
     offsets: Integers
@@ -19,7 +17,6 @@ class Sequences:
 def encode(samples: list[Sequence[Any]]) -> Sequences: ...
 def encode_texts(strings: list[str], by_words: bool, padded: bool, job: Job) -> Sequences: ...
 
-@final
 class Numbering:
     first: int
     def __init__(self, known: Numbering | None = None) -> None: ...

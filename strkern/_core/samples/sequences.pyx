@@ -49,7 +49,6 @@ cdef enum:
     CHARACTERS_PER_THREAD = 1 << 15
 
 
-@cython.final
 cdef class Sequences:
     """Sample i is symbols[offsets[i]:offsets[i + 1]], and a symbol is an index in `vocabulary`."""
 
@@ -178,7 +177,6 @@ cdef class PartEncoder(Worker):
         return self.number_of_spelling[spelling]
 
 
-@cython.final
 cdef class PartWriter(Worker):
     cdef const Part* parts
     cdef Sequences sequences
@@ -242,7 +240,6 @@ def encode_texts(list strings, bint by_words, bint padded, Job job):
 # A structure is spelled as a sequence of its parts' numbers, and `number_of` is folded over the
 # spelling: equal numbers mean equal structures.
 
-@cython.final
 cdef class Numbering:
     """Keeps the numbers of `known`, which it only reads, and numbers what is new from `first`."""
 

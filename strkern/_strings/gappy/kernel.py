@@ -6,21 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from ..._core.gram.builder import SelfValues
-from ..._core.gram.matrix import BAND_CELLS, EngineMatrix, Matrix, ScaledMatrix, check_table_sizes
-from ..._core.gram.vectors import squared_norms, zero_matrix
+from ..._core.gram import BAND_CELLS, EngineMatrix, Matrix, SelfValues, squared_norms, zero_matrix
+from ..._core.gram.matrix import ScaledMatrix, check_table_sizes
 from ..._core.kernel import Kernel
-from ..._core.runtime.job import Job
-from ..._core.runtime.machine import SIMD_NAMES, require_memory
+from ..._core.runtime import Floats, Integers, Job, public, require_memory, spans, steps
+from ..._core.runtime.machine import SIMD_NAMES
 from ..._core.runtime.parameters import check_flag, check_lengths, check_real
 from ..._core.runtime.products import dot_rows
-from ..._core.runtime.progress import spans, steps
-from ..._core.runtime.public import public
-from ..._core.runtime.types import Floats, Integers
-from ..._core.samples.case import Lowercase
-from ..._core.samples.containers import Corpus
+from ..._core.samples import Corpus, Lowercase, Sequences
 from ..._core.samples.encoding import Analyzer, check_analysis, encode_sequences
-from ..._core.samples.sequences import Sequences
 from ..._lexicon.base import Similarity, SimilarityTable, SmoothedMatrix, check_similarity
 from .tables import SubsequenceMatches, SubsequenceTables, subsequence_features
 
@@ -30,13 +24,15 @@ _MAX_PANEL_WIDTH = 1 << 17
 _PANEL_CELLS = 1 << 23
 _MIN_ROWS_FOR_MATCHES = 200
 _MAX_SHARE_OF_MATCHES = 0.1
+# Four such samples have ranks that fit 16 bits, in a table of at most 32 MB.
+_MAX_SIZE_FOR_MATCHES = 1000
 
 
 def _max_size_for_matches(n_levels: int, decay: float, job: Job) -> int:
-    """Return the length of the longest sample whose powers of the decay are safe, or else 0."""
-    if not job.avx2 or n_levels > 5 or decay < 1e-10:
+    """Return the longest length whose powers of the decay are safe, or 0 if none can be taken."""
+    if not job.simd or n_levels > 5 or decay < 1e-10:
         return 0
-    return int(200 / max(-math.log10(decay), 0.2))
+    return min(int(200 / -math.log10(min(decay, 0.99))), _MAX_SIZE_FOR_MATCHES)
 
 
 def choose_engine(corpus: Corpus, sequences: Sequences, n_levels: int, job: Job) -> str:
@@ -47,7 +43,7 @@ def choose_engine(corpus: Corpus, sequences: Sequences, n_levels: int, job: Job)
     share, n_rows = 0.5 if corpus.rows is None else 1, len(corpus) - corpus.first_row
     quadratic = "tables"
     # Matches cost the same at any level, and many rows must share the indexing of the columns.
-    if SIMD_NAMES[job.simd] == "avx2" and n_levels > 3 and n_rows >= _MIN_ROWS_FOR_MATCHES:
+    if SIMD_NAMES[job.simd] == "avx2" and n_levels in (4, 5) and n_rows >= _MIN_ROWS_FOR_MATCHES:
         frequencies = np.bincount(sequences.symbols) / len(sequences.symbols)
         if (frequencies**2).sum() < _MAX_SHARE_OF_MATCHES:
             quadratic = "matches"

@@ -1,9 +1,6 @@
-from typing import final
-
-from ..._core.gram.builder import Engine
-from ..._core.runtime.job import Job
-from ..._core.runtime.types import Floats, Integers
-from ..._core.samples.sequences import Sequences
+from ..._core.gram import Engine
+from ..._core.runtime import Floats, Integers, Job
+from ..._core.samples import Sequences
 from ..._lexicon.similarity import Similarities
 
 class SubsequenceTables(Engine):
@@ -17,7 +14,6 @@ class SubsequenceTables(Engine):
         similarities: Similarities | None = None,
     ) -> None: ...
 
-@final
 class SubsequenceMatches(SubsequenceTables):
     def __init__(
         self, job: Job, sequences: Sequences, shortest: int, longest: int, decay: float, size: int

@@ -7,7 +7,6 @@ column, and `before` along the row. A subsequence of n symbols starts n levels f
 the weight of its length, so the top level's endings add up to the whole kernel.
 """
 
-cimport cython
 from libcpp.algorithm cimport fill
 from libcpp.vector cimport vector
 
@@ -143,7 +142,6 @@ cdef int fill_tables(SubsequenceTables self, i64 i, i64 n_lanes, number* values)
         values[lane] = values[lane] + (<number*>row.total)[lane]
 
 
-@cython.final
 cdef class SubsequenceMatches(SubsequenceTables):
     """Visits only the matches of two samples up to a `size`. A longer one takes the tables."""
 
@@ -185,7 +183,6 @@ cdef class SubsequenceMatches(SubsequenceTables):
         tick(self, n * self.length)
 
 
-@cython.final
 cdef class FeatureWriter(Worker):
     """Writes out the weights of all subsequences that begin with one symbol.
 

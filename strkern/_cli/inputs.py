@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from .._core.runtime import counted
 from .._core.runtime.progress import QUIET_SECONDS
-from .._core.runtime.text import counted
-from .._core.samples.containers import Samples
+from .._core.samples import Samples
 from .._model import MAGIC
 from .._readers.batches import read_batches
 from .._readers.datafile import DataFile
@@ -65,7 +65,8 @@ def open_batches(path: str, arguments: Namespace, expected: Sequence[str]) -> It
         yield last
     if first and last:
         n_samples = counted(last.first_row + len(last.table), "sample")
-        _tell_contents(replace(first, encoding=last.encoding), n_samples)
+        scope = "" if last is first else f"in its first {len(first.table):,} samples, "
+        _tell_contents(replace(first, encoding=last.encoding), n_samples, scope)
 
 
 def _counting(files: Iterator[DataFile]) -> Iterator[DataFile]:
@@ -105,12 +106,12 @@ def _checked(file: DataFile) -> DataFile:
     return file
 
 
-def _tell_contents(file: DataFile, n_samples: str) -> None:
+def _tell_contents(file: DataFile, n_samples: str, scope: str = "") -> None:
     found = f"{file.name}: {n_samples}, {file.format}, {file.encoding}"
     is_guess = file.options.encoding is None and not file.encoding.startswith(("utf", "ascii"))
     tell(found + (" (a guess; set --encoding if it is wrong)" if is_guess else ""))
     for note in file.table.notes:
-        tell(f"{file.name}: {note}")
+        tell(f"{file.name}: {scope}{note}")
 
 
 def _runs(parts: list[str]) -> list[slice]:

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from .._core.runtime import spell
 from .._core.runtime.machine import thread_count
-from .._core.runtime.text import escape_separator, spell
+from .._core.runtime.text import escape_separator
 from .._readers.datafile import DataFile
 from .._storage.files import is_compact
 from . import tell
@@ -37,7 +38,8 @@ def predict(arguments: Namespace) -> None:
     batches: Iterator[list[Column]] = map(columns_for, files)
     n_threads = thread_count(arguments.threads)
     # A pipe's answers must not wait, and only this thread can stop a slow model at Ctrl-C.
-    if os.path.isfile(arguments.file) and fitted.is_linear and n_threads > 1:
+    is_quick = fitted.is_linear and not arguments.explain
+    if os.path.isfile(arguments.file) and is_quick and n_threads > 1:
         fitted.set_threads((n_threads + 1) // 2)
         batches = _two_at_a_time(columns_for, files)
     no_rows = [Column(name, []) for name in ("id", "label") if arguments.output]
@@ -48,11 +50,17 @@ def _two_at_a_time(work: Callable[[DataFile], Any], files: Iterator[DataFile]) -
     """Yield the results in order. Two batches are scored while the next is read."""
     under_way: deque[Future[Any]] = deque()
     with ThreadPoolExecutor(2) as pool:
-        for file in files:
-            under_way.append(pool.submit(work, file))
+        while True:
+            try:
+                under_way.append(pool.submit(work, next(files)))
+            except Exception as end:
+                # The batches before a bad row come first, and so does any error in them.
+                yield from (each.result() for each in under_way)
+                if isinstance(end, StopIteration):
+                    return
+                raise
             if len(under_way) > 3:
                 yield under_way.popleft().result()
-        yield from (each.result() for each in under_way)
 
 
 def _has_header(arguments: Namespace) -> bool:

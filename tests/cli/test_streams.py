@@ -2,13 +2,16 @@
 
 import io
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
+from threading import current_thread, main_thread
 
 import pandas as pd
 import pytest
 
+from strkern._cli import predict
 from strkern._readers import source
 
 TOPICS = {"billing": "refund invoice", "delivery": "parcel late", "login": "password locked"}
@@ -49,6 +52,33 @@ def test_a_late_bad_row_leaves_no_output(command, monkeypatch):
     monkeypatch.setattr(source, "CHUNK_BYTES", 2000)
     assert "line 962" in command("predict m.strkern new.csv -o out.csv", status=1).err
     assert sorted(path.name for path in Path().iterdir()) == ["m.strkern", "new.csv", "train.csv"]
+
+
+def test_threads_change_nothing_that_is_printed_before_a_bad_row(command, monkeypatch):
+    rows = [json.dumps({"text": text}) for _, _, text in ROWS * 10]
+    rows[100], rows[220] = '{"text": {"not": "text"}}', "{broken"
+    monkeypatch.setattr(source, "CHUNK_BYTES", 2000)
+    for lines, bad_line in (rows, 101), (rows[101:], 120):
+        Path("new.jsonl").write_text("\n".join(lines))
+        one, two = (command(f"predict m.strkern new.jsonl --threads {n}", 1) for n in (1, 2))
+        assert (one.out, one.err) == (two.out, two.err)
+        assert one.out
+        assert f"line {bad_line}" in one.err
+
+
+def test_explanations_are_made_on_the_thread_that_takes_signals(command, monkeypatch):
+    threads = set()
+    monkeypatch.setattr(predict, "_features_for", lambda *_: threads.add(current_thread()))
+    command("predict m.strkern train.csv --explain --threads 2")
+    assert threads == {main_thread()}
+
+
+def test_a_note_on_one_batch_says_so(command, monkeypatch):
+    write("new.csv", [[f"{text}\nthanks"] for _, _, text in ROWS * 40], ["text"])
+    assert "csv: 960 rows on several lines" in command("predict m.strkern new.csv").err
+    monkeypatch.setattr(source, "CHUNK_BYTES", 2000)
+    notes = command("predict m.strkern new.csv").err
+    assert re.search(r"in its first (\d+) samples, \1 rows on several lines", notes)
 
 
 def test_every_line_is_a_sample_and_a_missing_text_is_empty(piped):

@@ -20,7 +20,8 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 build: $(VENV)/built
 
 demo: $(VENV)/built
-	$(BIN)/python examples/demo.py
+	mkdir -p build/demo && cp examples/data/* build/demo
+	cd build/demo && sh ../../examples/demo.sh
 
 test: $(VENV)/built $(VENV)/extra-test
 	$(PASSIVE) $(BIN)/pytest --numprocesses=2 --dist=worksteal

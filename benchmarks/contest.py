@@ -142,10 +142,39 @@ def run(method, splits):
     return 100 * f1_score(truth, np.concatenate(answers), average="micro"), seconds
 
 
+def draw(results, path):
+    """`results` has each task's score and seconds by method. TF-IDF's are the origin."""
+    from matplotlib.figure import Figure
+
+    figure = Figure((8, 4.5), layout="constrained")
+    ax = figure.subplots()
+    for method, marker in ("strkern", "o"), ("fastText", "s"):
+        points = {
+            task: (found[method][1] / found["TF-IDF"][1], found[method][0] - found["TF-IDF"][0])
+            for task, found in results.items()
+            if method in found
+        }
+        if points:
+            ax.scatter(*zip(*points.values(), strict=True), marker=marker, label=method)
+        for task, point in points.items():
+            ax.annotate(task, point, (5, -3), textcoords="offset points", fontsize=8)
+    ax.scatter(1, 0, color="black", marker="+", s=120, label="TF-IDF with LinearSVC")
+    ax.axhline(0, color="lightgrey", zorder=0)
+    ax.axvline(1, color="lightgrey", zorder=0)
+    ax.set_xscale("log")
+    ax.xaxis.set_major_formatter("{x:g}×")
+    ax.margins(x=0.1)
+    ax.set(xlabel="time to fit and predict, as a multiple of TF-IDF's")
+    ax.set(ylabel="points of accuracy over TF-IDF")
+    ax.legend(frameon=False, loc="lower left")
+    figure.savefig(path, dpi=100)
+
+
 def parse_arguments():
     parser = argument_parser(__doc__)
     parser.add_argument("tasks", nargs="*", default=list(TASKS), help=", ".join(TASKS))
     parser.add_argument("--fasttext", action="store_true", help="add the program fasttext")
+    parser.add_argument("--picture", help="draw accuracy against time in this file")
     parser.add_argument("--validate", action="store_true", help="use folds of the training sets")
     parser.add_argument("--folds", type=int, choices=range(1, 5), default=4, help="to validate on")
     arguments = parser.parse_args()
@@ -159,7 +188,7 @@ def parse_arguments():
 
 
 def main():
-    arguments, gains, speeds = parse_arguments(), [], []
+    arguments, gains, speeds, results = parse_arguments(), [], [], {}
     header = ["Task", "strkern", "TF-IDF", "Gain", "strkern's time", "TF-IDF's time", "Faster"]
     header += ["fastText", "fastText's time"] * arguments.fasttext
     print_row(*header)
@@ -170,16 +199,19 @@ def main():
             splits = splits[0][0].sample(MOST_TO_VALIDATE).folds(4)[: arguments.folds]
         score, seconds = run(with_strkern, splits)
         baseline, baseline_seconds = run(with_tfidf, splits)
+        results[name] = {"strkern": (score, seconds), "TF-IDF": (baseline, baseline_seconds)}
         gains.append(score - baseline)
         speeds.append(baseline_seconds / seconds)
         cells = [name, f"{score:.1f}", f"{baseline:.1f}", f"{gains[-1]:+.1f}"]
-        cells += [f"{seconds:.1f} s", f"{baseline_seconds:.1f} s", f"{speeds[-1]:.1f}×"]
+        cells += [f"{seconds:.2g} s", f"{baseline_seconds:.1f} s", f"{speeds[-1]:.1f}×"]
         if arguments.fasttext and splits[0][0].y.ndim == 1:
-            rival, rival_seconds = run(with_fasttext, splits)
+            rival, rival_seconds = results[name]["fastText"] = run(with_fasttext, splits)
             cells += [f"{rival:.1f}", f"{rival_seconds:.1f} s"]
         print_row(*cells, *[""] * (len(header) - len(cells)))
     means = ["mean", "", "", f"{fmean(gains):+.1f}", "", "", f"{geometric_mean(speeds):.1f}×"]
     print_row(*means, *[""] * (len(header) - len(means)))
+    if arguments.picture:
+        draw(results, arguments.picture)
 
 
 if __name__ == "__main__":

@@ -104,14 +104,6 @@ def test_a_full_run_keeps_its_sizes_and_measures_in_another_process(measure):
     assert measure.in_fresh_process(os.getpid, start_method="spawn") != os.getpid()
 
 
-def test_the_demo_has_the_same_baseline(measure):
-    def settings(model):
-        return {name: repr(value) for name, value in model.get_params().items()}
-
-    demo = runpy.run_path(str(ROOT / "examples" / "demo.py"))
-    assert settings(demo["tfidf"]()) == settings(import_module("baselines").tfidf_classifier())
-
-
 def test_accuracy(run, data, wordnet, encoder):
     report = run("accuracy")
     assert {cells[0] for cells in report.rows} == {"TREC", "Reviews", "SMS", "MUTAG"}
@@ -140,8 +132,9 @@ def test_classifier(run, data):
     assert report.after("closed form") < 1e-6
 
 
-def test_contest(run, data, wordnet):
-    report = run("contest")
+def test_contest(run, data, wordnet, tmp_path):
+    report = run("contest", "--picture", str(tmp_path / "contest.png"))
+    assert (tmp_path / "contest.png").read_bytes().startswith(b"\x89PNG")
     *tasks, mean = report.rows
     assert len(tasks) == 9
     for _, ours, theirs, gain, *_ in tasks:

@@ -1,9 +1,15 @@
 """Runs the code in the README, the docs, the examples and the public docstrings; checks links."""
 
 import doctest
+import os
 import re
 import runpy
+import shlex
+import shutil
+import subprocess
+import sysconfig
 from collections import Counter
+from itertools import filterfalse
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -13,38 +19,92 @@ import strkern
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
-# The demo has a test of its own.
-EXAMPLES = sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples" / "demo.py"})
-BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+EXAMPLES = sorted(ROOT.glob("examples/*.py"))
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+# The tests run after all that these do.
+SETUP = re.compile(r"make |pip install |sudo apt install |\. \.venv/|cd build/demo$")
+TEAMS = ["billing", "delivery", "account", "returns"]
 FENCED = re.compile(r"^ *```.*?^ *```$", re.MULTILINE | re.DOTALL)
 HEADING = re.compile(r"^#+ +(.*)$", re.MULTILINE)
 LINK = re.compile(r"\]\(([^)\s]+)\)")
 
 
 @pytest.fixture(autouse=True)
-def _in_temporary_folder(tmp_path, monkeypatch):
+def _in_a_copy_of_the_data(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples" / "data", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
 
 
 def check(test):
     report = []
-    runner = doctest.DocTestRunner(verbose=False)
+    runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE)
     if runner.run(test, out=report.append, clear_globs=False).failed:
         pytest.fail("".join(report), pytrace=False)
+
+
+def shell(command):
+    """Return what the command prints. Skip the rest of the page if it needs what is not here."""
+    if not shutil.which("bash") or os.name == "nt":
+        pytest.skip("the examples are for a POSIX shell")
+    if command.startswith("svm-") and not shutil.which("svm-train"):
+        pytest.skip("needs Debian's libsvm-tools")
+    if "--kernel semantic" in command:
+        try:
+            strkern.EmbeddingKernel().diag(["a text"])
+        except FileNotFoundError:
+            pytest.skip("the default encoder cannot be downloaded")
+    done = subprocess.run(["bash", "-c", command], capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, f"{command}\n{done.stderr}"
+    return done.stdout
+
+
+def check_console(session):
+    """Each command follows "$ ", and its output follows it. "..." stands for any text."""
+    for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
+        command, _, expected = step.partition("\n")
+        printed = shell(command)
+        assert doctest.OutputChecker().check_output(expected, printed, doctest.ELLIPSIS), printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_page(page):
     text, namespace = page.read_text("utf-8"), {"__name__": "__main__"}
     for block in BLOCK.finditer(text):
-        code, line = block[1], text.count("\n", 0, block.start(1))
-        test = doctest.DocTestParser().get_doctest(code, {}, page.name, str(page), line)
-        if test.examples:
+        language, code, line = block[1], block[2], text.count("\n", 0, block.start(2))
+        if language == "sh":
+            for command in filterfalse(SETUP.match, code.splitlines()):
+                shell(command)
+        elif language == "console":
+            check_console(code)
+        elif language != "python":
+            assert language in ("text", "json")
+        elif code.startswith(">>>"):
+            test = doctest.DocTestParser().get_doctest(code, {}, page.name, str(page), line)
             test.globs = namespace  # get_doctest would take a copy
             check(test)
         else:
             # The padding makes a traceback give the page's own line numbers.
             exec(compile("\n" * line + code, str(page), "exec"), namespace)
+
+
+@pytest.mark.parametrize("session", ["$ echo one\ntwo\n", "$ echo one\n", "$ false\n"])
+def test_a_wrong_session_is_found(session):
+    with pytest.raises(AssertionError):
+        check_console(session)
+
+
+def test_the_demo_predicts_and_links():
+    printed = shell(f"sh {shlex.quote(str(ROOT / 'examples' / 'demo.sh'))}")
+    assert strkern.load("model.strkern").predict(["my invoice is wrong"]).tolist() == ["billing"]
+    assert re.findall(r"^T30\d\t(\w+)", printed, re.MULTILINE) == TEAMS
+    links = dict(re.findall(r"^(C\d),(B\d+),", printed, re.MULTILINE))
+    assert links == {"C1": "B12", "C2": "B11", "C4": "B15", "C5": "B16", "C7": "B14", "C8": "B17"}
+
+
+def test_the_reference_has_every_public_name():
+    words = set(re.findall(r"\w+", (ROOT / "docs" / "reference.md").read_text("utf-8")))
+    assert set(strkern.__all__) <= words
 
 
 def prose(page):

@@ -17,7 +17,7 @@ def is_compact(model: object) -> bool:
 def save(model: Any, path: PathLike | IO[bytes]) -> None:
     """Store a kernel, a fitted strkern estimator or a compact model in one file.
 
-    An estimator's file holds its training samples, or those of them that it needs. A model that
+    A file holds the training samples that it needs; a default classifier needs none. A model that
     holds a function of yours, or a scikit-learn ``Pipeline``, is refused: use pickle for those.
 
     Parameters

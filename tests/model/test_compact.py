@@ -224,7 +224,7 @@ def test_an_unknown_lowercase_is_refused(lowercase):
 
 def test_the_manual_s_handler_answers(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    sk.save(fitted("two")[1], "spam.strkern")
+    sk.save(fitted("two")[1], "router.strkern")
     page, names = (ROOT / "docs" / "serving.md").read_text("utf-8"), {}
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     request = {"wsgi.input": io.BytesIO(b"kkk"), "CONTENT_LENGTH": "3"}

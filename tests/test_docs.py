@@ -54,7 +54,8 @@ def shell(command):
             strkern.EmbeddingKernel().diag(["a text"])
         except FileNotFoundError:
             pytest.skip("the default encoder cannot be downloaded")
-    done = subprocess.run(["bash", "-c", command], capture_output=True, encoding="utf-8")
+    bash = ["bash", "-o", "pipefail", "-c", command]
+    done = subprocess.run(bash, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, f"{command}\n{done.stderr}"
     return done.stdout
 
@@ -88,7 +89,7 @@ def test_page(page):
             exec(compile("\n" * line + code, str(page), "exec"), namespace)
 
 
-@pytest.mark.parametrize("session", ["$ echo one\ntwo\n", "$ echo one\n", "$ false\n"])
+@pytest.mark.parametrize("session", ["$ echo one\ntwo\n", "$ echo one\n", "$ false | cat\n"])
 def test_a_wrong_session_is_found(session):
     with pytest.raises(AssertionError):
         check_console(session)

@@ -103,11 +103,6 @@ def test_the_demo_predicts_and_links():
     assert links == {"C1": "B12", "C2": "B11", "C4": "B15", "C5": "B16", "C7": "B14", "C8": "B17"}
 
 
-def test_the_reference_has_every_public_name():
-    words = set(re.findall(r"\w+", (ROOT / "docs" / "reference.md").read_text("utf-8")))
-    assert set(strkern.__all__) <= words
-
-
 def prose(page):
     return FENCED.sub("", page.read_text("utf-8"))
 

@@ -54,5 +54,6 @@ def test_a_job_finishes_where_no_thread_can_start():
         "threads = Job(4, 0).map(lambda *_: threading.get_ident(), 100); "
         "print(threads.count(threading.get_ident()))"
     )
-    # A thread's stack would be larger than the whole address space.
-    assert printed_by(code, "ulimit -s 4000000 && ulimit -v 2000000") == "100"
+    # A thread's stack would be larger than the whole address space, so OpenBLAS must start none.
+    limits = "ulimit -s 4000000 && ulimit -v 2000000"
+    assert printed_by(code, limits, OPENBLAS_NUM_THREADS="1") == "100"

@@ -38,7 +38,7 @@ def _in_a_copy_of_the_data(tmp_path, monkeypatch):
 
 def check(test):
     report = []
-    runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE)
+    runner = doctest.DocTestRunner(verbose=False)
     if runner.run(test, out=report.append, clear_globs=False).failed:
         pytest.fail("".join(report), pytrace=False)
 

@@ -60,7 +60,7 @@ def number_colours(graphs, i64 n_iter, Numbering numbering, Job job):
     cdef i32 colour
     result = np.empty((labels.shape[0], n_iter + 1), np.int32)
     cdef i32[:, ::1] colours = result
-    # Most edges spell something new in each round, and growing the table would take half the time.
+    # Most edges spell something new in each round, so the table would have to grow many times.
     if numbering.table.size() == 0:
         numbering.table.reset(min(n_iter * neighbours.shape[0], 1 << 18))
     for node in range(labels.shape[0]):
